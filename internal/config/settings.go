@@ -1,0 +1,96 @@
+// Package config declares every setting once, as a flag and a variable, and
+// checks them with errors that name the setting and the remedy.
+package config
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/adrg/xdg"
+
+	"aipibridge/internal/quota"
+)
+
+// Prefix starts every variable but those of NATS, which keep the NATS CLI's names.
+const Prefix = "AIPI_BRIDGE_MCP_"
+
+// Settings configure `bridge serve`.
+type Settings struct {
+	Listener    `group:"Listening" envprefix:"AIPI_BRIDGE_MCP_"`
+	Credentials `group:"Callers"`
+	NATS        `group:"NATS"`
+	CallLimits  `group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
+	EdgeLimits  `group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
+	State       `group:"State" envprefix:"AIPI_BRIDGE_MCP_"`
+}
+
+// Listener says where and how the bridge is reached.
+type Listener struct {
+	Host           string        `env:"HOST" default:"127.0.0.1" help:"Address of the public listener."`
+	Port           uint16        `env:"PORT" default:"39895" help:"Port of the public listener; 0 picks a free one."`
+	AdminAddr      string        `env:"ADMIN_ADDR" default:"127.0.0.1:39896" help:"Address of the metrics and the status page. Never expose it."`
+	PublicURL      string        `env:"PUBLIC_URL" placeholder:"URL" help:"The URL that vendors use. Needed for OAuth and for a path prefix."`
+	AllowedOrigins []string      `env:"ALLOWED_ORIGINS" default:"loopback" help:"Browser origins that may call, such as https://app.example."`
+	TrustedProxies []string      `env:"TRUSTED_PROXIES" default:"loopback" help:"Addresses or CIDR ranges whose X-Forwarded-For is believed."`
+	TLSCertFile    string        `env:"TLS_CERT_FILE" placeholder:"FILE" help:"Serve HTTPS with this certificate, reloaded when renewed."`
+	TLSKeyFile     string        `env:"TLS_KEY_FILE" placeholder:"FILE" help:"The certificate's private key."`
+	Heartbeat      time.Duration `env:"HEARTBEAT" default:"15s" help:"Time between comment lines on a stream."`
+}
+
+// Credentials say who may call.
+type Credentials struct {
+	Token
+	CallersFile           string `env:"AIPI_BRIDGE_MCP_CALLERS_FILE" placeholder:"FILE" help:"Named callers, as kept by 'bridge token'."`
+	OAuthIssuer           string `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"Accept access tokens from this authorization server."`
+	OAuthClientID         string `name:"oauth-client-id" env:"AIPI_BRIDGE_MCP_OAUTH_CLIENT_ID" placeholder:"ID" help:"The bridge's client id at the issuer, for introspection."`
+	OAuthClientSecretFile string `name:"oauth-client-secret-file" env:"AIPI_BRIDGE_MCP_OAUTH_CLIENT_SECRET_FILE" placeholder:"FILE" help:"That client's secret."`
+}
+
+// NATS says how to reach Bot Army's broker.
+type NATS struct {
+	URL         string `name:"nats-url" env:"NATS_URL" default:"nats://localhost:4222" help:"Bot Army's broker; separate several servers with commas."`
+	Creds       string `name:"nats-creds" env:"NATS_CREDS" placeholder:"FILE" help:"User credentials."`
+	NKey        string `name:"nats-nkey" env:"NATS_NKEY" placeholder:"FILE" help:"User nkey seed."`
+	Cert        string `name:"nats-cert" env:"NATS_CERT" placeholder:"FILE" help:"Client certificate."`
+	Key         string `name:"nats-key" env:"NATS_KEY" placeholder:"FILE" help:"The client certificate's private key."`
+	CA          string `name:"nats-ca" env:"NATS_CA" placeholder:"FILE" help:"Authority that signed the broker's certificate."`
+	InboxPrefix string `name:"nats-inbox-prefix" env:"NATS_INBOX_PREFIX" default:"_INBOX" help:"Start of the subjects on which replies arrive."`
+}
+
+// CallLimits hold under every transport. A named caller may override its own.
+type CallLimits struct {
+	RateLimit      int           `env:"RATE_LIMIT" default:"20" help:"Requests a second per caller, with a burst of three seconds' worth."`
+	WriteLimit     int           `env:"WRITE_LIMIT" default:"30" help:"Creates and completes a minute per caller."`
+	MaxCalls       int           `env:"MAX_CALLS" default:"16" help:"Calls in flight per caller."`
+	MaxBodyBytes   int           `env:"MAX_BODY_BYTES" default:"65536" help:"Size of one request."`
+	MaxResultBytes int           `env:"MAX_RESULT_BYTES" default:"8000" help:"Size of one call's whole response."`
+	Timeout        time.Duration `env:"TIMEOUT" default:"8s" help:"Time for one call."`
+	WriteWindow    time.Duration `env:"WRITE_WINDOW" default:"2m" help:"Time in which the same write counts as a repeat."`
+}
+
+// EdgeLimits hold on the public listener.
+type EdgeLimits struct {
+	MaxSessions    int `env:"MAX_SESSIONS" default:"64" help:"Streams per caller; one more closes its longest-idle stream."`
+	MaxConnections int `env:"MAX_CONNECTIONS" default:"4096" help:"Connections in all."`
+}
+
+// State says what the bridge keeps, and with whom it shares it.
+type State struct {
+	StateDir          string `env:"STATE_DIR" placeholder:"DIR" help:"The journal of writes and its key. Default: aipi-bridge in the user's state folder."`
+	ClusterSecretFile string `env:"CLUSTER_SECRET_FILE" placeholder:"FILE" help:"Act as one of several replicas that share this secret (or set $AIPI_BRIDGE_MCP_CLUSTER_SECRET)."`
+}
+
+// DefaultStateDir is the state folder when STATE_DIR is not set.
+func DefaultStateDir() string { return filepath.Join(xdg.StateHome, "aipi-bridge") }
+
+// Quota returns the limits of a caller that may hold this many streams.
+func (c CallLimits) Quota(sessions int) quota.Limits {
+	return quota.Limits{
+		Rate:        c.RateLimit,
+		Writes:      c.WriteLimit,
+		Calls:       c.MaxCalls,
+		Sessions:    sessions,
+		ResultBytes: c.MaxResultBytes,
+		Timeout:     c.Timeout,
+	}
+}
