@@ -1,0 +1,84 @@
+package standin
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/google/uuid"
+)
+
+var library = []struct{ heading, content string }{
+	{"About these documents", "This is a stand-in for Bot Army. Its documents are examples, and its tasks last until it stops."},
+	{"Restoring a backup", "Stop the writer first. Restore the newest backup into an empty database, compare the row counts, then start the writer again."},
+	{"Nightly backups", "A backup of the task database is taken every night at two and kept for thirty days. A failed backup raises an alert."},
+	{"Deploying a bot", "Build a release, run its migrations and restart the service. A deploy is finished when the bot answers its health check."},
+	{"NATS brokers", "Production bots use the NATS broker on port 4222. The development broker is on port 4223, where nothing answers the bridge."},
+	{"Weekly review", "Empty the inbox, give each project a next action, chase what you are waiting for, and prune the someday list."},
+	{"Rotating a token", "Make a new token, give it to the vendor, watch its first call arrive, then revoke the old token."},
+}
+
+type docsRequest struct {
+	Query string `json:"query"`
+	Limit int    `json:"limit"`
+}
+
+type document struct {
+	ID      string  `json:"id"`
+	Heading string  `json:"heading"`
+	Content string  `json:"content"`
+	Summary *string `json:"summary"`
+	score   int
+}
+
+// queryDocs answers as the docs bot does, with no "data" envelope.
+func queryDocs(r docsRequest) any {
+	if r.Query == "" || r.Limit < 0 {
+		return invalid("query is required, and limit cannot be negative")
+	}
+	wanted := keywords(r.Query)
+	var found []document
+	for _, doc := range library {
+		if score := 2*matches(wanted, doc.heading) + matches(wanted, doc.content); score > 0 {
+			id := uuid.NewSHA1(uuid.NameSpaceOID, []byte(doc.heading))
+			found = append(found, document{ID: id.String(), Heading: doc.heading, Content: doc.content, score: score})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b document) int { return b.score - a.score })
+	found = found[:min(len(found), cmp.Or(r.Limit, 5))]
+	return struct {
+		OK      bool       `json:"ok"`
+		Count   int        `json:"count"`
+		Results []document `json:"results"`
+	}{true, len(found), found}
+}
+
+var fillers = strings.Fields("about and any are can does for from have how into its should that the then there this what when where which with you")
+
+// keywords reduces a text to the stems of its telling words.
+func keywords(text string) map[string]bool {
+	stems := map[string]bool{}
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if len(word) < 3 || slices.Contains(fillers, word) {
+			continue
+		}
+		for _, ending := range []string{"s", "ing", "ed", "e"} {
+			if stem := strings.TrimSuffix(word, ending); len(stem) >= 3 {
+				word = stem
+			}
+		}
+		stems[word] = true
+	}
+	return stems
+}
+
+func matches(wanted map[string]bool, text string) int {
+	n := 0
+	for stem := range keywords(text) {
+		if wanted[stem] {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,41 @@
+package standin
+
+import (
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// An Interceptor is given a request whose work is done and the true reply, and
+// decides what the requester hears. While it blocks, its subject's requests wait.
+type Interceptor func(request *nats.Msg, reply []byte)
+
+// Deliver sends the reply as it is.
+func Deliver(request *nats.Msg, reply []byte) {
+	_ = request.Respond(reply) // as in Bot Army, a reply that cannot be sent is lost
+}
+
+// Drop loses the reply.
+func Drop(*nats.Msg, []byte) {}
+
+// Delay sends the reply late, without holding up the next request.
+func Delay(d time.Duration) Interceptor {
+	return func(request *nats.Msg, reply []byte) {
+		time.AfterFunc(d, func() { Deliver(request, reply) })
+	}
+}
+
+// Hold sends the reply once release is closed, without holding up the next request.
+func Hold(release <-chan struct{}) Interceptor {
+	return func(request *nats.Msg, reply []byte) {
+		go func() {
+			<-release
+			Deliver(request, reply)
+		}()
+	}
+}
+
+// Replace sends this body in place of the reply.
+func Replace(body string) Interceptor {
+	return func(request *nats.Msg, _ []byte) { Deliver(request, []byte(body)) }
+}

@@ -1,0 +1,143 @@
+package testbed
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// Env holds a program's variables. A name without a prefix of its own gets the
+// bridge's, so "TIMEOUT" is AIPI_BRIDGE_MCP_TIMEOUT. An empty value unsets.
+type Env map[string]string
+
+func (e Env) list() []string {
+	var list []string
+	for name, value := range e {
+		if value == "" {
+			continue
+		}
+		if !hasOwnName(name) {
+			name = "AIPI_BRIDGE_MCP_" + name
+		}
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
+func hasOwnName(name string) bool {
+	family, _, _ := strings.Cut(name, "_")
+	switch family {
+	case "AIPI", "NATS", "SSL", "XDG", "HOME", "PATH", "TMPDIR", "TZ":
+		return true
+	}
+	return strings.HasPrefix(name, "GO")
+}
+
+// Command prepares a program under cmd/ with an empty home and only these variables.
+func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(Binary(t, program), args...)
+	cmd.Env = append([]string{"HOME=" + t.TempDir()}, env.list()...)
+	return cmd
+}
+
+// Output is what a program left behind.
+type Output struct {
+	Stdout, Stderr string
+	Code           int // -1 when a signal ended it
+}
+
+// Run runs `bridge` with these arguments to its end.
+func Run(t testing.TB, env Env, args ...string) Output {
+	t.Helper()
+	return Start(t, Command(t, "bridge", env, args...)).Wait()
+}
+
+// A Process is a running program whose output is kept.
+type Process struct {
+	t              testing.TB
+	cmd            *exec.Cmd
+	stdout, stderr transcript
+	exited         context.Context
+}
+
+// Start starts a program, and kills it at the end of the test if it still runs.
+func Start(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	exited, markExited := context.WithCancel(context.Background())
+	p := &Process{t: t, cmd: cmd, exited: exited}
+	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	err := cmd.Start()
+	go func() {
+		_ = cmd.Wait() // the exit code tells
+		markExited()
+	}()
+	check(t, err)
+	t.Cleanup(func() {
+		p.Kill()
+		if log := p.Stderr(); t.Failed() && log != "" {
+			t.Logf("standard error of %s ends:\n%s", strings.Join(cmd.Args, " "), log[max(0, len(log)-4000):])
+		}
+	})
+	return p
+}
+
+// PID is the process id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// Stdout is the standard output so far.
+func (p *Process) Stdout() string { return p.stdout.String() }
+
+// Stderr is the standard error so far.
+func (p *Process) Stderr() string { return p.stderr.String() }
+
+// Exited reports whether the process has ended.
+func (p *Process) Exited() bool { return p.exited.Err() != nil }
+
+// Signal sends a signal.
+func (p *Process) Signal(signal os.Signal) {
+	p.t.Helper()
+	check(p.t, p.cmd.Process.Signal(signal))
+}
+
+// Wait waits for the process to end by itself.
+func (p *Process) Wait() Output {
+	p.t.Helper()
+	Eventually(p.t, "the process ends", p.Exited)
+	return Output{Stdout: p.Stdout(), Stderr: p.Stderr(), Code: p.cmd.ProcessState.ExitCode()}
+}
+
+// Stop sends SIGTERM and waits.
+func (p *Process) Stop() Output {
+	p.t.Helper()
+	p.Signal(syscall.SIGTERM)
+	return p.Wait()
+}
+
+// Kill ends the process as a crash would.
+func (p *Process) Kill() {
+	_ = p.cmd.Process.Kill() // fails only when it has already ended
+	<-p.exited.Done()
+}
+
+type transcript struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}

@@ -1,0 +1,41 @@
+// Package testbed holds the real parts that tests share: a broker, a stand-in
+// Bot Army, the built programs, plain MCP clients and a link that can be cut.
+// Everything listens on loopback, fails the test when it cannot do its job, and
+// stops when the test ends. It imports none of the packages that it helps test.
+package testbed
+
+import (
+	"testing"
+	"time"
+)
+
+// Token is the credential of a Bridge that was given no other.
+const Token = "testbed-token-0123456789abcdef"
+
+// Patience bounds every wait. It is long because it only runs out in a failing
+// test, and a busy machine must not fail a good one.
+const Patience = 30 * time.Second
+
+// Eventually waits until the condition holds.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	if !await(holds) {
+		t.Fatalf("gave up waiting until %s", what)
+	}
+}
+
+func await(holds func() bool) bool {
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
