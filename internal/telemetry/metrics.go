@@ -1,0 +1,112 @@
+package telemetry
+
+import (
+	"runtime"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+const prefix = "aipi_bridge_"
+
+// A counter that is born at 1 shows no increase, so the label values that alerts
+// and graphs watch are set to 0 at start-up.
+var (
+	outcomes = [...]string{
+		outcomeOK, "invalid_arguments", "rate_limited", "unavailable", "not_found", "rejected",
+		"timeout", "bad_reply", "outcome_unknown", "still_working", "cancelled", outcomeInternal,
+	}
+	credentialRefusals = []string{"missing_token", "invalid_token", "too_many_failures"}
+	natsErrorKinds     = []string{"publish_denied", "subscribe_denied", "slow_consumer", "authorization", "oversized", "other"}
+	reloadedFiles      = []string{"callers", "certificate"}
+)
+
+const (
+	outcomeOK       = "ok"
+	outcomeInternal = "internal_error"
+)
+
+// From a dice roll on loopback to past Bot Army's own 5 s and the default timeout of 8 s.
+var latencyBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 7.5, 10, 30}
+
+type metrics struct {
+	registry *prometheus.Registry
+
+	calls, toolCalls, repeats, settledLate *prometheus.CounterVec
+	callSeconds, backendSeconds            *prometheus.HistogramVec
+	inFlight, sessions, natsConnected      prometheus.Gauge
+	sessionsClosed, handshakes, refusals   *prometheus.CounterVec
+	natsDisconnects                        prometheus.Counter
+	natsErrors, reloads, suppressed        *prometheus.CounterVec
+	reloadOK                               *prometheus.GaugeVec
+}
+
+func newMetrics(build Build) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
+	}
+	latency := func(name, help string) *prometheus.HistogramVec {
+		return with.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: latencyBuckets}, []string{"tool"})
+	}
+
+	m := &metrics{
+		registry:        registry,
+		calls:           counter("calls_total", "Tool calls by caller. A series appears with its first call.", "caller", "tool", "outcome"),
+		toolCalls:       counter("tool_calls_total", "Tool calls of all callers. Every series exists from start-up.", "tool", "outcome"),
+		repeats:         counter("repeats_merged_total", "Repeated writes that were answered without being sent again.", "tool"),
+		settledLate:     counter("writes_settled_late_total", "Writes whose reply came after the caller had been told outcome_unknown.", "tool", "outcome"),
+		callSeconds:     latency("call_duration_seconds", "Time that a tool call took in all."),
+		backendSeconds:  latency("backend_duration_seconds", "Time spent waiting for Bot Army, in calls that sent something."),
+		inFlight:        gauge("calls_in_flight", "Tool calls in progress.").WithLabelValues(),
+		sessions:        gauge("sessions", "Open SSE streams.").WithLabelValues(),
+		sessionsClosed:  counter("sessions_closed_total", "SSE streams that ended.", "reason"),
+		handshakes:      counter("handshakes_total", "Clients that introduced themselves.", "transport", "revision"),
+		refusals:        counter("refusals_total", "Requests refused before any tool ran.", "reason"),
+		natsConnected:   gauge("nats_connected", "1 while the bridge is connected to NATS.").WithLabelValues(),
+		natsDisconnects: counter("nats_disconnects_total", "Times that the connection to NATS was lost.").WithLabelValues(),
+		natsErrors:      counter("nats_errors_total", "Errors reported by the NATS broker or client.", "kind"),
+		reloads:         counter("reloads_total", "Attempts to read a changed file.", "file", "result"),
+		reloadOK:        gauge("last_reload_successful", "0 while a changed file is refused and its old contents stay in force.", "file"),
+		suppressed:      counter("log_lines_suppressed_total", "Log lines left out to bound the log's volume.", "msg"),
+	}
+	gauge("build_info", "Always 1; the labels name the build.", "version", "commit", "goversion").
+		WithLabelValues(build.Version, build.Commit, runtime.Version()).Set(1)
+	for _, reason := range credentialRefusals {
+		m.refusals.WithLabelValues(reason)
+	}
+	for _, kind := range natsErrorKinds {
+		m.natsErrors.WithLabelValues(kind)
+	}
+	for _, file := range reloadedFiles {
+		m.reloads.WithLabelValues(file, reloadSucceeded)
+		m.reloads.WithLabelValues(file, reloadFailed)
+		m.reloadOK.WithLabelValues(file).Set(1)
+	}
+	return m
+}
+
+var (
+	callersDesc = prometheus.NewDesc(prefix+"callers", "Callers that hold a token.", nil, nil)
+	expiryDesc  = prometheus.NewDesc(prefix+"credential_expiry_timestamp_seconds",
+		"When a caller's last token expires. Callers that never expire have no series.", []string{"caller"}, nil)
+)
+
+// collectCallers reads the list at each scrape, so a revoked caller's series goes with it.
+func (r *Recorder) collectCallers(out chan<- prometheus.Metric) {
+	r.mu.Lock()
+	callers := r.callers
+	r.mu.Unlock()
+	out <- prometheus.MustNewConstMetric(callersDesc, prometheus.GaugeValue, float64(len(callers)))
+	for _, c := range callers {
+		if !c.Expires.IsZero() {
+			out <- prometheus.MustNewConstMetric(expiryDesc, prometheus.GaugeValue, float64(c.Expires.Unix()), c.Name)
+		}
+	}
+}
