@@ -25,8 +25,8 @@ type Call struct {
 	Detail        string        `json:"detail,omitzero"`
 	CorrelationID string        `json:"correlation_id,omitzero"`
 	Repeat        bool          `json:"repeat,omitzero"`
-	Duration      time.Duration `json:"duration_ms,format:milli"`
-	Backend       time.Duration `json:"backend_ms,format:milli"` // 0: nothing was sent
+	Duration      time.Duration `json:"duration_ms"`
+	Backend       time.Duration `json:"backend_ms"` // 0: nothing was sent
 }
 
 // A tool holds all that a call needs, resolved once, so that recording one

@@ -81,8 +81,8 @@ func (c *chart) add(uptime time.Duration, outcome int, took time.Duration) {
 // A Slot sums one tool's calls over Status.SlotWidth.
 type Slot struct {
 	Outcomes map[string]int `json:"outcomes,omitempty"`
-	Total    time.Duration  `json:"total_ms,omitzero,format:milli"`
-	Slowest  time.Duration  `json:"slowest_ms,omitzero,format:milli"`
+	Total    time.Duration  `json:"total_ms,omitzero"`
+	Slowest  time.Duration  `json:"slowest_ms,omitzero"`
 }
 
 // slots returns the chart oldest first, ending with the slot that is being filled.

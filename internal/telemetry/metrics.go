@@ -17,7 +17,7 @@ var (
 		outcomeOK, "invalid_arguments", "rate_limited", "unavailable", "not_found", "rejected",
 		"timeout", "bad_reply", "outcome_unknown", "still_working", "cancelled", outcomeInternal,
 	}
-	credentialRefusals = []string{"missing_token", "invalid_token", "too_many_failures"}
+	credentialRefusals = []string{"missing_token", "invalid_token", "expired_token", "too_many_failures", "issuer_unavailable"}
 	natsErrorKinds     = []string{"publish_denied", "subscribe_denied", "slow_consumer", "authorization", "oversized", "other"}
 	reloadedFiles      = []string{"callers", "certificate"}
 )

@@ -16,7 +16,7 @@ type Status struct {
 	NATS      NATSStatus        `json:"nats"`
 	Reloads   map[string]Reload `json:"reloads"`
 	Faults    []string          `json:"faults"` // the outcomes that an operator should look into
-	SlotWidth time.Duration     `json:"slot_ms,format:milli"`
+	SlotWidth time.Duration     `json:"slot_ms"`
 	Tools     []ToolStatus      `json:"tools"`
 
 	Calls    []CallEntry    `json:"calls"`

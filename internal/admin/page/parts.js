@@ -1,0 +1,63 @@
+// Elements and wording that every part of the page uses. Strings only ever become text nodes.
+
+export function el(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export function titled(node, title) {
+  node.title = title;
+  return node;
+}
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+export const number = (n) => n.toLocaleString("en");
+
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export const joined = (...parts) => parts.filter(Boolean).join(" · ");
+
+export function latency(ms) {
+  if (ms >= 999.5) return `${(ms / 1000).toFixed(1)} s`;
+  return `${ms.toFixed(ms < 9.95 ? 1 : 0)} ms`;
+}
+
+export function span(ms) {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 48 * 3600) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / 86400)} days`;
+}
+
+// By the bridge's clock, since the browser's may differ.
+export const age = (status, time) => Date.parse(status.now) - Date.parse(time);
+
+export const ago = (status, time) => (age(status, time) < 1000 ? "just now" : `${span(age(status, time))} ago`);
+
+export function tone(status, outcome) {
+  if (outcome === "ok") return "good";
+  return status.faults.includes(outcome) ? "bad" : "warn";
+}
+
+// Adds up slots into calls by tone.
+export function tally(status, slots) {
+  const calls = { good: 0, warn: 0, bad: 0, all: 0 };
+  for (const [outcome, n] of slots.flatMap((slot) => Object.entries(slot.outcomes ?? {}))) {
+    calls[tone(status, outcome)] += n;
+    calls.all += n;
+  }
+  return calls;
+}
+
+export const chartSpan = (status) => status.slot_ms * (status.tools[0]?.slots.length ?? 0);
+
+export const expiresSoon = (status, caller) => caller.expires && age(status, caller.expires) > -7 * 86400e3;
+
+export function expiry(status, caller) {
+  const past = age(status, caller.expires);
+  return past >= 0 ? `expired ${span(past)} ago` : `expires in ${span(-past)}`;
+}
