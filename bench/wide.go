@@ -140,6 +140,9 @@ func (c *wideCmd) time(ctx context.Context, r *rig, route string, credential cre
 	if route == "relay" {
 		s = setup{server.Bridge, client.SSE, 2}
 	}
+	if err := r.army.Forget(ctx); err != nil {
+		return nil, err
+	}
 	d, err := r.deploy(ctx, s)
 	if err != nil {
 		return nil, err

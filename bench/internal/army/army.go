@@ -3,12 +3,14 @@
 package army
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // An Army is a broker on loopback, with JetStream, and its responder.
@@ -66,6 +68,19 @@ func (a *Army) Expect(jobs ...*Job) {
 		replies[job.subject] = job.reply
 	}
 	a.replies.Store(&replies)
+}
+
+// Forget deletes what replicas have stored, so that the next ones start with an empty ledger.
+func (a *Army) Forget(ctx context.Context) error {
+	js, err := jetstream.New(a.conn)
+	if err != nil {
+		return err
+	}
+	streams := js.StreamNames(ctx)
+	for name := range streams.Name() {
+		err = errors.Join(err, js.DeleteStream(ctx, name))
+	}
+	return errors.Join(err, streams.Err())
 }
 
 // Requests counts what has reached the responder.

@@ -56,7 +56,7 @@ func Search(count int, script Script) *Job {
 
 func page(count int, script Script) ([]byte, expectation) {
 	type storedTask struct {
-		Listed      listedTask `json:",inline"`
+		Listed      listedTask `json:",embed"`
 		Description string     `json:"description"`
 		CompletedAt *string    `json:"completed_at"`
 		CreatedAt   string     `json:"created_at"`
