@@ -1,0 +1,61 @@
+version: 2
+project_name: aipi-bridge
+
+builds:
+  - main: ./cmd/bridge
+    binary: bridge
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X aipibridge/internal/app.Version={{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    wrap_in_directory: true
+    # Named one by one under deploy/ngrok, where an operator keeps secrets.
+    files:
+      - README.md
+      - CHANGELOG.md
+      - docs/*
+      - deploy/grafana/*
+      - deploy/nats/*
+      - deploy/ngrok/ngrok.yml
+      - deploy/prometheus/*
+      - deploy/systemd/*
+
+nfpms:
+  - formats: [deb]
+    description: MCP bridge between vendor clouds and Bot Army
+    maintainer: AIPI bridge maintainers
+    section: net
+    dependencies: [ca-certificates, systemd]
+    contents:
+      # iproute2 has a `bridge` too, which comes first in root's PATH.
+      - {src: bridge, dst: /usr/bin/aipi-bridge, type: symlink}
+      - src: deploy/systemd/aipi-bridge.service
+        dst: /usr/lib/systemd/system/aipi-bridge.service
+      - src: deploy/systemd/sysusers.conf
+        dst: /usr/lib/sysusers.d/aipi-bridge.conf
+      - src: deploy/systemd/tmpfiles.conf
+        dst: /usr/lib/tmpfiles.d/aipi-bridge.conf
+      - src: deploy/systemd/aipi-bridge.env
+        dst: /etc/default/aipi-bridge
+        type: config
+        file_info: {mode: 0600}
+      - {src: docs, dst: /usr/share/doc/aipi-bridge/docs, type: tree}
+      - {src: deploy/grafana, dst: /usr/share/doc/aipi-bridge/deploy/grafana, type: tree}
+      - {src: deploy/nats, dst: /usr/share/doc/aipi-bridge/deploy/nats, type: tree}
+      - {src: deploy/ngrok/ngrok.yml, dst: /usr/share/doc/aipi-bridge/deploy/ngrok/ngrok.yml}
+      - {src: deploy/prometheus, dst: /usr/share/doc/aipi-bridge/deploy/prometheus, type: tree}
+    scripts:
+      postinstall: deploy/debian/postinst
+      preremove: deploy/debian/prerm
+
+checksum:
+  name_template: checksums.txt
+
+# CHANGELOG.md is written for users; commit subjects are not.
+changelog:
+  disable: true

@@ -1,0 +1,27 @@
+# The ngrok agent in front of the bridge. Put your own domain in `url`, then:
+#   NGROK_AUTHTOKEN=... ngrok start --all --config ngrok.yml
+version: 3
+
+agent:
+  # The inspector keeps whole requests, tokens included, and can replay them.
+  web_addr: false
+  inspect_db_size: -1
+  remote_management: false
+  update_check: false
+
+endpoints:
+  - name: aipi-bridge
+    url: https://NAME.ngrok.app
+    upstream:
+      url: http://127.0.0.1:39895
+    traffic_policy:
+      on_http_request:
+        # If PUBLIC_URL has a path, put it in place of /prefix, in both lines.
+        - name: Pass only the bridge's public routes
+          expressions:
+            - "!req.url.path.matches('^(/prefix)?(/k/[^/]+)?/(sse|messages|sse/messages|mcp|health|ready)/?$')"
+            - "!req.url.path.matches('^(/prefix)?(/k/[^/]+)?/[.]well-known/oauth-protected-resource(/.*)?$')"
+          actions:
+            - type: deny
+              config:
+                status_code: 404
