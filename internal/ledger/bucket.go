@@ -19,6 +19,7 @@ const (
 	requestTimeout = 1500 * time.Millisecond
 	openTimeout    = 10 * time.Second
 	maxValueBytes  = 8 << 10
+	clusterCopies  = 3
 )
 
 // BucketSubjects lists what a replica publishes to, for a broker's permissions.
@@ -71,7 +72,7 @@ func openBucket(ctx context.Context, conn func() *nats.Conn, secret string, wind
 			return nil, errors.New("replicas keep their ledger in JetStream, which this broker or account does not have: " +
 				"enable it (nats-server -js), or unset CLUSTER_SECRET to run one bridge alone")
 		case !pause(ctx, retryInterval):
-			return nil, fmt.Errorf("the JetStream bucket %s cannot be opened (%w): check that NATS is up, that JetStream has a quorum, "+
+			return nil, fmt.Errorf("the JetStream bucket %s cannot be opened (%w): check that NATS is up, that a cluster has three JetStream nodes, "+
 				"and that the bridge may publish to %s", bucketName, err, strings.Join(BucketSubjects(), ", "))
 		}
 	}
@@ -122,7 +123,9 @@ func (b *bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue,
 	}
 	stream, err := js.Stream(ctx, streamName)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, b.config(conn))
+		if stream, err = js.CreateStream(ctx, b.config(clusterCopies)); hasCode(err, codeNotClustered) {
+			stream, err = js.CreateStream(ctx, b.config(1))
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -140,11 +143,7 @@ func (b *bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue,
 // config is a key-value bucket's stream, written out for two things that
 // CreateKeyValue cannot say: a bound on the entries, and no direct gets, which a
 // follower may answer from a stale copy.
-func (b *bucket) config(conn *nats.Conn) jetstream.StreamConfig {
-	copies := 1
-	if conn.ConnectedClusterName() != "" {
-		copies = 3
-	}
+func (b *bucket) config(copies int) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:              streamName,
 		Description:       "Recent writes of the AIPI bridge, encrypted",
@@ -198,7 +197,11 @@ func (b *bucket) swap(ctx context.Context, k key, e entry, at revision) (revisio
 	return 0, fmt.Errorf("%w: %w", ErrStore, err)
 }
 
-const codeStoreFailed jetstream.ErrorCode = 10077
+// Server errors that the client library has no name for.
+const (
+	codeNotClustered jetstream.ErrorCode = 10074
+	codeStoreFailed  jetstream.ErrorCode = 10077
+)
 
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)

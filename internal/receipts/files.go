@@ -13,6 +13,9 @@ import (
 // monthLayout names a month's file, so that names sort in the chain's order.
 const monthLayout = "receipts-2006-01.jsonl"
 
+// maxTornBytes bounds an unfinished line: a power cut can leave a whole batch as zeros.
+const maxTornBytes = maxBatch * maxLineBytes
+
 const startAfresh = "move the receipts* files to another folder to begin a new journal"
 
 // monthFiles returns the paths of a journal's files, oldest first.
@@ -65,7 +68,7 @@ func linesBackward(path string) iter.Seq2[[]byte, error] {
 					return
 				}
 				text = text[:newline]
-			case len(text) > maxBatch*maxLineBytes:
+			case len(text) > maxTornBytes:
 				err = errLongLine
 			default:
 				chunk := make([]byte, min(unread, int64(max(maxLineBytes, len(text)))))

@@ -53,7 +53,7 @@ func (v *verifier) file(path string, newest bool) error {
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewReaderSize(file, maxLineBytes)
+	lines := bufio.NewReaderSize(file, maxTornBytes)
 	for number, last := 1, false; !last; number++ {
 		line, err := lines.ReadSlice('\n')
 		line, last = trim(line), errors.Is(err, io.EOF)

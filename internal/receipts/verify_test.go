@@ -1,0 +1,140 @@
+package receipts
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	goldenJanuary  = "receipts-2000-01.jsonl"
+	goldenFebruary = "receipts-2000-02.jsonl"
+	goldenHead     = "ef9e89701b0a6d4afcfe793d342d4b8c4e6a9a24b1738ac908dc85f003b2d1db"
+)
+
+// golden copies a journal that format version 1 wrote: four records in each of
+// two months. Never regenerate it. Its key signs nothing else.
+func golden(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	return dir
+}
+
+func TestVersion1StillVerifiesReloadsAndGrows(t *testing.T) {
+	dir := golden(t)
+	if report := must(verify(dir, Expect{})); report != (Report{First: 1, Head: Head{8, goldenHead}}) {
+		t.Fatalf("%+v", report)
+	}
+	j := open(t, dir)
+	tail := must(j.Tail(200 * 365 * 24 * time.Hour))
+	want := Receipt{
+		Event: Done, Caller: "kitchen", Tool: "gtd_task_create", CorrelationID: "c1",
+		Digest: j.Digest([]byte(`write "kitchen" "gtd_task_create" {"title":"Oil the gate"}`)),
+		TaskID: "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d",
+	}
+	if len(tail) != 8 || tail[1].Receipt != want {
+		t.Fatalf("%+v", tail)
+	}
+	check(t, j.Append(receipt(Sending, "new")))
+	if report := must(verify(dir, Expect{Head: goldenHead})); report.Head.Seq != 9 {
+		t.Fatalf("%+v", report)
+	}
+}
+
+func rewrite(t *testing.T, path string, change func(lines []string) []string) {
+	t.Helper()
+	lines := slices.Collect(strings.Lines(string(must(os.ReadFile(path)))))
+	check(t, os.WriteFile(path, []byte(strings.Join(change(lines), "")), 0o600))
+}
+
+func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
+	replace := func(line int, old, replacement string) func([]string) []string {
+		return func(l []string) []string {
+			l[line-1] = strings.Replace(l[line-1], old, replacement, 1)
+			return l
+		}
+	}
+	for name, c := range map[string]struct {
+		change func([]string) []string
+		where  string
+		why    string
+	}{
+		"changed":           {replace(2, "kitchen", "hallway"), goldenJanuary + " line 2", "signature"},
+		"removed":           {func(l []string) []string { return slices.Delete(l, 1, 2) }, goldenJanuary + " line 2", "record 3 where 2 belongs"},
+		"repeated":          {func(l []string) []string { return slices.Insert(l, 1, l[0]) }, goldenJanuary + " line 2", "record 1 where 2 belongs"},
+		"swapped":           {func(l []string) []string { return []string{l[0], l[1], l[3], l[2]} }, goldenJanuary + " line 3", "record 4 where 3"},
+		"first removed":     {func(l []string) []string { return l[1:] }, goldenJanuary + " line 1", "--partial"},
+		"month cut short":   {func(l []string) []string { return l[:3] }, goldenFebruary + " line 1", "record 5 where 4"},
+		"month torn":        {replace(4, "\"}\n", ""), goldenJanuary + " line 4", "not a receipt"},
+		"not JSON":          {replace(3, "{", "milk"), goldenJanuary + " line 3", "not a receipt"},
+		"a newer format":    {replace(3, `"v":1`, `"v":2`), goldenJanuary + " line 3", "needs a newer bridge"},
+		"an endless line":   {replace(3, "{", strings.Repeat(" ", maxTornBytes)+"{"), goldenJanuary + " line 3", "too long"},
+		"a member appended": {replace(3, "\"}\n", "\",\"note\":\"x\"}\n"), goldenJanuary + " line 3", "signature"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := golden(t)
+			rewrite(t, filepath.Join(dir, goldenJanuary), c.change)
+			_, err := verify(dir, Expect{})
+			wantError(t, err, c.where, c.why)
+		})
+	}
+}
+
+func TestVerifyNoticesAChangeToAnyByte(t *testing.T) {
+	dir := t.TempDir()
+	session(t, dir, "a")
+	path := newest(dir)
+	whole := must(os.ReadFile(path))
+	for i := range len(whole) - 1 {
+		changed := bytes.Clone(whole)
+		changed[i] ^= 0x20 // turns a hexadecimal letter into its capital
+		check(t, os.WriteFile(path, changed, 0o600))
+		if _, err := verify(dir, Expect{}); err == nil {
+			t.Fatalf("accepted %s", changed)
+		}
+	}
+}
+
+func TestVerifyNoticesTwoHistoriesSpliced(t *testing.T) {
+	ours, theirs := golden(t), golden(t)
+	session(t, ours, "a", "b")
+	session(t, theirs, "c", "d")
+	fork := slices.Collect(strings.Lines(string(must(os.ReadFile(newest(theirs))))))
+	rewrite(t, newest(ours), func(l []string) []string { return []string{l[0], fork[1]} })
+	_, err := verify(ours, Expect{})
+	wantError(t, err, "line 2", "spliced")
+}
+
+func TestAnEarlierHeadRevealsTruncation(t *testing.T) {
+	dir := golden(t)
+	rewrite(t, filepath.Join(dir, goldenFebruary), func(l []string) []string { return l[:3] })
+	_, err := verify(dir, Expect{Head: goldenHead})
+	wantError(t, err, "ends at record 7", "cut short")
+}
+
+func TestOldMonthsMayBeArchived(t *testing.T) {
+	dir := golden(t)
+	check(t, os.Remove(filepath.Join(dir, goldenJanuary)))
+	session(t, dir, "a")
+	if report := must(verify(dir, Expect{Partial: true})); report.First != 5 || report.Head.Seq != 9 {
+		t.Fatalf("%+v", report)
+	}
+}
+
+func TestACopySavedOnWindowsIsTheSameJournal(t *testing.T) {
+	dir := golden(t)
+	for _, name := range []string{goldenJanuary, goldenFebruary, PublicKeyFile, privateKeyFile} {
+		rewrite(t, filepath.Join(dir, name), func(l []string) []string {
+			return []string{"\ufeff", strings.ReplaceAll(strings.Join(l, ""), "\n", "\r\n"), "\r\n"}
+		})
+	}
+	session(t, dir, "a")
+	if report := must(verify(dir, Expect{Head: goldenHead})); report.Head.Seq != 9 {
+		t.Fatalf("%+v", report)
+	}
+}
