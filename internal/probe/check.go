@@ -115,7 +115,7 @@ func (k *checker) checkNATS(ctx context.Context, health string) {
 		k.skip("NATS", "only /health tells")
 		return
 	}
-	k.step(ctx, "NATS", func(context.Context) (string, error) {
+	_ = k.step(ctx, "NATS", func(context.Context) (string, error) {
 		if health == degraded {
 			return "", &Problem{"nats_down", "The bridge is not connected to NATS.",
 				"Start the broker, and check the bridge's NATS_URL and NATS credentials. Its log has the broker's answer."}

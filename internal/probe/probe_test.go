@@ -23,7 +23,7 @@ import (
 func TestURLsAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string][3]string{
 		"https://a.example":                  {"https://a.example/sse", "", "https://a.example"},
-		" HTTPS://a.example/sse/ \n":         {"https://a.example/sse", "sse", "https://a.example"},
+		"HTTPS://a.example/sse/\r\n":         {"https://a.example/sse", "sse", "https://a.example"},
 		"a.example/mcp":                      {"https://a.example/sse", "mcp", "https://a.example"},
 		"localhost:39895":                    {"http://localhost:39895/sse", "", "http://localhost:39895"},
 		"[::1]:39895/":                       {"http://[::1]:39895/sse", "", "http://[::1]:39895"},
