@@ -29,7 +29,7 @@ func (l *Ledger) claim(ctx context.Context, f *flight, admit func() error) (*cla
 		held, at, err := l.holder(ctx, f)
 		switch {
 		case err != nil && pending != nil:
-			return nil, *pending, nil //nolint:nilerr // An error would say that the write was not sent.
+			return nil, *pending, nil // an error would say that the write was not sent
 		case err != nil:
 			return nil, Result{}, err
 		case held.live():

@@ -1,0 +1,184 @@
+// Package cluster tests built bridges that share a secret and act as one. The
+// tests behind nginx need the tag `external`.
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"aipibridge/internal/standin"
+	"aipibridge/internal/testbed"
+)
+
+const (
+	secret = "cluster-secret-0123456789abcdef"
+	create = "gtd_task_create"
+	milk   = `{"title":"Buy milk"}`
+)
+
+func launch(t *testing.T, natsURL string, env testbed.Env) *testbed.Bridge {
+	t.Helper()
+	all := testbed.Env{"NATS_URL": natsURL, "CLUSTER_SECRET": secret}
+	maps.Copy(all, env)
+	replica := testbed.LaunchBridge(t, all)
+	replica.AwaitReady()
+	return replica
+}
+
+// pair is two replicas on one broker.
+type pair struct {
+	a, b   *testbed.Bridge
+	broker *testbed.Broker
+	army   *standin.Army
+}
+
+func startPair(t *testing.T, env testbed.Env) pair {
+	t.Parallel()
+	broker := testbed.StartBroker(t, testbed.JetStream(t))
+	return pair{launch(t, broker.URL, env), launch(t, broker.URL, env), broker, broker.StartArmy(standin.Options{})}
+}
+
+// across opens a stream on one replica and posts to the other.
+func (p pair) across(token string) *testbed.Stream {
+	stream := p.a.Client(token).Open()
+	stream.Via = p.b.Client(token)
+	stream.RPC("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"testbed","version":"1"}}`)
+	return stream
+}
+
+func want(t *testing.T, result testbed.Result, outcome string) testbed.Result {
+	t.Helper()
+	if result.Outcome() != outcome {
+		t.Fatalf("got %q, want %s", result.Text, outcome)
+	}
+	return result
+}
+
+func wantTasks(t *testing.T, army *standin.Army, n int) {
+	t.Helper()
+	if got := len(army.Tasks()); got != n {
+		t.Fatalf("Bot Army has %d tasks, want %d", got, n)
+	}
+}
+
+func awaitTasks(t *testing.T, army *standin.Army, n int) {
+	t.Helper()
+	testbed.Eventually(t, "Bot Army has the tasks", func() bool { return len(army.Tasks()) >= n })
+}
+
+func holdReplies(t *testing.T, army *standin.Army) (release func()) {
+	gate := make(chan struct{})
+	army.Intercept(standin.SubjectCreate, standin.Hold(gate))
+	release = sync.OnceFunc(func() { close(gate) })
+	t.Cleanup(release)
+	return release
+}
+
+func TestAWriteHappensOnceAcrossReplicas(t *testing.T) {
+	p := startPair(t, nil)
+	first := want(t, p.across(testbed.Token).Call(create, milk), "ok")
+	for _, replica := range []*testbed.Bridge{p.a, p.b} {
+		if again := replica.Client(testbed.Token).Call(create, milk); !again.Data.Repeat || again.Data.TaskID != first.Data.TaskID {
+			t.Fatalf("got %+v, want a repeat of %+v", again, first)
+		}
+	}
+	wantTasks(t, p.army, 1)
+
+	want(t, p.b.Client(testbed.Token).Call("gtd_task_complete", fmt.Sprintf(`{"task_id":%q}`, first.Data.TaskID)), "ok")
+	want(t, p.a.Client(testbed.Token).Call(create, milk), "ok")
+	wantTasks(t, p.army, 2)
+}
+
+func TestAWriteIsNotRepeatedWhenItsSenderDies(t *testing.T) {
+	p := startPair(t, testbed.Env{"TIMEOUT": "2s"})
+	holdReplies(t, p.army)
+	p.a.Client(testbed.Token).Connect().Send(testbed.CallRequest(1, create, milk))
+	awaitTasks(t, p.army, 1)
+	p.a.Kill()
+	want(t, p.b.Client(testbed.Token).Call(create, milk), "outcome_unknown")
+	wantTasks(t, p.army, 1)
+}
+
+func wantNoSession(t *testing.T, response testbed.Response) {
+	t.Helper()
+	if response.Status != http.StatusNotFound {
+		t.Fatalf("got %d %s, want 404", response.Status, response.Body)
+	}
+}
+
+func TestADeadReplicasSessionIsNotFound(t *testing.T) {
+	// A watcher turns the broker's "no responders" into silence.
+	for name, watched := range map[string]bool{"alone": false, "with a watcher on every subject": true} {
+		t.Run(name, func(t *testing.T) {
+			p := startPair(t, nil)
+			if watched {
+				watch(t, p.broker)
+			}
+			stream := p.across(testbed.Token)
+			p.a.Kill()
+			wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
+			p.a.Restart()
+			p.a.AwaitReady()
+			wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
+			wantTasks(t, p.army, 0)
+		})
+	}
+}
+
+func TestASessionBelongsToItsCallerOnEveryReplica(t *testing.T) {
+	env := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
+	other := strings.TrimSpace(testbed.Run(t, env, "token", "new", "hall", "--tools", "all").Stdout)
+	p := startPair(t, env)
+	stream := p.across(testbed.Token)
+	call := testbed.CallRequest(1, create, milk)
+
+	foreign := p.b.Client(other).Do(http.MethodPost, stream.Endpoint, call)
+	wantNoSession(t, foreign)
+	_, id, _ := strings.Cut(stream.Endpoint, "=")
+	for _, at := range []int{0, len(id) / 2, len(id) - 2} {
+		altered := id[:at] + map[bool]string{true: "B", false: "A"}[id[at] == 'A'] + id[at+1:]
+		forged := stream.Via.Do(http.MethodPost, "/messages?sessionId="+altered, call)
+		if wantNoSession(t, forged); forged.Body != foreign.Body {
+			t.Errorf("a foreign session can be told from an unknown one: %s, %s", foreign.Body, forged.Body)
+		}
+	}
+	stranger := launch(t, p.broker.URL, testbed.Env{"CLUSTER_SECRET": "another-" + secret})
+	wantNoSession(t, stranger.Client(testbed.Token).Do(http.MethodPost, stream.Endpoint, call))
+	wantTasks(t, p.army, 0)
+
+	// Nor is one caller's write a repeat of another's.
+	want(t, stream.Call(create, milk), "ok")
+	want(t, p.across(other).Call(create, milk), "ok")
+	wantTasks(t, p.army, 2)
+}
+
+func TestWithoutJetStreamAReplicaDoesNotStart(t *testing.T) {
+	t.Parallel()
+	out := testbed.Run(t, testbed.Env{
+		"NATS_URL": testbed.StartBroker(t).URL, "CLUSTER_SECRET": secret,
+		"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "STATE_DIR": t.TempDir(),
+	}, "serve")
+	if out.Code != 1 || !strings.Contains(out.Stderr, "JetStream") || !strings.Contains(out.Stderr, "CLUSTER_SECRET") {
+		t.Fatalf("%+v", out)
+	}
+}
+
+func TestWithoutTheBucketWritesAreUnavailableAndReadsGoOn(t *testing.T) {
+	p := startPair(t, nil)
+	if err := p.broker.Server.DisableJetStream(); err != nil {
+		t.Fatal(err)
+	}
+	stream := p.across(testbed.Token)
+	want(t, stream.Call(create, milk), "unavailable")
+	want(t, stream.Call("gtd_task_list", `{}`), "ok")
+	wantTasks(t, p.army, 0)
+
+	p.broker.Restart()
+	testbed.Eventually(t, "writes work again", func() bool { return !p.b.Client(testbed.Token).Call(create, milk).IsError })
+	wantTasks(t, p.army, 1)
+}
