@@ -6,11 +6,14 @@ import { toolCards } from "./tools.js";
 const interval = 2000;
 const byId = (id) => document.getElementById(id);
 
-// A part stays as it is while its text is selected, so that an id can be copied.
+// A part is left alone while it is unchanged, so that a tooltip stays open, and
+// while its text is selected, so that an id can be copied.
 function fill(id, children) {
-  const selection = getSelection();
-  if (!selection.isCollapsed && byId(id).contains(selection.anchorNode)) return;
-  byId(id).replaceChildren(...children);
+  const [part, selection] = [byId(id), getSelection()];
+  if (!selection.isCollapsed && part.contains(selection.anchorNode)) return;
+  const next = part.cloneNode();
+  next.append(...children);
+  if (!next.isEqualNode(part)) part.replaceChildren(...next.childNodes);
 }
 
 const shown = (list, total) => (list.length < total ? `${list.length} of ${number(total)}` : number(total));

@@ -52,7 +52,7 @@ function botArmy(status) {
   const [all, faults] = [sum(tools.map((t) => t.all)), sum(tools.map((t) => t.bad))];
   if (all === 0) return ["idle", "Quiet", `Last answered ${ago(status, last.at)}.`];
   const summary = `${count(faults, "fault")} in ${count(all, "call")}`;
-  return faults > 0 ? ["warn", "Answering, with faults", summary] : ["good", "Answering", summary];
+  return faults > 0 ? ["warn", "Some faults", summary] : ["good", "Answering", summary];
 }
 
 // What needs the operator, although calls may still succeed.

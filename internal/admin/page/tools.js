@@ -41,7 +41,7 @@ function card(status, name, slots, className = "") {
       "p",
       "figures",
       el("span", "", el("b", "", calls.all ? latency(total_ms / calls.all) : "–"), " mean"),
-      calls.all > 0 && el("span", "", `slowest ${latency(slowest_ms)}`),
+      calls.all > 0 && el("span", "", `max ${latency(slowest_ms)}`),
     ),
     latencyChart(bySlot),
   );
@@ -74,19 +74,16 @@ function outcomeChart(status, slots) {
       });
     const when = i === slots.length - 1 ? "now" : `${span((slots.length - 1 - i) * status.slot_ms)} ago`;
     const outcomes = Object.entries(slot.outcomes).map(([outcome, n]) => `${number(n)} ${outcome}`);
-    return svg("g", {}, svg("title", {}, joined(when, ...outcomes.sort(), `slowest ${latency(slot.slowest_ms)}`)), ...stack);
+    return svg("g", {}, svg("title", {}, joined(when, ...outcomes.sort(), `max ${latency(slot.slowest_ms ?? 0)}`)), ...stack);
   });
   return chart("outcomes", "Calls over time, by outcome", slots, ...bars);
 }
 
-// The line breaks where there were no calls, and a lone slot is drawn as a dot.
+// Pins, not a line: most slots of a voice assistant's day are empty.
 function latencyChart(slots) {
   const means = slots.map((slot) => (slot.all ? (slot.total_ms ?? 0) / slot.all : null));
   const highest = Math.max(...means, 0.001);
-  const strokes = means.map((mean, i) => {
-    if (mean === null) return "";
-    const point = `${(i + 0.5) * step} ${height - 3 - ((height - 6) * mean) / highest}`;
-    return i > 0 && means[i - 1] !== null ? `L${point}` : `M${point}h0`;
-  });
-  return chart("latency", "Mean latency over time", slots, svg("path", { d: strokes.join("") }));
+  const tops = means.flatMap((mean, i) => (mean === null ? [] : `M${(i + 0.5) * step} ${height * (1 - mean / highest)}`));
+  const pins = (className, stroke) => svg("path", { class: className, d: tops.map((top) => top + stroke).join("") });
+  return chart("latency", "Mean latency over time", slots, pins("stems", `V${height}`), pins("heads", "h0"));
 }
