@@ -1,0 +1,149 @@
+//go:build external
+
+package operate
+
+import (
+	"debug/buildinfo"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"aipibridge/internal/standin"
+	"aipibridge/internal/testbed"
+)
+
+const version = "9.8.7"
+
+// clone holds what is committed, which is all that a user gets.
+func clone(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	run(t, dir, "git", "clone", "--quiet", "--no-tags", "file://"+testbed.Root(t), ".")
+	return dir
+}
+
+// settings are those of a bridge on free ports with a Bot Army of its own.
+func settings(t *testing.T) []string {
+	t.Helper()
+	broker := testbed.StartBroker(t)
+	broker.StartArmy(standin.Options{})
+	return []string{"NATS_URL=" + broker.URL, "AIPI_BRIDGE_MCP_PORT=0", "AIPI_BRIDGE_MCP_ADMIN_ADDR=127.0.0.1:0"}
+}
+
+// wantServing starts a bridge, calls every tool and returns the process and its port.
+func wantServing(t *testing.T, serve *exec.Cmd, token string) (*testbed.Process, string) {
+	t.Helper()
+	process := testbed.Start(t, serve)
+	address := process.AwaitLog("listening")["public"]
+	process.AwaitLog("nats connected")
+	callEveryTool(t, testbed.NewClient(t, "http://"+address, token).Call)
+	return process, strings.TrimPrefix(address, "127.0.0.1:")
+}
+
+// wantServingAlone runs the program with a token and nothing of the checkout.
+func wantServingAlone(t *testing.T, program string) {
+	t.Helper()
+	serve := exec.Command(program)
+	serve.Dir = t.TempDir()
+	serve.Env = append(settings(t), "HOME="+serve.Dir, "AIPI_BRIDGE_MCP_TOKEN="+testbed.Token)
+	wantServing(t, serve, testbed.Token)
+}
+
+func TestInstallFromAClone(t *testing.T) {
+	source, bin := clone(t), t.TempDir()
+	commit := run(t, source, "git", "rev-parse", "--short", "HEAD")
+	run(t, source, "env", "GOBIN="+bin, "go", "install", "./cmd/bridge")
+	must(t, os.RemoveAll(source))
+	wantText(t, run(t, bin, "./bridge", "version"), commit)
+	wantServingAlone(t, filepath.Join(bin, "bridge"))
+}
+
+func TestRelease(t *testing.T) {
+	source := clone(t)
+	run(t, source, "git", "tag", "v"+version)
+	run(t, source, "goreleaser", "release", "--skip=publish")
+	dist := filepath.Join(source, "dist")
+	if checked := run(t, dist, "sha256sum", "--check", "checksums.txt"); strings.Count(checked, ": OK") != 6 {
+		t.Errorf("want four archives and two packages:\n%s", checked)
+	}
+
+	for _, platform := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"} {
+		t.Run(platform, func(t *testing.T) {
+			dir := t.TempDir()
+			run(t, dir, "tar", "--strip-components=1", "-xf", filepath.Join(dist, "aipi-bridge_"+version+"_"+platform+".tar.gz"))
+			run(t, dir, "ls", "README.md", "docs/install.md", "deploy/ngrok/ngrok.yml", "deploy/systemd/aipi-bridge.service")
+			info, err := buildinfo.ReadFile(filepath.Join(dir, "bridge"))
+			must(t, err)
+			system, architecture, _ := strings.Cut(platform, "_")
+			wantText(t, info.String(), "GOOS="+system, "GOARCH="+architecture, "CGO_ENABLED=0")
+			if strings.Contains(info.String(), "nats-server") {
+				t.Error("the bridge links a broker")
+			}
+			if system == runtime.GOOS && architecture == runtime.GOARCH {
+				wantText(t, run(t, dir, "./bridge", "version"), version)
+				wantServingAlone(t, filepath.Join(dir, "bridge"))
+			}
+		})
+	}
+	t.Run("deb", func(t *testing.T) {
+		checkPackage(t, filepath.Join(dist, "aipi-bridge_"+version+"_linux_"+runtime.GOARCH+".deb"))
+	})
+}
+
+// checkPackage installs into an empty root, and then does by hand what the unit says.
+func checkPackage(t *testing.T, deb string) {
+	root := t.TempDir()
+	must(t, os.Chmod(filepath.Dir(root), 0o755))
+	run(t, root, "mkdir", "-p", "var/lib/dpkg")
+	dpkg := func(args ...string) {
+		run(t, root, "dpkg", append([]string{"--root=" + root, "--log=/dev/null", "--force-script-chrootless", "--force-depends"}, args...)...)
+	}
+	dpkg("--install", deb)
+
+	id, err := strconv.ParseUint(strings.Join(captures(`(?m)^aipi-bridge:x:(\d+):`, read(t, root+"/etc/passwd")), ""), 10, 32)
+	must(t, err)
+	unit := read(t, root+"/usr/lib/systemd/system/aipi-bridge.service")
+	run(t, root, "install", "-d", "-o", strconv.FormatUint(id, 10), "var/lib/"+captures(`StateDirectory=(\S+)`, unit)[0])
+	env := append(captures(`Environment=(\S+)`, unit), captures(`(?m)^(\w+=.*)`, read(t, root+captures(`EnvironmentFile=(\S+)`, unit)[0]))...)
+	asService := func(commandLine string) *exec.Cmd {
+		words := strings.Fields(commandLine)
+		cmd := exec.Command(words[0], words[1:]...)
+		cmd.Dir, cmd.Env = "/", env
+		cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: root, Credential: &syscall.Credential{Uid: uint32(id), Gid: uint32(id)}}
+		return cmd
+	}
+
+	made := testbed.Start(t, asService("/usr/bin/aipi-bridge token new aipi")).Wait()
+	if made.Code != 0 {
+		t.Fatal(made.Stderr)
+	}
+	env = append(env, settings(t)...)
+	service, _ := wantServing(t, asService(captures(`ExecStart=(.+)`, unit)[0]), strings.TrimSpace(made.Stdout))
+	service.Signal(syscall.SIGHUP)
+	service.AwaitLog("reloaded")
+	if stopped := service.Stop(); stopped.Code != 0 {
+		t.Errorf("exit code %d, which systemd counts as a failure", stopped.Code)
+	}
+
+	write(t, root+"/etc/default/aipi-bridge", "NATS_URL=edited\n")
+	dpkg("--install", deb)
+	wantText(t, read(t, root+"/etc/default/aipi-bridge"), "edited")
+	dpkg("--purge", "aipi-bridge")
+	run(t, root, "test", "!", "-e", "usr/bin/bridge", "-a", "-s", "etc/aipi-bridge/callers.yaml")
+}
+
+func TestTheUnitIsValidAndConfined(t *testing.T) {
+	// verify wants the program to exist, and only warns of a setting that it does not know.
+	unit := filepath.Join(t.TempDir(), "aipi-bridge.service")
+	write(t, unit, strings.ReplaceAll(read(t, inRepo(t, "deploy/systemd/aipi-bridge.service")), "/usr/bin/bridge", testbed.Binary(t, "bridge")))
+	must(t, os.Chmod(unit, 0o644))
+	if verified := testbed.Start(t, exec.Command("systemd-analyze", "verify", unit)).Wait(); verified != (testbed.Output{}) {
+		t.Errorf("%+v", verified)
+	}
+	run(t, ".", "systemd-analyze", "security", "--offline=true", "--threshold=15", unit) // an exposure of 1.5 out of 10
+}
