@@ -1,0 +1,88 @@
+// Package oauth makes the bridge an OAuth resource server: it describes itself
+// to clients, and checks their access tokens with one issuer.
+package oauth
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+const (
+	scopeRead  = "read"
+	scopeWrite = "write" // includes read
+
+	metadataPath = "/.well-known/oauth-protected-resource"
+)
+
+// A client names as its resource the URL that it was given, which ends in one of these.
+var endpoints = []string{"", "/mcp", "/sse"}
+
+// A Resource is the bridge as OAuth clients know it. The zero value is a bridge
+// without OAuth, which advertises nothing.
+type Resource struct {
+	URL    string // public, with no trailing slash
+	Issuer string
+}
+
+// A Problem is an error code of RFC 6750. The zero value is for a request with no token.
+type Problem string
+
+// The problems that a challenge can name.
+const (
+	InvalidRequest    Problem = "invalid_request"
+	InvalidToken      Problem = "invalid_token"
+	InsufficientScope Problem = "insufficient_scope"
+)
+
+// EndpointOf says which transport's URL a request's path belongs to.
+func EndpointOf(path string) string {
+	if strings.HasSuffix(strings.TrimSuffix(path, "/"), "/mcp") {
+		return "/mcp"
+	}
+	return "/sse"
+}
+
+// Challenge returns a WWW-Authenticate value for a request to endpoint. It
+// always names both scopes: a client that asked for read alone would never be
+// shown the tools that write, and so would never ask for more.
+func (r Resource) Challenge(endpoint string, problem Problem) string {
+	challenge := `Bearer realm="aipi-bridge"`
+	if problem != "" {
+		challenge += `, error="` + string(problem) + `"`
+	}
+	if r.Issuer != "" {
+		challenge += `, scope="` + scopeRead + " " + scopeWrite + `", resource_metadata="` + r.URL + metadataPath + endpoint + `"`
+	}
+	return challenge
+}
+
+// Metadata returns the RFC 9728 document for path, which is what follows the
+// well-known name: an endpoint, with or without the public URL's own path.
+func (r Resource) Metadata(path string) ([]byte, bool) {
+	public, err := url.Parse(r.URL)
+	if err != nil || r.Issuer == "" {
+		return nil, false
+	}
+	path = strings.TrimSuffix(path, "/")
+	i := slices.IndexFunc(endpoints, func(e string) bool { return path == e || path == public.Path+e })
+	if i < 0 {
+		return nil, false
+	}
+	document, err := json.Marshal(struct {
+		Resource string   `json:"resource"`
+		Name     string   `json:"resource_name"`
+		Issuers  []string `json:"authorization_servers"`
+		Scopes   []string `json:"scopes_supported"`
+		Methods  []string `json:"bearer_methods_supported"`
+	}{r.URL + endpoints[i], "AIPI bridge", []string{r.Issuer}, []string{scopeRead, scopeWrite}, []string{"header"}})
+	return document, err == nil
+}
+
+// isNamedBy reports whether an entry of a token's audience means this bridge.
+func (r Resource) isNamedBy(audience string) bool {
+	endpoint, ok := strings.CutPrefix(strings.TrimSuffix(audience, "/"), r.URL)
+	return ok && slices.Contains(endpoints, endpoint)
+}

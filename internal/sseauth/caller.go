@@ -1,0 +1,48 @@
+package sseauth
+
+import (
+	"time"
+
+	"aipibridge/internal/callers"
+	"aipibridge/internal/oauth"
+	"aipibridge/internal/tools"
+)
+
+// A Caller is who a request is from, and what it may do. It never changes: after
+// a reload, the next request gets a new one with the same Credential and Quota.
+type Caller struct {
+	tools.Grant
+
+	// Credential tells one credential from another, alike on every replica.
+	// It is the hash of a secret, so it belongs in no log or message.
+	Credential [32]byte
+
+	proof callers.Credential // zero for the single token
+	auth  *Authenticator     // nil for the single token, which nothing revokes
+
+	// Of an OAuth access token.
+	tokenExpires time.Time
+	outOfScope   tools.Set // granted by the callers file, but not by the token
+	endpoint     string
+}
+
+// Live reports whether the credential would still be accepted: it is false once
+// that is revoked or expired. It asks no issuer.
+func (c *Caller) Live(now time.Time) bool {
+	if c.auth == nil {
+		return true
+	}
+	current := c.auth.roster.Load().byCredential[c.Credential]
+	return current != nil && current.Name == c.Name && current.proof.Kind == c.proof.Kind &&
+		!current.proof.Expired(now) && (c.tokenExpires.IsZero() || now.Before(c.tokenExpires))
+}
+
+// ScopeChallenge returns the WWW-Authenticate value of a 403 when a wider OAuth
+// scope is all that the caller lacks for these tools. Otherwise it returns "".
+func (c *Caller) ScopeChallenge(needed tools.Set) string {
+	missing := needed &^ c.Tools
+	if missing == 0 || missing&^c.outOfScope != 0 {
+		return ""
+	}
+	return c.auth.resource.Challenge(c.endpoint, oauth.InsufficientScope)
+}

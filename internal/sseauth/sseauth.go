@@ -1,0 +1,112 @@
+// Package sseauth turns a request's credential into a Caller. Nothing past it
+// sees a credential, or knows which kind proved the caller.
+package sseauth
+
+import (
+	"cmp"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"aipibridge/internal/callers"
+	"aipibridge/internal/oauth"
+	"aipibridge/internal/quota"
+	"aipibridge/internal/telemetry"
+	"aipibridge/internal/tools"
+)
+
+// Options say who may call. At least one of Token and CallersFile is needed.
+type Options struct {
+	Token       string       // of the caller "default", which has every tool
+	CallersFile string       // named callers
+	Defaults    quota.Limits // for callers with no limits of their own
+
+	PublicURL         string // the audience of OAuth access tokens
+	OAuthIssuer       string // "" turns OAuth off
+	OAuthClientID     string // "" turns introspection off
+	OAuthClientSecret string
+}
+
+// An Authenticator decides who a request is from. It is safe for concurrent use.
+type Authenticator struct {
+	options  Options
+	recorder *telemetry.Recorder
+	single   *Caller // nil without Options.Token
+	roster   atomic.Pointer[roster]
+	loaded   reading // the file that the roster came from, or failed to come from
+	failures *throttle
+	issuer   *oauth.Verifier // nil without OAuth
+	resource oauth.Resource
+}
+
+// New reads the callers file. It does not contact the issuer, which may be down.
+func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) {
+	a := &Authenticator{options: options, recorder: recorder, failures: newThrottle()}
+	a.roster.Store(&roster{})
+	if options.Token != "" {
+		a.single = &Caller{
+			Grant:      tools.Grant{Name: callers.Default, Tools: tools.All, Quota: quota.NewMeter(options.Defaults)},
+			Credential: callers.Hash(options.Token),
+		}
+	}
+	if err := a.setUpOAuth(); err != nil {
+		return nil, err
+	}
+	if options.CallersFile == "" {
+		a.install(nil)
+	} else if err := a.load(read(options.CallersFile)); err != nil {
+		return nil, fmt.Errorf("CALLERS_FILE %w", err)
+	}
+	if a.single == nil && len(a.roster.Load().byCredential) == 0 {
+		return nil, errors.New("nobody could call: set AIPI_BRIDGE_MCP_TOKEN to a token made with `openssl rand -hex 32`, " +
+			"or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `bridge token new NAME`")
+	}
+	return a, nil
+}
+
+// Authenticate returns the caller behind r, or why there is none. pathSecret is
+// the SECRET of /k/SECRET/, if r came that way, and client is where r came from.
+func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client netip.Addr) (*Caller, *Denial) {
+	shown, denial := present(r, pathSecret)
+	if denial != nil {
+		return nil, a.challenge(r, shown, denial)
+	}
+	caller, denial := a.identify(r, shown, client)
+	if denial == nil {
+		return caller, nil
+	}
+	denial.Detail = shown.source + ": " + denial.Detail
+	// The throttle comes after the check, so it never stands in a valid token's way.
+	if denial.Reason == invalidToken && !a.failures.allow(client) {
+		denial = tooManyFailures(denial)
+	}
+	return nil, a.challenge(r, shown, denial)
+}
+
+func (a *Authenticator) identify(r *http.Request, shown presented, client netip.Addr) (*Caller, *Denial) {
+	// Only hashes are compared. The time that a look-up takes can tell of a
+	// hash, which is no help in finding a random secret. The single token may
+	// be a phrase that someone chose, so not even its hash is exposed to timing.
+	hash := callers.Hash(shown.secret)
+	caller, kind := a.single, callers.Token
+	if caller == nil || subtle.ConstantTimeCompare(hash[:], caller.Credential[:]) != 1 {
+		if caller = a.roster.Load().byCredential[hash]; caller != nil {
+			kind = caller.proof.Kind
+		}
+	}
+	switch {
+	case caller != nil && kind != shown.kind:
+		return nil, invalid(fmt.Sprintf("the %s credential of %s does not work here", kind, caller.Name))
+	case caller != nil && !caller.proof.Expires.IsZero() && caller.proof.Expired(time.Now()):
+		return nil, expired(caller.Name)
+	case caller != nil:
+		return caller, nil
+	case a.issuer != nil && shown.kind == callers.Token && !callers.HoldsSecret(shown.secret):
+		return a.identifyAccount(r, shown.secret, client)
+	}
+	return nil, invalid(cmp.Or(shown.flaw(), "no caller has this credential"))
+}
