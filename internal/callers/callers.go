@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,6 +38,17 @@ func (c Caller) Limits(defaults quota.Limits) quota.Limits {
 		ResultBytes: cmp.Or(c.Overrides.ResultBytes, defaults.ResultBytes),
 		Timeout:     cmp.Or(c.Overrides.Timeout, defaults.Timeout),
 	}
+}
+
+// DescribeOverrides lists the caller's own limits under the file's names.
+func (c Caller) DescribeOverrides() string {
+	o := c.Overrides
+	all := fmt.Sprintf("rate_limit=%d write_limit=%d max_calls=%d max_sessions=%d max_result_bytes=%d timeout=%v",
+		o.Rate, o.Writes, o.Calls, o.Sessions, o.ResultBytes, o.Timeout)
+	own := slices.DeleteFunc(strings.Fields(all), func(limit string) bool {
+		return strings.HasSuffix(limit, "=0") || limit == "timeout=0s"
+	})
+	return cmp.Or(strings.Join(own, ","), "default")
 }
 
 // A Kind says how a credential is presented. It works in no other way.

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,16 +15,9 @@ import (
 	"golang.org/x/text/transform"
 
 	"aipibridge/internal/quota"
-	"aipibridge/internal/tools"
 )
 
 const formatVersion = "1"
-
-// Words that stand for several tools.
-const (
-	allTools      = "all"
-	readOnlyTools = "read-only"
-)
 
 // Parse reads the text of a callers file. An error names the line at fault.
 func Parse(text []byte) ([]Caller, error) {
@@ -37,22 +28,24 @@ func Parse(text []byte) ([]Caller, error) {
 	return doc.callers, nil
 }
 
-// A document is a valid file, as values and as the tree that keeps its comments.
-type document struct {
+// A Document is a valid file, as values and as the tree that keeps its comments.
+type Document struct {
 	tree    yaml.Node
 	callers []Caller
 	names   map[string]int // lower-case name to line
 	ids     map[[sha256.Size]byte]int
 }
 
-func parseDocument(text []byte) (*document, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
-	if err != nil {
-		return nil, err
-	}
-	// The YAML library doubles the line breaks of comments that end in CRLF.
-	decoder := yaml.NewDecoder(bytes.NewReader(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
-	doc := &document{names: map[string]int{}, ids: map[[sha256.Size]byte]int{}}
+// plain returns text as UTF-8 with LF, since the YAML library doubles the line
+// breaks of comments that end in CRLF.
+func plain(text []byte) []byte {
+	text, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text) // bad bytes become U+FFFD
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+}
+
+func parseDocument(text []byte) (*Document, error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(plain(text)))
+	doc := &Document{names: map[string]int{}, ids: map[[sha256.Size]byte]int{}}
 	if err := decoder.Decode(&doc.tree); errors.Is(err, io.EOF) {
 		return nil, errEmpty
 	} else if err != nil {
@@ -74,7 +67,7 @@ func syntaxError(err error) error {
 		redact(strings.TrimPrefix(err.Error(), "yaml: ")))
 }
 
-func (d *document) readRoot(root *yaml.Node) error {
+func (d *Document) readRoot(root *yaml.Node) error {
 	// The version comes first: a later format's keys are not typos.
 	_, version := entry(root, "version")
 	if version == nil {
@@ -89,7 +82,7 @@ func (d *document) readRoot(root *yaml.Node) error {
 	})
 }
 
-func (d *document) readCaller(name, body *yaml.Node) error {
+func (d *Document) readCaller(name, body *yaml.Node) error {
 	if err := checkName(name.Value); err != nil {
 		return err
 	}
@@ -128,7 +121,7 @@ func checkOverrides(c Caller) error {
 	return nil
 }
 
-func (d *document) readCredentials(list *yaml.Node) ([]Credential, error) {
+func (d *Document) readCredentials(list *yaml.Node) ([]Credential, error) {
 	if list.Kind != yaml.SequenceNode && !isNull(list) {
 		return nil, errors.New("credentials must be a list: start each with a hyphen")
 	}
@@ -174,116 +167,4 @@ func readCredential(item *yaml.Node) (Credential, error) {
 		c.ID = AccountID(c.Issuer, c.Subject)
 	}
 	return c, nil
-}
-
-// ParseTools reads tool names and the words all and read-only, as people list them.
-func ParseTools(typed ...string) (tools.Set, error) {
-	var set tools.Set
-	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", " ")) {
-		switch strings.ToLower(name) {
-		case allTools:
-			set |= tools.All
-		case readOnlyTools:
-			set |= tools.ReadOnly
-		default:
-			one, err := tools.ParseSet([]string{redact(name)})
-			if err != nil {
-				return 0, fmt.Errorf("%w, %s or %s", err, readOnlyTools, allTools)
-			}
-			set |= one
-		}
-	}
-	return set, nil
-}
-
-// ToolWords is the shortest list that ParseTools reads as set.
-func ToolWords(set tools.Set) []string {
-	switch set {
-	case tools.All:
-		return []string{allTools}
-	case tools.ReadOnly:
-		return []string{readOnlyTools}
-	}
-	return set.Names()
-}
-
-func readTools(n *yaml.Node) (tools.Set, error) {
-	items := []*yaml.Node{n}
-	if n.Kind == yaml.SequenceNode {
-		items = n.Content
-	}
-	const most = 16 // an alias may repeat the list for every caller
-	if len(items) > most {
-		return 0, fmt.Errorf("the list of tools has more than %d entries", most)
-	}
-	var set tools.Set
-	for _, item := range items {
-		text, textErr := readText(item)
-		some, err := ParseTools(text)
-		if err := cmp.Or(textErr, err); err != nil {
-			return 0, located(item, err)
-		}
-		set |= some
-	}
-	return set, nil
-}
-
-func readText(n *yaml.Node) (string, error) {
-	const most = 1024
-	n = resolve(n)
-	text := strings.TrimSpace(n.Value)
-	switch {
-	case n.Kind != yaml.ScalarNode || isNull(n) || text == "":
-		return "", errors.New("a single value is missing here")
-	case len(text) > most:
-		return "", fmt.Errorf("this value is longer than %d bytes", most)
-	}
-	return text, nil
-}
-
-func readCount(n *yaml.Node) (int, error) {
-	count, err := strconv.Atoi(n.Value)
-	if err != nil || count < 1 {
-		return 0, fmt.Errorf("%.20q is not a whole number above zero, such as 20", n.Value)
-	}
-	return count, nil
-}
-
-func readDuration(n *yaml.Node) (time.Duration, error) {
-	span, err := ParseSpan(n.Value)
-	if err == nil && span == 0 {
-		return 0, errors.New("the timeout must be above zero")
-	}
-	return span, err
-}
-
-// ParseSpan reads a length of time such as 8s, 1h30m or 90d.
-func ParseSpan(typed string) (time.Duration, error) {
-	text := strings.ToLower(strings.ReplaceAll(typed, " ", ""))
-	if count, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	} else if span, err := time.ParseDuration(text); err == nil && span >= 0 {
-		return span, nil
-	}
-	return 0, fmt.Errorf("%.20q is not a length of time: give a number and its unit, such as 8s, 30m, 12h or 90d", typed)
-}
-
-// readTime takes what YAML takes for a time, quoted or not. With no zone it is UTC.
-func readTime(n *yaml.Node) (time.Time, error) {
-	var t time.Time
-	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(n.Value)}
-	if err := unquoted.Decode(&t); err != nil || t.Unix() <= 0 {
-		return t, fmt.Errorf("%.40q is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z: for none, leave the line out", n.Value)
-	}
-	return t.UTC(), nil
-}
-
-func readHash(n *yaml.Node) ([sha256.Size]byte, error) {
-	hash, err := hex.DecodeString(strings.TrimSpace(n.Value))
-	if err != nil || len(hash) != sha256.Size {
-		return [sha256.Size]byte{}, errors.New("this must be the secret's SHA-256 as 64 hexadecimal digits, not the secret: `bridge token new` writes it")
-	}
-	return [sha256.Size]byte(hash), nil
 }

@@ -35,7 +35,7 @@ func (i *issuer) introspect(token, clientID, clientSecret string) (claims, error
 	var reply struct {
 		Active bool   `json:"active"`
 		Type   string `json:"token_type"`
-		Claims claims `json:",inline"`
+		Claims claims `json:",embed"`
 	}
 	var refused statusError
 	switch err := i.exchange(request, &reply); {

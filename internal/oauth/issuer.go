@@ -25,6 +25,7 @@ const (
 	keysMaxAge       = time.Minute // so a key that the issuer withdraws stops working
 	requestTimeout   = 3 * time.Second
 	maxResponseBytes = 1 << 20
+	maxWaiting       = 512 // checks outlive their requests, so they would pile up behind an issuer that hangs
 )
 
 // An issuer is the authorization server, as far as the bridge talks to it.
@@ -33,6 +34,7 @@ type issuer struct {
 	name     string // exactly as tokens spell it
 	client   *http.Client
 	fetching singleflight.Group
+	waiting  atomic.Int32
 	good     atomic.Pointer[published] // the last fetch that succeeded
 	last     atomic.Pointer[published] // the last fetch
 }
@@ -70,6 +72,10 @@ func isLoopbackHTTP(u *url.URL) bool {
 func (i *issuer) describe(maxAge time.Duration) (*published, error) {
 	if good := i.good.Load(); good.newerThan(maxAge) {
 		return good, nil
+	}
+	defer i.waiting.Add(-1)
+	if i.waiting.Add(1) > maxWaiting {
+		return nil, errors.New("too many tokens are waiting for the issuer to answer")
 	}
 	result, _, _ := i.fetching.Do("", func() (any, error) {
 		if last := i.last.Load(); last.newerThan(RetryInterval) {

@@ -17,6 +17,8 @@ type presented struct {
 // In net/http's spelling. Some vendors' forms allow only the second.
 var credentialHeaders = [...]string{"Authorization", "X-Api-Key"}
 
+const shortestToken = 20
+
 // present finds the credential. The same one may come several times, but two
 // that differ are refused: choosing either could act for the wrong caller.
 func present(r *http.Request, pathSecret string) (presented, *Denial) {
@@ -82,7 +84,8 @@ func absent(r *http.Request) *Denial {
 		}
 	}
 	for name := range r.Header {
-		if len(name) <= 24 && suggestsCredential(name) && !callers.HoldsSecret(strings.ToLower(name)) {
+		// A longer name could be a token that was pasted into the wrong field.
+		if len(name) < shortestToken && suggestsCredential(name) {
 			return missing("no Authorization or X-Api-Key header; " + name + " is not read")
 		}
 	}

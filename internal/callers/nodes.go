@@ -1,0 +1,96 @@
+package callers
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Changes to the YAML tree. None loses a comment: one whose value goes away
+// moves above the key that held the value.
+
+func scalar(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+}
+
+func timestamp(t time.Time) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: t.UTC().Format(time.RFC3339)}
+}
+
+func flowList(words []string) *yaml.Node {
+	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, word := range words {
+		list.Content = append(list.Content, scalar(word))
+	}
+	return list
+}
+
+// put sets a key of a mapping. The old value is left as it is, for its aliases.
+func put(mapping *yaml.Node, name string, value *yaml.Node) {
+	key, _ := entry(mapping, name)
+	if key == nil {
+		mapping.Content = append(mapping.Content, scalar(name), value)
+		return
+	}
+	i := slices.Index(mapping.Content, key) + 1
+	takeComments(key, mapping.Content[i])
+	mapping.Content[i] = value
+}
+
+// block returns the mapping or list under a key, to be added to.
+func block(mapping *yaml.Node, name string, kind yaml.Kind) *yaml.Node {
+	_, value := entry(mapping, name)
+	if value == nil || len(value.Content) == 0 {
+		value = &yaml.Node{Kind: kind}
+		put(mapping, name, value)
+	}
+	return value
+}
+
+func removeItem(mapping *yaml.Node, name string, i int) {
+	key, list := entry(mapping, name)
+	takeComments(key, list.Content[i])
+	list.Content = slices.Delete(list.Content, i, i+1)
+}
+
+func takeComments(key, from *yaml.Node) {
+	lines := []string{key.HeadComment}
+	walk(from, func(n *yaml.Node) {
+		lines = append(lines, n.HeadComment, n.LineComment, n.FootComment)
+		n.HeadComment, n.LineComment, n.FootComment = "", "", ""
+	})
+	key.HeadComment = strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}
+
+// walk visits a node and then what it holds, without following aliases.
+func walk(n *yaml.Node, visit func(*yaml.Node)) {
+	visit(n)
+	for _, child := range n.Content {
+		walk(child, visit)
+	}
+}
+
+// mend repairs what edits leave behind and the YAML library would write wrongly.
+func mend(tree *yaml.Node) {
+	anchored := map[*yaml.Node]bool{}
+	walk(tree, func(parent *yaml.Node) {
+		anchored[parent] = true
+		if parent.Kind == yaml.AliasNode && !anchored[parent.Alias] { // its anchor was removed
+			value := parent.Alias
+			parent.Kind, parent.Tag, parent.Style = value.Kind, value.Tag, value.Style
+			parent.Value, parent.Content, parent.Alias = value.Value, value.Content, nil
+		}
+		if parent.Kind != yaml.MappingNode {
+			return
+		}
+		for pair := range slices.Chunk(parent.Content, 2) {
+			if key, value := pair[0], pair[1]; value.Kind == yaml.SequenceNode && len(value.Content) == 0 {
+				// A comment after the colon would push the [] to a line of its own.
+				takeComments(key, &yaml.Node{LineComment: key.LineComment})
+				key.LineComment = ""
+			}
+		}
+	})
+}

@@ -1,0 +1,124 @@
+package callers
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	lockPatience = 30 * time.Second
+
+	newFile = "# Who may call the AIPI bridge. Edit it here or with `bridge token`; changes apply at once.\n" +
+		"version: " + formatVersion + "\n"
+)
+
+// Edit lets change alter the caller with this name in the file at path, which
+// it creates if need be. It returns that caller as saved. A reader sees the old
+// file or the new one, and edits made at the same time all take effect.
+func Edit(ctx context.Context, path, name string, change func(*Document) error) (saved Caller, err error) {
+	defer func() { err = inFile(path, err) }()
+	target, err := filepath.EvalSymlinks(path) // so that a link stays a link
+	if errors.Is(err, fs.ErrNotExist) {
+		target, err = path, os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err != nil {
+		return saved, err
+	}
+
+	// The lock is on the folder: the file is about to be replaced, and a lock
+	// file that root made would shut out the bridge's own user.
+	lock := flock.New(filepath.Dir(target), flock.SetFlag(os.O_RDONLY))
+	ctx, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return saved, fmt.Errorf("its folder cannot be locked against other commands: %w", err)
+	}
+	defer lock.Close()
+
+	text, err := Read(target)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return saved, err
+	}
+	if text, saved, err = rewrite(text, name, change); err != nil {
+		return saved, err
+	}
+	return saved, replace(target, text)
+}
+
+func rewrite(text []byte, name string, change func(*Document) error) ([]byte, Caller, error) {
+	text = plain(text)
+	if before, _, found := bytes.Cut(text, []byte("\uFFFD")); found {
+		return nil, Caller{}, lineError{bytes.Count(before, []byte("\n")) + 1, "this is not UTF-8, and would be garbled: save the file as UTF-8"}
+	}
+	doc, err := parseDocument(text)
+	if errors.Is(err, errEmpty) {
+		doc, err = parseDocument(bytes.TrimSpace(fmt.Appendf(nil, "%s\n%s", text, newFile)))
+	}
+	if err == nil {
+		err = change(doc)
+	}
+	if err != nil {
+		return nil, Caller{}, err
+	}
+	mend(&doc.tree)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(&doc.tree), encoder.Close()); err != nil {
+		return nil, Caller{}, err
+	}
+	if out.Len() > maxFileBytes {
+		return nil, Caller{}, errTooLarge
+	}
+
+	// An alias can make a change to one caller reach another.
+	after, err := parseDocument(out.Bytes())
+	if err != nil || !reflect.DeepEqual(doc.allBut(name), after.allBut(name)) {
+		return nil, Caller{}, fmt.Errorf("%s cannot be changed without harm to the rest: write its entry in plain YAML, with no anchor, alias or braces", name)
+	}
+	saved, err := after.Caller(name)
+	return out.Bytes(), saved, err
+}
+
+func (d *Document) allBut(name string) (others []Caller) {
+	for _, c := range d.callers {
+		if !strings.EqualFold(c.Name, name) {
+			others = append(others, c)
+		}
+	}
+	return others
+}
+
+// replace keeps the file's owner. After `sudo bridge token revoke`, a file of
+// root's would be closed to the bridge, and the token would go on working.
+func replace(path string, text []byte) error {
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
+		renameio.WithStaticPermissions(0o600), renameio.WithExistingPermissions())
+	if err != nil {
+		return err
+	}
+	defer pending.Cleanup() //nolint:errcheck // it only removes what a failure left
+	if old, err := os.Stat(path); err == nil {
+		owner := old.Sys().(*syscall.Stat_t)
+		if err := pending.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
+			return fmt.Errorf("its owner and group cannot be kept: run the command as its owner: %w", err)
+		}
+	}
+	if _, err := pending.Write(text); err != nil {
+		return err
+	}
+	return pending.CloseAtomicallyReplace()
+}

@@ -1,0 +1,151 @@
+package callers
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"aipibridge/internal/tools"
+)
+
+// Words that stand for several tools.
+const (
+	allTools      = "all"
+	readOnlyTools = "read-only"
+)
+
+// ParseTools reads tool names and the words all and read-only, as people list them.
+func ParseTools(typed ...string) (tools.Set, error) {
+	var set tools.Set
+	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", " ")) {
+		switch strings.ToLower(name) {
+		case allTools:
+			set |= tools.All
+		case readOnlyTools:
+			set |= tools.ReadOnly
+		default:
+			one, err := tools.ParseSet([]string{redact(name)})
+			if err != nil {
+				return 0, fmt.Errorf("%w, %s or %s", err, readOnlyTools, allTools)
+			}
+			set |= one
+		}
+	}
+	return set, nil
+}
+
+// ToolWords is the shortest list that ParseTools reads as set.
+func ToolWords(set tools.Set) []string {
+	switch set {
+	case tools.All:
+		return []string{allTools}
+	case tools.ReadOnly:
+		return []string{readOnlyTools}
+	}
+	return set.Names()
+}
+
+func readTools(n *yaml.Node) (tools.Set, error) {
+	items := []*yaml.Node{n}
+	if n.Kind == yaml.SequenceNode {
+		items = n.Content
+	}
+	const most = 16 // an alias may repeat the list for every caller
+	if len(items) > most {
+		return 0, fmt.Errorf("the list of tools has more than %d entries", most)
+	}
+	var set tools.Set
+	for _, item := range items {
+		text, textErr := readText(item)
+		some, err := ParseTools(text)
+		if err := cmp.Or(textErr, err); err != nil {
+			return 0, located(item, err)
+		}
+		set |= some
+	}
+	return set, nil
+}
+
+func readText(n *yaml.Node) (string, error) {
+	const most = 1024
+	n = resolve(n)
+	text := strings.TrimSpace(n.Value)
+	switch {
+	case n.Kind != yaml.ScalarNode || isNull(n) || text == "":
+		return "", errors.New("a single value is missing here")
+	case len(text) > most:
+		return "", fmt.Errorf("this value is longer than %d bytes", most)
+	}
+	return text, nil
+}
+
+func readCount(n *yaml.Node) (int, error) {
+	count, err := strconv.Atoi(n.Value)
+	if err != nil || count < 1 {
+		return 0, fmt.Errorf("%.20q is not a whole number above zero, such as 20", n.Value)
+	}
+	return count, nil
+}
+
+func readDuration(n *yaml.Node) (time.Duration, error) {
+	span, err := ParseSpan(n.Value)
+	if err == nil && span == 0 {
+		return 0, errors.New("the timeout must be above zero")
+	}
+	return span, err
+}
+
+// ParseSpan reads a length of time such as 8s, 1h30m or 90d.
+func ParseSpan(typed string) (time.Duration, error) {
+	text := strings.ToLower(strings.ReplaceAll(typed, " ", ""))
+	if count, ok := strings.CutSuffix(text, "d"); ok {
+		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
+			return time.Duration(days) * 24 * time.Hour, nil
+		}
+	} else if span, err := time.ParseDuration(text); err == nil && span >= 0 {
+		return span, nil
+	}
+	return 0, fmt.Errorf("%.20q is not a length of time: give a number and its unit, such as 8s, 30m, 12h or 90d", typed)
+}
+
+// ParseExpiry reads a length of time from now, a time to come, or "never", which is zero.
+func ParseExpiry(typed string, now time.Time) (time.Time, error) {
+	if strings.EqualFold(strings.TrimSpace(typed), "never") {
+		return time.Time{}, nil
+	}
+	end, err := readTime(scalar(typed))
+	if span, spanErr := ParseSpan(typed); spanErr == nil {
+		end = now.Add(span)
+	} else if err != nil {
+		return end, fmt.Errorf("%.40q is not a length of time such as 12h or 90d, a date such as 2027-03-31, or never", typed)
+	}
+	if end.Sub(now) < time.Second {
+		return end, fmt.Errorf("%.40q is not in the future: for no expiry, say never", typed)
+	}
+	return end, nil
+}
+
+// readTime takes what YAML takes for a time, quoted or not. With no zone it is UTC.
+func readTime(n *yaml.Node) (time.Time, error) {
+	var t time.Time
+	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(n.Value)}
+	if err := unquoted.Decode(&t); err != nil || t.Unix() <= 0 {
+		return t, fmt.Errorf("%.40q is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z: for none, leave the line out", n.Value)
+	}
+	return t.UTC(), nil
+}
+
+func readHash(n *yaml.Node) ([sha256.Size]byte, error) {
+	hash, err := hex.DecodeString(strings.TrimSpace(n.Value))
+	if err != nil || len(hash) != sha256.Size {
+		return [sha256.Size]byte{}, errors.New("this must be the secret's SHA-256 as 64 hexadecimal digits, not the secret: `bridge token new` writes it")
+	}
+	return [sha256.Size]byte(hash), nil
+}
