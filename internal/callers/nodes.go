@@ -86,8 +86,9 @@ func mend(tree *yaml.Node) {
 			return
 		}
 		for pair := range slices.Chunk(parent.Content, 2) {
-			if key, value := pair[0], pair[1]; value.Kind == yaml.SequenceNode && len(value.Content) == 0 {
-				// A comment after the colon would push the [] to a line of its own.
+			key, value := pair[0], pair[1]
+			if value.Kind == yaml.SequenceNode && (len(value.Content) == 0 || value.Style == yaml.FlowStyle) {
+				// A comment between the colon and a [ would be dropped.
 				takeComments(key, &yaml.Node{LineComment: key.LineComment})
 				key.LineComment = ""
 			}

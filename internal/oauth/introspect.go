@@ -41,6 +41,8 @@ func (i *issuer) introspect(token, clientID, clientSecret string) (claims, error
 	switch err := i.exchange(request, &reply); {
 	case errors.As(err, &refused) && refused.status == http.StatusUnauthorized:
 		return claims{}, fmt.Errorf("%w: check OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE", err)
+	case refused.status == http.StatusBadRequest: // some answer so to a token that is not in their format
+		return claims{}, invalid(err.Error())
 	case err != nil:
 		return claims{}, err
 	case !reply.Active:

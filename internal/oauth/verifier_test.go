@@ -1,0 +1,308 @@
+package oauth
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"pgregory.net/rapid"
+)
+
+func outcome(v *Verifier, token string, suspect bool) string {
+	switch access, err := v.Verify(context.Background(), token, suspect); {
+	case errors.Is(err, ErrInvalid):
+		return "invalid"
+	case errors.Is(err, ErrExpired):
+		return "expired"
+	case errors.Is(err, ErrBusy):
+		return "busy"
+	case err != nil:
+		return "unavailable"
+	case access.Write && access.Read:
+		return "write"
+	case access.Read:
+		return "read"
+	}
+	return "no scope"
+}
+
+func expect(t *testing.T, v *Verifier, what, token, want string) {
+	t.Helper()
+	if got := outcome(v, token, false); got != want {
+		t.Errorf("%s: %s, want %s", what, got, want)
+	}
+}
+
+func TestClaimsAreCheckedAlikeInBothFormats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		now := time.Now().Unix()
+		for _, c := range []struct {
+			changes object
+			want    string
+		}{
+			{nil, "write"},
+			{object{"scope": "write"}, "write"},
+			{object{"scope": "openid read"}, "read"},
+			{object{"scope": nil, "scp": []string{"read"}}, "read"},
+			{object{"scope": "readwrite tasks:write WRITE"}, "no scope"},
+			{object{"scope": nil}, "no scope"},
+			{object{"aud": []string{"other", bridge.URL + "/"}}, "write"},
+			{object{"aud": bridge.URL + "/sse"}, "write"},
+			{object{"aud": bridge.URL + "2"}, "invalid"},
+			{object{"aud": bridge.URL + "/other"}, "invalid"},
+			{object{"aud": "https://bridge.test"}, "invalid"},
+			{object{"aud": nil}, "invalid"},
+			{object{"iss": bridge.Issuer + "/"}, "invalid"},
+			{object{"sub": nil}, "invalid"},
+			{object{"exp": nil}, "invalid"},
+			{object{"exp": now}, "expired"},
+			{object{"nbf": now + 30}, "write"},
+			{object{"nbf": now + 120}, "invalid"},
+			{object{"cnf": object{"jkt": "thumbprint"}}, "invalid"},
+		} {
+			v, issuer := start("bridge")
+			expect(t, v, fmt.Sprint("JWT with ", c.changes), issuer.sign(c.changes), c.want)
+			expect(t, v, fmt.Sprint("opaque with ", c.changes), issuer.issue("opaque", c.changes), c.want)
+		}
+	})
+}
+
+func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
+	v, issuer := start("")
+	encode := base64.RawURLEncoding.EncodeToString
+	good, readOnly := strings.Split(issuer.sign(nil), "."), strings.Split(issuer.sign(object{"scope": "read"}), ".")
+	for what, token := range map[string]string{
+		"another key":            signWith(jose.EdDSA, newKey("first"), "at+jwt", nil),
+		"the public key as HMAC": signWith(jose.HS256, []byte(issuer.key.Public().Key.(ed25519.PublicKey)), "at+jwt", nil),
+		"no algorithm":           encode([]byte(`{"alg":"none"}`)) + "." + good[1] + ".",
+		"other claims":           readOnly[0] + "." + good[1] + "." + readOnly[2],
+		"a logout token":         signWith(jose.EdDSA, issuer.key, "logout+jwt", nil),
+		"no issuer":              issuer.sign(object{"iss": nil}),
+		"malformed claims":       issuer.sign(object{"sub": 7}),
+		"opaque":                 issuer.issue("opaque", nil),
+	} {
+		expect(t, v, what, token, "invalid")
+	}
+	expect(t, v, "no key id", signWith(jose.EdDSA, issuer.key.Key, "JWT", nil), "write")
+	if issuer.asked[introspectPath] != 0 {
+		t.Error("a token was introspected with no client id")
+	}
+}
+
+func TestIntrospection(t *testing.T) {
+	v, issuer := start("bridge")
+	expect(t, v, "no issuer named", issuer.issue("a", object{"iss": nil, "token_type": "Bearer"}), "write")
+	expect(t, v, "a refresh token", issuer.issue("b", object{"token_type": "refresh_token"}), "invalid")
+	issuer.opaque["c"] = goodClaims(nil)
+	expect(t, v, "claims without active", "c", "invalid")
+	expect(t, v, "another scheme", "Basic YTpi", "invalid")
+	if asked := issuer.asked[introspectPath]; asked != 3 {
+		t.Errorf("%d introspections, want 3", asked)
+	}
+	issuer.replies[introspectPath] = http.StatusBadRequest
+	expect(t, v, "a format that the issuer refuses", "d", "invalid")
+}
+
+func TestItFailsClosedAndSaysWhy(t *testing.T) {
+	for _, c := range []struct {
+		path  string
+		reply any
+		want  string
+	}{
+		{discoveryPath, errors.New("connection refused"), "connection refused"},
+		{discoveryPath, time.Hour, "openid-configuration"},
+		{discoveryPath, object{"issuer": bridge.Issuer + "/"}, "set OAUTH_ISSUER to exactly that"},
+		{discoveryPath, object{"issuer": bridge.Issuer}, "no introspection_endpoint"},
+		{discoveryPath, object{"issuer": bridge.Issuer, "introspection_endpoint": "http://issuer.test/introspect"}, "is not https"},
+		{keysPath, http.StatusBadGateway, "answered 502"},
+		{keysPath, object{"padding": strings.Repeat("x", maxResponseBytes)}, "JSON"},
+		{introspectPath, http.StatusUnauthorized, "OAUTH_CLIENT_SECRET_FILE"},
+		{introspectPath, http.StatusTemporaryRedirect, "answered 307"},
+		{introspectPath, object{"active": "the-token"}, "JSON"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			v, issuer := start("bridge")
+			issuer.replies[c.path] = c.reply
+			began := time.Now()
+			_, err := v.Verify(t.Context(), issuer.issue("the-token", nil), false)
+			if err == nil || errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "the-token") {
+				t.Errorf("%v; want %q", err, c.want)
+			}
+			if time.Since(began) > requestTimeout || issuer.asked["/elsewhere"] > 0 {
+				t.Errorf("%s: it waited %v, and asked %v", c.want, time.Since(began), issuer.asked)
+			}
+		})
+	}
+}
+
+func TestAnIssuerWithoutOpenIDIsFound(t *testing.T) {
+	v, issuer := start("")
+	issuer.replies["/.well-known/oauth-authorization-server/realm"], issuer.replies[discoveryPath] = issuer.replies[discoveryPath], nil
+	expect(t, v, "JWT", issuer.sign(nil), "write")
+}
+
+func TestVerdictsAreKeptBrieflyAndNeverPastExpiry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v, issuer := start("bridge")
+		short, revoked := issuer.issue("short", object{"exp": time.Now().Unix() + 5}), issuer.issue("revoked", nil)
+		expect(t, v, "new", short, "write")
+		expect(t, v, "new", revoked, "write")
+		delete(issuer.opaque, revoked)
+		time.Sleep(5 * time.Second)
+		expect(t, v, "at its expiry", short, "expired")
+		expect(t, v, "just revoked", revoked, "write")
+		time.Sleep(verdictMaxAge - 5*time.Second)
+		expect(t, v, "revoked a while ago", revoked, "expired")
+	})
+}
+
+func TestKeysAreFollowed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v, issuer := start("")
+		first := issuer.sign(nil)
+		expect(t, v, "the first key", first, "write")
+		issuer.key = newKey("second")
+		issuer.replies[keysPath] = keySet(issuer.key)
+		time.Sleep(RetryInterval)
+		second := issuer.sign(nil)
+		expect(t, v, "a new key", second, "write")
+
+		issuer.replies[keysPath] = object{"keys": []any{}}
+		time.Sleep(keysMaxAge + verdictMaxAge)
+		expect(t, v, "a replaced key", first, "invalid")
+		expect(t, v, "a withdrawn key", second, "invalid")
+	})
+}
+
+func TestAnOutageEndsAccessAndRecoveryIsQuick(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v, issuer := start("bridge")
+		tokens := []string{issuer.sign(nil), issuer.issue("opaque", nil)}
+		all := func(what, want string) {
+			for _, token := range tokens {
+				expect(t, v, what, token, want)
+			}
+		}
+		all("before", "write")
+		discovery := issuer.replies[discoveryPath]
+		issuer.replies[discoveryPath], issuer.replies[introspectPath] = errors.New("down"), errors.New("down")
+		time.Sleep(keysMaxAge + verdictMaxAge)
+		all("during", "unavailable")
+		issuer.replies[discoveryPath], issuer.replies[introspectPath] = discovery, nil
+		time.Sleep(RetryInterval)
+		all("after", "write")
+	})
+}
+
+func TestJunkIsNoFloodAndDisplacesNoCaller(t *testing.T) {
+	const seconds, perSecond = 40, 150 // more tokens than the cache holds, for longer than a verdict lasts
+	for suspect, allowed := range map[bool]int{false: newTokenBurst + newTokenRate*seconds, true: suspectBurst + suspectRate*seconds} {
+		synctest.Test(t, func(t *testing.T) {
+			v, issuer := start("bridge")
+			known := issuer.issue("known", nil)
+			expect(t, v, "before", known, "write")
+			for i := range seconds * perSecond {
+				header := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"alg":"EdDSA","kid":"%d"}`, i))
+				expect(t, v, "a JWT of an unknown key", header+".e30.c2ln", "invalid")
+				if got := outcome(v, fmt.Sprint("junk", i), suspect); got != "invalid" && got != "busy" {
+					t.Fatal(got)
+				}
+				if got := outcome(v, known, suspect); got != "write" {
+					t.Fatalf("a caller's token after %d of junk: %s", i, got)
+				}
+				time.Sleep(time.Second / perSecond)
+			}
+			if issuer.asked[introspectPath] > allowed+2 || issuer.asked[keysPath] > 1+int(seconds*time.Second/RetryInterval) {
+				t.Errorf("the issuer was asked %v", issuer.asked)
+			}
+			if suspect {
+				expect(t, v, "a new token from elsewhere", issuer.issue("new", nil), "write")
+			}
+		})
+	}
+}
+
+func TestRequestsAtOnceShareOneCheck(t *testing.T) {
+	v, issuer := start("bridge")
+	token := issuer.issue("opaque", nil)
+	var requests sync.WaitGroup
+	for range 100 {
+		requests.Go(func() { expect(t, v, "shared", token, "write") })
+	}
+	requests.Wait()
+	if issuer.asked[introspectPath] != 1 || issuer.asked[discoveryPath] != 1 {
+		t.Errorf("the issuer was asked %v", issuer.asked)
+	}
+}
+
+func TestChecksDoNotPileUpBehindAnIssuerThatHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v, issuer := start("")
+		issuer.replies[discoveryPath] = time.Hour
+		gone, hangUp := context.WithCancel(t.Context())
+		hangUp()
+		for i := range 2 * maxWaiting {
+			if _, err := v.Verify(gone, issuer.sign(object{"jti": i}), false); err == nil {
+				t.Fatal("accepted")
+			}
+			synctest.Wait()
+		}
+		if waiting := v.issuer.waiting.Load(); waiting != maxWaiting {
+			t.Errorf("%d are waiting, want %d", waiting, maxWaiting)
+		}
+		time.Sleep(2 * requestTimeout)
+	})
+}
+
+func TestIssuerMustBeHTTPS(t *testing.T) {
+	for issuer, want := range map[string]bool{
+		"https://login.example/realm/": true, "http://127.0.0.1:9000": true, "http://localhost": true, "http://[::1]:1": true,
+		"http://login.example": false, "http://localhost.example": false, "login.example": false,
+		"https://user:pass@login.example": false, "https://login.example?tenant=1": false,
+	} {
+		if _, err := NewVerifier(Options{Resource: Resource{Issuer: issuer}}); (err == nil) != want {
+			t.Errorf("%s: %v", issuer, err)
+		}
+	}
+}
+
+func TestNoChangeToAJWTWidensIt(t *testing.T) {
+	v, issuer := start("")
+	token := issuer.sign(object{"scope": "read"})
+	rapid.Check(t, func(t *rapid.T) {
+		// The last character has spare bits, so more than one spelling of it is the same signature.
+		from := rapid.IntRange(0, len(token)-2).Draw(t, "from")
+		to := rapid.IntRange(from, min(from+3, len(token)-1)).Draw(t, "to")
+		changed := token[:from] + rapid.StringMatching(`[\w.=-]{0,3}`).Draw(t, "with") + token[to:]
+		got := outcome(v, changed, false)
+		if got != "invalid" && (got != "read" || decoded(changed) != decoded(token)) {
+			t.Fatalf("%s: %s", changed, got)
+		}
+	})
+}
+
+// decoded is the bytes that a JWT's signature covers.
+func decoded(token string) (text string) {
+	for _, part := range strings.Split(token, ".")[:2] {
+		raw, _ := base64.RawURLEncoding.DecodeString(part)
+		text += string(raw) + "."
+	}
+	return text
+}
+
+func FuzzVerify(f *testing.F) {
+	v, _ := start("")
+	f.Add(signWith(jose.EdDSA, newKey("first"), "at+jwt", nil))
+	f.Add(signWith(jose.HS256, make([]byte, 32), "JWT", nil))
+	f.Add("e30.e30.")
+	f.Fuzz(func(t *testing.T, token string) { expect(t, v, token, token, "invalid") })
+}

@@ -1,0 +1,105 @@
+package sseauth
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"aipibridge/internal/callers"
+	"aipibridge/internal/tools"
+)
+
+const publicURL = "https://bridge.test"
+
+type withIssuer struct {
+	*Authenticator
+	server *httptest.Server
+	asked  *atomic.Int32
+}
+
+// startOAuth has an issuer whose active tokens are spelt SUBJECT.SCOPE.
+func startOAuth(t testing.TB) withIssuer {
+	asked := new(atomic.Int32)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked.Add(1)
+		subject, scope, active := strings.Cut(r.PostFormValue("token"), ".")
+		fmt.Fprintf(w, `{"issuer":"http://%s","introspection_endpoint":"http://%[1]s","active":%t,"sub":%q,"scope":%q,"aud":%q,"exp":%d}`,
+			r.Host, active, subject, scope, publicURL, time.Now().Add(time.Hour).Unix())
+	}))
+	t.Cleanup(server.Close)
+	account := func(name, tools, issuer, more string) string {
+		return fmt.Sprintf("  %s: {tools: [%s], credentials: [{oauth_subject: %[1]s, oauth_issuer: %[3]q%s}]}\n", name, tools, issuer, more)
+	}
+	file := everyone + account("owner", "gtd_task_list, gtd_task_create", server.URL, "") +
+		account("former", "all", server.URL, ", expires: 1999-01-01") + account("foreign", "all", "https://other.test", "")
+	return withIssuer{start(t, file, Options{PublicURL: publicURL, OAuthIssuer: server.URL, OAuthClientID: "bridge"}), server, asked}
+}
+
+func set(names ...string) tools.Set {
+	set, _ := tools.ParseSet(names)
+	return set
+}
+
+func TestAnAccountGetsWhatBothFileAndScopeAllow(t *testing.T) {
+	a := startOAuth(t).Authenticator
+	list, create, chat := set("gtd_task_list"), set("gtd_task_create"), set("bridge_chat")
+	reader, writer := expect(t, a, "owner.read", "owner"), expect(t, a, "owner.write", "owner")
+	if reader.Tools != list || writer.Tools != list|create || reader.Quota != writer.Quota || reader.Credential != writer.Credential {
+		t.Errorf("%+v and %+v", reader, writer)
+	}
+	if got := reader.ScopeChallenge(list | create); !strings.Contains(got, `error="insufficient_scope", scope="read write", resource_metadata="`+publicURL) {
+		t.Errorf("the challenge is %q", got)
+	}
+	if got := reader.ScopeChallenge(list) + reader.ScopeChallenge(create|chat) + writer.ScopeChallenge(chat) +
+		expect(t, a, vendorKey, "vendor").ScopeChallenge(create) + expect(t, a, single, "default").ScopeChallenge(create); got != "" {
+		t.Errorf("a challenge where no scope would help: %s", got)
+	}
+	if !reader.Live(time.Now()) || reader.Live(time.Now().Add(time.Hour)) {
+		t.Error("a stream must last as long as its access token")
+	}
+
+	a.install(nil)
+	expect(t, a, "owner.write", "403 unknown_subject")
+	if writer.Live(time.Now()) {
+		t.Error("a revoked account's stream would stay open")
+	}
+}
+
+func TestAnAccountAtTheIssuerIsNotEnough(t *testing.T) {
+	a := startOAuth(t)
+	for token, want := range map[string]string{
+		"stranger.write": "403 unknown_subject", "OWNER.write": "403 unknown_subject", "foreign.write": "403 unknown_subject",
+		"former.write": "403 unknown_subject", "owner.openid": "403 insufficient_scope", "junk": "401 invalid_token",
+	} {
+		expect(t, a.Authenticator, token, want)
+	}
+	// A path can spell the line break that a header cannot.
+	spelt := a.server.URL + "\nowner"
+	if got := who(a.Authenticate(request("/mcp"), spelt, home)); got != "401 invalid_token" || a.account("owner").Credential != callers.Hash(spelt) {
+		t.Errorf("an account's id as a secret: %s", got)
+	}
+}
+
+func TestTheBridgesOwnSecretsNeverGoToTheIssuer(t *testing.T) {
+	a := startOAuth(t)
+	expect(t, a.Authenticator, vendorKey[:40], "401 invalid_token")
+	expect(t, a.Authenticator, lapsedKey, "401 expired_token")
+	_, denial := a.Authenticate(request("/mcp"), "owner.write", home)
+	if denial == nil || strings.Contains(denial.Challenge, "resource_metadata") || a.asked.Load() != 0 {
+		t.Errorf("%+v, after %d requests to the issuer", denial, a.asked.Load())
+	}
+}
+
+func TestAnOutageLeavesStaticTokensAlone(t *testing.T) {
+	a := startOAuth(t)
+	a.server.Close()
+	if _, denial := bearer(a.Authenticator, "owner.write"); who(nil, denial) != "503 issuer_unavailable" || denial.RetryAfter == 0 || denial.Challenge != "" {
+		t.Errorf("%+v", denial)
+	}
+	expect(t, a.Authenticator, vendorKey, "vendor")
+	expect(t, a.Authenticator, single, "default")
+}

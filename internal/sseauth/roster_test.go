@@ -1,0 +1,97 @@
+package sseauth
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"aipibridge/internal/tools"
+)
+
+const promised = 2 * time.Second
+
+// watching runs a test on fake time, with the file being followed.
+func watching(t *testing.T, file string, test func(t *testing.T, a *Authenticator, hangUp chan<- os.Signal)) {
+	synctest.Test(t, func(t *testing.T) {
+		a, hangUp := start(t, file, Options{}), make(chan os.Signal)
+		go a.follow(t.Context(), hangUp)
+		time.Sleep(pollInterval / 2) // so that the test never acts at the instant of a poll
+		test(t, a, hangUp)
+	})
+}
+
+func TestChangesApplyInTimeAndRefillNothing(t *testing.T) {
+	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
+		before, owner := expect(t, a, vendorKey, "vendor"), expect(t, a, single, "default")
+		before.Quota.BeginCall()
+		save(t, a.options.CallersFile, strings.Replace(everyone, "tools: read-only", "tools: all\n    max_calls: 1", 1))
+		time.Sleep(promised)
+		after := expect(t, a, vendorKey, "vendor")
+		if after.Tools != tools.All || after.Quota.BeginCall() || after.Quota.Limits().Rate != defaults.Rate || !before.Live(time.Now()) {
+			t.Errorf("%+v with %+v", after, after.Quota.Limits())
+		}
+
+		save(t, a.options.CallersFile, header)
+		time.Sleep(promised)
+		expect(t, a, vendorKey, "401 invalid_token")
+		if before.Live(time.Now()) || after.Live(time.Now()) || !owner.Live(time.Now()) {
+			t.Error("the wrong streams would close")
+		}
+	})
+}
+
+func TestABrokenOrMissingFileKeepsTheLastGoodOne(t *testing.T) {
+	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
+		path := a.options.CallersFile
+		for _, broken := range []string{"", header + "  vendor: [", strings.Replace(everyone, "read-only", "raed-only", 1)} {
+			save(t, path, broken)
+			time.Sleep(promised)
+			expect(t, a, vendorKey, "vendor")
+		}
+		if err := os.Remove(path); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(promised)
+		expect(t, a, vendorKey, "vendor")
+		save(t, path, header)
+		time.Sleep(promised)
+		expect(t, a, vendorKey, "401 invalid_token")
+	})
+}
+
+func TestAHalfSavedFileRevokesNobody(t *testing.T) {
+	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
+		save(t, a.options.CallersFile, header)
+		time.Sleep(pollInterval)
+		expect(t, a, vendorKey, "vendor")
+	})
+}
+
+func TestHangUpReloadsAtOnce(t *testing.T) {
+	watching(t, everyone, func(t *testing.T, a *Authenticator, hangUp chan<- os.Signal) {
+		save(t, a.options.CallersFile, header)
+		hangUp <- syscall.SIGHUP
+		synctest.Wait()
+		expect(t, a, vendorKey, "401 invalid_token")
+	})
+}
+
+func TestACredentialEndsWhenItExpiresOrChangesHands(t *testing.T) {
+	for name, changed := range map[string]string{
+		"expiry added":   entry("vendor", "token", vendorKey, ", expires: 2000-01-01T00:00:02Z"), // fake time starts at that midnight
+		"another caller": entry("other", "token", vendorKey, ""),
+		"another kind":   entry("vendor", "path", vendorKey, ""),
+	} {
+		watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
+			caller := expect(t, a, vendorKey, "vendor")
+			save(t, a.options.CallersFile, header+changed)
+			time.Sleep(promised)
+			if caller.Live(time.Now()) || who(bearer(a, vendorKey)) == "vendor" {
+				t.Errorf("%s: it still works", name)
+			}
+		})
+	}
+}

@@ -1,0 +1,284 @@
+package sseauth
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"aipibridge/internal/callers"
+	"aipibridge/internal/quota"
+	"aipibridge/internal/telemetry"
+)
+
+func TestMain(m *testing.M) {
+	// The command line can still choose another seed.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+const (
+	single     = "my-secret-token-0123"
+	vendorKey  = "aipi_key_00112233445566778899aabbccddeeff0011223344556677"
+	lapsedKey  = "aipi_key_99112233445566778899aabbccddeeff0011223344556677"
+	pathSecret = "aipi_url_00112233445566778899aabbccddeeff0011223344556677"
+	header     = "version: 1\ncallers:\n"
+)
+
+var (
+	defaults = quota.Limits{Rate: 20, Writes: 30, Calls: 16, Sessions: 64, ResultBytes: 8000, Timeout: 8 * time.Second}
+	home     = netip.MustParseAddr("192.0.2.1")
+	everyone = header + entry("vendor", "token", vendorKey, "") + entry("voice", "path", pathSecret, "") +
+		entry("lapsed", "token", lapsedKey, ", expires: 1999-01-01")
+)
+
+func entry(name, kind, secret, more string) string {
+	return fmt.Sprintf("  %s:\n    tools: read-only\n    credentials: [{%s_sha256: %x%s}]\n", name, kind, callers.Hash(secret), more)
+}
+
+func save(t testing.TB, path, text string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func start(t testing.TB, file string, options Options) *Authenticator {
+	t.Helper()
+	options.Token, options.Defaults = single, defaults
+	options.CallersFile = save(t, filepath.Join(t.TempDir(), "callers.yaml"), file)
+	a, err := New(options, telemetry.Discard())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+// request takes headers as name and value in turn.
+func request(target string, headers ...string) *http.Request {
+	r := httptest.NewRequest(http.MethodPost, target, nil)
+	for pair := range slices.Chunk(headers, 2) {
+		r.Header.Add(pair[0], pair[1])
+	}
+	return r
+}
+
+func bearer(a *Authenticator, token string) (*Caller, *Denial) {
+	return a.Authenticate(request("/mcp", "Authorization", "Bearer "+token), "", home)
+}
+
+// who is the caller's name, or the denial's status and reason.
+func who(caller *Caller, denial *Denial) string {
+	if denial != nil {
+		return fmt.Sprint(denial.Status, " ", denial.Reason)
+	}
+	return caller.Name
+}
+
+func expect(t *testing.T, a *Authenticator, token, want string) *Caller {
+	t.Helper()
+	caller, denial := bearer(a, token)
+	if got := who(caller, denial); got != want {
+		t.Fatalf("%s: %s (%+v), want %s", token, got, denial, want)
+	}
+	return caller
+}
+
+func TestAuthenticate(t *testing.T) {
+	a := start(t, everyone, Options{})
+	const auth, key = "Authorization", "X-API-Key"
+	for _, c := range []struct {
+		query, path  string
+		headers      []string
+		want, detail string
+	}{
+		{headers: []string{auth, "Bearer " + single}, want: "default"},
+		{headers: []string{key, vendorKey}, want: "vendor"},
+		{headers: []string{auth, "Bearer", key, "Bearer " + vendorKey}, want: "vendor"},
+		{headers: []string{auth, "Bearer " + vendorKey, key, vendorKey}, want: "vendor"},
+		{headers: []string{auth, vendorKey}, query: "?token=" + single, want: "vendor"},
+		{path: pathSecret, want: "voice"},
+		{path: pathSecret, headers: []string{auth, "Bearer "}, want: "voice"},
+
+		{want: "401 missing_token"},
+		{headers: []string{auth, "Bearer "}, want: "401 missing_token", detail: "Authorization is empty"},
+		{headers: []string{"X-Auth-Token", vendorKey}, want: "401 missing_token", detail: "X-Auth-Token is not read"},
+		{headers: []string{single, "1"}, want: "401 missing_token"},
+		{query: "?access_token=" + vendorKey, want: "401 token_in_query"},
+		{query: "?key=" + pathSecret, want: "401 token_in_query"},
+		{headers: []string{auth, single, key, vendorKey}, want: "400 conflicting_credentials"},
+		{headers: []string{auth, vendorKey, auth, "wrong"}, want: "400 conflicting_credentials"},
+		{path: pathSecret, headers: []string{auth, single}, want: "400 conflicting_credentials"},
+		{path: vendorKey, want: "401 invalid_token", detail: "the token credential of vendor"},
+		{path: single, want: "401 invalid_token"},
+		{path: vendorKey, headers: []string{auth, vendorKey}, want: "401 invalid_token"},
+		{headers: []string{auth, pathSecret}, want: "401 invalid_token", detail: "the path credential of voice"},
+		{headers: []string{auth, vendorKey[:56]}, want: "401 invalid_token"},
+		{headers: []string{auth, fmt.Sprintf("%x", callers.Hash(vendorKey))}, want: "401 invalid_token"},
+		{headers: []string{auth, "Basic " + vendorKey}, want: "401 invalid_token", detail: "scheme other than Bearer"},
+		{headers: []string{auth, `Bearer "` + vendorKey + `"`}, want: "401 invalid_token", detail: "quote"},
+		{headers: []string{auth, lapsedKey}, want: "401 expired_token", detail: "lapsed"},
+	} {
+		caller, denial := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path, home)
+		if got := who(caller, denial); got != c.want {
+			t.Errorf("%+v: %s", c, got)
+		}
+		if denial == nil {
+			continue
+		}
+		said := strings.ToLower(fmt.Sprint(denial))
+		if !strings.Contains(denial.Detail, c.detail) || callers.HoldsSecret(said) || strings.Contains(said, single) {
+			t.Errorf("%+v: %+v", c, denial)
+		}
+		sent := denial.Reason != missingToken && denial.Reason != tokenInQuery
+		if !strings.HasPrefix(denial.Challenge, "Bearer ") || strings.Contains(denial.Challenge, "error=") != sent || strings.Contains(denial.Challenge, "metadata") {
+			t.Errorf("%+v: the challenge is %s", c, denial.Challenge)
+		}
+	}
+}
+
+func TestEverySpellingOfTheSchemeIsTheSame(t *testing.T) {
+	a := start(t, everyone, Options{})
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[ \t]*([bB](earer|EARER):?[ \t]+){0,3}`).Draw(t, "before") + vendorKey + rapid.StringMatching(`[ \t]*`).Draw(t, "after")
+		name := rapid.SampledFrom([]string{"authorization", "X-API-KEY"}).Draw(t, "header")
+		if got := who(a.Authenticate(request("/sse", name, value), "", home)); got != "vendor" {
+			t.Fatalf("%q: %s", value, got)
+		}
+	})
+}
+
+// Nobody gets in without showing a secret in its own place, and no denial repeats one.
+func FuzzHeaders(f *testing.F) {
+	a := start(f, everyone, Options{})
+	f.Add("Bearer "+vendorKey, "", "", "")
+	f.Add("bearer: Bearer\t"+single+" ", single, "", "token=x")
+	f.Add("Bearer", "", pathSecret, "%zz;")
+	f.Add("", pathSecret, vendorKey, "key="+vendorKey)
+	f.Fuzz(func(t *testing.T, authorization, key, path, query string) {
+		r := request("/mcp", "Authorization", authorization, "X-API-Key", key)
+		r.URL.RawQuery = query
+		caller, denial := a.Authenticate(r, path, home)
+		if (caller == nil) == (denial == nil) {
+			t.Fatalf("%+v and %+v", caller, denial)
+		}
+		if denial != nil {
+			if said := fmt.Sprint(denial); callers.HoldsSecret(said) || strings.Contains(said, single) {
+				t.Fatal(said)
+			}
+			return
+		}
+		secret := map[string]string{"default": single, "vendor": vendorKey, "voice": pathSecret}[caller.Name]
+		inHeader := path == "" && slices.Contains(strings.Fields(authorization+" "+key), secret)
+		if caller.Name == "voice" && path != secret || caller.Name != "voice" && !inHeader {
+			t.Fatalf("%s got in", caller.Name)
+		}
+	})
+}
+
+func TestThrottleNeverStopsAValidToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := start(t, everyone, Options{})
+		from := func(address, token string) string {
+			return who(a.Authenticate(request("/mcp", "X-API-Key", token), "", netip.MustParseAddr(address)))
+		}
+		for i := range failureBurst {
+			if got := from("192.0.2.1", "wrong") + ", " + from(fmt.Sprint("2001:db8::", i), "wrong"); got != "401 invalid_token, 401 invalid_token" {
+				t.Fatalf("failure %d: %s", i, got)
+			}
+		}
+		for _, c := range [][3]string{
+			{"192.0.2.1", "wrong", "429 too_many_failures"},
+			{"::ffff:192.0.2.1", "wrong", "429 too_many_failures"},
+			{"2001:db8::ffff", "wrong", "429 too_many_failures"},
+			{"192.0.2.1", vendorKey, "vendor"},
+			{"192.0.2.1", single, "default"},
+			{"192.0.2.1", lapsedKey, "401 expired_token"},
+			{"192.0.2.1", "", "401 missing_token"},
+			{"192.0.2.2", "wrong", "401 invalid_token"},
+			{"2001:db8:0:1::1", "wrong", "401 invalid_token"},
+		} {
+			if got := from(c[0], c[1]); got != c[2] {
+				t.Errorf("%q: %s", c, got)
+			}
+		}
+		_, denial := bearer(a, "wrong")
+		time.Sleep(denial.RetryAfter)
+		expect(t, a, "wrong", "401 invalid_token")
+
+		for i := range 3 * trackedAddresses {
+			a.failures.allow(netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)}))
+		}
+		if held := a.failures.byNetwork.Len(); held > trackedAddresses {
+			t.Errorf("%d addresses are held", held)
+		}
+	})
+}
+
+func TestNewNamesWhatIsMissing(t *testing.T) {
+	file := func(text string) string { return save(t, filepath.Join(t.TempDir(), "callers.yaml"), text) }
+	const issuer, public = "https://issuer.test", "https://bridge.test"
+	for _, c := range []struct {
+		options Options
+		want    string
+	}{
+		{Options{}, "nobody could call"},
+		{Options{CallersFile: file(header)}, "nobody could call"},
+		{Options{Token: single, CallersFile: file("") + ".gone"}, "bridge token new"},
+		{Options{Token: single, CallersFile: file(header + "  a: {tool: all}")}, "callers.yaml: line 3"},
+		{Options{Token: single, OAuthClientID: "bridge"}, "without OAUTH_ISSUER"},
+		{Options{Token: single, OAuthIssuer: issuer}, "needs PUBLIC_URL"},
+		{Options{Token: single, OAuthIssuer: issuer, PublicURL: public}, "needs CALLERS_FILE"},
+		{Options{OAuthIssuer: "http://issuer.test", PublicURL: public, CallersFile: file(everyone)}, "https"},
+	} {
+		if _, err := New(c.options, telemetry.Discard()); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%v; want %q", err, c.want)
+		}
+	}
+}
+
+func BenchmarkAuthenticate(b *testing.B) {
+	for _, count := range []int{1, 1000} {
+		file := header + entry("vendor", "token", vendorKey, "")
+		for i := range count - 1 {
+			file += entry(fmt.Sprint("other", i), "token", fmt.Sprint(i), "")
+		}
+		a := start(b, file, Options{})
+		b.Run(fmt.Sprint("callers=", count), func(b *testing.B) { benchmark(b, a, vendorKey, "vendor") })
+		b.Run(fmt.Sprint("callers=", count, "/expired"), func(b *testing.B) { benchmark(b, a, lapsedKey, "") })
+	}
+	b.Run("oauth", func(b *testing.B) { benchmark(b, startOAuth(b).Authenticator, "owner.write", "owner") })
+}
+
+func benchmark(b *testing.B, a *Authenticator, token, want string) {
+	r := request("/mcp", "Authorization", "Bearer "+token)
+	b.ReportAllocs()
+	nobody := &Caller{}
+	for b.Loop() {
+		if caller, denial := a.Authenticate(r, "", home); cmp.Or(caller, nobody).Name != want {
+			b.Fatal(who(caller, denial))
+		}
+	}
+}
+
+func TestAValidTokenAllocatesNothing(t *testing.T) {
+	a, r := start(t, everyone, Options{}), request("/mcp", "Authorization", "Bearer "+vendorKey)
+	if allocations := testing.AllocsPerRun(100, func() { a.Authenticate(r, "", home) }); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
