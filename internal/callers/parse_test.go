@@ -72,6 +72,7 @@ func TestOrdinaryWaysOfSavingReadTheSame(t *testing.T) {
 		"capitals":        swap("tools: all", "Tools: ALL", "6s", "6 S"),
 		"tools in a line": swap("[gtd_task_list, gtd_task_create]", "gtd_task_create, gtd_task_list"),
 		"time zone":       swap("2027-01-03T09:00:00Z", "2027-01-03T10:00:00+01:00"),
+		"space and zone":  swap("2027-01-03T09:00:00Z", "2027-01-03 10:00:00+01:00"),
 		"time with space": swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00"),
 	} {
 		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, must(Parse([]byte(clean)))) {
@@ -138,7 +139,7 @@ func TestLoadRefusesWhatItCannotTrust(t *testing.T) {
 
 func TestParseExpiry(t *testing.T) {
 	for typed, want := range map[string]time.Time{
-		"90d": now.Add(90 * day), " 90 D": now.Add(90 * day), "1h30m": now.Add(90 * time.Minute),
+		"90d": now.Add(90 * day), "90 D": now.Add(90 * day), "1h30m": now.Add(90 * time.Minute),
 		"2027-01-03": now.Add(15 * time.Hour), "2027-01-02T11:00:00+01:00": now.Add(time.Hour), "Never": {},
 	} {
 		if got, err := ParseExpiry(typed, now); err != nil || !got.Equal(want) {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -132,10 +133,13 @@ func ParseExpiry(typed string, now time.Time) (time.Time, error) {
 	return end, nil
 }
 
+// As `date --rfc-3339=seconds` prints it. The YAML library takes a space or a zone, but not both.
+var spacedTime = regexp.MustCompile(`^([\d-]+) ([\d:.]+) ?(Z|[+-][\d:]+)$`)
+
 // readTime takes what YAML takes for a time, quoted or not. With no zone it is UTC.
 func readTime(n *yaml.Node) (time.Time, error) {
 	var t time.Time
-	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(n.Value)}
+	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: spacedTime.ReplaceAllString(strings.TrimSpace(n.Value), "${1}T$2$3")}
 	if err := unquoted.Decode(&t); err != nil || t.Unix() <= 0 {
 		return t, fmt.Errorf("%.40q is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z: for none, leave the line out", n.Value)
 	}

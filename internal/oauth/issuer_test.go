@@ -109,7 +109,7 @@ func (s *scriptedIssuer) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		return nil, errors.New("no answer")
 	default:
-		w.Write(must(json.Marshal(reply)))
+		w.Body.Write(must(json.Marshal(reply)))
 	}
 	return w.Result(), nil
 }
