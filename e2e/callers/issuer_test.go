@@ -1,0 +1,142 @@
+//go:build external
+
+package callers
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/oauth2"
+
+	"aipibridge/internal/testbed"
+)
+
+const (
+	callback     = "http://127.0.0.1/callback" // never requested
+	clientSecret = "the bridge's secret: 100% + more"
+)
+
+// A front is a reverse proxy, whose URL is known before what stands behind it starts.
+type front struct {
+	*httptest.Server
+	target   atomic.Pointer[url.URL]
+	down     atomic.Bool
+	requests atomic.Int64
+}
+
+func newFront(t *testing.T) *front {
+	f := &front{}
+	proxy := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(f.target.Load())
+		r.Out.Host = r.In.Host
+	}}
+	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if f.requests.Add(1); f.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(f.Close)
+	return f
+}
+
+// An oauthSite is a bridge behind a tunnel, with the npm package oidc-provider
+// as its issuer. The accounts "owner" and "brief" are callers.
+type oauthSite struct {
+	*site
+	issuer *front
+	public string
+	static string // the token of a caller that has no use for the issuer
+}
+
+// inBothFormats runs a test once with JWTs and once with opaque tokens.
+func inBothFormats(t *testing.T, test func(*testing.T, *oauthSite)) {
+	t.Parallel()
+	for _, format := range []string{"jwt", "opaque"} {
+		t.Run(format, func(t *testing.T) { test(t, startOAuth(t, format, "")) })
+	}
+}
+
+func startOAuth(t *testing.T, format, prefix string) *oauthSite {
+	s := &oauthSite{site: newSite(t), issuer: newFront(t)}
+	provider := testbed.Start(t, exec.Command("node", "node/issuer.js", s.issuer.URL, format, clientSecret))
+	var port []string
+	testbed.Eventually(t, "the issuer listens", func() bool {
+		port = regexp.MustCompile(`port (\d+)\n`).FindStringSubmatch(provider.Stdout())
+		return port != nil
+	})
+	s.issuer.target.Store(&url.URL{Scheme: "http", Host: "127.0.0.1:" + port[1]})
+
+	tunnel := newFront(t)
+	s.public, s.static = tunnel.URL+prefix, s.token("new", "static")
+	for _, account := range []string{"owner", "brief"} {
+		s.token("new", account, "--oauth-subject", account, "--oauth-issuer", s.issuer.URL, "--tools", "random_roll,gtd_task_create")
+	}
+	env := testbed.Env{"PUBLIC_URL": s.public, "OAUTH_ISSUER": s.issuer.URL, "RATE_LIMIT": "10000"}
+	if format == "opaque" {
+		env["OAUTH_CLIENT_ID"], env["OAUTH_CLIENT_SECRET_FILE"] = "bridge", filepath.Join(t.TempDir(), "secret")
+		must(t, os.WriteFile(env["OAUTH_CLIENT_SECRET_FILE"], []byte(clientSecret+"\n"), 0o600))
+	}
+	s.serve(env)
+	tunnel.target.Store(&url.URL{Scheme: "http", Host: s.Addr})
+	return s
+}
+
+// browse is the user's part of the flow. It returns the query of the last redirect.
+func browse(ctx context.Context, address, account, consent string) (url.Values, error) {
+	jar, _ := cookiejar.New(nil) // never fails
+	browser := &http.Client{Jar: jar, Timeout: testbed.Patience, CheckRedirect: func(r *http.Request, _ []*http.Request) error {
+		if strings.HasPrefix(r.URL.String(), callback) {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"X-Account": {account}, "X-Consent": {consent}}
+	response, err := browser.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	back, err := response.Location()
+	if err != nil || !back.Query().Has("code") {
+		return nil, fmt.Errorf("the issuer gave no code: %s, %v", response.Status, back)
+	}
+	return back.Query(), nil
+}
+
+// signInFor gets tokens by the authorization code flow.
+func (s *oauthSite) signInFor(resource, account, consent string) *oauth2.Token {
+	s.t.Helper()
+	vendor := oauth2.Config{ClientID: "vendor", RedirectURL: callback, Scopes: []string{"openid", "read", "write"},
+		Endpoint: oauth2.Endpoint{AuthURL: s.issuer.URL + "/auth", TokenURL: s.issuer.URL + "/token", AuthStyle: oauth2.AuthStyleInParams}}
+	verifier := oauth2.GenerateVerifier()
+	address := vendor.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", resource))
+	back, err := browse(s.t.Context(), address, account, consent)
+	must(s.t, err)
+	token, err := vendor.Exchange(s.t.Context(), back.Get("code"), oauth2.VerifierOption(verifier))
+	must(s.t, err)
+	return token
+}
+
+func (s *oauthSite) signIn(account, consent string) *testbed.Client {
+	s.t.Helper()
+	return s.Client(s.signInFor(s.public+"/mcp", account, consent).AccessToken)
+}

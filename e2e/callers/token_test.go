@@ -1,0 +1,82 @@
+package callers
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"aipibridge/internal/testbed"
+)
+
+func TestTokenCommands(t *testing.T) {
+	s := newSite(t)
+	token := s.token("new", "aipi", "--expires", "90d")
+	info, err := os.Stat(s.file)
+	must(t, err)
+	if !regexp.MustCompile(`^aipi_key_[0-9a-f]{48}$`).MatchString(token) || strings.Contains(s.text(), token[9:]) || info.Mode() != 0o600 {
+		t.Errorf("%q, and with mode %v:\n%s", token, info.Mode(), s.text())
+	}
+	contains(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(token))))
+
+	s.edit("  aipi:\n", "  # In the kitchen.\n  aipi:\n    rate_limit: 5 # it retries eagerly\n")
+	s.token("new", "home", "--secret-path")
+	s.token("new", "trial", "--tools", "random_roll")
+	if out := s.token("new", "me", "--oauth-subject", "007", "--oauth-issuer", "https://login.example"); out != "" {
+		t.Errorf("an account has no secret to print: %q", out)
+	}
+	contains(t, s.run("rotate", "aipi").Stderr, "The old secret works until 2")
+	s.token("revoke", "Trial")
+	contains(t, s.text(), "# In the kitchen.", "5 # it retries eagerly")
+
+	list := regexp.MustCompile(`\S+Z`).ReplaceAllString(regexp.MustCompile(` +`).ReplaceAllString(s.token("list"), " "), "TIME")
+	if want := `NAME CREDENTIAL STATE CREATED EXPIRES TOOLS LIMITS
+aipi token active TIME TIME all rate_limit=5
+aipi token active TIME TIME all rate_limit=5
+home path active TIME never read-only default
+trial - revoked - - random_roll default
+me oauth "007" active TIME never all default`; list != want {
+		t.Errorf("the list is\n%s", list)
+	}
+}
+
+func TestAMistakeChangesNothingAndNamesItsCause(t *testing.T) {
+	s := newSite(t)
+	s.token("new", "aipi")
+	before := s.text()
+	for command, cause := range map[string]string{
+		"new aipi":                      "already has a credential",
+		"new default":                   "single token",
+		"new x --tools gtd_task_update": "choose from",
+		"new x --tools=":                "--tools is empty",
+		"new x --tools all --read-only": "can't be used together",
+		"new x --expires=":              "--expires",
+		"new x --expires 90":            "such as 12h or 90d",
+		"new x --expires 2020-01-01":    "not in the future",
+		"new x --oauth-subject me":      "--oauth-issuer",
+		"new x --oauth-subject=":        "--oauth-subject",
+		"rotate aipi --overlap soon":    "--overlap",
+		"revoke api":                    `no caller is named "api"`,
+		"list --callers-file=":          "AIPI_BRIDGE_MCP_CALLERS_FILE",
+	} {
+		if out := s.run(strings.Fields(command)...); out.Code == 0 || out.Stdout != "" || !strings.Contains(out.Stderr, cause) || s.text() != before {
+			t.Errorf("%s: %+v", command, out)
+		}
+	}
+}
+
+func TestCommandsAtOnceLoseNoToken(t *testing.T) {
+	s := newSite(t)
+	var commands []*testbed.Process
+	for i := range 10 {
+		commands = append(commands, testbed.Start(t, testbed.Command(t, "bridge", nil, "token", "new", fmt.Sprint("vendor", i), "--callers-file", s.file)))
+	}
+	for _, command := range commands {
+		command.Wait()
+	}
+	for _, command := range commands {
+		contains(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(command.Stdout())))))
+	}
+}
