@@ -2,7 +2,6 @@ package tools
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"aipibridge/internal/quota"
@@ -11,7 +10,6 @@ import (
 // A Set is some of the seven tools. Sets combine with & and |.
 type Set uint8
 
-// In the order of the catalogue.
 const (
 	chat Set = 1 << iota
 	taskList
@@ -28,33 +26,37 @@ const (
 	ReadOnly = taskList | taskSearch | docsQuery | randomRoll
 )
 
-var names = []string{
-	"bridge_chat", "gtd_task_list", "gtd_task_create", "gtd_task_complete",
-	"gtd_task_search", "internal_docs_query", "random_roll",
-}
-
 // ParseSet reads tool names as an operator types them.
 func ParseSet(typed []string) (Set, error) {
 	var set Set
 	for _, name := range typed {
-		i := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
-		if i < 0 {
-			return 0, fmt.Errorf("no tool is named %q: choose from %s", name, strings.Join(names, ", "))
+		tool := Find(strings.ToLower(strings.TrimSpace(name)))
+		if tool == nil {
+			return 0, fmt.Errorf("no tool is named %q: choose from %s", name, strings.Join(All.Names(), ", "))
 		}
-		set |= 1 << i
+		set |= tool.Set
 	}
 	return set, nil
 }
 
-// Names lists the set in the order of the catalogue.
-func (s Set) Names() []string {
-	var in []string
-	for i, name := range names {
-		if s&(1<<i) != 0 {
-			in = append(in, name)
+// Tools lists the set in the order of the catalogue.
+func (s Set) Tools() []*Tool {
+	var in []*Tool
+	for _, tool := range catalogue {
+		if s&tool.Set != 0 {
+			in = append(in, tool)
 		}
 	}
 	return in
+}
+
+// Names lists the names of its Tools.
+func (s Set) Names() []string {
+	var names []string
+	for _, tool := range s.Tools() {
+		names = append(names, tool.Name)
+	}
+	return names
 }
 
 // A Grant is what one caller was given. It says nothing of how that was proved.

@@ -1,0 +1,77 @@
+package natsclient
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nats-io/nats.go"
+)
+
+// receive sorts what arrives in the inbox. The broker answers requests too, and
+// the responder's reply may still follow.
+func (c *Client) receive(m *nats.Msg) {
+	switch status := m.Header.Get("Status"); {
+	case reportsServiceError(m.Header):
+		c.waiting.answer(m.Subject, ending{failure: ErrServiceError})
+	case status == "503" && len(m.Data) == 0:
+		c.waiting.answer(m.Subject, ending{failure: ErrNoResponders})
+	case status != "" && len(m.Data) == 0, isStreamAck(m.Data):
+	default:
+		c.waiting.answer(m.Subject, ending{reply: m.Data})
+	}
+}
+
+func reportsServiceError(header nats.Header) bool {
+	for name := range header {
+		if strings.HasPrefix(strings.ToLower(name), "nats-service-error") {
+			return true
+		}
+	}
+	return false
+}
+
+// isStreamAck recognises what JetStream says when a stream records the subject.
+func isStreamAck(body []byte) bool {
+	const longestAck = 1024
+	if len(body) > longestAck || !bytes.Contains(body, []byte(`"stream"`)) {
+		return false
+	}
+	var ack struct {
+		Stream string         `json:"stream"`
+		Seq    *uint64        `json:"seq"`
+		OK     jsontext.Value `json:"ok"`
+	}
+	return json.Unmarshal(body, &ack) == nil && ack.Stream != "" && ack.Seq != nil && ack.OK == nil
+}
+
+var deniedPublish = regexp.MustCompile(`(?i)violation for publish to "([^"]+)"`)
+
+// brokerError handles an error that belongs to no one request.
+func (c *Client) brokerError(l *link, err error) {
+	denied := deniedPublish.FindStringSubmatch(err.Error())
+	switch {
+	case denied != nil:
+		c.recorder.NATSError("publish_denied", err.Error())
+		c.waiting.deny(l, denied[1])
+	case errors.Is(err, nats.ErrPermissionViolation):
+		// Without its inbox the bridge could send writes and never learn their outcome.
+		c.recorder.NATSError("subscribe_denied", err.Error())
+		l.cut(err)
+	case errors.Is(err, nats.ErrSlowConsumer):
+		c.recorder.NATSError("slow_consumer", err.Error())
+	case refusesLogin(err):
+		l.cut(err)
+	default:
+		c.recorder.NATSError("other", err.Error())
+		l.cut(err)
+	}
+}
+
+// The broker's wording reaches the client under several error values.
+var loginRefusal = regexp.MustCompile(`(?i)authorization violation|authentication (expired|revoked|timeout)`)
+
+func refusesLogin(err error) bool { return loginRefusal.MatchString(err.Error()) }

@@ -1,0 +1,167 @@
+package tools
+
+import (
+	"context"
+	"time"
+)
+
+var chatQuestion = &param{name: "query", about: "The question or request, in plain words", required: true}
+
+var chatTool = Tool{
+	Set: chat, Name: "bridge_chat", Title: "Ask Bot Army",
+	Description: "Put a question to Bot Army. If the result is still_working, ask exactly the same question again to get the answer.",
+	// What chat can do is not known.
+	Hints:  Hints{Destructive: true, OpenWorld: true},
+	params: []*param{chatQuestion},
+	run:    askBotArmy,
+}
+
+// Quick answers are fetched quickly, and slow ones as rarely as Bot Army's own callers do.
+const (
+	firstPoll = 100 * time.Millisecond
+	lastPoll  = time.Second
+)
+
+type chatRequest struct {
+	Query string `json:"query"`
+}
+
+type jobRequest struct {
+	JobID string `json:"job_id"`
+}
+
+type chatReply struct {
+	JobID    string `json:"job_id"`
+	Response string `json:"response"`
+}
+
+type jobReply struct {
+	Result contents[chatReply] `json:"result"`
+}
+
+func askBotArmy(ctx context.Context, c *call) (answer, *failure) {
+	question := c.args.of(chatQuestion).text
+	j, isNew := c.box.jobs.find(c.Grant.Name, question)
+	if isNew {
+		c.startJob(ctx, j, question)
+	}
+	text, failed := c.awaitJob(ctx, j)
+	if failed != nil && failed.reason == notFound && !isNew {
+		return askBotArmy(ctx, c) // Bot Army has forgotten the job of an earlier call, and now so has the bridge
+	}
+	if failed != nil {
+		return answer{}, failed
+	}
+	c.Output.OnDelivery(func() { c.box.jobs.forget(j) })
+	return answer{width: len(text), render: func(_, width int) Result { return Result{Text: cut(text, width)} }}, nil
+}
+
+// startJob waits for the job's id even if the caller leaves, so that a repeat finds it.
+func (c *call) startJob(ctx context.Context, j *job, question string) {
+	defer close(j.started)
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	defer cancel()
+
+	r, failed := ask[chatReply](ctx, c, subjectChat, chatRequest{question})
+	if j.failed = failed; failed == nil {
+		j.id, j.text = jobOrText(r)
+	}
+	if j.id == "" {
+		c.box.jobs.forget(j)
+	}
+}
+
+func jobOrText(r *reply[chatReply]) (id, text string) {
+	text = answerText(contents[chatReply]{object: r})
+	for layer := range r.layers() {
+		unfinished := layer.Status != "" && layer.Status != "completed"
+		if !blank(layer.Fields.JobID) && (unfinished || blank(text)) {
+			return layer.Fields.JobID, ""
+		}
+		if layer.Status == "accepted" || layer.Status == "pending" || layer.Status == "processing" {
+			return "", ""
+		}
+	}
+	return "", text
+}
+
+// answerText finds the innermost answer: a "response", or a bare text.
+func answerText(c contents[chatReply]) (text string) {
+	for c.object != nil {
+		if !blank(c.object.Fields.Response) {
+			text = c.object.Fields.Response
+		}
+		c = c.object.Data
+	}
+	if bare, _ := textOf(c.other); c.other.Kind() == '"' && !blank(bare) {
+		return bare
+	}
+	return text
+}
+
+func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
+	// What the caller is told if time runs out now.
+	latest := fail(stillWorking, "Bot Army has not finished its answer")
+	outOfTime := func() (string, *failure) {
+		latest.advice = "Ask exactly the same question again to pick up the same job."
+		return "", latest
+	}
+	if !j.awaitStart(ctx) {
+		return outOfTime()
+	}
+	switch {
+	case j.failed != nil:
+		return "", j.failed
+	case j.id == "" && blank(j.text):
+		return "", noEvidence("an answer or a job")
+	case j.id == "":
+		return j.text, nil
+	}
+
+	for pause := firstPoll; ; pause = min(2*pause, lastPoll) {
+		select {
+		case <-ctx.Done():
+			return outOfTime()
+		case <-time.After(pause):
+		}
+		text, failed := c.pollJob(ctx, j)
+		switch {
+		case failed == nil:
+			return text, nil
+		case failed.reason == stillWorking:
+			latest = failed
+		case failed.reason != unavailable && failed.reason != timeout:
+			return "", failed
+		case ctx.Err() == nil || pause == firstPoll:
+			// Not "unavailable": the question itself did reach Bot Army.
+			latest = fail(timeout, "the answer could not be fetched: "+failed.detail)
+		}
+		c.Output.Progress()
+	}
+}
+
+// pollJob asks once, and forgets a job that can give no answer any more.
+func (c *call) pollJob(ctx context.Context, j *job) (string, *failure) {
+	r, failed := ask[jobReply](ctx, c, subjectJobStatus, jobRequest{j.id})
+	if r == nil || failed != nil && failed.reason != rejected && failed.reason != notFound {
+		return "", failed
+	}
+	switch result := r.Fields.Result; {
+	case failed != nil && r.OK != nil && !*r.OK:
+		failed = &failure{reason: notFound, detail: "Bot Army no longer knows the chat job", advice: "Ask again."}
+	case failed != nil, result.object.refusal() != nil:
+		failed = &failure{reason: rejected, detail: "Bot Army's chat job failed", advice: "Ask again, or in other words."}
+	case r.saysOK() && r.Status == "completed":
+		if text := answerText(result); !blank(text) {
+			return text, nil
+		}
+		failed = noEvidence("an answer")
+	case r.Status == "pending", r.Status == "processing", r.saysOK() && r.Status != "":
+		return "", fail(stillWorking, "Bot Army has not finished its answer")
+	default:
+		return "", noEvidence("the job's status")
+	}
+	c.box.jobs.forget(j)
+	return "", failed
+}

@@ -1,0 +1,37 @@
+package tools
+
+import "context"
+
+var completeTaskID = &param{name: "task_id", about: "The task's id, a UUID from gtd_task_list or gtd_task_search", required: true}
+
+var taskCompleteTool = Tool{
+	Set: taskComplete, Name: "gtd_task_complete", Title: "Complete a task",
+	Description: "Mark a task as completed. It cannot be reopened from here.",
+	Hints:       Hints{Destructive: true},
+	params:      []*param{completeTaskID},
+	run:         completeTask,
+}
+
+type completeRequest struct {
+	TaskID string `json:"task_id"`
+}
+
+func completeTask(ctx context.Context, c *call) (answer, *failure) {
+	// Anything else would raise inside Bot Army's store.
+	id := parseTaskID(c.args.of(completeTaskID).text)
+	if id == "" {
+		return answer{}, invalid("task_id must be a task's UUID, as gtd_task_list and gtd_task_search give it")
+	}
+	request := completeRequest{id}
+	done, failed := c.write(ctx, write{
+		subject: subjectTaskComplete, request: request, identity: request, completes: id,
+		// The data of a success really is empty.
+		evidence: func(r *reply[taskIDs]) string {
+			if other, named := namedTask(r); r.data() == nil || named && other != id {
+				return ""
+			}
+			return id
+		},
+	})
+	return fixed(Result{Text: "Completed task " + id + "." + done.note(), Data: done}), failed
+}

@@ -1,0 +1,38 @@
+// Package tools is the seven tools, a file each: their arguments, their request to
+// Bot Army, what counts as success, and their result.
+package tools
+
+import "context"
+
+// The list is fixed: no setting, argument or header adds to it.
+var catalogue = [...]*Tool{
+	&chatTool, &taskListTool, &taskCreateTool, &taskCompleteTool, &taskSearchTool, &docsQueryTool, &randomRollTool,
+}
+
+// A Tool is one entry of the catalogue.
+type Tool struct {
+	Set                      Set // holds this tool alone
+	Name, Title, Description string
+	Hints                    Hints
+
+	params []*param
+	run    func(context.Context, *call) (answer, *failure)
+}
+
+// Hints are MCP's annotations. All are stated, because their defaults assume the worst.
+type Hints struct {
+	ReadOnly    bool `json:"readOnlyHint"`
+	Destructive bool `json:"destructiveHint"`
+	Idempotent  bool `json:"idempotentHint"`
+	OpenWorld   bool `json:"openWorldHint"`
+}
+
+// Find returns the tool with exactly this name, or nil.
+func Find(name string) *Tool {
+	for _, tool := range catalogue {
+		if tool.Name == name {
+			return tool
+		}
+	}
+	return nil
+}
