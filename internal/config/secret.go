@@ -76,3 +76,15 @@ func ReadSecretFile(path string) (string, error) {
 	}
 	return value, nil
 }
+
+// OAuthClientSecret returns the secret for introspection, or "" when none is set.
+func (c Credentials) OAuthClientSecret() (string, error) {
+	if c.OAuthClientSecretFile == "" {
+		return "", nil
+	}
+	value, err := ReadSecretFile(c.OAuthClientSecretFile)
+	if err != nil {
+		return "", fmt.Errorf("%sOAUTH_CLIENT_SECRET_FILE: %w", Prefix, err)
+	}
+	return value, nil
+}

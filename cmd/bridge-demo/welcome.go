@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"aipibridge/internal/app"
+	"aipibridge/internal/config"
+)
+
+func welcome(out io.Writer, bridge *app.Bridge, settings *config.Settings, credential string) {
+	url := "http://" + reachable(bridge.PublicAddr)
+	if settings.TLSCertFile != "" {
+		url = "https://" + reachable(bridge.PublicAddr)
+	}
+	fmt.Fprintf(out, `
+This is a demo: the bridge is real, but Bot Army is a stand-in.
+Its tasks are examples, and everything is forgotten when you stop it with Ctrl-C.
+
+  SSE              %[1]s/sse
+  Streamable HTTP  %[1]s/mcp
+  Status page      http://%[2]s/
+
+To call a tool, paste this into another terminal:
+
+  %[3]s %[4]s call %[5]s gtd_task_list
+
+`, url, reachable(bridge.AdminAddr), credential, bridgeCommand(), shellWord(url))
+}
+
+// reachable turns "every address" into one that a client can use.
+func reachable(listening string) string {
+	if addr, err := netip.ParseAddrPort(listening); err == nil && addr.Addr().IsUnspecified() {
+		return fmt.Sprintf("127.0.0.1:%d", addr.Port())
+	}
+	return listening
+}
+
+// bridgeCommand runs `bridge` from any folder: the program beside this one in a
+// release, or else the source from which `go run` built this one.
+func bridgeCommand() string {
+	self, _ := os.Executable()
+	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), "bridge")); err == nil {
+		return shellWord(beside)
+	}
+	source, _ := os.Getwd()
+	return "go -C " + shellWord(source) + " run aipibridge/cmd/bridge"
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
+
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"aipibridge/internal/config"
+	"aipibridge/internal/receipts"
+)
+
+type receiptsCmd struct {
+	Verify receiptsVerifyCmd `cmd:"" help:"Check every signature and link in the journal of writes, offline."`
+}
+
+type receiptsVerifyCmd struct {
+	Dir      string `arg:"" optional:"" help:"The journal's folder, or a copy of it. Default: the state folder."`
+	StateDir string `env:"AIPI_BRIDGE_MCP_STATE_DIR" placeholder:"DIR" help:"The state folder, as for serve."`
+	Key      string `placeholder:"FILE" help:"A copy of the public key that was kept elsewhere. Default: receipts.pub in the folder."`
+	Head     string `placeholder:"HASH" help:"A head printed earlier, which the chain must still hold."`
+	Partial  bool   `help:"Accept a journal whose oldest months have been archived."`
+}
+
+func (c *receiptsVerifyCmd) Run(context.Context) error {
+	head := strings.ToLower(strings.TrimSpace(c.Head))
+	if hash, err := hex.DecodeString(head); head != "" && (err != nil || len(hash) != sha256.Size) {
+		return errors.New("--head must be the 64 hexadecimal digits that an earlier run printed")
+	}
+	dir := cmp.Or(c.Dir, c.StateDir, config.DefaultStateDir())
+	key, err := receipts.ReadPublicKey(cmp.Or(c.Key, filepath.Join(dir, receipts.PublicKeyFile)))
+	if err != nil {
+		return fmt.Errorf("%w: name the folder that holds the journal, or pass its public key with --key", err)
+	}
+	report, err := receipts.Verify(dir, receipts.Expect{Key: key, Head: head, Partial: c.Partial})
+	if err != nil {
+		return err
+	}
+	if report.First == 0 {
+		fmt.Printf("%s holds no records\n", dir)
+	} else {
+		fmt.Printf("ok: records %d to %d are signed and chained\nhead: %s\n", report.First, report.Head.Seq, report.Head.Hash)
+	}
+	if report.Torn {
+		fmt.Println("note: the last line is unfinished, as a crash leaves it; the next start removes it")
+	}
+	return nil
+}

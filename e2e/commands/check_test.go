@@ -1,0 +1,241 @@
+package commands
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"aipibridge/internal/probe"
+	"aipibridge/internal/standin"
+	"aipibridge/internal/testbed"
+)
+
+func check(t *testing.T, env testbed.Env, args ...string) probe.Report {
+	t.Helper()
+	out := testbed.Run(t, env, append([]string{"check", "--json"}, args...)...)
+	var report probe.Report
+	if err := json.Unmarshal([]byte(out.Stdout), &report); err != nil || report.OK != (out.Code == 0) {
+		t.Fatalf("exit %d, %v:\n%s%s", out.Code, err, out.Stdout, out.Stderr)
+	}
+	omits(t, out.Stdout+out.Stderr, testbed.Token, seededTitle)
+	return report
+}
+
+func steps(report probe.Report, status string) (names []string) {
+	for _, step := range report.Steps {
+		if step.Status == status {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// blames asserts the first failure of a report.
+func blames(t *testing.T, report probe.Report, step, cause string) probe.Step {
+	t.Helper()
+	i := slices.IndexFunc(report.Steps, func(s probe.Step) bool { return s.Status == probe.Failed })
+	if i < 0 || report.OK || report.Steps[i].Name != step || report.Steps[i].Cause != cause || report.Steps[i].Remedy == "" {
+		t.Fatalf("want %q to fail first, with %s:\n%v", step, cause, report.Steps)
+	}
+	return report.Steps[i]
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func proxyTo(t *testing.T, bridge *testbed.Bridge) *httputil.ReverseProxy {
+	to, err := url.Parse(bridge.URL)
+	must(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(to)
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	return proxy
+}
+
+func TestCheckPassesAGoodDeploymentAndChangesNothing(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, nil)
+	want := []string{
+		"reachable", "NATS", "refuses strangers", "stream", "handshake /sse", "handshake /mcp", "catalogue",
+		"gtd_task_list", "gtd_task_search", "internal_docs_query", "random_roll",
+	}
+	for _, endpoint := range []string{"", "/sse", "/mcp"} {
+		report := check(t, withToken, d.URL+endpoint)
+		if !report.OK || !report.BridgeUp || !report.BotArmyAnswers || !slices.Equal(steps(report, probe.Passed), want) || report.Steps[0].Milliseconds <= 0 {
+			t.Errorf("%+v", report)
+		}
+	}
+	for subject, want := range map[string]int{standin.SubjectRoll: 3, standin.SubjectChat: 0, standin.SubjectCreate: 0, standin.SubjectComplete: 0} {
+		if got := d.army.Handled(subject); got != want {
+			t.Errorf("%d requests on %s, want %d", got, subject, want)
+		}
+	}
+
+	contains(t, succeeds(t, withToken, "check", "--chat", d.URL), " ms ", "The bridge is up and Bot Army answers.")
+	if n := d.army.Handled(standin.SubjectChat); n != 1 {
+		t.Errorf("--chat asked %d questions", n)
+	}
+}
+
+func TestCheckWaitsOutALowRateLimit(t *testing.T) {
+	t.Parallel()
+	if report := check(t, withToken, deploy(t, testbed.Env{"RATE_LIMIT": "2"}).URL); !report.OK {
+		t.Error(report.Steps)
+	}
+}
+
+func TestCheckNeverPrintsASecretPath(t *testing.T) {
+	t.Parallel()
+	callers := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
+	made := succeeds(t, callers, "token", "new", "voice", "--secret-path", "--tools", "random_roll")
+	secret := regexp.MustCompile(`/k/([^/\s]+)`).FindStringSubmatch(made)[1]
+	d := deploy(t, callers)
+
+	// The server's own token is set too, as it is in an operator's shell.
+	report := check(t, withToken, d.URL+"/k/"+secret+"/sse")
+	if !report.OK || !report.BotArmyAnswers || len(steps(report, probe.Skipped)) != 3 {
+		t.Errorf("%+v", report)
+	}
+	omits(t, fmt.Sprint(report), secret)
+	for _, url := range []string{d.URL + "/k/" + secret + "x/mcp", "http://" + testbed.DeadEnd(t) + "/k/" + secret} {
+		out := fails(t, "bridge", nil, "check", url)
+		omits(t, out.Stdout+out.Stderr, secret)
+		omits(t, fails(t, "bridge", nil, "call", url, "random_roll").Stderr, secret)
+	}
+}
+
+func TestCheckTellsWhyNoBridgeAnswers(t *testing.T) {
+	t.Parallel()
+	page := func(status int, header, value string) string {
+		return serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set(header, value)
+			w.WriteHeader(status)
+			fmt.Fprint(w, "<html>A page</html>")
+		})
+	}
+	untrusted := httptest.NewUnstartedServer(nil)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	silent := testbed.StartProxy(t, untrusted.Listener.Addr().String())
+	silent.Freeze()
+	website := page(http.StatusOK, "Content-Type", "text/html")
+
+	for _, c := range []struct{ cause, url string }{
+		{"ngrok_offline", page(http.StatusNotFound, "Ngrok-Error-Code", "ERR_NGROK_3200")},
+		{"bridge_down", page(http.StatusBadGateway, "Ngrok-Error-Code", "ERR_NGROK_8012")},
+		{"bridge_down", page(http.StatusBadGateway, "Server", "nginx")},
+		{"blocked_by_proxy", page(http.StatusUnauthorized, "WWW-Authenticate", "Basic")},
+		{"redirect", page(http.StatusFound, "Location", website)},
+		{"not_a_bridge", website},
+		{"bad_certificate", untrusted.URL},
+		{"wrong_scheme", strings.Replace(untrusted.URL, "https:", "http:", 1)},
+		{"wrong_scheme", strings.Replace(website, "http:", "https:", 1)},
+		{"connection_refused", "http://" + testbed.ClosedPort(t)},
+		{"connection_failed", "http://" + testbed.DeadEnd(t)},
+	} {
+		report := check(t, withToken, c.url)
+		if blames(t, report, "reachable", c.cause); report.BridgeUp || len(report.Steps) != 1 {
+			t.Errorf("%+v", report)
+		}
+	}
+	blames(t, check(t, withToken, "--timeout=50ms", silent.Addr), "reachable", "no_answer")
+	blames(t, check(t, withToken, page(http.StatusNotFound, "Server", "nginx")), "refuses strangers", "not_a_bridge")
+}
+
+func TestCheckBlamesTheCredentialOrThePath(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, nil)
+	blames(t, check(t, nil, d.URL), "stream", "no_token")
+	blames(t, check(t, withToken, d.URL+"/elsewhere"), "reachable", "wrong_path")
+	wrong := testbed.Env{"TOKEN": "not-the-token-0123456789"}
+	report := check(t, wrong, d.URL)
+	if blames(t, report, "stream", "wrong_token"); !report.BridgeUp || len(steps(report, probe.Failed)) != 1 {
+		t.Errorf("%+v", report)
+	}
+	contains(t, fails(t, "The bridge is up", wrong, "check", d.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
+}
+
+func TestCheckBlamesTheProxy(t *testing.T) {
+	t.Parallel()
+	d := deploy(t, nil)
+	proxy := proxyTo(t, d.Bridge)
+	altering := func(alter func(*http.Request)) string {
+		return serve(t, func(w http.ResponseWriter, r *http.Request) {
+			alter(r)
+			proxy.ServeHTTP(w, r)
+		})
+	}
+	// diverting sends one path somewhere other than the bridge.
+	diverting := func(path string, to http.Handler) string {
+		routes := http.NewServeMux()
+		routes.Handle("/", proxy)
+		routes.Handle(path, to)
+		return serve(t, routes.ServeHTTP)
+	}
+
+	strips := altering(func(r *http.Request) { r.Header.Del("Authorization") })
+	blames(t, check(t, withToken, strips), "stream", "token_stripped")
+
+	adds := altering(func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+testbed.Token) })
+	blames(t, check(t, withToken, adds), "refuses strangers", "open_door")
+
+	underPrefix := serve(t, http.StripPrefix("/bridge", proxy).ServeHTTP)
+	blames(t, check(t, withToken, underPrefix+"/bridge"), "handshake /sse", "wrong_endpoint")
+
+	unrelatedReplica := diverting("/messages", proxyTo(t, testbed.StartBridge(t, d.broker, nil)))
+	blames(t, check(t, withToken, unrelatedReplica), "handshake /sse", "session_lost")
+
+	if report := check(t, withToken, diverting("/health", http.NotFoundHandler())); !report.OK || !report.BridgeUp {
+		t.Errorf("a proxy may keep /health private: %v", report.Steps)
+	}
+}
+
+func TestCheckFindsAProxyThatBuffers(t *testing.T) {
+	t.Parallel()
+	proxy := proxyTo(t, deploy(t, nil).Bridge)
+	buffering := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		// The wrapper hides Flush.
+		proxy.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
+	})
+	report := check(t, withToken, "--timeout=3s", buffering)
+	if blames(t, report, "stream", "buffering_proxy"); !report.BotArmyAnswers {
+		t.Errorf("/mcp should still work: %v", report.Steps)
+	}
+}
+
+func TestCheckTellsTheBridgeFromBotArmy(t *testing.T) {
+	t.Parallel()
+	blamesBotArmy := func(bridge *testbed.Bridge, step, cause string) probe.Step {
+		t.Helper()
+		report := check(t, withToken, bridge.URL)
+		if !report.BridgeUp || report.BotArmyAnswers {
+			t.Errorf("%+v", report)
+		}
+		return blames(t, report, step, cause)
+	}
+	blamesBotArmy(testbed.LaunchBridge(t, nil), "NATS", "nats_down")
+
+	developmentBroker := testbed.StartBroker(t)
+	contains(t, blamesBotArmy(testbed.StartBridge(t, developmentBroker, nil), "gtd_task_list", "no_responder").Remedy, "4223")
+
+	d := deploy(t, testbed.Env{"TIMEOUT": "2s"}, standin.SubjectDocs)
+	blamesBotArmy(d.Bridge, "internal_docs_query", "bot_missing")
+	d.army.Intercept(standin.SubjectList, standin.Replace(`{"ok":true}`))
+	contains(t, blamesBotArmy(d.Bridge, "gtd_task_list", "tool_failed").Detail, "bad_reply")
+	d.army.Intercept(standin.SubjectList, standin.Drop)
+	blamesBotArmy(d.Bridge, "gtd_task_list", "bot_silent")
+}

@@ -1,0 +1,64 @@
+package commands
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"aipibridge/internal/standin"
+	"aipibridge/internal/testbed"
+)
+
+// converse gives `bridge stdio` all its input at once, and returns its answers by id.
+func converse(t *testing.T, broker *testbed.Broker, flags []string, requests ...string) map[string]testbed.Message {
+	t.Helper()
+	cmd := testbed.Command(t, "bridge", testbed.Env{"NATS_URL": broker.URL}, append([]string{"stdio"}, flags...)...)
+	cmd.Stdin = strings.NewReader(strings.Join(requests, "\n"))
+	out := testbed.Start(t, cmd).Wait()
+	answers := map[string]testbed.Message{}
+	for line := range strings.Lines(out.Stdout) {
+		message := testbed.ParseMessage(t, line)
+		answers[string(message.ID)] = message
+	}
+	if out.Code != 0 || len(answers) != len(requests) {
+		t.Fatalf("exit %d, with %d answers to %d requests:\n%s", out.Code, len(answers), len(requests), out.Stdout)
+	}
+	return answers
+}
+
+func TestStdioFinishesItsCallsAtEndOfInput(t *testing.T) {
+	t.Parallel()
+	broker, army := startArmy(t)
+	army.Intercept(standin.SubjectCreate, standin.Delay(200*time.Millisecond))
+	answers := converse(t, broker, nil,
+		testbed.InitializeRequest(1, testbed.Revision),
+		testbed.CallRequest(2, "gtd_task_create", `{"title":"Oil the gate"}`))
+	if result := answers["2"].ToolResult(t); result.IsError || result.Data.TaskID != army.Tasks()[1].ID {
+		t.Errorf("%+v", result)
+	}
+}
+
+func TestStdioFlagsNarrowTheTools(t *testing.T) {
+	t.Parallel()
+	broker, army := startArmy(t)
+	for flags, want := range map[string]int{
+		"--read-only":                                     4,
+		"--tools random_roll,gtd_task_list":               2,
+		"--read-only --tools random_roll,gtd_task_create": 1,
+	} {
+		answers := converse(t, broker, strings.Fields(flags),
+			testbed.Request(1, "tools/list", `{}`),
+			testbed.CallRequest(2, "gtd_task_create", `{"title":"Oil the gate"}`),
+			testbed.CallRequest(3, "random_roll", `{"notation":"d6"}`))
+		if listed := strings.Count(answers["1"].Raw, `"inputSchema"`); listed != want {
+			t.Errorf("%s lists %d tools, want %d", flags, listed, want)
+		}
+		if refused := answers["2"].Error; refused == nil || refused.Code != -32602 || answers["3"].ToolResult(t).IsError {
+			t.Errorf("%s: %s%s", flags, answers["2"].Raw, answers["3"].Raw)
+		}
+	}
+	if len(army.Tasks()) != 1 {
+		t.Error("a task was created")
+	}
+	fails(t, "gtd_task_update", testbed.Env{"NATS_URL": broker.URL}, "stdio", "--tools", "gtd_task_update")
+}

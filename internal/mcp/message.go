@@ -1,0 +1,141 @@
+package mcp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	maxNesting = 32
+	maxBatch   = 16
+	maxIDBytes = 256
+)
+
+// A message is whatever a client sends, with the parameters of every method. The
+// decoder matches names exactly and refuses duplicates, so it has one reading.
+type message struct {
+	envelope
+	Params params `json:"params"`
+}
+
+type envelope struct {
+	JSONRPC string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"` // echoed as it was spelled
+	Method  string         `json:"method"`
+	Result  jsontext.Value `json:"result"`
+	Error   jsontext.Value `json:"error"`
+}
+
+type params struct {
+	Name            string         `json:"name"`
+	Arguments       jsontext.Value `json:"arguments"`
+	Cursor          string         `json:"cursor"`
+	ProtocolVersion jsontext.Value `json:"protocolVersion"`
+	ClientInfo      jsontext.Value `json:"clientInfo"`
+	RequestID       jsontext.Value `json:"requestId"`
+	Meta            struct {
+		Revision      jsontext.Value `json:"io.modelcontextprotocol/protocolVersion"`
+		Capabilities  jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
+		ClientInfo    jsontext.Value `json:"io.modelcontextprotocol/clientInfo"`
+		ProgressToken jsontext.Value `json:"progressToken"`
+		TraceParent   jsontext.Value `json:"traceparent"`
+		TraceState    jsontext.Value `json:"tracestate"`
+	} `json:"_meta"`
+}
+
+// isRequest is false for a notification and for a client's response: neither is answered.
+func (m *message) isRequest() bool { return m.ID != nil && m.Method != "" }
+
+// split returns the messages of a body, and whether they came as a batch.
+func split(body []byte) (messages []jsontext.Value, batch bool, refused *Refusal) {
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	if nestsTooDeep(body) {
+		return nil, false, refuse(codeInvalidRequest, "too_deep", fmt.Sprintf("Nest JSON at most %d levels deep.", maxNesting))
+	}
+	if jsontext.Value(body).Kind() != '[' {
+		return []jsontext.Value{body}, false, nil
+	}
+	if err := json.Unmarshal(body, &messages); err != nil {
+		return nil, true, notJSON(err)
+	}
+	if len(messages) == 0 || len(messages) > maxBatch {
+		return nil, true, refuse(codeInvalidRequest, "bad_batch", fmt.Sprintf("Send 1 to %d messages in a batch.", maxBatch))
+	}
+	return messages, true, nil
+}
+
+func nestsTooDeep(body []byte) bool {
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= maxNesting {
+		return false
+	}
+	for d := jsontext.NewDecoder(bytes.NewBuffer(body)); d.StackDepth() <= maxNesting; {
+		if _, err := d.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// read fills m. After a refusal, m.ID is set only if it can be echoed.
+func (m *message) read(text []byte) *Refusal {
+	var refused *Refusal
+	if err := json.Unmarshal(text, m); err != nil {
+		refused = m.misread(text, err)
+	}
+	switch {
+	case refused != nil && refused.Code != codeInvalidParams:
+	case m.Method == "" && m.JSONRPC == "2.0" && (m.Result != nil || m.Error != nil):
+		return nil
+	case m.ID != nil && !validID(m.ID):
+		refused = invalidRequest(fmt.Sprintf("Give a request an id that is a string or a number, of at most %d bytes.", maxIDBytes))
+	case m.JSONRPC != "2.0" || m.Method == "" || m.Result != nil || m.Error != nil:
+		refused = invalidRequest(`Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
+	case m.ID == nil:
+		return nil
+	}
+	if !validID(m.ID) {
+		m.ID = nil
+	}
+	return refused
+}
+
+// misread says why the text is no message, and reads what it can for the answer.
+func (m *message) misread(text []byte, err error) *Refusal {
+	*m = message{}
+	mistyped, isJSON := errors.AsType[*json.SemanticError](err)
+	if err := json.Unmarshal(text, new(jsontext.Value)); err != nil || !isJSON {
+		return notJSON(err)
+	}
+	var withID struct {
+		ID jsontext.Value `json:"id"`
+	}
+	if json.Unmarshal(text, &m.envelope) == nil {
+		return refuse(codeInvalidParams, "invalid_params", fmt.Sprintf("Give %s its proper type.", mistyped.JSONPointer))
+	} else if json.Unmarshal(text, &withID) == nil {
+		m.ID = withID.ID
+	}
+	return invalidRequest("Send a JSON-RPC message: an object whose jsonrpc and method are strings.")
+}
+
+func validID(id jsontext.Value) bool {
+	const quotes = 2
+	return id.Kind() == '"' && len(id) <= maxIDBytes+quotes || id.Kind() == '0' && len(id) <= maxIDBytes
+}
+
+// sameID holds for two spellings of one string, and never for "1" and 1.
+func sameID(a, b jsontext.Value) bool {
+	return bytes.Equal(a, b) || a.Kind() == '"' && b.Kind() == '"' && stringOf(a) == stringOf(b)
+}
+
+// stringOf returns a JSON string's text, and "" for any other value.
+func stringOf(v jsontext.Value) string {
+	if v.Kind() != '"' {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, v) // the decoder has checked it
+	return string(text)
+}

@@ -1,0 +1,144 @@
+// Package relay carries a message from the replica that it was posted to, to the
+// replica that holds its stream.
+//
+// Other programs read and publish on the broker. So everything is sealed, and a
+// message travels only with a ticket that its receiver has just issued and accepts
+// once. Asking for the ticket also proves the receiver alive before anything can run.
+package relay
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"aipibridge/internal/natsclient"
+)
+
+const (
+	subjectPrefix = "aipi-bridge.relay."
+
+	patience    = time.Second
+	ticketLife  = 2 * patience
+	ticketsKept = 1 << 14
+)
+
+// The ways in which Forward fails.
+var (
+	ErrNoReplica   = errors.New("the replica does not answer")                    // nothing has run
+	ErrNotSent     = errors.New("NATS is down or refuses what replicas exchange") // nothing has run
+	ErrUnconfirmed = errors.New("the replica did not confirm the message")        // it may be running
+)
+
+// A Relay is one replica's end.
+type Relay struct {
+	nats *natsclient.Client
+	name string // new at each start, so a session dies with its process
+	keys keys
+
+	receive atomic.Pointer[func([]byte) []byte]
+
+	mu      sync.Mutex
+	tickets *simplelru.LRU[string, time.Time]
+}
+
+// New returns the relay of a replica that shares the secret. Call it before the client starts.
+func New(client *natsclient.Client, secret string) (*Relay, error) {
+	keys, err := deriveKeys(secret)
+	if err != nil {
+		return nil, err
+	}
+	tickets, err := simplelru.NewLRU[string, time.Time](ticketsKept, nil)
+	r := &Relay{nats: client, name: rand.Text(), keys: keys, tickets: tickets}
+	client.Serve(subjectPrefix+r.name, r.answer)
+	return r, err
+}
+
+// NewSessionID returns an id that only a replica can trace to this one, and only
+// when it is shown the same credential.
+func (r *Relay) NewSessionID(credential [32]byte) string {
+	return base64.RawURLEncoding.EncodeToString(r.keys.session.Seal(nil, nil, []byte(r.name), credential[:]))
+}
+
+// Holder names the other replica that gave this session to this credential.
+func (r *Relay) Holder(sessionID string, credential [32]byte) (replica string, found bool) {
+	sealed, err := base64.RawURLEncoding.DecodeString(sessionID)
+	if err != nil {
+		return "", false
+	}
+	name, err := r.keys.session.Open(nil, nil, sealed, credential[:])
+	return string(name), err == nil && string(name) != r.name
+}
+
+// Forward hands the message to a replica, once, and returns that one's answer.
+func (r *Relay) Forward(ctx context.Context, replica string, message []byte) ([]byte, error) {
+	ticket, err := r.request(ctx, replica, nil)
+	if errors.Is(err, ErrUnconfirmed) {
+		return nil, ErrNoReplica
+	} else if err != nil {
+		return nil, err
+	}
+	return r.request(ctx, replica, append(ticket, message...))
+}
+
+func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	sealed := r.keys.request.Seal(nil, nil, plain, []byte(replica))
+	reply, failure := r.nats.Request(ctx, natsclient.Request{Subject: subjectPrefix + replica, Body: sealed})
+	switch {
+	case failure == natsclient.ErrNoResponders:
+		return nil, ErrNoReplica
+	case failure != nil && failure.NotSent:
+		return nil, ErrNotSent
+	}
+	answer, err := r.keys.reply.Open(nil, nil, reply, nonceOf(sealed))
+	if err != nil {
+		return nil, ErrUnconfirmed
+	}
+	return answer, nil
+}
+
+// Serve passes forwarded messages to receive, which must not block.
+func (r *Relay) Serve(receive func(message []byte) (answer []byte)) { r.receive.Store(&receive) }
+
+func (r *Relay) answer(sealed []byte) []byte {
+	plain, err := r.keys.request.Open(nil, nil, sealed, []byte(r.name))
+	receive := r.receive.Load()
+	var answer []byte
+	switch {
+	case err != nil || receive == nil:
+		return nil
+	case len(plain) == 0:
+		answer = r.issueTicket()
+	case len(plain) >= ticketBytes && r.redeem(plain[:ticketBytes]):
+		answer = (*receive)(plain[ticketBytes:])
+	default:
+		return nil
+	}
+	// Bound to its request, so that it cannot be played back as the reply to another.
+	return r.keys.reply.Seal(nil, nil, answer, nonceOf(sealed))
+}
+
+const ticketBytes = 16
+
+func (r *Relay) issueTicket() []byte {
+	ticket := make([]byte, ticketBytes)
+	rand.Read(ticket)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tickets.Add(string(ticket), time.Now())
+	return ticket
+}
+
+func (r *Relay) redeem(ticket []byte) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	issued, _ := r.tickets.Peek(string(ticket))
+	return r.tickets.Remove(string(ticket)) && time.Since(issued) < ticketLife
+}
