@@ -9,7 +9,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -101,7 +100,7 @@ func TestCheckNeverPrintsASecretPath(t *testing.T) {
 	t.Parallel()
 	callers := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
 	made := succeeds(t, callers, "token", "new", "voice", "--secret-path", "--tools", "random_roll")
-	secret := regexp.MustCompile(`/k/([^/\s]+)`).FindStringSubmatch(made)[1]
+	secret := strings.TrimSpace(made)
 	d := deploy(t, callers)
 
 	// The server's own token is set too, as it is in an operator's shell.

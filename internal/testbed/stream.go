@@ -64,6 +64,7 @@ func readEvents(ctx context.Context, body io.ReadCloser, events chan<- string) {
 	reader := sse.NewEventStreamReader(body, 8<<20)
 	for event, err := reader.ReadEvent(); err == nil; event, err = reader.ReadEvent() {
 		if _, data, found := strings.Cut("\n"+string(event), "\ndata: "); found {
+			data, _, _ = strings.Cut(data, "\n")
 			select {
 			case events <- data:
 			case <-ctx.Done():
