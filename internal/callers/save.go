@@ -113,8 +113,12 @@ func replace(path string, text []byte) error {
 	defer pending.Cleanup() //nolint:errcheck // it only removes what a failure left
 	if old, err := os.Stat(path); err == nil {
 		owner := old.Sys().(*syscall.Stat_t)
-		if err := pending.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
-			return fmt.Errorf("its owner and group cannot be kept: run the command as its owner: %w", err)
+		group := int(owner.Gid)
+		if old.Mode().Perm()&0o040 == 0 {
+			group = -1 // it grants nothing, and the owner may not be in it
+		}
+		if err := pending.Chown(int(owner.Uid), group); err != nil {
+			return fmt.Errorf("its owner and group cannot be kept: run the command as its owner, or with sudo: %w", err)
 		}
 	}
 	if _, err := pending.Write(text); err != nil {
