@@ -88,7 +88,7 @@ func TestPermissionsSufficeForReplicas(t *testing.T) {
 func TestPermissionsAllowNothingElse(t *testing.T) {
 	for snippet, needed := range map[string][]string{
 		"bridge.conf":  tools.Subjects(),
-		"replica.conf": slices.Concat(tools.Subjects(), []string{"aipi-bridge.relay.>"}, ledger.BucketSubjects()),
+		"replica.conf": slices.Concat(tools.Subjects(), []string{"aipi-bridge.relay.>", "_INBOX.aipi.>"}, ledger.BucketSubjects()),
 	} {
 		t.Run(snippet, func(t *testing.T) {
 			broker := startGuardedBroker(t, snippet)
