@@ -2,10 +2,10 @@ package commands
 
 import (
 	"context"
+	"encoding/json" // the SDK hands out its json.Number
 	"net/http"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"aipibridge/internal/standin"
