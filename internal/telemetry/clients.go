@@ -8,12 +8,17 @@ import (
 
 // A Refusal is a request that was turned away before any tool ran.
 type Refusal struct {
-	Reason string     `json:"reason"` // a word from the source text: it becomes a label
-	Caller string     `json:"caller,omitzero"`
+	Reason string `json:"reason"` // a word from the source text: it becomes a label
+	Caller string `json:"caller,omitzero"`
+	Detail string `json:"detail,omitzero"`
+
+	// Of an HTTP refusal.
+	Status int        `json:"status,omitzero"`
 	Route  string     `json:"route,omitzero"` // never the request's own path, which may hold a secret
-	Detail string     `json:"detail,omitzero"`
-	Status int        `json:"status"`
 	Client netip.Addr `json:"client,omitzero"`
+
+	// Of a JSON-RPC error.
+	Transport string `json:"transport,omitzero"`
 }
 
 // Refused counts every refusal, and logs as many as the reason's allowance permits.
@@ -27,11 +32,15 @@ func (r *Recorder) Refused(refusal Refusal) {
 	r.mu.Unlock()
 
 	if log := r.throttled("refused", refusal.Reason); log != nil {
-		attrs := []any{"reason", refusal.Reason, "status", refusal.Status}
+		attrs := []any{"reason", refusal.Reason}
+		if refusal.Status != 0 {
+			attrs = append(attrs, "status", refusal.Status)
+		}
 		if refusal.Client.IsValid() {
 			attrs = append(attrs, "client", refusal.Client.String())
 		}
-		log.Info("refused", append(attrs, text("caller", refusal.Caller), text("route", refusal.Route), text("detail", refusal.Detail))...)
+		log.Info("refused", append(attrs, text("caller", refusal.Caller), text("route", refusal.Route),
+			text("transport", refusal.Transport), text("detail", refusal.Detail))...)
 	}
 }
 

@@ -198,6 +198,23 @@ func TestTheChartMovesWithTime(t *testing.T) {
 	})
 }
 
+func TestARefusalIsLoggedWithOnlyWhatItHas(t *testing.T) {
+	for want, refusal := range map[string]Refusal{
+		`"reason":"invalid_token","status":401,"client":"203.0.113.7","route":"/sse"}`: {
+			Reason: "invalid_token", Status: 401, Route: "/sse", Client: netip.MustParseAddr("203.0.113.7"),
+		},
+		`"reason":"unknown_method","caller":"hall","transport":"sse","detail":"prompts/list"}`: {
+			Reason: "unknown_method", Caller: "hall", Transport: "sse", Detail: "prompts/list",
+		},
+	} {
+		var log bytes.Buffer
+		recordTo(&log).Refused(refusal)
+		if !strings.HasSuffix(log.String(), want+"\n") {
+			t.Errorf("logged %s, want it to end in %s", &log, want)
+		}
+	}
+}
+
 func TestAFloodOfRefusalsHidesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
