@@ -63,6 +63,8 @@ func (c *Client) brokerError(l *link, err error) {
 		l.cut(err)
 	case errors.Is(err, nats.ErrSlowConsumer):
 		c.recorder.NATSError("slow_consumer", err.Error())
+	case errors.Is(err, nats.ErrBadHeaderMsg):
+		c.recorder.NATSError("other", err.Error()) // the sender's fault, not the link's
 	case refusesLogin(err):
 		l.cut(err)
 	default:

@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,10 +49,24 @@ type Client struct {
 
 // A link is one connection.
 type link struct {
-	conn   *nats.Conn
-	lost   context.Context
-	cut    context.CancelCauseFunc
-	denied map[string]int // denials not yet matched to requests, by subject; guarded by waitingRoom.mu
+	conn *nats.Conn
+	lost context.Context
+	cut  context.CancelCauseFunc
+
+	// By subject, and guarded by waitingRoom.mu.
+	denied    map[string]*denials
+	abandoned map[string]int // requests that were given up unanswered
+}
+
+// Dial opens the socket for nats.go, and closes it when the link is cut. Neither a
+// handshake nor a last flush can then wait on a frozen broker.
+func (l *link) Dial(network, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	socket, err := dialer.DialContext(l.lost, network, address)
+	if err == nil {
+		context.AfterFunc(l.lost, func() { socket.Close() })
+	}
+	return socket, err
 }
 
 // New returns a client that has not dialled yet.
@@ -138,11 +153,13 @@ func (c *Client) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{denied: map[string]int{}}
+	l := &link{denied: map[string]*denials{}, abandoned: map[string]int{}}
 	l.lost, l.cut = context.WithCancelCause(ctx)
 	l.conn, err = nats.Connect(c.settings.URL, append(credentials,
 		nats.Name("aipi-bridge"),
 		nats.NoReconnect(),
+		nats.SetCustomDialer(l),
+		nats.SkipHostLookup(), // Dial does it, under its timeout
 		nats.Timeout(dialTimeout),
 		nats.FlusherTimeout(dialTimeout),
 		nats.PingInterval(pingInterval),

@@ -1,8 +1,9 @@
 package natsclient
 
 import (
+	"errors"
 	"fmt"
-	"os"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -40,11 +41,12 @@ func credentials(settings config.NATS) ([]nats.Option, error) {
 
 func userCredentials(path string) nats.Option {
 	return func(o *nats.Options) error {
-		if _, err := os.Stat(path); err != nil {
-			return err
-		}
 		if err := nats.UserCredentials(path)(o); err != nil {
 			return err
+		}
+		// nats.go takes any text for the JWT, and would send a bare seed to the broker.
+		if jwt, _ := o.UserJWT(); !strings.HasPrefix(jwt, "eyJ") {
+			return errors.New("the file holds no user JWT; a seed alone goes in NATS_NKEY")
 		}
 		_, err := o.SignatureCB([]byte("is there a seed?"))
 		return err

@@ -48,14 +48,17 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 		return nil, ErrDisconnected
 	}
 	w := c.waiting.enter(c.inbox, l, r)
-	defer c.waiting.leave(w)
-
+	if w == nil {
+		return nil, ErrDisconnected
+	}
 	err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: w.replyTo, Header: r.Header, Data: r.Body})
 	switch {
 	case errors.Is(err, nats.ErrConnectionClosed):
+		c.waiting.answer(w.replyTo, ending{failure: ErrDisconnected})
 		return nil, ErrDisconnected
 	case errors.Is(err, nats.ErrMaxPayload):
 		c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
+		c.waiting.answer(w.replyTo, ending{failure: ErrOversized})
 		return nil, ErrOversized
 	case err != nil:
 		l.cut(err) // a write to the socket failed, after sending who knows how much
@@ -64,6 +67,7 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	case end := <-w.ended:
 		return end.reply, end.failure
 	case <-ctx.Done():
+		c.waiting.abandon(w)
 		return nil, ErrNoReply
 	}
 }

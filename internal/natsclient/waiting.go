@@ -24,26 +24,26 @@ type ending struct {
 	failure *Failure
 }
 
+// enter returns nil if the link has been lost.
 func (room *waitingRoom) enter(inbox string, l *link, r Request) *waiter {
 	w := &waiter{link: l, subject: r.Subject, patient: r.Patient, ended: make(chan ending, 1)}
 	room.mu.Lock()
 	defer room.mu.Unlock()
+	if l.lost.Err() != nil {
+		return nil
+	}
 	room.serial++
 	w.replyTo = inbox + strconv.FormatUint(room.serial, 36)
 	room.requests[w.replyTo] = w
 	return w
 }
 
-func (room *waitingRoom) leave(w *waiter) {
+func (room *waitingRoom) abandon(w *waiter) {
 	room.mu.Lock()
 	defer room.mu.Unlock()
-	if room.requests[w.replyTo] == nil {
-		return
-	}
-	delete(room.requests, w.replyTo)
-	// An unmatched denial may have been this request's, and must not pass to another.
-	if w.link.denied[w.subject] > 0 {
-		w.link.denied[w.subject]--
+	if room.requests[w.replyTo] != nil {
+		delete(room.requests, w.replyTo)
+		w.link.abandoned[w.subject]++ // its denial may be on the way, and must not pass to another
 	}
 }
 
@@ -63,34 +63,6 @@ func (room *waitingRoom) linkLost(l *link) {
 		if w.link == l && !w.patient {
 			room.end(w, ending{failure: ErrLinkLost})
 		}
-	}
-}
-
-func (room *waitingRoom) deny(l *link, subject string) {
-	room.mu.Lock()
-	defer room.mu.Unlock()
-	l.denied[subject]++
-	room.matchDenials(l, subject)
-}
-
-// A denial names a subject, not a request, and permissions can change between two
-// requests. So requests count as denied only once there is a denial for each.
-func (room *waitingRoom) matchDenials(l *link, subject string) {
-	if l.denied[subject] == 0 {
-		return
-	}
-	var unanswered []*waiter
-	for _, w := range room.requests {
-		if w.link == l && w.subject == subject {
-			unanswered = append(unanswered, w)
-		}
-	}
-	if len(unanswered) > l.denied[subject] {
-		return
-	}
-	delete(l.denied, subject)
-	for _, w := range unanswered {
-		room.end(w, ending{failure: ErrDenied})
 	}
 }
 

@@ -77,29 +77,37 @@ func (r *Relay) Holder(sessionID string, credential [32]byte) (replica string, f
 
 // Forward hands the message to a replica, once, and returns that one's answer.
 func (r *Relay) Forward(ctx context.Context, replica string, message []byte) ([]byte, error) {
-	ticket, err := r.request(ctx, replica, nil)
-	if errors.Is(err, ErrUnconfirmed) {
+	ticket, failure := r.request(ctx, replica, nil)
+	switch {
+	case failure == nil:
+	case failure == natsclient.ErrNoResponders, failure == natsclient.ErrNoReply:
 		return nil, ErrNoReplica
-	} else if err != nil {
-		return nil, err
+	default: // the replica may be well, so the client should keep its session
+		return nil, ErrNotSent
 	}
-	return r.request(ctx, replica, append(ticket, message...))
+	answer, failure := r.request(ctx, replica, append(ticket, message...))
+	switch {
+	case failure == nil:
+		return answer, nil
+	case failure == natsclient.ErrNoResponders:
+		return nil, ErrNoReplica
+	case failure.NotSent:
+		return nil, ErrNotSent
+	}
+	return nil, ErrUnconfirmed
 }
 
-func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]byte, error) {
+func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]byte, *natsclient.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	sealed := r.keys.request.Seal(nil, nil, plain, []byte(replica))
 	reply, failure := r.nats.Request(ctx, natsclient.Request{Subject: subjectPrefix + replica, Body: sealed})
-	switch {
-	case failure == natsclient.ErrNoResponders:
-		return nil, ErrNoReplica
-	case failure != nil && failure.NotSent:
-		return nil, ErrNotSent
+	if failure != nil {
+		return nil, failure
 	}
 	answer, err := r.keys.reply.Open(nil, nil, reply, nonceOf(sealed))
 	if err != nil {
-		return nil, ErrUnconfirmed
+		return nil, natsclient.ErrNoReply // none from the replica
 	}
 	return answer, nil
 }
