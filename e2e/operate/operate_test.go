@@ -43,10 +43,11 @@ func callEveryTool(t *testing.T, call func(tool, arguments string) testbed.Resul
 		wantOutcome(t, result, "ok")
 		return result
 	}
-	created := succeed("gtd_task_create", `{"title":"Buy saffron"}`)
+	// From the text, since older revisions have no structured result.
+	id := captures(`([0-9a-f-]{36})`, succeed("gtd_task_create", `{"title":"Buy saffron"}`).Text)[0]
 	succeed("gtd_task_list", `{}`)
 	succeed("gtd_task_search", `{"query":"saffron"}`)
-	succeed("gtd_task_complete", `{"task_id":"`+created.Data.TaskID+`"}`)
+	succeed("gtd_task_complete", `{"task_id":"`+id+`"}`)
 	succeed("bridge_chat", `{"query":"What is saffron?"}`)
 	succeed("internal_docs_query", `{"query":"saffron"}`)
 	succeed("random_roll", `{"notation":"2d6"}`)

@@ -105,6 +105,12 @@ func TestTheStatusPageFollowsADayOfTrouble(t *testing.T) {
 	page.await(armyStep, "0 faults in 7 calls")
 	page.await("#streams", markup, "default", "2024-11-05")
 	page.await("#clients", markup)
+	stream.RPC("resources/list", `{}`)
+	page.await("#refusals li", "unknown_method", "resources/list", "JSON-RPC error · default · sse")
+	page.await(admissionStep, "invalid_token")
+	stream.RPC("tools/call", `{"name":"<b>gtd_task_update"}`)
+	page.await("#refusals li", "unknown_tool", "tools/call <b>gtd_task_update")
+	page.await(admissionStep, "unknown_tool")
 	if n := evaluate[int](page, `document.querySelectorAll("main img, .feed b").length`); n > 0 {
 		t.Errorf("a client's name made %d elements", n)
 	}

@@ -1,6 +1,6 @@
 // The lists of what happened lately, newest first.
 
-import { age, ago, count, el, expiresSoon, expiry, joined, latency, number, span, titled, tone } from "./parts.js";
+import { age, ago, count, el, expiresSoon, expiry, joined, latency, number, routine, span, titled, tone } from "./parts.js";
 
 const row = (head, aside, ...details) =>
   el("li", "", el("div", "head", ...head), el("div", "aside", aside), el("div", "detail", ...details));
@@ -39,13 +39,21 @@ export function calls(status, onlyFailed) {
 export function refusals(status) {
   const rows = status.refusals.map((refusal) =>
     row(
-      [badge("warn", refusal.reason), refusal.route && el("code", "", refusal.route), times(refusal.count)],
+      [badge(routine(refusal) ? "idle" : "warn", refusal.reason), askedFor(refusal), times(refusal.count)],
       when(status, refusal.at),
-      joined(refusal.status && `HTTP ${refusal.status}`, refusal.caller, refusal.client && `from ${refusal.client}`),
-      note(refusal.detail),
+      refusal.transport
+        ? joined("JSON-RPC error", refusal.caller, refusal.transport)
+        : joined(refusal.status && `HTTP ${refusal.status}`, refusal.caller, refusal.client && `from ${refusal.client}`),
+      !refusal.transport && note(refusal.detail),
     ),
   );
   return orElse(rows, "Nothing has been refused.");
+}
+
+// The detail of a JSON-RPC error is its method and tool, as the client spelled them.
+function askedFor(refusal) {
+  const text = refusal.transport ? refusal.detail : refusal.route;
+  return text && el("code", "", el("bdi", "", text));
 }
 
 export function streams(status) {

@@ -43,6 +43,9 @@ export function tone(status, outcome) {
   return status.faults.includes(outcome) ? "bad" : "warn";
 }
 
+// Many clients ask every server for resources and prompts, and carry on without them.
+export const routine = (refusal) => refusal.reason === "unknown_method";
+
 // Adds up slots into calls by tone.
 export function tally(status, slots) {
   const calls = { good: 0, warn: 0, bad: 0, all: 0 };

@@ -1,6 +1,6 @@
 // The top of the page: each step of a call's way, and whether it works.
 
-import { age, ago, chartSpan, count, el, expiresSoon, expiry, joined, span, sum, tally } from "./parts.js";
+import { age, ago, chartSpan, count, el, expiresSoon, expiry, joined, routine, span, sum, tally } from "./parts.js";
 
 export function steps(status) {
   return [
@@ -29,8 +29,8 @@ function vendors(status) {
 }
 
 function admission(status) {
-  const [last] = status.refusals;
-  if (!recent(status, last)) return ["good", "No refusals", `None in the last ${span(chartSpan(status))}.`];
+  const last = status.refusals.find((refusal) => !routine(refusal));
+  if (!recent(status, last)) return ["good", "No trouble", `Nobody turned away in the last ${span(chartSpan(status))}.`];
   return ["warn", `Refused ${ago(status, last.at)}`, joined(last.reason, last.caller || last.client)];
 }
 
