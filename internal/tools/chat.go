@@ -56,31 +56,36 @@ func askBotArmy(ctx context.Context, c *call) (answer, *failure) {
 	return answer{width: len(text), render: func(_, width int) Result { return Result{Text: cut(text, width)} }}, nil
 }
 
-// startJob waits for the job's id even if the caller leaves, so that a repeat finds it.
+// startJob waits for the job's id even if the caller leaves after asking, so that a repeat finds it.
 func (c *call) startJob(ctx context.Context, j *job, question string) {
 	defer close(j.started)
-	deadline, _ := ctx.Deadline()
-	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	defer cancel()
-
+	defer func() {
+		if j.id == "" {
+			c.box.jobs.forget(j)
+		}
+	}()
+	if deadline, _ := ctx.Deadline(); ctx.Err() == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), deadline)
+		defer cancel()
+	}
 	r, failed := ask[chatReply](ctx, c, subjectChat, chatRequest{question})
 	if j.failed = failed; failed == nil {
 		j.id, j.text = jobOrText(r)
-	}
-	if j.id == "" {
-		c.box.jobs.forget(j)
 	}
 }
 
 func jobOrText(r *reply[chatReply]) (id, text string) {
 	text = answerText(contents[chatReply]{object: r})
 	for layer := range r.layers() {
-		unfinished := layer.Status != "" && layer.Status != "completed"
-		if !blank(layer.Fields.JobID) && (unfinished || blank(text)) {
-			return layer.Fields.JobID, ""
-		}
-		if layer.Status == "accepted" || layer.Status == "pending" || layer.Status == "processing" {
+		id, completed := layer.Fields.JobID, layer.Status == "" || layer.Status == "completed"
+		switch {
+		case len(id) > longestJobID:
 			return "", ""
+		case !blank(id) && (!completed || blank(text)):
+			return id, ""
+		case unfinished(layer.Status):
+			return "", "" // a text would be an acknowledgement, not the answer
 		}
 	}
 	return "", text
@@ -102,7 +107,7 @@ func answerText(c contents[chatReply]) (text string) {
 
 func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
 	// What the caller is told if time runs out now.
-	latest := fail(stillWorking, "Bot Army has not finished its answer")
+	latest := notFinished()
 	outOfTime := func() (string, *failure) {
 		latest.advice = "Ask exactly the same question again to pick up the same job."
 		return "", latest
@@ -144,24 +149,39 @@ func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
 // pollJob asks once, and forgets a job that can give no answer any more.
 func (c *call) pollJob(ctx context.Context, j *job) (string, *failure) {
 	r, failed := ask[jobReply](ctx, c, subjectJobStatus, jobRequest{j.id})
-	if r == nil || failed != nil && failed.reason != rejected && failed.reason != notFound {
+	if r == nil {
 		return "", failed
 	}
 	switch result := r.Fields.Result; {
+	case r.Status == "failed", result.object.refusal() != nil:
+		// The error is the job's own: a ":timeout" in it does not mean "poll again".
+		failed = jobFailed()
+	case failed != nil && failed.reason != rejected && failed.reason != notFound:
+		return "", failed
 	case failed != nil && r.OK != nil && !*r.OK:
 		failed = &failure{reason: notFound, detail: "Bot Army no longer knows the chat job", advice: "Ask again."}
-	case failed != nil, result.object.refusal() != nil:
-		failed = &failure{reason: rejected, detail: "Bot Army's chat job failed", advice: "Ask again, or in other words."}
+	case failed != nil:
+		failed = jobFailed()
 	case r.saysOK() && r.Status == "completed":
 		if text := answerText(result); !blank(text) {
 			return text, nil
 		}
 		failed = noEvidence("an answer")
-	case r.Status == "pending", r.Status == "processing", r.saysOK() && r.Status != "":
-		return "", fail(stillWorking, "Bot Army has not finished its answer")
+	case unfinished(r.Status), r.saysOK() && r.Status != "":
+		return "", notFinished()
 	default:
 		return "", noEvidence("the job's status")
 	}
 	c.box.jobs.forget(j)
 	return "", failed
+}
+
+func unfinished(status string) bool {
+	return status == "accepted" || status == "pending" || status == "processing"
+}
+
+func notFinished() *failure { return fail(stillWorking, "Bot Army has not finished its answer") }
+
+func jobFailed() *failure {
+	return &failure{reason: rejected, detail: "Bot Army's chat job failed", advice: "Ask again, or in other words."}
 }

@@ -29,6 +29,7 @@ type docsRequest struct {
 
 type docsReply struct {
 	Results []storedPassage `json:"results"`
+	Count   int             `json:"count"`
 }
 
 type storedPassage struct {
@@ -76,8 +77,12 @@ func storedPassages(r *reply[docsReply]) (stored []storedPassage) {
 		return nil
 	}
 	for layer := range r.layers() {
-		if layer.Fields.Results != nil {
-			return layer.Fields.Results
+		switch found := layer.Fields; {
+		case found.Results == nil:
+		case len(found.Results) == 0 && found.Count > 0:
+			return nil
+		default:
+			return found.Results
 		}
 	}
 	if json.Unmarshal(r.core().Data.other, &stored) != nil {

@@ -24,7 +24,7 @@ const (
 var usualAdvice = map[string]string{
 	invalidArguments: "Nothing was sent.",
 	unavailable:      "Nothing happened, so it is safe to try again.",
-	notFound:         "Nothing was changed. List or search the tasks to find the right id.",
+	notFound:         "Nothing was changed.",
 	rejected:         "The same request would be refused again.",
 	timeout:          "Try again.",
 	badReply:         "Try again, and tell the operator if it goes on.",

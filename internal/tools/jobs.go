@@ -12,6 +12,7 @@ import (
 const (
 	jobLifetime   = 15 * time.Minute // Bot Army abandons a job after this
 	jobsPerCaller = 256
+	longestJobID  = 256
 )
 
 // jobs remembers each caller's questions until their answers are delivered. A

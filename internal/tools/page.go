@@ -41,6 +41,7 @@ type pageReply struct {
 	TotalCount *int         `json:"total_count"`
 	Total      *int         `json:"total"`
 	Offset     *int         `json:"offset"`
+	Limit      int          `json:"limit"`
 }
 
 // A page is the tasks from an offset on.
@@ -96,7 +97,8 @@ func (r *pageReply) page(asked paging) (*page, *failure) {
 	case pagingIgnored:
 		p.caveats = "\nThis may be incomplete: Bot Army ignored the paging. A narrower search reaches the rest."
 	default:
-		p.more = p.total != nil || len(p.tasks) == asked.Limit
+		// A page that is full by the responder's own limit is not known to be the last.
+		p.more = p.total != nil || len(p.tasks) == asked.Limit || len(p.tasks) > 0 && len(p.tasks) == r.Limit
 	}
 	return p, nil
 }

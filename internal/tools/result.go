@@ -25,22 +25,32 @@ func fixed(r Result) answer {
 	return answer{render: func(int, int) Result { return r }}
 }
 
+// readableWidth is as short as texts get while anything else can give way.
+const readableWidth = 64
+
 // fit encodes as much of the answer as the room allows.
 func (c *call) fit(a answer, room int) {
-	note := c.args.ignoredNote()
+	note, textOnly := c.args.ignoredNote(), false
 	for {
 		result := a.render(a.items, a.width)
 		result.Text += note
+		if textOnly {
+			result.Data = nil
+		}
 		size := c.Output.Encode(result)
 		switch {
 		case size <= room:
 			return
 		case a.items > 1:
 			a.items = max(1, a.items*room/size)
-		case a.width > 0:
-			a.width = min(a.width*room/size, a.width*15/16)
+		case a.width > readableWidth:
+			a.width = max(readableWidth, min(a.width*room/size, a.width*15/16))
 		case note != "" && note != briefIgnoredNote:
 			note = briefIgnoredNote
+		case !textOnly:
+			textOnly = true
+		case a.width > 0:
+			a.width /= 2
 		default:
 			return
 		}
@@ -49,9 +59,10 @@ func (c *call) fit(a answer, room int) {
 
 const cutMark = "… [cut]"
 
-// cut shortens text to at most width bytes, at a character, and says so.
+// cut shortens text to width bytes, at a character, and says so, unless saying so
+// would take more room than it saves.
 func cut(text string, width int) string {
-	if len(text) <= width {
+	if len(text) <= width+len(cutMark) {
 		return text
 	}
 	for width > 0 && !utf8.RuneStart(text[width]) {

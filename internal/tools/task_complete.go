@@ -1,6 +1,9 @@
 package tools
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 var completeTaskID = &param{name: "task_id", about: "The task's id, a UUID from gtd_task_list or gtd_task_search", required: true}
 
@@ -25,13 +28,25 @@ func completeTask(ctx context.Context, c *call) (answer, *failure) {
 	request := completeRequest{id}
 	done, failed := c.write(ctx, write{
 		subject: subjectTaskComplete, request: request, identity: request, completes: id,
-		// The data of a success really is empty.
-		evidence: func(r *reply[taskIDs]) string {
-			if other, named := namedTask(r); r.data() == nil || named && other != id {
-				return ""
-			}
-			return id
-		},
+		evidence: func(r *reply[taskIDs]) string { return completedTask(r, id) },
 	})
+	if failed != nil && failed.reason == notFound {
+		failed.advice = "Nothing was changed. List or search the tasks to find the right id."
+	}
 	return fixed(Result{Text: "Completed task " + id + "." + done.note(), Data: done}), failed
+}
+
+var finishedStatuses = []string{"", "completed", "done", "ok", "success"}
+
+// completedTask can only look for what speaks against success, whose data really is empty.
+func completedTask(r *reply[taskIDs], id string) string {
+	if other, named := namedTask(r); r.data() == nil || named && other != id {
+		return ""
+	}
+	for layer := range r.layers() {
+		if !slices.Contains(finishedStatuses, layer.Status) {
+			return ""
+		}
+	}
+	return id
 }

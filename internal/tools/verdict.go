@@ -28,24 +28,27 @@ var (
 	knownTerms = []struct {
 		term, reason string
 		certain      bool
+		onlyUnder    string // from a later step, the same term could follow the write
 	}{
-		{":no_responders", unavailable, true},
-		{":not_connected", unavailable, true},
-		{":circuit_open", unavailable, true},
-		{":kill_switch_engaged", unavailable, true},
-		{":not_leader", unavailable, true},
-		{":not_found", notFound, true},
-		{":validation_error", rejected, true},
-		{":timeout", timeout, false},
-		{":database_unavailable", rejected, false},
+		{":no_responders", unavailable, true, "upstream_error"},
+		{":not_connected", unavailable, true, "upstream_error"},
+		{":circuit_open", unavailable, true, "upstream_error"},
+		{":kill_switch_engaged", unavailable, true, "upstream_error"},
+		{":not_leader", unavailable, true, ""},
+		{":not_found", notFound, true, ""},
+		{":validation_error", rejected, true, ""},
+		{":timeout", timeout, false, ""},
+		{":database_unavailable", rejected, false, ""},
 	}
 )
 
 // refusal returns nil when nothing in the verdict says no.
 func (v *verdict) refusal() *failure {
+	code := optionalText(v.Code)
+	knownCode := slices.Contains(knownCodes, code)
 	failedStatus := v.Status == "failed" || v.Status == "error"
 	saysNo := v.OK != nil && !*v.OK || v.Success != nil && !*v.Success || failedStatus
-	holdsError := v.Error != nil || v.Errors != nil && string(*v.Errors) != "[]"
+	holdsError := knownCode || v.Error != nil || v.Errors != nil && string(*v.Errors) != "[]"
 	switch {
 	case !saysNo && !holdsError:
 		return nil
@@ -54,13 +57,13 @@ func (v *verdict) refusal() *failure {
 	}
 
 	failed := fail(rejected, "Bot Army answered with an error")
-	if code := optionalText(v.Code); slices.Contains(knownCodes, code) {
+	if knownCode {
 		failed.detail = "Bot Army answered " + code
 		failed.certain = code == "validation_error" || code == "decode_error"
 	}
 	term := leadingTerm(optionalText(v.Error))
 	for _, known := range knownTerms {
-		if term == known.term {
+		if term == known.term && (known.onlyUnder == "" || known.onlyUnder == code) {
 			failed.reason, failed.certain = known.reason, known.certain
 			failed.detail += " (" + term + ")"
 		}

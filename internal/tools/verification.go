@@ -27,7 +27,7 @@ func withVerification(description string, now time.Time) string {
 }
 
 var (
-	hiddenMarkup = regexp.MustCompile(`<[^<>]*>|\]\([^()]*\)`) // HTML tags, and the targets of links
+	hiddenMarkup = regexp.MustCompile(`(?s)<!--.*?-->|<[^<>]*>|\]\([^()]*\)|\]\[[^][]*\]`) // HTML, and the targets of links
 	// The label before its value: on one line, in a table, or as a line of its own.
 	testCommandLabel = regexp.MustCompile(`test\n*command\n*[:=|]|(?m)^testcommand\n+.`)
 )
