@@ -49,8 +49,8 @@ func startFleet(t *testing.T, env testbed.Env) *fleet {
 	f := &fleet{nodes: testbed.StartCluster(t)}
 	f.army = f.nodes[0].StartArmy(standin.Options{})
 	site := nginxSite
-	for i := range f.nodes {
-		f.replicas = append(f.replicas, launch(t, f.nodes.URL(i), env))
+	for i, node := range f.nodes {
+		f.replicas = append(f.replicas, launch(t, node.URL, env)) // it learns of the other nodes
 		site = strings.Replace(site, fmt.Sprint("REPLICA_", i+1), f.replicas[i].Addr, 1)
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -75,7 +75,7 @@ func ready(client *testbed.Client) bool {
 	return err == nil && response.Status == http.StatusOK
 }
 
-func TestTheOfficialClientWorksThroughNginx(t *testing.T) {
+func TestTheGoClientWorksThroughNginx(t *testing.T) {
 	f := startFleet(t, nil)
 	for _, path := range []string{"/sse", "/mcp"} {
 		session, err := faultrun.Connect(t.Context(), "http://"+f.addr+path)
@@ -95,10 +95,27 @@ func TestTheOfficialClientWorksThroughNginx(t *testing.T) {
 	}
 	wantTasks(t, f.army, 3)
 	for i, replica := range f.replicas {
-		if len(replica.Log("call")) == 0 {
+		if replica.Metric("aipi_bridge_calls_total") == 0 {
 			t.Errorf("replica %d served no call", i+1)
 		}
 	}
+}
+
+func TestTheTypeScriptClientsWorkThroughNginx(t *testing.T) {
+	f := startFleet(t, nil)
+	const calls = 3 // one through each replica
+	for _, major := range []string{"1", "2"} {
+		for _, transport := range []string{"sse", "mcp"} {
+			driver := exec.Command("node", "../interop/node/driver.js", major)
+			driver.Stdin = strings.NewReader(
+				fmt.Sprintf(`{"do":"connect","transport":%q,"url":"http://%s/%[1]s","token":%[3]q,"revision":%q}`+"\n", transport, f.addr, testbed.Token, testbed.Revision) +
+					strings.Repeat(fmt.Sprintf(`{"do":"call","name":%q,"arguments":%s}`+"\n", create, milk), calls) + `{"do":"close"}`)
+			if out := testbed.Start(t, driver).Wait(); out.Code != 0 || strings.Count(out.Stdout, `"task_id"`) != calls {
+				t.Fatalf("version %s over %s: %+v", major, transport, out)
+			}
+		}
+	}
+	wantTasks(t, f.army, 1)
 }
 
 func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {

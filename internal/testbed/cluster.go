@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -39,13 +38,4 @@ func StartCluster(t testing.TB, configure ...func(*server.Options)) Cluster {
 		return false
 	})
 	return cluster
-}
-
-// URL lists every node, beginning with this one.
-func (c Cluster) URL(first int) string {
-	var urls []string
-	for i := range c {
-		urls = append(urls, c[(first+i)%len(c)].URL)
-	}
-	return strings.Join(urls, ",")
 }
