@@ -7,7 +7,7 @@ builds:
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: ["-s -w -X aipibridge/internal/app.Version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
@@ -52,6 +52,10 @@ nfpms:
     scripts:
       postinstall: deploy/debian/postinst
       preremove: deploy/debian/prerm
+
+# It only fills dist/, so it works with any remote.
+release:
+  disable: true
 
 checksum:
   name_template: checksums.txt

@@ -21,7 +21,12 @@ func newBuildah(t *testing.T) func(args ...string) string {
 	t.Helper()
 	store := t.TempDir()
 	must(t, os.Chmod(filepath.Dir(store), 0o755))
-	write(t, store+"/containers.conf", "[engine]\nhelper_binaries_dir = ['/usr/lib/podman']\n")
+	// By default buildah asks for higher limits than a CI container has.
+	write(t, store+"/containers.conf", `
+		[engine]
+		helper_binaries_dir = ['/usr/lib/podman']
+		[containers]
+		default_ulimits = ['nofile=4096:4096', 'nproc=4096:4096']`)
 	write(t, store+"/policy.json", `{"default": [{"type": "insecureAcceptAnything"}]}`)
 	t.Setenv("CONTAINERS_CONF", store+"/containers.conf")
 	t.Setenv("BUILDAH_ISOLATION", "chroot")

@@ -57,7 +57,7 @@ func wantServingAlone(t *testing.T, program string) {
 func TestInstallFromAClone(t *testing.T) {
 	source, bin := clone(t), t.TempDir()
 	commit := run(t, source, "git", "rev-parse", "--short", "HEAD")
-	run(t, source, "env", "GOBIN="+bin, "go", "install", "./cmd/bridge")
+	run(t, source, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/bridge") // the default, whatever GOFLAGS says
 	must(t, os.RemoveAll(source))
 	wantText(t, run(t, bin, "./bridge", "version"), commit)
 	wantServingAlone(t, filepath.Join(bin, "bridge"))
@@ -66,7 +66,7 @@ func TestInstallFromAClone(t *testing.T) {
 func TestRelease(t *testing.T) {
 	source := clone(t)
 	run(t, source, "git", "tag", "v"+version)
-	run(t, source, "goreleaser", "release", "--skip=publish")
+	run(t, source, "goreleaser", "release")
 	dist := filepath.Join(source, "dist")
 	if checked := run(t, dist, "sha256sum", "--check", "checksums.txt"); strings.Count(checked, ": OK") != 6 {
 		t.Errorf("want four archives and two packages:\n%s", checked)
