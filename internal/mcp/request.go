@@ -90,7 +90,7 @@ func (r *request) answer(sink Sink) (respond bool) {
 		r.refused = r.run()
 	}
 	if r.refused != nil {
-		server.recorder.Refused(telemetry.Refusal{Reason: r.refused.Reason, Caller: peer.Grant.Name, Route: peer.Transport, Detail: r.summary()})
+		server.recorder.Refused(telemetry.Refusal{Reason: r.refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary()})
 		if r.refused.Code == CodeRateLimited && r.tool != nil {
 			r.Encode(tools.RateLimited(r.refused.RetryAfter))
 		} else {
