@@ -72,6 +72,8 @@ func TestOrdinaryWaysOfSavingReadTheSame(t *testing.T) {
 		"capitals":        swap("tools: all", "Tools: ALL", "6s", "6 S"),
 		"tools in a line": swap("[gtd_task_list, gtd_task_create]", "gtd_task_create, gtd_task_list"),
 		"time zone":       swap("2027-01-03T09:00:00Z", "2027-01-03T10:00:00+01:00"),
+		"zone, no colon":  swap("2027-01-03T09:00:00Z", "2027-01-03T10:00:00+0100"),
+		"space and Z":     swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00Z"),
 		"space and zone":  swap("2027-01-03T09:00:00Z", "2027-01-03 10:00:00+01:00"),
 		"time with space": swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00"),
 	} {

@@ -133,13 +133,14 @@ func ParseExpiry(typed string, now time.Time) (time.Time, error) {
 	return end, nil
 }
 
-// As `date --rfc-3339=seconds` prints it. The YAML library takes a space or a zone, but not both.
-var spacedTime = regexp.MustCompile(`^([\d-]+) ([\d:.]+) ?(Z|[+-][\d:]+)$`)
+// As `date` prints it. The YAML library takes a zone only after a T, and only with its colon.
+var zonedTime = regexp.MustCompile(`^([\d-]+)[ T]([\d:.]+) ?([+-]\d\d):?(\d\d)$`)
 
 // readTime takes what YAML takes for a time, quoted or not. With no zone it is UTC.
 func readTime(n *yaml.Node) (time.Time, error) {
 	var t time.Time
-	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: spacedTime.ReplaceAllString(strings.TrimSpace(n.Value), "${1}T$2$3")}
+	text := strings.Replace(strings.TrimSpace(n.Value), "Z", "+00:00", 1)
+	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: zonedTime.ReplaceAllString(text, "${1}T$2$3:$4")}
 	if err := unquoted.Decode(&t); err != nil || t.Unix() <= 0 {
 		return t, fmt.Errorf("%.40q is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z: for none, leave the line out", n.Value)
 	}
