@@ -20,7 +20,7 @@ const shown = (list, total) => (list.length < total ? `${list.length} of ${numbe
 
 function draw(status) {
   const { version, commit } = status.build;
-  fill("build", [joined(version, commit.slice(0, 7), `up ${span(age(status, status.started))}`)]);
+  fill("build", [joined(version, commit !== "unknown" && commit.slice(0, 7), `up ${span(age(status, status.started))}`)]);
   fill("notices", notices(status));
   fill("path", steps(status));
   fill("span", [`last ${span(chartSpan(status))}`]);

@@ -20,17 +20,20 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
+// A narrow box never breaks a line between a number and its unit.
+const measure = (n, unit) => `${n}\u00a0${unit}`;
+
 export function latency(ms) {
-  if (ms >= 999.5) return `${(ms / 1000).toFixed(1)} s`;
-  return `${ms.toFixed(ms < 9.95 ? 1 : 0)} ms`;
+  if (ms >= 999.5) return measure((ms / 1000).toFixed(1), "s");
+  return measure(ms < 0.1 ? "<0.1" : ms.toFixed(ms < 9.95 ? 1 : 0), "ms");
 }
 
 export function span(ms) {
   const seconds = Math.max(0, Math.floor(ms / 1000));
-  if (seconds < 60) return `${seconds} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
-  if (seconds < 48 * 3600) return `${Math.floor(seconds / 3600)} h`;
-  return `${Math.floor(seconds / 86400)} days`;
+  if (seconds < 60) return measure(seconds, "s");
+  if (seconds < 3600) return measure(Math.floor(seconds / 60), "min");
+  if (seconds < 48 * 3600) return measure(Math.floor(seconds / 3600), "h");
+  return measure(Math.floor(seconds / 86400), "days");
 }
 
 // By the bridge's clock, since the browser's may differ.
