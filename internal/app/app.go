@@ -124,7 +124,10 @@ func newRecorder(log *slog.Logger) *telemetry.Recorder {
 }
 
 func listen(setting, addr string, undo *cleanup) (net.Listener, error) {
-	listener, err := net.Listen("tcp", addr)
+	// Timeouts and heartbeats find dead peers, and a tunnel has one path.
+	plain := net.ListenConfig{KeepAlive: -1}
+	plain.SetMultipathTCP(false)
+	listener, err := plain.Listen(context.Background(), "tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%w: stop what uses that address, or change %s", err, setting)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"net/netip"
 	"sync"
 
 	"aipibridge/internal/telemetry"
@@ -76,6 +77,10 @@ func (d *door) admit(newcomer *guest) (leaving *guest) {
 }
 
 func (g *guest) moveTo(queue *list.List) {
+	if g.queue != nil && g.queue == queue {
+		queue.MoveToBack(g.place)
+		return
+	}
 	if g.queue != nil {
 		g.queue.Remove(g.place)
 	}
@@ -106,6 +111,8 @@ func (g *guest) Close() error {
 	g.door.mu.Unlock()
 	return g.Conn.Close()
 }
+
+func (g *guest) address() netip.Addr { return g.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap() }
 
 // CloseWrite lets net/http get a refusal to a client that is still sending.
 func (g *guest) CloseWrite() error { return g.Conn.(*net.TCPConn).CloseWrite() }

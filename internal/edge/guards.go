@@ -1,7 +1,6 @@
 package edge
 
 import (
-	"bytes"
 	"io"
 	"mime"
 	"net/http"
@@ -16,9 +15,8 @@ import (
 
 // clientOf believes X-Forwarded-For only from a trusted proxy, and only its last
 // value: those before it are the client's own words.
-func (s *Server) clientOf(r *http.Request) netip.Addr {
-	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
-	peer, forwarded := remote.Addr().Unmap(), r.Header["X-Forwarded-For"]
+func (s *Server) clientOf(v *visit) netip.Addr {
+	peer, forwarded := v.guest.address(), v.request.Header["X-Forwarded-For"]
 	if len(forwarded) == 0 || !slices.ContainsFunc(s.proxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
 		return peer
 	}
@@ -81,16 +79,16 @@ func (s *Server) readBody(v *visit) ([]byte, *refusal) {
 	if r.ContentLength > int64(limit) {
 		return nil, tooLarge(limit)
 	}
-	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-	_, err := body.ReadFrom(io.LimitReader(r.Body, int64(limit)+1))
+	body, err := io.ReadAll(io.LimitReader(r.Body, int64(limit)+1))
 	switch {
-	case body.Len() > limit:
+	case len(body) > limit:
 		return nil, tooLarge(limit)
 	case err != nil:
 		return nil, &brokenBody
 	}
 	v.bodyRead = true
-	return body.Bytes(), nil
+	v.guest.serve()
+	return body, nil
 }
 
 func tooLarge(limit int) *refusal {

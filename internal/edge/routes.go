@@ -35,6 +35,7 @@ var routes = []Route{
 type visit struct {
 	http.ResponseWriter
 	request *http.Request
+	guest   *guest
 	client  netip.Addr
 
 	route    *Route
@@ -46,7 +47,8 @@ type visit struct {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	v := &visit{ResponseWriter: w, request: r, client: s.clientOf(r)}
+	v := &visit{ResponseWriter: w, request: r, guest: guestOf(r.Context())}
+	v.client = s.clientOf(v)
 	s.resolve(v)
 	switch {
 	case !s.allowOrigin(v):
@@ -78,14 +80,12 @@ func (s *Server) serveCaller(v *visit) {
 		return
 	}
 	defer s.work.end()
-	guest := guestOf(v.request.Context())
-	guest.serve()
-	defer func() {
-		if !v.hijacked {
-			guest.rest()
-		}
-	}()
+	// Not yet protected, or one caller's half-sent requests could fill the door.
+	v.guest.rest()
 	v.route.serve(s, v)
+	if !v.hijacked {
+		v.guest.rest()
+	}
 }
 
 // resolve finds the route in [PUBLIC_URL's path][/k/SECRET]/ROUTE[/]. The prefix is

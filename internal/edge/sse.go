@@ -35,6 +35,7 @@ func (s *Server) openStream(v *visit) {
 		s.refuse(v, protocolRefusal(mcp.OverRate(wait)))
 		return
 	}
+	v.guest.serve()
 	v.setStreamHeaders()
 	if v.request.Method == http.MethodHead {
 		return
