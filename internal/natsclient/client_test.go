@@ -1,0 +1,243 @@
+package natsclient
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/prometheus/common/expfmt"
+
+	"aipibridge/internal/config"
+	"aipibridge/internal/telemetry"
+	"aipibridge/internal/testbed"
+)
+
+func connect(t *testing.T, url string, prepare ...func(*Client)) *Client {
+	t.Helper()
+	c := New(config.NATS{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
+	for _, step := range prepare {
+		step(c)
+	}
+	c.Start()
+	t.Cleanup(c.Close)
+	testbed.Eventually(t, "the client is connected", c.Connected)
+	return c
+}
+
+// send makes a request in the background, and returns the function that waits for its ending.
+func send(ctx context.Context, c *Client, r Request) func() ending {
+	ended := make(chan ending, 1)
+	go func() {
+		ctx, cancel := context.WithTimeout(ctx, testbed.Patience)
+		defer cancel()
+		reply, failure := c.Request(ctx, r)
+		ended <- ending{reply, failure}
+	}()
+	return func() ending { return <-ended }
+}
+
+// listen returns the function that waits for the next message on a subject.
+func listen(t *testing.T, conn *nats.Conn, subject string) func() *nats.Msg {
+	t.Helper()
+	subscription, err := conn.SubscribeSync(subject)
+	check(t, err)
+	check(t, conn.Flush())
+	return func() *nats.Msg {
+		t.Helper()
+		m, err := subscription.NextMsg(testbed.Patience)
+		check(t, err)
+		return m
+	}
+}
+
+func want(t *testing.T, got ending, reply string, failure *Failure) {
+	t.Helper()
+	if string(got.reply) != reply || got.failure != failure {
+		t.Fatalf("got %q and %v, want %q and %v", got.reply, got.failure, reply, failure)
+	}
+}
+
+func awaitErrors(t *testing.T, c *Client, kind string, least float64) {
+	t.Helper()
+	testbed.Eventually(t, kind+" is counted", func() bool {
+		families, err := c.recorder.Metrics().Gather()
+		check(t, err)
+		var page strings.Builder
+		for _, family := range families {
+			_, err := expfmt.MetricFamilyToText(&page, family)
+			check(t, err)
+		}
+		return testbed.Metric(t, page.String(), "aipi_bridge_nats_errors_total", "kind", kind) >= least
+	})
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	next, c := listen(t, broker.Connect(), "echo"), connect(t, broker.URL)
+	first := send(t.Context(), c, Request{Subject: "echo", Body: []byte("first")})
+	older := next()
+	second := send(t.Context(), c, Request{Subject: "echo", Body: []byte("second")})
+	newer := next()
+	for _, m := range []*nats.Msg{newer, newer, older} {
+		check(t, m.Respond(m.Data))
+	}
+	want(t, first(), "first", nil)
+	want(t, second(), "second", nil)
+}
+
+func TestALateReplyIsNotTakenForTheNextRequests(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	next, c := listen(t, broker.Connect(), "work"), connect(t, broker.URL)
+	ctx, giveUp := context.WithCancel(t.Context())
+	abandoned := send(ctx, c, Request{Subject: "work"})
+	late := next()
+	giveUp()
+	want(t, abandoned(), "", ErrNoReply)
+	want(t, send(ctx, c, Request{Subject: "work", Body: []byte("never sent")})(), "", ErrTooLate)
+
+	current := send(t.Context(), c, Request{Subject: "work", Body: []byte("current")})
+	request := next()
+	check(t, late.Respond([]byte("late")))
+	check(t, request.Respond(request.Data))
+	want(t, current(), "current", nil)
+	if left := len(c.waiting.requests); left != 0 {
+		t.Errorf("%d requests are still held", left)
+	}
+}
+
+func TestOnlyTheRespondersReplyCounts(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	conn := broker.Connect()
+	next, c := listen(t, conn, "work"), connect(t, broker.URL)
+	const following = "the reply that follows"
+	for name, tc := range map[string]struct {
+		first   nats.Msg
+		reply   string
+		failure *Failure
+	}{
+		"a status":                 {nats.Msg{Header: nats.Header{"Status": {"100"}}}, following, nil},
+		"a stream's refusal":       {nats.Msg{Data: []byte(`{"error":{"code":503},"stream":"S","seq":0}`)}, following, nil},
+		"a service error":          {nats.Msg{Header: nats.Header{"nats-service-error": {"x"}}, Data: []byte(`{"ok":true}`)}, "", ErrServiceError},
+		"a service error with 503": {nats.Msg{Header: nats.Header{"Nats-Service-Error-Code": {"503"}, "Status": {"503"}}}, "", ErrServiceError},
+		"an empty reply":           {nats.Msg{}, "", nil},
+		"a 503 with a body":        {nats.Msg{Header: nats.Header{"Status": {"503"}}, Data: []byte("busy")}, "busy", nil},
+		"a reply about a stream":   {nats.Msg{Data: []byte(`{"ok":true,"stream":"S","seq":1}`)}, `{"ok":true,"stream":"S","seq":1}`, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ended := send(t.Context(), c, Request{Subject: "work"})
+			request := next()
+			check(t, request.RespondMsg(&tc.first))
+			check(t, request.Respond([]byte(following)))
+			want(t, ended(), tc.reply, tc.failure)
+		})
+	}
+	want(t, send(t.Context(), c, Request{Subject: "nobody"})(), "", ErrNoResponders)
+}
+
+func TestAStreamThatRecordsTheSubjectDoesNotAnswerForTheResponder(t *testing.T) {
+	broker := testbed.StartBroker(t, testbed.JetStream(t))
+	conn := broker.Connect()
+	streams, err := conn.JetStream()
+	check(t, err)
+	_, err = streams.AddStream(&nats.StreamConfig{Name: "AUDIT", Subjects: []string{"work"}})
+	check(t, err)
+	c := connect(t, broker.URL)
+	next, acknowledgement := listen(t, conn, "work"), listen(t, conn, c.inbox+"*")
+
+	ended := send(t.Context(), c, Request{Subject: "work"})
+	acknowledgement()
+	check(t, next().Respond([]byte("done")))
+	want(t, ended(), "done", nil)
+}
+
+func TestServeAnswersOnlyToAnInbox(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	connect(t, broker.URL, func(c *Client) { c.Serve("echo", func(request []byte) []byte { return request }) })
+	conn := broker.Connect(nats.NoEcho())
+	next := listen(t, conn, ">")
+	for _, replyTo := range []string{"bridge.task.update", "_INBOXED.x", "_INBOX.x"} {
+		check(t, conn.PublishRequest("echo", replyTo, []byte("text")))
+	}
+	if first := next(); first.Subject != "_INBOX.x" {
+		t.Errorf("the client was made to publish on %s", first.Subject)
+	}
+}
+
+func TestASlowServiceIsCountedAndHoldsUpNoReply(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	stuck := make(chan struct{})
+	defer close(stuck)
+	c := connect(t, broker.URL, func(c *Client) { c.Serve("slow", func([]byte) []byte { <-stuck; return nil }) })
+	conn, filler := broker.Connect(), make([]byte, 1<<20)
+	for range nats.DefaultSubPendingBytesLimit/len(filler) + 3 {
+		check(t, conn.PublishRequest("slow", "_INBOX.x", filler))
+		check(t, conn.Flush())
+		check(t, c.Conn().Flush()) // so that the broker is not the one who finds it slow
+	}
+	awaitErrors(t, c, "slow_consumer", 1)
+	next := listen(t, conn, "work")
+	ended := send(t.Context(), c, Request{Subject: "work"})
+	check(t, next().Respond([]byte("done")))
+	want(t, ended(), "done", nil)
+}
+
+// Each request that is called not sent must be missing at the responder, however the link breaks.
+func TestNotSentIsTrueWhileTheLinkFlaps(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	conn, link := broker.Connect(), testbed.StartProxy(t, broker.Addr)
+	var arrived sync.Map
+	_, err := conn.Subscribe("work", func(m *nats.Msg) {
+		if _, twice := arrived.LoadOrStore(string(m.Data), true); twice {
+			t.Errorf("request %s arrived twice", m.Data)
+		}
+		_ = m.Respond(m.Data)
+	})
+	check(t, err)
+	check(t, conn.Flush())
+	c := connect(t, "nats://"+link.Addr)
+
+	var notSent []string
+	for round := range 20 {
+		waits := map[string]func() ending{}
+		for i := range 100 {
+			body := fmt.Sprint(round, "/", i)
+			waits[body] = send(t.Context(), c, Request{Subject: "work", Body: []byte(body)})
+			if i == 5*round {
+				link.Cut()
+			}
+			time.Sleep(10 * time.Microsecond)
+		}
+		for body, wait := range waits {
+			if end := wait(); end.failure == nil {
+				want(t, end, body, nil)
+			} else if end.failure.NotSent {
+				notSent = append(notSent, body)
+			}
+		}
+		link.Restore()
+		testbed.Eventually(t, "a request is answered", func() bool {
+			return send(t.Context(), c, Request{Subject: "work", Body: []byte(rand.Text())})().failure == nil
+		})
+	}
+	if len(notSent) == 0 {
+		t.Fatal("no request met a broken link")
+	}
+	for _, body := range notSent {
+		if _, found := arrived.Load(body); found {
+			t.Errorf("request %s was called not sent, and arrived", body)
+		}
+	}
+}

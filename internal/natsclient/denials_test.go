@@ -1,0 +1,98 @@
+package natsclient
+
+import (
+	"context"
+	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"aipibridge/internal/testbed"
+)
+
+// guarded returns a client, a connection that may do anything, and the function that
+// replaces the subjects on which the client may not publish.
+func guarded(t *testing.T) (c *Client, responder *nats.Conn, deny func(subjects ...string)) {
+	t.Helper()
+	users := func(denied []string) []*server.User {
+		return []*server.User{
+			{Username: "client", Password: "p", Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: denied}}},
+			{Username: "responder", Password: "p"},
+		}
+	}
+	var running *server.Options
+	broker := testbed.StartBroker(t, func(o *server.Options) { o.Users, running = users(nil), o })
+	return connect(t, "nats://client:p@"+broker.Addr), broker.Connect(nats.UserInfo("responder", "p")), func(subjects ...string) {
+		options := running.Clone()
+		options.Users = users(subjects)
+		check(t, broker.Server.ReloadOptions(options))
+	}
+}
+
+func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
+	c, responder, deny := guarded(t)
+	deny("closed")
+	next := listen(t, responder, "*")
+	allowed := send(t.Context(), c, Request{Subject: "open"})
+	request := next()
+	var denied []func() ending
+	for range 50 {
+		denied = append(denied, send(t.Context(), c, Request{Subject: "closed"}))
+	}
+	for _, ended := range denied {
+		want(t, ended(), "", ErrDenied)
+	}
+	check(t, request.Respond([]byte("done")))
+	want(t, allowed(), "done", nil)
+}
+
+func TestARequestThatGotThroughIsNotBlamedForALaterDenial(t *testing.T) {
+	c, responder, deny := guarded(t)
+	next := listen(t, responder, "work")
+	through := send(t.Context(), c, Request{Subject: "work", Patient: true})
+	request := next()
+	deny("work")
+	denied := send(t.Context(), c, Request{Subject: "work"})
+	awaitErrors(t, c, "publish_denied", 1)
+	check(t, request.Respond([]byte("done")))
+	want(t, through(), "done", nil)
+	want(t, denied(), "", ErrDenied)
+}
+
+func TestADenialThatFitsTwoRequestsIsGivenToNeither(t *testing.T) {
+	for name, abandon := range map[string]bool{"the other still waits": false, "the other was given up": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c, responder, deny := guarded(t)
+			next := listen(t, responder, "work")
+			ctx, giveUp := context.WithCancel(t.Context())
+			defer giveUp()
+			through := send(ctx, c, Request{Subject: "work"})
+			next()
+			if abandon {
+				giveUp()
+				want(t, through(), "", ErrNoReply)
+			}
+			deny("work")
+			want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrLinkLost)
+			if !abandon {
+				want(t, through(), "", ErrLinkLost)
+			}
+
+			testbed.Eventually(t, "there is a new link", c.Connected)
+			want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrDenied)
+		})
+	}
+}
+
+func TestADenialOfWhatElseUsesTheConnectionEndsNoRequest(t *testing.T) {
+	c, responder, deny := guarded(t)
+	deny("bucket")
+	next := listen(t, responder, "work")
+	ended := send(t.Context(), c, Request{Subject: "work"})
+	request := next()
+	check(t, c.Conn().Publish("bucket", nil))
+	awaitErrors(t, c, "publish_denied", 1)
+	check(t, request.Respond([]byte("done")))
+	want(t, ended(), "done", nil)
+}
