@@ -1,0 +1,177 @@
+package tools_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"aipibridge/internal/standin"
+)
+
+const block = `## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: DATE`
+
+var date = regexp.MustCompile(`updated: \d{4}-\d\d-\d\d`)
+
+func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
+	t.Parallel()
+	const newest, plain = `"sort":"created_at","order":"desc"}`, `{"title":"T","description":"` + block + `"`
+	widest := strings.Repeat("門", 255)
+	r := newRig(t, standin.Options{Tasks: []standin.Task{{ID: taskID, Title: "Oil the gate"}}})
+	for _, row := range []struct{ tool, arguments, request string }{
+		{list, `{}`, `{"limit":20,"offset":0,` + newest},
+		{list, `null`, `{"limit":20,"offset":0,` + newest},
+		{list, `{"limit":null,"offset":""}`, `{"limit":20,"offset":0,` + newest},
+		{list, `{"limit":"10","offset":" 3 "}`, `{"limit":10,"offset":3,` + newest},
+		{list, `{"limit":5e2,"offset":2.0}`, `{"limit":500,"offset":2,` + newest},
+		{list, `{"toolCallId":"call_1","sort":"title","Limit":3}`, `{"limit":20,"offset":0,` + newest},
+		{search, `{"query":"gate","limit":"10","status":null}`, `{"query":"gate","limit":10,"offset":0}`},
+		{search, `{"query":" * ","status":"","context":" "}`, `{"query":"*","limit":20,"offset":0}`},
+		{search, `{"query":2027,"status":"Next Action","context":"next"}`,
+			`{"query":"2027","filters":{"status":"next_action","context":"next"},"limit":20,"offset":0}`},
+		{search, `{"query":"a","status":"WAITING-FOR","filters":{"tenant_id":"x"}}`, `{"query":"a","filters":{"status":"waiting_for"},"limit":20,"offset":0}`},
+		{docs, `{"query":"backups"}`, `{"query":"backups","limit":5}`},
+		{docs, `{"query":"backups","limit":"50"}`, `{"query":"backups","limit":50}`},
+		{chat, `{"query":" hello ","job_id":"job-1"}`, `{"query":"hello"}`},
+		{roll, `{"notation":"2D6 + 1"}`, `{"notation":"2d6+1"}`},
+		{roll, `{"notation":"d20 − 2"}`, `{"notation":"d20-2"}`},
+		{roll, `{"notation":"60d1000+40d6+3"}`, `{"notation":"60d1000+40d6+3"}`},
+		{complete, `{"task_id":" UPPER_ID "}`, `{"task_id":"TASK_ID"}`},
+		{create, `{"title":" T ","description":null,"priority":"","context":null,"labels":[]}`, plain + `}`},
+		{create, `{"title":"T","priority":"High","context":"Next"}`, plain + `,"priority":"high","context":"Next"}`},
+		{create, `{"title":"T","labels":"home, garden"}`, plain + `,"labels":["home, garden"]}`},
+		{create, `{"title":"T","labels":"[\"a\",\"b\"]"}`, plain + `,"labels":["a","b"]}`},
+		{create, `{"title":"T","labels":"[draft]"}`, plain + `,"labels":["[draft]"]}`},
+		{create, `{"title":"T","labels":[" a ","",null,"a",7]}`, plain + `,"labels":["a","7"]}`},
+		{create, `{"title":"` + widest + `"}`, `{"title":"` + widest + `","description":"` + block + `"}`},
+
+		{create, `{"title":"T","description":" It squeaks. "}`, `{"title":"T","description":" It squeaks. \n\n` + block + `"}`},
+		{create, `{"title":"T","description":"See ## Verification"}`, `{"title":"T","description":"See ## Verification\n\n` + block + `"}`},
+		{create, `{"title":"T","description":"## Verification tools"}`, `{"title":"T","description":"## Verification tools\n\n` + block + `"}`},
+		{create, `{"title":"T","description":"A\r\n## Verification\r\nMine "}`, `{"title":"T","description":"A\r\n## Verification\r\nMine "}`},
+	} {
+		t.Run(row.tool, func(t *testing.T) {
+			heard := r.overhear(subjectOf[row.tool], standin.Deliver)
+			r.caller().call(row.tool, fill(row.arguments, row.tool)).want(t, "ok")
+			wantJSON(t, date.ReplaceAll(next(t, heard).Data, []byte("updated: DATE")), fill(row.request, row.tool))
+		})
+	}
+}
+
+func TestBadArgumentsAreNamedAndNothingIsSent(t *testing.T) {
+	t.Parallel()
+	const dice, uuid = "notation must be dice", "task_id must be a task's UUID"
+	long := encode(strings.Repeat("門", 256))
+	var many []string
+	for i := range 21 {
+		many = append(many, fmt.Sprint("label", i))
+	}
+	r := newRig(t, standin.Options{})
+	for _, row := range []struct {
+		tool, name string
+		values     []string
+		want       string
+	}{
+		{chat, "query", []string{`null`, `""`, `" \u200b"`}, "query is required"},
+		{chat, "query", []string{`true`, `["a"]`, `{}`}, "query must be text"},
+		{chat, "Query", []string{`"hello"`}, "query is required"},
+		{list, "limit", []string{`0`, `501`, `-1`, `10.5`, `"ten"`, `"NaN"`, `"Inf"`, `1e99`, `true`, `[10]`}, "limit must be a whole number from 1 to 500"},
+		{list, "offset", []string{`-1`, `1000001`, `"a"`, `{}`, `4294967296`}, "offset must be a whole number from 0 to 1000000"},
+		{docs, `query":"a","limit`, []string{`51`}, "limit must be a whole number from 1 to 50"},
+		{search, `query":"a","status`, []string{`"open"`, `["active"]`}, "status must be one of active, inbox,"},
+		{create, "title", []string{long}, "title must be text of at most 255 characters"},
+		{create, "title", []string{`"a\u0000b"`, `"\u0000"`}, "title must not hold a NUL"},
+		{create, `title":"T","description`, []string{`"a\u0000"`}, "description must not hold a NUL"},
+		{create, `title":"T","context`, []string{long}, "context must be text of at most 255"},
+		{create, `title":"T","priority`, []string{`"medium"`, `1`}, "priority must be one of low, normal, high, urgent"},
+		{create, `title":"T","labels`, []string{encode(many), long, `[["a"]]`, `[true]`, `{}`}, "labels must be a list of at most 20"},
+		{create, `title":"T","labels`, []string{`["a\u0000"]`}, "labels must not hold a NUL"},
+		{complete, "task_id", []string{
+			`"Oil the gate"`, `7`, `"{TASK_ID}"`, `"urn:uuid:TASK_ID"`, `"TASK_ID0"`, encode(strings.ReplaceAll(taskID, "-", "")),
+			`"00000000-0000-0000-0000-000000000000"`,
+		}, uuid},
+		{roll, "notation", []string{
+			`"d"`, `"6"`, `"2d"`, `"0d6"`, `"2d0"`, `"101d6"`, `"60d6+41d6"`, `"d1001"`, `"2d6 1"`, `"2d6+"`, `"-d6"`, `"2d6++1"`, `"2d6d6"`,
+			`"2d6*2"`, `"٢d6"`, `"d6+99999999999999999999"`, encode("d6" + strings.Repeat("+1", 32)),
+		}, dice},
+	} {
+		for _, value := range row.values {
+			arguments := `{"` + row.name + `":` + fill(value, row.tool) + `}`
+			t.Run(row.tool, func(t *testing.T) {
+				r.caller().call(row.tool, arguments).want(t, invalid, row.want, "Nothing was sent.")
+			})
+		}
+	}
+	r.wantNothingSent(t)
+}
+
+func (r *rig) wantNothingSent(t *testing.T) {
+	t.Helper()
+	for _, subject := range subjectOf {
+		if sent := r.army.Handled(subject); sent > 0 {
+			t.Fatalf("%d requests reached %s", sent, subject)
+		}
+	}
+}
+
+func TestARequestOverTheBrokersLimitIsNotSent(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	huge := encode(strings.Repeat("a", 1<<20))
+	r.caller().call(create, `{"title":"T","description":`+huge+`}`).want(t, invalid, "larger than")
+	r.caller().call(chat, `{"query":`+huge+`}`).want(t, invalid, "larger than")
+	r.wantNothingSent(t)
+}
+
+func TestIgnoredArgumentsAreNamed(t *testing.T) {
+	t.Parallel()
+	c := newRig(t, standin.Options{}).caller()
+	c.call(create, `{"title":"T","due_date":"tomorrow","goal":null,"toolCallId":"1"}`).want(t, "ok", "were ignored: due_date, toolCallId.")
+	c.call(create, `{"name":"T"}`).want(t, invalid, "title is required", "were ignored: name.")
+	c.call(list, `{"a":1,"b":1,"c":1,"d":1,"e":1,"f":1,"g":1}`).want(t, "ok", "were ignored: a, b, c, d, e, and more.")
+	c.call(list, `{"a\n`+strings.Repeat("b", 100)+`":1}`).want(t, "ok", "were ignored: a "+strings.Repeat("b", 30)+"… [cut].")
+}
+
+func TestOtherSpellingsOfAWriteAreItsRepeat(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	c := r.caller()
+	c.call(create, `{"title":"T","description":"D","priority":"high","labels":["a","b"]}`).want(t, "ok")
+	again := c.call(create, `{"labels":["b","a"],"priority":"HIGH","description":"D\n","title":" T","toolCallId":"2"}`).want(t, "ok", "is a repeat")
+	c.call(create, `{"title":"T","description":"D","priority":"low","labels":["a","b"]}`).want(t, "ok")
+	tasks := r.army.Tasks()
+	if len(tasks) != 2 {
+		t.Fatalf("want two tasks, got %+v", tasks)
+	}
+	wantJSON(t, again.data, `{"task_id":"`+tasks[0].ID+`","repeat":true}`)
+}
+
+func TestTheTestCommandLabelIsRefusedInAnyDisguise(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	for _, text := range []string{
+		"Test command: make", "TEST COMMAND:make", "test   command : make", "Test\tcommand: make", "TestCommand: make",
+		"test_command: make", "test-command = make", "Test\ncommand: make", "Test command\r\n: make", "T e s t c o m m a n d: make",
+		"**Test command:** make", "**Test command**: make", "- _Test_ `command`: make", "> ~~Test command~~: make", `Test command\: make`,
+		"| Test command | make |", "### Test command\nmake", `{"test_command": "make"}`,
+		"<b>Test</b> <i>command</i>: make", "Test<!-- a > b --> command: make", "<!-- Test command: make -->",
+		"[Test](https://example.com) command: make", "[Test][1] command: make",
+		"Test&nbsp;command&#58; make", "&#84;est command&colon; make",
+		"Test\u00a0command: make", "Te\u200bst com\u00admand: make", "Ｔｅｓｔ ｃｏｍｍａｎｄ： make", "𝐓𝐞𝐬𝐭 command: make", "Teſt cómmand: make",
+		"## Verification\nAcceptance Criteria: none\nTest command: make",
+	} {
+		for name, arguments := range map[string]string{
+			"title": `{"title":%s}`, "description": `{"title":"T","description":%s}`,
+			"context": `{"title":"T","context":%s}`, "labels": `{"title":"T","labels":["a",%s]}`,
+		} {
+			t.Run(text, func(t *testing.T) {
+				r.caller().call(create, fmt.Sprintf(arguments, encode(text))).want(t, invalid, name+` must not hold the label "Test command:"`)
+			})
+		}
+	}
+	r.wantNothingSent(t)
+
+	for _, text := range []string{"Fix the test command", "Test the command: it hangs", "Test case: manual", "Command: test", "Test commander: Ada"} {
+		r.caller().call(create, `{"title":`+encode(text)+`}`).want(t, "ok")
+	}
+}

@@ -1,0 +1,231 @@
+package tools_test
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"aipibridge/internal/standin"
+	"aipibridge/internal/testbed"
+)
+
+const (
+	invalid     = "invalid_arguments"
+	unavailable = "unavailable"
+	notFound    = "not_found"
+	rejected    = "rejected"
+	timeout     = "timeout"
+	badReply    = "bad_reply"
+	unknown     = "outcome_unknown"
+)
+
+// proof is what each tool takes for success under "data".
+var proof = map[string]string{
+	chat:     `{"response":"Oil the gate."}`,
+	list:     `{"tasks":[{"id":"` + taskID + `","title":"Oil the gate"}]}`,
+	search:   `{"tasks":[{"id":"` + taskID + `","title":"Oil the gate"}]}`,
+	create:   `{"task_id":"` + taskID + `"}`,
+	complete: `{}`,
+	docs:     `{"results":[{"heading":"Restores","content":"Stop the writer first."}]}`,
+	roll:     `{"total":7}`,
+}
+
+// fill puts real values in a reply. PRIVATE is what Bot Army's errors can echo.
+func fill(body, tool string) string {
+	return strings.NewReplacer("PROOF", proof[tool], "OTHER_ID", otherID, "UPPER_ID", strings.ToUpper(taskID), "TASK_ID", taskID,
+		"PRIVATE", privateHost+" "+standin.TenantID).Replace(body)
+}
+
+const privateHost = "db7.internal"
+
+type doubtfulReply struct {
+	only        string // the tools that it is sent to; "" for all
+	body        string
+	header      nats.Header
+	silent      bool
+	read, write string // the outcomes
+}
+
+var doubtfulReplies = []doubtfulReply{
+	// Empty.
+	{body: ``, read: badReply, write: unknown},
+	{body: " \n", read: badReply, write: unknown},
+	{body: `ok`, read: badReply, write: unknown},
+	{body: `"ok"`, read: badReply, write: unknown},
+	{body: `true`, read: badReply, write: unknown},
+	{body: `null`, read: badReply, write: unknown},
+	{body: `[]`, read: badReply, write: unknown},
+	{body: `{}`, read: badReply, write: unknown},
+	{body: `{"ok":true}`, read: badReply, write: unknown},
+	{body: `{"status":"ok"}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":null}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":""}`, read: badReply, write: unknown},
+	{only: chat + list + search + create + docs + roll, body: `{"ok":true,"data":{}}`, read: badReply, write: unknown},
+	{only: list + search + complete + docs + roll, body: `{"data":PROOF}`, read: badReply, write: unknown},
+	{only: list + search + complete + docs + roll, body: `{"OK":true,"data":PROOF}`, read: badReply, write: unknown},
+
+	// Wrongly typed.
+	{body: `{"ok":"true","data":PROOF}`, read: badReply, write: unknown},
+	{body: `{"ok":1,"data":PROOF}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":7}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":true}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":[PROOF]}`, read: badReply, write: unknown},
+	{body: `[{"ok":true,"data":PROOF}]`, read: badReply, write: unknown},
+
+	// Truncated, or more than one reply.
+	{body: `{"ok":true,"data":`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":PROOF`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":PROOF}{"ok":false}`, read: badReply, write: unknown},
+	{body: `{"ok":false,"code":"validation_error"`, read: badReply, write: unknown},
+
+	// Contradictory.
+	{body: `{"ok":false,"ok":true,"data":PROOF}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":PROOF,"error":":not_found"}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":PROOF,"errors":["PRIVATE"]}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"data":PROOF,"code":"validation_error"}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"success":false,"data":PROOF}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"status":"failed","data":PROOF}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"data":PROOF}`, read: rejected, write: unknown},
+
+	// A rejection inside a success.
+	{body: `{"ok":true,"data":{"ok":false}}`, read: rejected, write: unknown},
+	{body: `{"ok":true,"data":{"ok":false,"data":PROOF}}`, read: rejected, write: unknown},
+	{body: `{"ok":true,"data":{"error":"PRIVATE"}}`, read: rejected, write: unknown},
+	{body: `{"ok":true,"data":{"error":{"host":"PRIVATE"}}}`, read: rejected, write: unknown},
+	{body: `{"ok":true,"data":{"code":"complete_failed"}}`, read: rejected, write: unknown},
+	{body: `{"ok":true,"data":{"ok":false,"error":"PRIVATE","code":"validation_error"}}`, read: rejected, write: rejected},
+	{body: `{"ok":true,"data":{"ok":true,"data":{"error":":not_found"}}}`, read: notFound, write: notFound},
+	{body: strings.Repeat(`{"ok":true,"data":`, 9) + `{"ok":false}` + strings.Repeat("}", 9), read: badReply, write: unknown},
+
+	// Refusals after which nothing was done.
+	{body: `{"ok":false,"error":"PRIVATE","code":"validation_error"}`, read: rejected, write: rejected},
+	{body: `{"ok":false,"error":"PRIVATE","code":"decode_error"}`, read: rejected, write: rejected},
+	{body: `{"ok":false,"error":"{:validation_error, PRIVATE}","code":"create_failed"}`, read: rejected, write: rejected},
+	{body: `{"ok":false,"error":":not_found","code":"complete_failed"}`, read: notFound, write: notFound},
+	{body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, read: unavailable, write: unavailable},
+	{body: `{"ok":false,"error":":no_responders","code":"upstream_error"}`, read: unavailable, write: unavailable},
+	{body: `{"ok":false,"error":":not_connected","code":"upstream_error"}`, read: unavailable, write: unavailable},
+	{body: `{"ok":false,"error":"{:circuit_open, 30}","code":"upstream_error"}`, read: unavailable, write: unavailable},
+	{body: `{"ok":false,"error":"{:kill_switch_engaged, PRIVATE}","code":"upstream_error"}`, read: unavailable, write: unavailable},
+
+	// Refusals after which a write may have happened.
+	{body: `{"ok":false}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":":timeout","code":"upstream_error"}`, read: timeout, write: unknown},
+	{body: `{"ok":false,"error":":timeout","code":"validation_error"}`, read: timeout, write: unknown},
+	{body: `{"ok":false,"error":"{:database_unavailable, PRIVATE}","code":"create_failed"}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":"PRIVATE","code":"PRIVATE"}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":"{:exit, title: :not_found}","code":"upstream_error"}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":":not_found_yet"}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":":not_connected","code":"create_failed"}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"code":"validation_error","data":{"task_id":"OTHER_ID"}}`, read: rejected, write: unknown},
+
+	// Service errors, and silence.
+	{header: nats.Header{"Nats-Service-Error": {privateHost}, "Nats-Service-Error-Code": {"500"}}, read: badReply, write: unknown},
+	{header: nats.Header{"Nats-Service-Error-Code": {"503"}}, body: `{"ok":true,"data":PROOF}`, read: badReply, write: unknown},
+	{silent: true, read: timeout, write: unknown},
+
+	// Near misses of each tool's own evidence.
+	{only: chat, body: `{"ok":true,"data":{"response":" \n\u200b"}}`, read: badReply},
+	{only: chat, body: `{"ok":true,"data":{"response":7}}`, read: badReply},
+	{only: chat, body: `{"status":"accepted","response":"Working on it"}`, read: badReply},
+	{only: chat, body: `{"job_id":" ","status":"accepted"}`, read: badReply},
+	{only: chat, body: `{"job_id":"` + strings.Repeat("j", 257) + `","status":"accepted"}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":null,"total_count":0}}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":{}}}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":[]}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"tasks":[]}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":[null]}}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":["Oil the gate"]}}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"title":"No id"}]}}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":[],"total_count":3}}`, read: badReply},
+	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"id":"TASK_ID"}],"offset":40}}`, read: badReply},
+	{only: docs, body: `{"ok":true,"count":2}`, read: badReply},
+	{only: docs, body: `{"ok":true,"count":2,"results":[]}`, read: badReply},
+	{only: docs, body: `{"ok":true,"results":"none"}`, read: badReply},
+	{only: docs, body: `{"ok":true,"results":[{}]}`, read: badReply},
+	{only: roll, body: `{"ok":true,"data":{"rolls":[3,4]}}`, read: badReply},
+	{only: roll, body: `{"ok":true,"data":{"total":"7"}}`, read: badReply},
+	{only: roll, body: `{"ok":true,"data":{"total":null}}`, read: badReply},
+	{only: roll, body: `{"ok":true,"data":{"total":1e999}}`, read: badReply},
+	{only: create + complete, body: `{"ok":true,"data":{"task_id":""}}`, write: unknown},
+	{only: create + complete, body: `{"ok":true,"data":{"task_id":"unknown"}}`, write: unknown},
+	{only: create + complete, body: `{"ok":true,"data":{"task_id":7}}`, write: unknown},
+	{only: create + complete, body: `{"ok":true,"data":{"task_id":"00000000-0000-0000-0000-000000000000"}}`, write: unknown},
+	{only: create + complete, body: `{"ok":true,"data":{"task_id":"TASK_ID","task":{"id":"OTHER_ID"}}}`, write: unknown},
+	{only: create + complete, body: `{"ok":true,"task_id":"OTHER_ID","data":{"id":"TASK_ID"}}`, write: unknown},
+	{only: create + complete, body: `{"ok":true,"id":"TASK_ID"}`, write: unknown},
+	{only: create, body: `{"ok":true,"data":{"task_id":null,"task":null}}`, write: unknown},
+	{only: create, body: `{"data":PROOF}`, write: unknown},
+	{only: complete, body: `{"ok":true,"data":{"task_id":"OTHER_ID"}}`, write: unknown},
+	{only: complete, body: `{"ok":true,"data":{"task_id":"TASK_ID","status":"active"}}`, write: unknown},
+	{only: complete, body: `{"ok":true,"status":"accepted","data":{}}`, write: unknown},
+	{only: complete, body: `{"ok":true,"data":"done"}`, write: unknown},
+	{only: complete, body: `{"ok":false,"error":":not_found","data":{"task_id":"TASK_ID"}}`, write: notFound},
+}
+
+func TestSuccessNeedsEvidence(t *testing.T) {
+	t.Parallel()
+	for tool, subject := range subjectOf {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, standin.Options{})
+			r.answer(tool, fill(`{"ok":true,"data":PROOF}`, tool))
+			r.caller().callUsual(tool).want(t, "ok") // so each row fails for its own fault
+
+			for _, row := range doubtfulReplies {
+				if row.only == "" || strings.Contains(row.only, tool) {
+					t.Run(cmp.Or(row.body, "nothing"), func(t *testing.T) { row.check(t, r, tool, subject) })
+				}
+			}
+
+			r.army.Stop()
+			r.caller().callUsual(tool).want(t, unavailable, "nothing in Bot Army listens", "safe to try again")
+			r.broker.Stop()
+			testbed.Eventually(t, "the bridge has lost the broker", func() bool { return !r.client.Connected() })
+			r.caller().callUsual(tool).want(t, unavailable, "not connected", "safe to try again")
+			wantNothingPrivate(t, r.log.String())
+		})
+	}
+}
+
+func (row doubtfulReply) check(t *testing.T, r *rig, tool, subject string) {
+	heard := r.overhear(subject, func(request *nats.Msg, _ []byte) {
+		if !row.silent {
+			_ = request.RespondMsg(&nats.Msg{Header: row.header, Data: []byte(fill(row.body, tool))}) // a lost reply fails the test
+		}
+	})
+	c := r.caller()
+	if row.silent {
+		c = r.caller(impatient)
+	}
+	got := c.callUsual(tool)
+	next(t, heard)
+	wantNothingPrivate(t, got.encoded)
+	if got.data != nil {
+		t.Fatalf("a failure has structured content: %v", got)
+	}
+	if tool != create && tool != complete {
+		got.want(t, row.read)
+		return
+	}
+	got.want(t, row.write)
+
+	// The ledger must have learnt the same as the caller.
+	r.answer(tool, fill(`{"ok":true,"data":PROOF}`, tool))
+	if row.write == unknown {
+		c.callUsual(tool).want(t, unknown, "may have happened", "was not sent again")
+	} else {
+		c.callUsual(tool).want(t, "ok")
+	}
+}
+
+func wantNothingPrivate(t reporter, text string) {
+	t.Helper()
+	for _, private := range []string{privateHost, standin.TenantID, standin.UserID} {
+		if strings.Contains(text, private) {
+			t.Fatalf("%q got out in %s", private, text)
+		}
+	}
+}

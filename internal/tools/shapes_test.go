@@ -1,0 +1,109 @@
+package tools_test
+
+import (
+	"strings"
+	"testing"
+
+	"aipibridge/internal/standin"
+)
+
+const fullTask = `{"id":"TASK_ID","title":"Oil the gate","description":"It squeaks.\n\n## Verification\nTest case: manual",
+	"status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2026-03-01","completed_at":null,
+	"created_at":"2026-01-02T03:04:05","project_id":null,"tenant_id":"PRIVATE","user_id":"PRIVATE","more":{"a":[1]}}`
+
+func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
+	t.Parallel()
+	const (
+		shown     = `"id":"TASK_ID","title":"Oil the gate","status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2026-03-01"`
+		line      = "\n- Oil the gate (active, high, next, home, diy, due 2026-03-01) id TASK_ID"
+		created   = "Created task TASK_ID: Oil the gate"
+		completed = "Completed task TASK_ID."
+		written   = `{"task_id":"TASK_ID"}`
+		passage   = `{"id":"OTHER_ID","heading":"Restores","content":"Stop the writer first.","summary":null,"tenant_id":"PRIVATE"}`
+		found     = "Passages found: 1.\n\n1. Restores\nStop the writer first."
+		foundData = `{"results":[{"title":"Restores","content":"Stop the writer first."}]}`
+	)
+	r := newRig(t, standin.Options{})
+	for _, row := range []struct{ tool, reply, text, data string }{
+		{chat, `{"ok":true,"data":{"response":"Three bots."},"schema_version":"1.0","timestamp":"2026-01-02T03:04:05.000000Z"}`, "Three bots.", ""},
+		{chat, `{"ok":true,"response":"Three bots."}`, "Three bots.", ""},
+		{chat, `{"response":"Three bots."}`, "Three bots.", ""},
+		{chat, `{"ok":true,"data":"Three bots."}`, "Three bots.", ""},
+		{chat, `{"ok":true,"data":{"ok":true,"data":{"response":"Three bots."}}}`, "Three bots.", ""},
+		{chat, `{"ok":true,"job_id":"job-1","status":"completed","response":"Three bots."}`, "Three bots.", ""},
+
+		{list, `{"ok":true,"data":{"tasks":[` + fullTask + `],"total_count":1,"limit":20,"offset":0}}`,
+			"Tasks 1 to 1 of 1:" + line, `{"tasks":[{` + shown + `}],"total":1}`},
+		{list, `{"ok":true,"data":{"tasks":[` + fullTask + `],"total":1}}`, "Tasks 1 to 1 of 1:" + line, `{"tasks":[{` + shown + `}],"total":1}`},
+		{list, `{"ok":true,"data":{"tasks":[],"total_count":0,"limit":20,"offset":0}}`, "No tasks.", `{"tasks":[],"total":0}`},
+		{list, `{"ok":true,"error":null,"data":{"ok":true,"data":{"tasks":[]}}}`, "No tasks.", `{"tasks":[]}`},
+		{list, `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","title":"Bare","status":null,"priority":null,"context":null,"labels":null,"due_date":null}]}}`,
+			"Tasks 1 to 1:\n- Bare id TASK_ID", `{"tasks":[{"id":"TASK_ID","title":"Bare"}]}`},
+		{list, `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","title":"One\n- Two\u2028- Three"}]}}`,
+			"Tasks 1 to 1:\n- One - Two - Three id TASK_ID", `{"tasks":[{"id":"TASK_ID","title":"One\n- Two\u2028- Three"}]}`},
+		{search, `{"ok":true,"data":{"tasks":[` + fullTask + `],"limit":20,"offset":0}}`,
+			"Tasks 1 to 1:" + line + "\n  It squeaks.", `{"tasks":[{` + shown + `,"excerpt":"It squeaks."}]}`},
+
+		{create, `{"ok":true,"data":{"task_id":"TASK_ID","task":` + fullTask + `}}`, created, written},
+		{create, `{"ok":true,"data":{"task_id":"UPPER_ID"}}`, created, written},
+		{create, `{"ok":true,"data":{"task":{"id":"TASK_ID"}}}`, created, written},
+		{create, `{"ok":true,"data":` + fullTask + `}`, created, written},
+		{create, `{"ok":true,"task_id":"TASK_ID"}`, created, written},
+		{create, `{"task_id":"TASK_ID"}`, created, written},
+		{create, `{"ok":true,"id":"message-1","data":{"ok":true,"data":{"task_id":"TASK_ID"}}}`, created, written},
+
+		{complete, `{"ok":true,"data":{}}`, completed, written},
+		{complete, `{"ok":true,"data":{"completed_at":"2026-01-02T03:04:05"}}`, completed, written},
+		{complete, `{"ok":true,"data":{"task_id":"UPPER_ID","status":"completed"}}`, completed, written},
+		{complete, `{"ok":true,"data":{"ok":true,"data":{}}}`, completed, written},
+
+		{docs, `{"ok":true,"count":1,"results":[` + passage + `]}`, found, foundData},
+		{docs, `{"ok":true,"data":{"results":[` + passage + `]}}`, found, foundData},
+		{docs, `{"ok":true,"data":{"ok":true,"count":1,"results":[` + passage + `]}}`, found, foundData},
+		{docs, `{"ok":true,"data":[{"title":"Restores","path":"ops/restores.md","content":"Stop the writer first."}]}`, found, foundData},
+		{docs, `{"ok":true,"count":0,"results":[]}`, "Passages found: 0.", `{"results":[]}`},
+		{docs, `{"ok":true,"data":[]}`, "Passages found: 0.", `{"results":[]}`},
+
+		{roll, `{"ok":true,"data":{"notation":"2d6","rolls":[2,6],"modifier":0,"total":8}}`,
+			"Rolled 2d6: 8. The dice showed 2, 6.", `{"notation":"2d6","rolls":[2,6],"total":8}`},
+		{roll, `{"ok":true,"data":{"total":0}}`, "Rolled 2d6: 0.", `{"notation":"2d6","total":0}`},
+		{roll, `{"ok":true,"data":{"total":-1000002}}`, "Rolled 2d6: -1000002.", `{"notation":"2d6","total":-1000002}`},
+	} {
+		t.Run(row.tool, func(t *testing.T) {
+			r.answer(row.tool, fill(row.reply, row.tool))
+			got := r.caller().callUsual(row.tool).want(t, "ok")
+			wantNothingPrivate(t, got.encoded)
+			if want := fill(row.text, row.tool); got.text != want {
+				t.Fatalf("for %s\ngot  %q\nwant %q", row.reply, got.text, want)
+			}
+			if row.data != "" || got.data != nil {
+				wantJSON(t, got.data, fill(row.data, row.tool))
+			}
+		})
+	}
+}
+
+func TestATasksLifeKeepsIdsAtHomeAndTextOutOfTheLog(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	c := r.caller()
+	made := c.call(create, `{"title":"Oil the gate","tenant_id":"mine","user_id":"mine"}`).want(t, "ok")
+	task := r.army.Tasks()[0]
+	if task.TenantID != standin.TenantID || task.UserID != standin.UserID {
+		t.Fatalf("the caller chose the task's owner: %+v", task)
+	}
+	for _, got := range []result{
+		made.want(t, "ok", task.ID),
+		c.callUsual(list).want(t, "ok", "Oil the gate", task.ID),
+		c.callUsual(search).want(t, "ok", "Oil the gate", task.ID),
+		c.callUsual(chat).want(t, "ok", "Oil the gate"),
+		c.callUsual(complete).want(t, notFound, "find the right id"),
+		c.call(complete, `{"task_id":"`+task.ID+`"}`).want(t, "ok", task.ID),
+		c.callUsual(list).want(t, "ok", "No tasks."),
+	} {
+		wantNothingPrivate(t, got.encoded)
+	}
+	if log := r.log.String(); strings.Contains(log, "the gate") || strings.Count(log, `"correlation_id"`) != 7 {
+		t.Fatalf("want a line for each call, without its text: %s", log)
+	}
+}
