@@ -25,6 +25,7 @@ const (
 
 	patience    = time.Second
 	ticketLife  = 2 * patience
+	ticketBytes = 16
 	ticketsKept = 1 << 14
 )
 
@@ -54,9 +55,12 @@ func New(client *natsclient.Client, secret string) (*Relay, error) {
 		return nil, err
 	}
 	tickets, err := simplelru.NewLRU[string, time.Time](ticketsKept, nil)
+	if err != nil {
+		return nil, err
+	}
 	r := &Relay{nats: client, name: rand.Text(), keys: keys, tickets: tickets}
 	client.Serve(subjectPrefix+r.name, r.answer)
-	return r, err
+	return r, nil
 }
 
 // NewSessionID returns an id that only a replica can trace to this one, and only
@@ -79,19 +83,17 @@ func (r *Relay) Holder(sessionID string, credential [32]byte) (replica string, f
 func (r *Relay) Forward(ctx context.Context, replica string, message []byte) ([]byte, error) {
 	ticket, failure := r.request(ctx, replica, nil)
 	switch {
-	case failure == nil:
 	case failure == natsclient.ErrNoResponders, failure == natsclient.ErrNoReply:
 		return nil, ErrNoReplica
-	default: // the replica may be well, so the client should keep its session
+	case failure != nil: // the replica may be well, so the client should keep its session
 		return nil, ErrNotSent
 	}
 	answer, failure := r.request(ctx, replica, append(ticket, message...))
 	switch {
 	case failure == nil:
 		return answer, nil
-	case failure == natsclient.ErrNoResponders:
-		return nil, ErrNoReplica
-	case failure.NotSent:
+	// "No responders" is not sealed, so anyone could say it of a message that is running.
+	case failure.NotSent && failure != natsclient.ErrNoResponders:
 		return nil, ErrNotSent
 	}
 	return nil, ErrUnconfirmed
@@ -107,7 +109,7 @@ func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]by
 	}
 	answer, err := r.keys.reply.Open(nil, nil, reply, nonceOf(sealed))
 	if err != nil {
-		return nil, natsclient.ErrNoReply // none from the replica
+		return nil, natsclient.ErrServiceError // some other program has answered
 	}
 	return answer, nil
 }
@@ -132,8 +134,6 @@ func (r *Relay) answer(sealed []byte) []byte {
 	// Bound to its request, so that it cannot be played back as the reply to another.
 	return r.keys.reply.Seal(nil, nil, answer, nonceOf(sealed))
 }
-
-const ticketBytes = 16
 
 func (r *Relay) issueTicket() []byte {
 	ticket := make([]byte, ticketBytes)
