@@ -1,0 +1,51 @@
+package tools_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"aipibridge/internal/quota"
+	"aipibridge/internal/standin"
+)
+
+// These time a call from its JSON-RPC body to its response. The broker and a
+// responder that does no work share the process, so they count too.
+
+func BenchmarkDiceRoll(b *testing.B) {
+	benchmark(b, 8000, roll, `{"notation":"2d6"}`, `{"ok":true,"data":{"notation":"2d6","rolls":[6,5],"modifier":0,"total":11}}`, "11")
+}
+
+func BenchmarkFiftyTasks(b *testing.B) {
+	tasks := make([]string, 50)
+	for i := range tasks {
+		tasks[i] = fmt.Sprintf(`{"id":%q,"title":"Oil the garden gate, hinge %d","description":%q,"status":"active","priority":"high",`+
+			`"context":"next","labels":["home","garden"],"due_date":"2026-03-01","completed_at":null,"created_at":"2026-01-02T03:04:05",`+
+			`"updated_at":"2026-01-02T03:04:05","project_id":null,"goal_id":null,"tenant_id":%q,"user_id":%q}`,
+			numberedID(i), i, strings.Repeat("It squeaks. ", 6), standin.TenantID, standin.UserID)
+	}
+	reply := `{"ok":true,"data":{"tasks":[` + strings.Join(tasks, ",") + `],"total_count":50,"limit":50,"offset":0}}`
+	b.Run("whole", func(b *testing.B) { benchmark(b, quota.MaxResultBytes, list, `{"limit":50}`, reply, "1 to 50 of 50") })
+	b.Run("in 8000 bytes", func(b *testing.B) { benchmark(b, 8000, list, `{"limit":50}`, reply, "For more") })
+}
+
+func benchmark(b *testing.B, resultBytes int, tool, arguments, reply, phrase string) {
+	r := newRig(b, standin.Options{Absent: []string{subjectOf[tool]}})
+	responder, encoded := r.broker.Connect(), []byte(reply)
+	if _, err := responder.Subscribe(subjectOf[tool], func(m *nats.Msg) { standin.Deliver(m, encoded) }); err != nil || responder.Flush() != nil {
+		b.Fatal("cannot listen:", err)
+	}
+	c := r.caller(room(resultBytes))
+	want := c.call(tool, arguments).want(b, "ok", phrase).encoded
+	body, peer := c.request(tool, arguments)
+	out := &sink{caller: c}
+	b.ReportAllocs()
+	for b.Loop() {
+		if out.exchange(body, peer); string(out.response) != want {
+			b.Fatalf("got %s", out.response)
+		}
+	}
+	b.ReportMetric(float64(len(reply)), "reply-bytes")
+}

@@ -1,0 +1,175 @@
+package tools
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/ledger"
+)
+
+const seedID = "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b"
+
+func FuzzReplies(f *testing.F) {
+	for _, seed := range []string{
+		`{"ok":true,"data":{}}`,
+		`{"ok":true,"data":{"task_id":"` + seedID + `","task":{"id":"` + seedID + `"}}}`,
+		`{"ok":true,"data":{"ok":false,"error":"{:circuit_open, 3}","code":"upstream_error"}}`,
+		`{"ok":false,"error":":not_found","code":"complete_failed"}`,
+		`{"ok":true,"data":{"tasks":[{"id":"a","title":"T","labels":["x"]},{"id":"b"}],"total_count":9,"limit":2,"offset":1}}`,
+		`{"ok":true,"count":1,"results":[{"heading":"H","content":"C","summary":null}]}`,
+		`{"ok":true,"data":[{"title":"T","path":"p","content":"C"}]}`,
+		`{"job_id":"job-1","status":"accepted"}`,
+		`{"ok":true,"status":"completed","result":{"data":{"response":"A"}}}`,
+		`{"ok":true,"data":{"rolls":[1,2],"total":3}}`,
+	} {
+		f.Add([]byte(seed), uint8(2), uint8(1))
+	}
+	f.Fuzz(func(t *testing.T, body []byte, limit, offset uint8) {
+		// A second, untyped reading of the body checks each claim of success.
+		var plain any
+		wellFormed := json.Unmarshal(body, &plain) == nil
+		succeeds := func(evidence string) {
+			if !wellFormed && jsontext.Value(body).IsValid() {
+				return // a number beyond float64
+			}
+			if !wellFormed || saysNo(plain) || !strings.Contains(strings.ToLower(mustEncode(plain)), evidence) {
+				t.Fatalf("success without %s: %s", evidence, body)
+			}
+		}
+
+		if outcome := (write{evidence: createdTask}).judge(body, nil); outcome.State == ledger.Done {
+			succeeds(`"` + outcome.TaskID + `"`)
+		}
+		completion := write{completes: seedID, evidence: func(r *reply[taskIDs]) string { return completedTask(r, seedID) }}
+		if outcome := completion.judge(body, nil); outcome.State == ledger.Done {
+			succeeds(`"ok":true`)
+			succeeds(`"data":{`)
+		} else if !ownWords.MatchString(outcome.Detail) {
+			t.Fatalf("%q is passed on from %s", outcome.Detail, body)
+		}
+		if r, failed := readReply[pageReply](body); failed == nil && r.data() != nil && r.data().Tasks != nil {
+			if p, failed := r.data().page(paging{int(limit) + 1, int(offset)}); failed == nil {
+				succeeds(`"tasks":[`)
+				if text := p.render(len(p.tasks), 8).Text; len(p.tasks) > int(limit)+1 || !utf8.ValidString(text) || strings.Count(text, "\n- ") != len(p.tasks) {
+					t.Fatalf("%d tasks, shown as %q", len(p.tasks), text)
+				}
+			}
+		}
+		if r, failed := readReply[docsReply](body); failed == nil && storedPassages(r) != nil {
+			succeeds(`"ok":true`)
+			succeeds(`:[`)
+		}
+		if r, failed := readReply[rollReply](body); failed == nil && r.data() != nil && r.data().Total != nil {
+			succeeds(`"total":`)
+		}
+		if r, failed := readReply[chatReply](body); failed == nil {
+			if id, text := jobOrText(r); id+text != "" {
+				succeeds(strings.ToLower(mustEncode(id + text)))
+			}
+		}
+		if r, failed := readReply[jobReply](body); failed == nil && answerText(r.Fields.Result) != "" {
+			succeeds(strings.ToLower(mustEncode(answerText(r.Fields.Result))))
+		}
+	})
+}
+
+var ownWords = regexp.MustCompile(`^Bot Army('s reply [a-z ]+| answered (with an error|[a-z]+_(error|failed))( \(:[a-z_]+\))?)$`)
+
+func saysNo(reply any) bool {
+	envelope, isObject := reply.(map[string]any)
+	return isObject && (envelope["ok"] == false || envelope["error"] != nil || saysNo(envelope["data"]))
+}
+
+func mustEncode(value any) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(encoded)
+}
+
+func FuzzArguments(f *testing.F) {
+	for _, seed := range []string{
+		`{"title":" T ","description":"D\n## Verification","priority":"High","labels":"[\"a\",7,null]","due_date":1}`,
+		`{"query":2027,"status":"Next Action","limit":"1e1","offset":2.0,"context":null}`,
+		`{"task_id":"` + seedID + `","notation":"2D6","labels":["a"," a"]}`,
+		`{"title":"<b>Test</b>&nbsp;command: x"}`,
+		`["title","T"]`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, object []byte) {
+		for _, tool := range catalogue {
+			var first, second arguments
+			if failed := first.read(tool.params, object); failed != nil {
+				continue
+			}
+			// What was accepted is within its limits, and reads back as itself.
+			var members []string
+			for i, p := range tool.params {
+				v := first.values[i]
+				var canonical any = v.text
+				switch p.kind {
+				case number:
+					canonical = v.number
+					if v.number < p.least || v.number > p.most {
+						t.Fatalf("%s is %d", p.name, v.number)
+					}
+				case phrases:
+					canonical = v.list
+				}
+				for _, text := range append(slices.Clone(v.list), v.text) {
+					if !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.most > 0 && len([]rune(text)) > p.most ||
+						p.required && strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !holdsTestCommand(text) {
+						t.Fatalf("%s is %q", p.name, text)
+					}
+				}
+				members = append(members, mustEncode(p.name)+":"+mustEncode(canonical))
+			}
+			failed := second.read(tool.params, []byte("{"+strings.Join(members, ",")+"}"))
+			if failed != nil || !slices.EqualFunc(first.values, second.values, func(a, b value) bool {
+				return a.text == b.text && a.number == b.number && slices.Equal(a.list, b.list)
+			}) {
+				t.Fatalf("%+v reads back as %+v, %v", first.values, second.values, failed)
+			}
+		}
+	})
+}
+
+var (
+	plainLabel = regexp.MustCompile(`(?i)test\s*command\s*:`)
+	plainDice  = regexp.MustCompile(`^(\d*d)?\d+([+-](\d*d)?\d+)*$`)
+	diceTerm   = regexp.MustCompile(`(\d*)d(\d+)`)
+	digits     = regexp.MustCompile(`\d+`)
+)
+
+func FuzzDice(f *testing.F) {
+	for _, seed := range []string{"d20", "2D6 + 1d4 − 2", "100d1000", "50d6+51d6", "2d6 1", "1+d2", "d6+1000001"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, typed string) {
+		notation := parseDice(typed)
+		if notation == "" {
+			return
+		}
+		dice := 0
+		for _, term := range diceTerm.FindAllStringSubmatch(notation, -1) {
+			count, _ := strconv.Atoi(term[1])
+			dice += max(count, 1)
+			if sides, _ := strconv.Atoi(term[2]); sides < 1 || sides > 1000 {
+				t.Fatalf("%q has %d sides", notation, sides)
+			}
+		}
+		if dice < 1 || dice > 100 || len(notation) > 64 || !plainDice.MatchString(notation) || parseDice(notation) != notation ||
+			!slices.Equal(digits.FindAllString(typed, -1), digits.FindAllString(notation, -1)) {
+			t.Fatalf("%q is read as %q", typed, notation)
+		}
+	})
+}

@@ -1,0 +1,106 @@
+package tools_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"aipibridge/internal/mcp"
+	"aipibridge/internal/quota"
+	"aipibridge/internal/standin"
+)
+
+// bulkyText draws up to this many characters, of kinds that grow differently when encoded.
+func bulkyText(most int) *rapid.Generator[string] {
+	return rapid.Custom(func(t *rapid.T) string {
+		character := rapid.SampledFrom([]string{"a", "é", "門", "🔑", `"`, "\x01", "\n", "\u2028"}).Draw(t, "character")
+		return "x" + strings.Repeat(character, rapid.OneOf(rapid.IntRange(0, most-1), rapid.Just(most-1)).Draw(t, "length"))
+	})
+}
+
+func drawCaller(t *rapid.T, r *rig) caller {
+	c := r.caller(room(rapid.OneOf(rapid.Just(quota.MinResultBytes), rapid.IntRange(quota.MinResultBytes, 9000)).Draw(t, "room")))
+	c.revision = rapid.SampledFrom(mcp.Revisions).Draw(t, "revision")
+	c.id = rapid.SampledFrom([]string{"1", encode(strings.Repeat("i", 254))}).Draw(t, "id")
+	return c
+}
+
+// callWithinLimit adds unknown arguments, whose names take room too.
+func (c caller) callWithinLimit(t *rapid.T, tool, arguments string) result {
+	t.Helper()
+	for i, name := range rapid.SliceOfN(bulkyText(50), 0, 7).Draw(t, "unknown") {
+		arguments = "{" + encode(fmt.Sprint(i, name)) + ":1," + arguments[1:]
+	}
+	got := c.call(tool, arguments)
+	if limit := c.grant.Quota.Limits().ResultBytes; len(got.encoded) > limit || got.outcome == "no_result" {
+		t.Fatalf("%d bytes, with room for %d: %v", len(got.encoded), limit, got)
+	}
+	if strings.ContainsRune(got.text, '\uFFFD') {
+		t.Fatalf("a character is torn: %v", got)
+	}
+	return got
+}
+
+func TestNoResultExceedsTheSizeLimit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	for name, property := range map[string]func(*rapid.T, caller){
+		"chat": func(t *rapid.T, c caller) {
+			answer := bulkyText(12000).Draw(t, "answer")
+			r.answer(chat, `{"response":`+encode(answer)+`}`)
+			got := c.callWithinLimit(t, chat, usualArguments[chat]).want(t, "ok")
+			if kept, _, wasCut := strings.Cut(got.text, "… [cut]"); !strings.HasPrefix(got.text, answer) && (!wasCut || kept == "" || !strings.HasPrefix(answer, kept)) {
+				t.Fatalf("neither the answer nor its marked start: %v", got)
+			}
+		},
+		"docs": func(t *rapid.T, c caller) {
+			var results []string
+			for _, content := range rapid.SliceOfN(bulkyText(3000), 1, 8).Draw(t, "passages") {
+				results = append(results, `{"heading":`+encode(bulkyText(200).Draw(t, "heading"))+`,"content":`+encode(content)+`}`)
+			}
+			r.answer(docs, `{"ok":true,"results":[`+strings.Join(results, ",")+`]}`)
+			got := c.callWithinLimit(t, docs, usualArguments[docs]).want(t, "ok", "\n\n1. x")
+			if missing := min(len(results), 5) - strings.Count(got.text, ". x"); missing != 0 {
+				got.want(t, "ok", fmt.Sprintf("The other %d did not fit", missing))
+			}
+		},
+		"dice": func(t *rapid.T, c caller) {
+			r.answer(roll, `{"ok":true,"data":{"total":7,"rolls":`+encode(slices.Repeat([]int{1000}, rapid.IntRange(0, 2000).Draw(t, "rolls")))+`}}`)
+			c.callWithinLimit(t, roll, `{"notation":"d6`+strings.Repeat("+1", 31)+`"}`).want(t, "ok", ": 7.")
+		},
+		"create, and its repeat": func(t *rapid.T, c caller) {
+			r.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
+			arguments := `{"title":` + encode(bulkyText(255).Draw(t, "title")) + `}`
+			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID)
+			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID, "is a repeat")
+		},
+		"the longest failures": func(t *rapid.T, c caller) {
+			r.answer(complete, `{"ok":false,"error":":database_unavailable","code":"validation_error"}`)
+			c.callWithinLimit(t, complete, usualArguments[complete]).want(t, unknown)
+			c.callWithinLimit(t, complete, usualArguments[complete]).want(t, unknown, "not sent again before")
+			c.callWithinLimit(t, search, `{"query":"a","status":"open"}`).want(t, invalid, "deleted")
+		},
+		"a task with both caveats": func(t *rapid.T, c caller) {
+			text := bulkyText(2000).Draw(t, "text")
+			stored := task{taskID, text, text, text, text, text, []string{text, text}, text}
+			r.answer(search, `{"ok":true,"data":{"total_count":2000000,"tasks":[`+encode(stored)+`]}}`)
+			c.callWithinLimit(t, search, `{"query":"a","offset":999999}`).want(t, "ok", taskID, "offset 1000000.", "did not confirm", "only active")
+		},
+	} {
+		t.Run(name, rapid.MakeCheck(func(t *rapid.T) { property(t, drawCaller(t, r)) }))
+	}
+}
+
+func TestWhatFitsIsNotCut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	stored := numberedTasks(500)
+	stored[0].Title = strings.Repeat("🔑", 255)
+	r.army.Intercept(standin.SubjectList, pager{}.serve(stored))
+	whole := r.caller(room(quota.MaxResultBytes)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 500 of 500:", stored[0].Title+" id ")
+	r.caller(room(len(whole.encoded))).call(list, `{"limit":500}`).want(t, "ok", whole.text)
+	r.caller(room(len(whole.encoded)-1)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 499 of 500:", "offset 499.")
+}
