@@ -8,7 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -47,6 +50,11 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger) (_ 
 			undo.run()
 		}
 	}()
+
+	// Even with no callers file, or the signal would end the process.
+	hangUp := make(chan os.Signal, 1)
+	signal.Notify(hangUp, syscall.SIGHUP)
+	undo.add(func() error { signal.Stop(hangUp); return nil })
 
 	public, err := listen("HOST and PORT", net.JoinHostPort(settings.Host, strconv.Itoa(int(settings.Port))), &undo)
 	if err != nil {
@@ -94,7 +102,7 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger) (_ 
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error { return server.Serve(public) })
 	running.Go(func() error { return ignore(operator.Serve(private), http.ErrServerClosed) })
-	running.Go(func() error { files.auth.Watch(ctx); return nil })
+	running.Go(func() error { files.auth.Watch(ctx, hangUp); return nil })
 	if files.certificate != nil {
 		running.Go(func() error { files.certificate.Watch(ctx, recorder); return nil })
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"aipibridge/internal/callers"
@@ -40,20 +38,12 @@ func (r reading) same(other reading) bool {
 	return bytes.Equal(r.text, other.text) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
 }
 
-// Watch applies changes to the callers file until ctx ends, and reloads it on
-// SIGHUP. A file that is broken or gone leaves the last good one in force.
-func (a *Authenticator) Watch(ctx context.Context) {
-	hangUp := make(chan os.Signal, 1)
-	signal.Notify(hangUp, syscall.SIGHUP) // even with no file, or the signal would end the process
-	defer signal.Stop(hangUp)
+// Watch applies changes to the callers file until ctx ends, and reloads it at once
+// on a signal. A file that is broken or gone leaves the last good one in force.
+func (a *Authenticator) Watch(ctx context.Context, hangUp <-chan os.Signal) {
 	if a.options.CallersFile == "" {
-		<-ctx.Done()
 		return
 	}
-	a.follow(ctx, hangUp)
-}
-
-func (a *Authenticator) follow(ctx context.Context, hangUp <-chan os.Signal) {
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	for previous := a.loaded; ; {

@@ -17,7 +17,7 @@ const promised = 2 * time.Second
 func watching(t *testing.T, file string, test func(t *testing.T, a *Authenticator, hangUp chan<- os.Signal)) {
 	synctest.Test(t, func(t *testing.T) {
 		a, hangUp := start(t, file, Options{}), make(chan os.Signal)
-		go a.follow(t.Context(), hangUp)
+		go a.Watch(t.Context(), hangUp)
 		time.Sleep(pollInterval / 2) // so that the test never acts at the instant of a poll
 		test(t, a, hangUp)
 	})
