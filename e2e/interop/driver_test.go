@@ -34,10 +34,12 @@ type order struct {
 	Token     string            `json:"token,omitzero"`
 	Command   string            `json:"command,omitzero"`
 	Env       map[string]string `json:"env,omitzero"`
+	Resumes   bool              `json:"resumes,omitzero"` // TypeScript only
 
 	Name         string         `json:"name,omitzero"`
 	Arguments    jsontext.Value `json:"arguments,omitzero"`
 	WantProgress bool           `json:"wantProgress,omitzero"`
+	Timeout      int            `json:"timeout,omitzero"` // in milliseconds; TypeScript only
 }
 
 // A reply is what the client made of the bridge's answer.

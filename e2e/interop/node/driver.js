@@ -8,10 +8,35 @@ const modules = first
   : ["@modelcontextprotocol/client", "@modelcontextprotocol/client/stdio"];
 const sdk = Object.assign({}, ...(await Promise.all(modules.map((name) => import(name)))));
 
-function transportFor({ transport, url, token, command, env }) {
+// The SSE transport replaces the headers of its EventSource, Last-Event-ID among
+// them. This fetch puts that one back.
+function resumingFetch() {
+  let lastID;
+  return async (url, init) => {
+    if (init.method === "POST") return fetch(url, init);
+    if (lastID) init.headers.set("Last-Event-ID", lastID);
+    const response = await fetch(url, init);
+    const decoder = new TextDecoder();
+    let unfinished = "";
+    const noteIDs = new TransformStream({
+      transform(chunk, next) {
+        const events = (unfinished + decoder.decode(chunk, { stream: true })).split("\n\n");
+        unfinished = events.pop();
+        for (const event of events) lastID = /^id: (.+)/m.exec(event)?.[1] ?? lastID;
+        next.enqueue(chunk);
+      },
+    });
+    return new Response(response.body.pipeThrough(noteIDs), response);
+  };
+}
+
+function transportFor({ transport, url, token, command, env, resumes }) {
   if (transport === "stdio") return new sdk.StdioClientTransport({ command, args: ["stdio"], env, stderr: "ignore" });
   const Transport = transport === "sse" ? sdk.SSEClientTransport : sdk.StreamableHTTPClientTransport;
-  return new Transport(new URL(url), { requestInit: { headers: { Authorization: `Bearer ${token}` } } });
+  return new Transport(new URL(url), {
+    requestInit: { headers: { Authorization: `Bearer ${token}` } },
+    fetch: resumes ? resumingFetch() : undefined,
+  });
 }
 
 // Version 1 accepts older revisions but has no option to ask for one.
@@ -46,9 +71,9 @@ const orders = {
   async list() {
     return { tools: (await client.listTools()).tools.map((tool) => tool.name) };
   },
-  async call({ name, arguments: args, wantProgress }) {
+  async call({ name, arguments: args, wantProgress, timeout }) {
     let progress = 0;
-    const options = wantProgress ? { onprogress: () => progress++ } : {};
+    const options = { timeout, onprogress: wantProgress ? () => progress++ : undefined };
     const params = { name, arguments: args };
     const result = await (first ? client.callTool(params, undefined, options) : client.callTool(params, options));
     return { result, progress };
