@@ -13,9 +13,9 @@ func (p *Peer) revisionOf(m *message) (string, *Refusal) {
 	case !agree:
 		return "", mismatch("MCP-Protocol-Version")
 	case p.Transport == SSE: // the stateless revision has no binding to it
-	case header == revisionStateless && m.Method == "initialize" && m.Params.Meta.Revision == nil && p.Headers.Method == nil:
+	case header == revisionStateless && m.Method == "initialize" && !present(m.Params.Meta.Revision) && p.Headers.Method == nil:
 		// A client that hopes for the newest revision in the header still negotiates in the body.
-	case header == revisionStateless, stringOf(m.Params.Meta.Revision) != "":
+	case header == revisionStateless, present(m.Params.Meta.Revision):
 		return revisionStateless, p.checkStateless(m, header)
 	}
 	switch {
@@ -37,8 +37,7 @@ func (p *Peer) checkStateless(m *message, header string) *Refusal {
 	case !m.isRequest():
 		return nil
 	case revision == "" || m.Params.Meta.Capabilities.Kind() != '{':
-		return refuse(codeInvalidParams, "invalid_params",
-			"Put io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities in params._meta.")
+		return invalidParams("Put io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities in params._meta.")
 	case overHTTP && header != revision:
 		return mismatch("MCP-Protocol-Version")
 	case revision != revisionStateless:

@@ -21,10 +21,13 @@ type Exchange struct {
 func (s *Server) Read(body []byte, peer Peer) (*Exchange, *Refusal) {
 	e := &Exchange{server: s, peer: peer}
 	refused := e.read(body)
-	if wait := peer.Grant.Quota.TakeRequests(max(1, len(e.requests))); wait > 0 {
-		if peer.Transport != Stdio || refused != nil {
-			return nil, OverRate(wait)
-		}
+	wait := peer.Grant.Quota.TakeRequests(max(1, len(e.requests)))
+	switch {
+	case wait > 0 && peer.Transport != Stdio:
+		return nil, OverRate(wait)
+	case refused != nil:
+		return nil, refused
+	case wait > 0:
 		// A pipe has no 429, so each request is answered with the news.
 		for i := range e.requests {
 			if e.requests[i].isRequest() {
@@ -32,12 +35,11 @@ func (s *Server) Read(body []byte, peer Peer) (*Exchange, *Refusal) {
 			}
 		}
 	}
-	if refused != nil {
-		return nil, refused
-	}
 	return e, nil
 }
 
+// read returns what refuses the whole body. A fault in one element of a batch, or
+// in the params of a revision that has no status for it, is that request's answer.
 func (e *Exchange) read(body []byte) *Refusal {
 	texts, batch, refused := split(body)
 	if refused != nil {
@@ -46,24 +48,21 @@ func (e *Exchange) read(body []byte) *Refusal {
 	e.batch, e.requests = batch, make([]request, len(texts))
 	for i, text := range texts {
 		r := &e.requests[i]
-		r.exchange = e
-		r.refused = r.read(text)
-		if r.refused == nil || r.refused.Code == codeInvalidParams {
-			if r.revision, refused = e.peer.revisionOf(&r.message); refused != nil {
-				refused.ID = r.ID
-				return refused
-			}
-		}
+		r.exchange, r.refused = e, r.read(text)
+		r.revision, refused = e.peer.revisionOf(&r.message)
 		switch {
 		case batch && (r.revision > revisionAssumed || r.Method == "initialize"):
-			return refuse(codeInvalidRequest, "bad_batch", "Send one message at a time: only "+revisionAssumed+" has batches, and never of initialize.")
-		case r.refused == nil, batch:
-		case r.refused.Code != codeInvalidParams || r.revision == revisionStateless:
-			r.refused.ID = r.ID
-			return r.refused
-		}
-		if r.refused == nil && r.isRequest() && r.Method == "tools/call" {
+			return refuse(codeInvalidRequest, "bad_batch", "Send one message at a time: revisions after "+revisionAssumed+" have no batches, and initialize is never in one.")
+		case !batch && r.refused != nil && (r.refused.Code != codeInvalidParams || r.revision == revisionStateless):
+			refused = r.refused
+		case r.refused == nil && r.isRequest() && r.Method == "tools/call":
 			r.tool = tools.Find(r.Params.Name)
+		}
+		if refused != nil {
+			if !batch {
+				refused.ID = r.ID
+			}
+			return refused
 		}
 	}
 	return nil
@@ -104,38 +103,42 @@ func (e *Exchange) Begin(ctx context.Context) {
 
 // Finish runs the requests side by side and sends their responses.
 func (e *Exchange) Finish(sink Sink) {
-	if !e.batch {
-		r := &e.requests[0]
-		r.wire = spareWires.Get().(*wire)
-		defer spareWires.Put(r.wire)
-		if r.answer(sink) {
-			sink.Respond(r.wire.Bytes(), r.delivered)
-		}
+	if e.batch {
+		e.finishBatch(sink)
 		return
 	}
-
-	responses := make([][]byte, len(e.requests))
-	var running sync.WaitGroup
-	for i := range e.requests {
-		running.Go(func() {
-			r := &e.requests[i]
-			if r.wire = new(wire); r.answer(sink) {
-				responses[i] = r.wire.Bytes()
-			} else {
-				r.delivered = nil
-			}
-		})
-	}
-	running.Wait()
-	if responses = slices.DeleteFunc(responses, func(response []byte) bool { return response == nil }); len(responses) > 0 {
-		sink.Respond(slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]")), e.delivered)
+	r := &e.requests[0]
+	r.wire = spareWires.Get().(*wire)
+	defer spareWires.Put(r.wire)
+	if r.answer(sink) {
+		sink.Respond(r.wire.Bytes(), r.delivered)
 	}
 }
 
-func (e *Exchange) delivered() {
+func (e *Exchange) finishBatch(sink Sink) {
+	answered := make([]bool, len(e.requests))
+	var running sync.WaitGroup
 	for i := range e.requests {
-		if delivered := e.requests[i].delivered; delivered != nil {
-			delivered()
+		e.requests[i].wire = new(wire)
+		running.Go(func() { answered[i] = e.requests[i].answer(sink) })
+	}
+	running.Wait()
+
+	var responses [][]byte
+	var callbacks []func() // a stream keeps these for a while, so they must not hold the exchange
+	for i := range e.requests {
+		if r := &e.requests[i]; answered[i] {
+			responses = append(responses, r.wire.Bytes())
+			if r.delivered != nil {
+				callbacks = append(callbacks, r.delivered)
+			}
 		}
+	}
+	if len(responses) > 0 {
+		sink.Respond(slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]")), func() {
+			for _, delivered := range callbacks {
+				delivered()
+			}
+		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -80,22 +81,26 @@ func nestsTooDeep(body []byte) bool {
 	return true
 }
 
-// read fills m. After a refusal, m.ID is set only if it can be echoed.
+// read fills m. Afterwards m.ID is set only if it can be echoed.
 func (m *message) read(text []byte) *Refusal {
 	var refused *Refusal
 	if err := json.Unmarshal(text, m); err != nil {
 		refused = m.misread(text, err)
 	}
+	// Some serialisers write every member that they know, null or not.
+	if m.ID.Kind() == 'n' && strings.HasPrefix(m.Method, "notifications/") {
+		m.ID = nil
+	}
 	switch {
 	case refused != nil && refused.Code != codeInvalidParams:
-	case m.Method == "" && m.JSONRPC == "2.0" && (m.Result != nil || m.Error != nil):
-		return nil
+	case m.JSONRPC == "2.0" && m.Method == "" && (m.Result != nil || m.Error != nil):
+		m.ID, refused = nil, nil // a response, though the bridge asks nothing
 	case m.ID != nil && !validID(m.ID):
 		refused = invalidRequest(fmt.Sprintf("Give a request an id that is a string or a number, of at most %d bytes.", maxIDBytes))
-	case m.JSONRPC != "2.0" || m.Method == "" || m.Result != nil || m.Error != nil:
+	case m.JSONRPC != "2.0" || m.Method == "" || present(m.Result) || present(m.Error):
 		refused = invalidRequest(`Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
 	case m.ID == nil:
-		return nil
+		refused = nil // a notification is not told of its params
 	}
 	if !validID(m.ID) {
 		m.ID = nil
@@ -106,20 +111,21 @@ func (m *message) read(text []byte) *Refusal {
 // misread says why the text is no message, and reads what it can for the answer.
 func (m *message) misread(text []byte, err error) *Refusal {
 	*m = message{}
-	mistyped, isJSON := errors.AsType[*json.SemanticError](err)
-	if err := json.Unmarshal(text, new(jsontext.Value)); err != nil || !isJSON {
+	if err := json.Unmarshal(text, new(jsontext.Value)); err != nil {
 		return notJSON(err)
 	}
-	var withID struct {
+	if mistyped, ok := errors.AsType[*json.SemanticError](err); ok && json.Unmarshal(text, &m.envelope) == nil {
+		return invalidParams(fmt.Sprintf("Give %s its proper type.", mistyped.JSONPointer))
+	}
+	var onlyID struct {
 		ID jsontext.Value `json:"id"`
 	}
-	if json.Unmarshal(text, &m.envelope) == nil {
-		return refuse(codeInvalidParams, "invalid_params", fmt.Sprintf("Give %s its proper type.", mistyped.JSONPointer))
-	} else if json.Unmarshal(text, &withID) == nil {
-		m.ID = withID.ID
-	}
+	_ = json.Unmarshal(text, &onlyID) // what is not an object has none
+	m.envelope = envelope{ID: onlyID.ID}
 	return invalidRequest("Send a JSON-RPC message: an object whose jsonrpc and method are strings.")
 }
+
+func present(v jsontext.Value) bool { return v != nil && v.Kind() != 'n' }
 
 func validID(id jsontext.Value) bool {
 	const quotes = 2

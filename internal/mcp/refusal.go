@@ -46,6 +46,10 @@ func invalidRequest(remedy string) *Refusal {
 	return refuse(codeInvalidRequest, "invalid_request", remedy)
 }
 
+func invalidParams(remedy string) *Refusal {
+	return refuse(codeInvalidParams, "invalid_params", remedy)
+}
+
 // notJSON leaves out the decoder's own words, which quote the body.
 func notJSON(err error) *Refusal {
 	remedy := "Send one JSON value, in UTF-8."

@@ -113,7 +113,7 @@ func (r *request) run() *Refusal {
 	case r.Method == "tools/call":
 		return r.callTool()
 	case r.Method == "tools/list" && r.Params.Cursor != "":
-		return refuse(codeInvalidParams, "invalid_params", "Send no cursor: the list has one page.")
+		return invalidParams("Send no cursor: the list has one page.")
 	case r.Method == "tools/list":
 		result = catalogue.list(r.exchange.peer.Grant.Tools, r.revision)
 	case r.Method == "initialize":
@@ -134,10 +134,10 @@ func (r *request) callTool() *Refusal {
 		return refuse(codeInvalidParams, "unknown_tool", "Unknown tool. The tools are: "+strings.Join(peer.Grant.Tools.Names(), ", ")+".")
 	}
 	call := tools.Call{Tool: r.tool, Grant: peer.Grant, Transport: peer.Transport, Trace: peer.Trace, Output: r}
-	if kind := r.Params.Arguments.Kind(); kind == '{' {
+	if r.Params.Arguments.Kind() == '{' {
 		call.Arguments = r.Params.Arguments
-	} else if r.Params.Arguments != nil && kind != 'n' {
-		return refuse(codeInvalidParams, "invalid_params", "Send the arguments as a JSON object.")
+	} else if present(r.Params.Arguments) {
+		return invalidParams("Send the arguments as a JSON object.")
 	}
 	if trace := (tools.Trace{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}); trace.Valid() {
 		call.Trace = trace

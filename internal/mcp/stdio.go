@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
 )
 
@@ -26,36 +27,42 @@ func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, g
 	running.SetLimit(grant.Quota.Limits().Calls + Backlog)
 	defer running.Wait() //nolint:errcheck // nothing in it fails
 
+	answer := func(text []byte) *Refusal {
+		exchange, refused := s.Read(text, peer)
+		if refused == nil {
+			exchange.Begin(context.WithoutCancel(stop))
+			running.Go(func() error { exchange.Finish(sink); return nil })
+		}
+		return refused
+	}
 	for lines := readLines(stop, in, maxBytes); ; {
-		var line line
+		var next line
 		select {
 		case <-stop.Done():
 			return nil
-		case line = <-lines:
+		case next = <-lines:
 		}
-		if errors.Is(line.err, bufio.ErrBufferFull) {
-			sink.Notify(TooLarge(maxBytes).Response())
-			continue
+		var refused *Refusal
+		if len(next.text) > maxBytes {
+			refused = TooLarge(maxBytes)
+		} else if len(bytes.TrimSpace(next.text)) > 0 {
+			refused = answer(next.text)
 		}
-		if len(bytes.TrimSpace(line.text)) > 0 {
-			if exchange, refused := s.Read(line.text, peer); refused != nil {
-				sink.Notify(refused.Response())
-			} else {
-				exchange.Begin(context.WithoutCancel(stop))
-				running.Go(func() error { exchange.Finish(sink); return nil })
-			}
+		if refused != nil {
+			s.recorder.Refused(telemetry.Refusal{Reason: refused.Reason, Caller: grant.Name, Transport: Stdio, Detail: refused.Remedy})
+			sink.Notify(refused.Response())
 		}
-		if errors.Is(line.err, io.EOF) {
+		if errors.Is(next.err, io.EOF) {
 			return nil
-		} else if line.err != nil {
-			return line.err
+		} else if next.err != nil {
+			return next.err
 		}
 	}
 }
 
 type line struct {
-	text []byte
-	err  error // bufio.ErrBufferFull for a line that was too long, and has been skipped
+	text []byte // without its ending; of a line that is too long, enough to tell
+	err  error  // what ended the input after it
 }
 
 // readLines reads in a goroutine, because nothing interrupts a read of standard input.
@@ -63,18 +70,16 @@ func readLines(stop context.Context, in io.Reader, maxBytes int) <-chan line {
 	lines := make(chan line)
 	go func() {
 		reader := bufio.NewReaderSize(in, maxBytes+len("\r\n"))
-		for {
-			text, err := reader.ReadSlice('\n')
-			next := line{bytes.Clone(text), err}
+		for err := error(nil); err == nil; {
+			var text []byte
+			text, err = reader.ReadSlice('\n')
+			text = bytes.Clone(bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r")))
 			for errors.Is(err, bufio.ErrBufferFull) {
 				_, err = reader.ReadSlice('\n')
 			}
 			select {
-			case lines <- next:
+			case lines <- line{text, err}:
 			case <-stop.Done():
-				return
-			}
-			if next.err != nil && !errors.Is(next.err, bufio.ErrBufferFull) {
 				return
 			}
 		}
