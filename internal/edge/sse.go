@@ -41,6 +41,7 @@ func (s *Server) openStream(v *visit) {
 		return
 	}
 	session, seen := s.sessions.resume(v.request.Header.Get("Last-Event-ID"), v.caller)
+	s.Recorder.StreamRequested(v.caller.Name, v.client, session != nil)
 	if session == nil {
 		session = s.sessions.create(s.newSessionID(v), v.caller)
 	}

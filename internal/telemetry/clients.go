@@ -78,6 +78,13 @@ type Stream struct {
 	LastUsed time.Time `json:"last_used,omitzero"`
 }
 
+// StreamRequested logs a GET /sse. It is the only trace of a client that never posts.
+func (r *Recorder) StreamRequested(caller string, client netip.Addr, resumed bool) {
+	if log := r.throttled("stream", ""); log != nil {
+		log.Info("stream", "caller", caller, "client", client.String(), "resumed", resumed)
+	}
+}
+
 // StreamOpened counts a stream as open until StreamClosed.
 func (r *Recorder) StreamOpened() { r.metrics.sessions.Inc() }
 
