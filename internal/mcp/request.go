@@ -58,13 +58,16 @@ func (r *request) begin(ctx context.Context) {
 
 // greet records who has come, and returns the name that it gives itself.
 func (r *request) greet(clientInfo jsontext.Value) string {
-	var client implementation
+	var client struct {
+		Name    jsontext.Value `json:"name"`
+		Version jsontext.Value `json:"version"`
+	}
 	_ = json.Unmarshal(clientInfo, &client) // a client that cannot name itself is served all the same
-	peer := &r.exchange.peer
+	peer, name := &r.exchange.peer, stringOf(client.Name)
 	r.exchange.server.recorder.Connected(telemetry.Client{
-		Caller: peer.Grant.Name, Transport: peer.Transport, Revision: r.revision, Name: client.Name, Version: client.Version,
+		Caller: peer.Grant.Name, Transport: peer.Transport, Revision: r.revision, Name: name, Version: stringOf(client.Version),
 	})
-	return fmt.Sprintf("%.64s", client.Name)
+	return fmt.Sprintf("%.64s", name)
 }
 
 // answer puts the response on r.wire, and reports whether there is one to send.
