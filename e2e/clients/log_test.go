@@ -1,0 +1,76 @@
+package clients
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"aipibridge/internal/testbed"
+)
+
+func TestEachClientIsLoggedWithItsRevisionAndTransport(t *testing.T) {
+	s := startSite(t, nil)
+	s.client().Connect()
+	s.AwaitLog("connected", "caller", "default", "transport", "sse", "revision", testbed.Revision, "client_name", "testbed", "client_version", "1")
+	s.post(testbed.InitializeRequest(1, "2024-11-05"))
+	s.AwaitLog("connected", "transport", "mcp", "revision", "2024-11-05", "client_name", "testbed")
+	s.post(statelessRequest("server/discover"), routed("server/discover")...)
+	s.AwaitLog("connected", "transport", "mcp", "revision", stateless, "client_name", "modern", "client_version", "2")
+
+	s.client().RPC("initialize", `{"protocolVersion":"2025-06-18","clientInfo":{"version":1.5,"name":"two\nlines`+strings.Repeat("!", 5000)+`"}}`)
+	if name := s.AwaitLog("connected", "revision", "2025-06-18")["client_name"]; !strings.HasPrefix(name, "two\nlines") || len(name) > 100 {
+		t.Errorf("an odd client is logged as %q", name)
+	}
+}
+
+func TestAStreamIsLoggedEvenIfItsClientSaysNothing(t *testing.T) {
+	s := startSite(t, nil)
+	endpoint, id := s.open("X-Forwarded-For: 198.51.100.1, 203.0.113.7").event("endpoint")
+	s.AwaitLog("stream", "caller", "default", "client", "203.0.113.7", "resumed", "false")
+	s.open("Last-Event-ID: " + id).event("endpoint")
+	s.AwaitLog("stream", "resumed", "true")
+	_, sessionID, _ := strings.Cut(endpoint, "=")
+	resumeKey, _, _ := strings.Cut(id, ".")
+	omits(t, s.Stop().Stderr, sessionID, resumeKey)
+}
+
+func TestEachRefusalIsLoggedWithHeaderNamesAndNoValues(t *testing.T) {
+	s := startSite(t, nil)
+	const secret = "hush-0123456789abcdefghij"
+	logged := func(reason string, detail ...string) {
+		t.Helper()
+		contains(t, s.AwaitLog("refused", "reason", reason)["detail"], detail...)
+	}
+	s.post(ping, "Authorization", "", "X-Auth-Token", secret)
+	logged("missing_token", "X-Auth-Token")
+	s.post(ping, "Authorization", "Basic "+secret)
+	logged("invalid_token", "Authorization")
+	s.post(ping, "X-API-Key", secret)
+	logged("conflicting_credentials", "Authorization", "X-Api-Key")
+	s.Client("").Do(http.MethodGet, "/sse?token="+secret, "")
+	logged("token_in_query")
+	s.client("X-Vendor", secret).Do(http.MethodGet, "/k/"+secret+"/events", "")
+	logged("not_found", "X-Vendor")
+	s.post(ping, "Origin", "https://"+secret+".example")
+	logged("origin_not_allowed", "Origin")
+	s.client().Do(http.MethodPost, "/sse", ping)
+	logged("method_not_allowed", "POST")
+	s.post(ping, "Content-Type", "text/"+secret)
+	logged("unsupported_media_type")
+	s.client().Do(http.MethodPost, "/messages?sessionId="+secret, ping)
+	logged("unknown_session")
+	s.post(`{"title":` + secret)
+	logged("not_json", "byte")
+	s.post(ping, version, secret)
+	logged("unsupported_revision")
+	s.post(statelessRequest("tools/list"), routed(secret)...)
+	logged("header_mismatch", "Mcp-Method")
+	s.client().Open().RPC("resources/list", `{}`)
+	logged("unknown_method", "resources/list")
+	s.post(testbed.CallRequest(1, "gtd_task_update", `{"title":"`+secret+`"}`))
+	logged("unknown_tool", "gtd_task_update")
+
+	s.AwaitLog("refused", "reason", "unknown_method", "transport", "sse", "caller", "default")
+	s.AwaitLog("refused", "reason", "missing_token", "route", "/mcp", "status", "401", "client", "127.0.0.1")
+	omits(t, s.Stop().Stderr, secret, testbed.Token)
+}

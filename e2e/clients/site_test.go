@@ -1,0 +1,198 @@
+// Package clients tests the built bridge as careless clients and proxies use it.
+package clients
+
+import (
+	"bufio"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"aipibridge/internal/standin"
+	"aipibridge/internal/testbed"
+)
+
+const (
+	ping        = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	pong        = `{"jsonrpc":"2.0","id":1,"result":{}}`
+	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+	version     = "MCP-Protocol-Version"
+	stateless   = "2026-07-28"
+)
+
+func roll(id int) string { return testbed.CallRequest(id, "random_roll", `{"notation":"d6"}`) }
+
+// A site is a bridge with Bot Army behind it.
+type site struct {
+	*testbed.Bridge
+	t      *testing.T
+	broker *testbed.Broker
+	army   *standin.Army
+}
+
+func startSite(t *testing.T, env testbed.Env, tasks ...standin.Task) *site {
+	s := startArmy(t, tasks...)
+	roomy := testbed.Env{"RATE_LIMIT": "10000", "TIMEOUT": "1m"}
+	maps.Copy(roomy, env)
+	s.Bridge = testbed.StartBridge(t, s.broker, roomy)
+	return s
+}
+
+// startArmy is for tests that start no server.
+func startArmy(t *testing.T, tasks ...standin.Task) *site {
+	t.Parallel()
+	broker := testbed.StartBroker(t)
+	return &site{t: t, broker: broker, army: broker.StartArmy(standin.Options{Tasks: tasks})}
+}
+
+// client has the token, and these headers, given as name and value in turn, in
+// place of the usual ones. An empty value removes one, and a repeated name repeats it.
+func (s *site) client(headers ...string) *testbed.Client {
+	c := s.Client(testbed.Token)
+	for i := 0; i < len(headers); i += 2 {
+		c.Header.Del(headers[i])
+	}
+	for i := 0; i < len(headers); i += 2 {
+		if headers[i+1] != "" {
+			c.Header.Add(headers[i], headers[i+1])
+		}
+	}
+	return c
+}
+
+func (s *site) post(body string, headers ...string) testbed.Response {
+	s.t.Helper()
+	return s.client(headers...).Do(http.MethodPost, "/mcp", body)
+}
+
+// hold keeps back a subject's replies until release is called.
+func (s *site) hold(subject string) (release func()) {
+	released := make(chan struct{})
+	s.army.Intercept(subject, standin.Hold(released))
+	release = sync.OnceFunc(func() { close(released) })
+	s.t.Cleanup(release)
+	return release
+}
+
+func (s *site) awaitRequests(subject string, n int) {
+	s.t.Helper()
+	testbed.Eventually(s.t, "Bot Army has the requests", func() bool { return s.army.Handled(subject) == n })
+}
+
+// A rawStream is a response read line by line, comments and all.
+type rawStream struct {
+	*http.Response
+	t     *testing.T
+	conn  net.Conn
+	lines *bufio.Reader
+}
+
+// dial sends a request line with the token and these header lines, and reads no response yet.
+func (s *site) dial(requestLine, body string, headers ...string) net.Conn {
+	s.t.Helper()
+	conn, err := net.Dial("tcp", s.Addr)
+	must(s.t, err)
+	s.t.Cleanup(func() { conn.Close() })
+	must(s.t, conn.SetDeadline(time.Now().Add(2*testbed.Patience)))
+	head := append([]string{requestLine, "Host: name.ngrok.app", "Authorization: Bearer " + testbed.Token}, headers...)
+	_, err = io.WriteString(conn, strings.Join(head, "\r\n")+"\r\n\r\n"+body)
+	must(s.t, err)
+	return conn
+}
+
+func (s *site) read(conn net.Conn) *rawStream {
+	s.t.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	must(s.t, err)
+	return &rawStream{response, s.t, conn, bufio.NewReader(response.Body)}
+}
+
+func (s *site) open(headers ...string) *rawStream {
+	s.t.Helper()
+	return s.read(s.dial("GET /sse HTTP/1.1", "", headers...))
+}
+
+// block returns the lines up to the next empty one.
+func (r *rawStream) block() (text string) {
+	r.t.Helper()
+	for {
+		line, err := r.lines.ReadString('\n')
+		must(r.t, err)
+		if line == "\n" {
+			return text
+		}
+		text += line
+	}
+}
+
+// event passes over comments, and returns the next event's data and id.
+func (r *rawStream) event(name string) (data, id string) {
+	r.t.Helper()
+	text := r.block()
+	for strings.HasPrefix(text, ":") {
+		text = r.block()
+	}
+	data, named := strings.CutPrefix(strings.TrimSuffix(text, "\n"), "event: "+name+"\ndata: ")
+	if data, id, _ = strings.Cut(data, "\nid: "); !named || strings.Contains(data+id, "\n") {
+		r.t.Fatalf("want one %s event with one data line, got %q", name, text)
+	}
+	return data, id
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from %s", part, text)
+		}
+	}
+}
+
+func omits(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q is in %s", part, text)
+		}
+	}
+}
+
+func wantPong(t *testing.T, what string, r testbed.Response) {
+	t.Helper()
+	if r.Status != http.StatusOK || r.Body != pong {
+		t.Errorf("%s: %d %s", what, r.Status, r.Body)
+	}
+}
+
+func wantRefusal(t *testing.T, what string, r testbed.Response, status int, reason string) {
+	t.Helper()
+	if r.Status != status || r.Reason() != reason || !strings.Contains(r.Body, `"remedy":"`) || r.Header.Get("Location") != "" {
+		t.Errorf("%s: got %d %s, want %d %s", what, r.Status, r.Body, status, reason)
+	}
+}
+
+// wantError checks a JSON-RPC error. An empty id means that there is none.
+func wantError(t *testing.T, what string, m testbed.Message, code int, id string) {
+	t.Helper()
+	if m.Error == nil || m.Error.Code != code || m.Error.Message == "" || string(m.ID) != id {
+		t.Errorf("%s: got %s, want error %d with id %q", what, m.Raw, code, id)
+	}
+}
