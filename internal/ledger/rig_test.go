@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"aipibridge/internal/telemetry"
+	"aipibridge/internal/testbed"
+)
+
+const (
+	secret = "a secret for the tests, and no more"
+	taskID = "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d"
+)
+
+var (
+	done    = Outcome{State: Done, TaskID: taskID}
+	notDone = Outcome{State: NotDone, Reason: "rejected", Detail: "validation_error"}
+	unknown = Outcome{Reason: "outcome_unknown", Detail: "empty reply"}
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func create(title string) Write {
+	return Write{Caller: "kitchen", Tool: "gtd_task_create", Arguments: fmt.Appendf(nil, `{"title":%q}`, title), CorrelationID: title}
+}
+
+func complete(caller, id string) Write {
+	return Write{Caller: caller, Tool: "gtd_task_complete", Arguments: fmt.Appendf(nil, `{"task_id":%q}`, id), Completes: id}
+}
+
+func admitted() error { return nil }
+
+func ended(t *testing.T) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	return ctx
+}
+
+// rig is a ledger with its log.
+type rig struct {
+	*Ledger
+	t *testing.T
+
+	logMu sync.Mutex
+	log   bytes.Buffer
+}
+
+func open(t *testing.T, o Options) *rig {
+	t.Helper()
+	r := &rig{t: t}
+	o.Recorder = telemetry.New(slog.New(slog.NewTextHandler(r, nil)), telemetry.Build{}, []string{"gtd_task_create"})
+	r.Ledger = must(Open(o))
+	t.Cleanup(func() { _ = r.Close(ended(t)) })
+	return r
+}
+
+func (r *rig) Write(line []byte) (int, error) {
+	r.logMu.Lock()
+	defer r.logMu.Unlock()
+	return r.log.Write(line)
+}
+
+func (r *rig) logged(text string) bool {
+	r.logMu.Lock()
+	defer r.logMu.Unlock()
+	return strings.Contains(r.log.String(), text)
+}
+
+// sends checks that the write is sent, and has it end in this outcome.
+func (r *rig) sends(w Write, outcome Outcome) Result {
+	r.t.Helper()
+	result, err := r.Do(r.t.Context(), w, admitted, func(context.Context) Outcome { return outcome })
+	if err != nil || result.Repeat || result.Outcome != outcome {
+		r.t.Fatalf("%s: got %+v, %v; want it sent", w.Arguments, result, err)
+	}
+	return result
+}
+
+func (r *rig) neverSend(context.Context) Outcome {
+	r.t.Error("the write was sent")
+	return Outcome{}
+}
+
+// repeats checks that the write is neither admitted nor sent, and gets this outcome.
+func (r *rig) repeats(w Write, want Outcome) Result {
+	r.t.Helper()
+	result, err := r.Do(r.t.Context(), w, func() error { return errors.New("counted against the limit") }, r.neverSend)
+	if err != nil || !result.Repeat || result.Outcome != want {
+		r.t.Fatalf("%s: got %+v, %v; want a repeat of %+v", w.Arguments, result, err, want)
+	}
+	return result
+}
+
+func (r *rig) refuses(w Write, want error) {
+	r.t.Helper()
+	if result, err := r.Do(r.t.Context(), w, admitted, r.neverSend); !errors.Is(err, want) {
+		r.t.Fatalf("%s: got %+v, %v; want %v", w.Arguments, result, err, want)
+	}
+}
+
+// abandons sends the write and gives up on it. Its late reply goes into the channel.
+func (r *rig) abandons(w Write) chan<- Outcome {
+	r.t.Helper()
+	reply := make(chan Outcome, 1)
+	ctx, giveUp := context.WithCancel(r.t.Context())
+	defer giveUp()
+	result, err := r.Do(ctx, w, admitted, func(ctx context.Context) Outcome {
+		giveUp()
+		select {
+		case outcome := <-reply:
+			return outcome
+		case <-ctx.Done():
+			return Outcome{}
+		}
+	})
+	if err != nil || result.State != Unknown || result.Repeat || result.HeldUntil.IsZero() {
+		r.t.Fatalf("got %+v, %v; want an unknown outcome", result, err)
+	}
+	return reply
+}
+
+func bucketOn(t *testing.T, conn *nats.Conn, window time.Duration, capacity int) Store {
+	t.Helper()
+	return must(openBucket(t.Context(), func() *nats.Conn { return conn }, secret, window, int64(capacity)))
+}
+
+// eachStore runs a test on two views of one ledger: the same one twice in
+// memory, and two replicas on a bucket.
+func eachStore(t *testing.T, window time.Duration, capacity int, test func(t *testing.T, a, b *rig)) {
+	t.Parallel()
+	t.Run("memory", func(t *testing.T) {
+		t.Parallel()
+		only := open(t, Options{Window: window, Store: must(openMemory(nil, window, capacity))})
+		test(t, only, only)
+	})
+	t.Run("bucket", func(t *testing.T) {
+		t.Parallel()
+		broker := testbed.StartBroker(t, testbed.JetStream(t))
+		replica := func() *rig {
+			return open(t, Options{Window: window, Store: bucketOn(t, broker.Connect(), window, capacity)})
+		}
+		test(t, replica(), replica())
+	})
+}
