@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
@@ -156,32 +157,29 @@ func (tr *trial) peakMiB() uint64 {
 	return status.VmHWM / mib
 }
 
-// checkLog allows a line for each call, which the caller's rate bounds. Refusals of one
-// reason may take 20 lines and then one a second.
-func (tr *trial) checkLog(took time.Duration) (refusals int) {
+// checkLog allows a line for each call, which the caller's rate bounds. Every other
+// kind may take 20 lines and then one a second. It returns the number of refusals.
+func (tr *trial) checkLog(took time.Duration) int {
 	tr.t.Helper()
-	others := 0
+	type kind struct {
+		Message string `json:"msg"`
+		Reason  string `json:"reason"`
+	}
+	counts := map[kind]int{}
 	for line := range strings.Lines(tr.Stderr()) {
 		if len(line) > 2048 || strings.Contains(line, "token-0123456789") {
 			tr.t.Fatalf("a log line is too long or shows a token: %.500s", line)
 		}
-		if !strings.Contains(line, `"msg":"call"`) && !strings.Contains(line, `"msg":"refused"`) {
-			others++
+		var k kind // stays empty for a line that is not JSON
+		_ = json.Unmarshal([]byte(line), &k)
+		counts[k]++
+	}
+	for k, lines := range counts {
+		if k.Message != "call" && lines > 20+int(took.Seconds())+2 {
+			tr.t.Errorf("%d log lines of %+v in %v", lines, k, took)
 		}
 	}
-	if others > 10 {
-		tr.t.Errorf("the log has %d lines besides calls and refusals", others)
-	}
-	byReason := map[string]int{}
-	for _, line := range tr.Log("refused") {
-		byReason[line["reason"]]++
-	}
-	for reason, lines := range byReason {
-		if refusals += lines; lines > 20+int(took.Seconds())+2 {
-			tr.t.Errorf("%d lines for %s in %v", lines, reason, took)
-		}
-	}
-	return refusals
+	return len(tr.Log("refused"))
 }
 
 func (tr *trial) wantMetric(least int, name string, labels ...string) {
