@@ -52,7 +52,8 @@ func askBotArmy(ctx context.Context, c *call) (answer, *failure) {
 	if failed != nil {
 		return answer{}, failed
 	}
-	c.Output.OnDelivery(func() { c.box.jobs.forget(j) })
+	jobs := c.box.jobs // the func can outlive the call, and must not keep its request in memory
+	c.Output.OnDelivery(func() { jobs.forget(j) })
 	return answer{width: len(text), render: func(_, width int) Result { return Result{Text: cut(text, width)} }}, nil
 }
 

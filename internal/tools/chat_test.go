@@ -42,7 +42,6 @@ func (c caller) giveUp() result {
 func TestEveryJobStatus(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{})
-	asked := 0
 	for _, row := range []struct {
 		status, outcome string
 		kept            bool // the same question then picks up the same job
@@ -59,6 +58,7 @@ func TestEveryJobStatus(t *testing.T) {
 		{`{"ok":true,"status":"failed","error":":timeout"}`, rejected, false},
 		{`{"ok":true,"status":"failed","error":":not_leader"}`, rejected, false},
 		{`{"ok":true,"status":"completed","result":{"ok":false,"response":"PRIVATE"}}`, rejected, false},
+		{`{"status":"error","error":"PRIVATE"}`, rejected, false},
 		{`{"ok":false,"error":"PRIVATE"}`, notFound, false},
 		{`{"ok":true,"status":"completed"}`, badReply, false},
 		{`{"ok":true,"status":"completed","result":{"response":" "}}`, badReply, false},
@@ -75,7 +75,7 @@ func TestEveryJobStatus(t *testing.T) {
 		{`{"ok":true,"status":"completed","result":"Three bo`, badReply, true},
 	} {
 		t.Run(row.status, func(t *testing.T) {
-			asked = r.army.Handled(standin.SubjectChat) + 2
+			asked := r.army.Handled(standin.SubjectChat) + 2
 			if row.kept {
 				asked--
 			}
@@ -178,6 +178,12 @@ func TestARepeatFindsTheJobOfACallerThatLeftBeforeItStarted(t *testing.T) {
 	left := leaver.start(chat, usualArguments[chat])
 	next(t, heard)
 	leave()
+
+	late := c
+	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	defer cancel()
+	late.ctx = ctx
+	late.callUsual(chat).want(t, stillWorking)
 
 	repeat := c.start(chat, usualArguments[chat])
 	close(release)

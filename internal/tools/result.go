@@ -73,12 +73,14 @@ func cut(text string, width int) string {
 
 // oneLine keeps a field from posing as a further item of a list.
 func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' && (unicode.IsControl(r) || r == '\u2028' || r == '\u2029') {
-			return ' '
+	var line []byte
+	copied := 0
+	for i, r := range text {
+		if r < ' ' || r >= '\x7f' && r <= '\u009f' || r == '\u2028' || r == '\u2029' {
+			line, copied = append(append(line, text[copied:i]...), ' '), i+utf8.RuneLen(r)
 		}
-		return r
-	}, text)
+	}
+	return string(line) + text[copied:]
 }
 
 func blank(text string) bool {

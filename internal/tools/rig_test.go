@@ -56,6 +56,7 @@ type rig struct {
 	broker  *testbed.Broker
 	army    *standin.Army
 	client  *natsclient.Client
+	writes  *ledger.Ledger
 	server  *mcp.Server
 	log     logBuffer
 	callers atomic.Int64
@@ -83,7 +84,7 @@ func newRig(t testing.TB, options standin.Options) *rig {
 		end()
 		_ = writes.Close(ended) // some writes are never answered
 	})
-	r.server = mcp.NewServer(tools.New(r.client, writes, recorder), recorder, "1.0.0")
+	r.writes, r.server = writes, mcp.NewServer(tools.New(r.client, writes, recorder), recorder, "1.0.0")
 	return r
 }
 
