@@ -85,7 +85,7 @@ func TestEachElementCountsAgainstTheRate(t *testing.T) {
 	r := s.post(batch(roll(1), initialized, initialized, initialized), version, "")
 	wantRefusal(t, "four at once", r, http.StatusTooManyRequests, "rate_limited")
 	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 0)
-	unbatch(t, s.post(batch(rolls(3)...), version, "").Body, 3)
+	unbatch(t, s.post(batch(rolls(2)...), version, "").Body, 2) // the refused batch cost one
 }
 
 func TestEachElementCountsAgainstTheWrites(t *testing.T) {

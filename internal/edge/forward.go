@@ -30,9 +30,6 @@ func (s *Server) forward(v *visit, sessionID string, body []byte) *refusal {
 		holder, found = s.Relay.Holder(sessionID, v.caller.Credential)
 	}
 	if !found {
-		if wait := v.caller.Quota.TakeRequests(1); wait > 0 {
-			return protocolRefusal(mcp.OverRate(wait))
-		}
 		return &noSession
 	}
 	if _, refused := s.readExchange(v, body, mcp.Peer{Transport: mcp.SSE, Session: new(mcp.Session)}); refused != nil {

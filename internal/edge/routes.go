@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"aipibridge/internal/mcp"
 	"aipibridge/internal/sseauth"
 )
 
@@ -75,6 +76,11 @@ func (s *Server) serveCaller(v *visit) {
 		return
 	}
 	v.caller = caller
+	// Before the body is read, so that the rate also bounds the bodies in memory.
+	if wait := caller.Quota.TakeRequests(1); wait > 0 {
+		s.refuse(v, protocolRefusal(mcp.OverRate(wait)))
+		return
+	}
 	if !s.work.begin() {
 		s.refuse(v, &draining)
 		return

@@ -31,10 +31,6 @@ func appendEvent(to []byte, name string, data []byte, id string) []byte {
 // openStream is GET /sse. It takes the connection over and returns, so that
 // net/http frees its buffers: that is most of an idle stream's memory.
 func (s *Server) openStream(v *visit) {
-	if wait := v.caller.Quota.TakeRequests(1); wait > 0 {
-		s.refuse(v, protocolRefusal(mcp.OverRate(wait)))
-		return
-	}
 	v.guest.serve()
 	v.setStreamHeaders()
 	if v.request.Method == http.MethodHead {

@@ -40,7 +40,7 @@ func (s *Server) postStreamable(v *visit) {
 
 // readExchange reads a body as the visit's caller.
 func (s *Server) readExchange(v *visit, body []byte, peer mcp.Peer) (*mcp.Exchange, *refusal) {
-	peer.Grant, peer.Trace = v.caller.Grant, traceOf(v.request.Header)
+	peer.Grant, peer.Trace, peer.Counted = v.caller.Grant, traceOf(v.request.Header), 1
 	exchange, refused := s.MCP.Read(body, peer)
 	if refused != nil {
 		return nil, protocolRefusal(refused)

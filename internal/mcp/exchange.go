@@ -21,7 +21,7 @@ type Exchange struct {
 func (s *Server) Read(body []byte, peer Peer) (*Exchange, *Refusal) {
 	e := &Exchange{server: s, peer: peer}
 	refused := e.read(body)
-	wait := peer.Grant.Quota.TakeRequests(max(1, len(e.requests)))
+	wait := peer.Grant.Quota.TakeRequests(max(1, len(e.requests)) - peer.Counted)
 	switch {
 	case wait > 0 && peer.Transport != Stdio:
 		return nil, OverRate(wait)

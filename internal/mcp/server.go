@@ -33,6 +33,7 @@ type Peer struct {
 	Session   *Session // nil on Streamable, which keeps no state
 	Headers   Headers  // on Streamable only
 	Trace     tools.Trace
+	Counted   int // messages that the transport has already taken from the rate
 }
 
 // Headers repeat parts of a message for proxies. Nothing is decided by them but the revision.

@@ -87,6 +87,9 @@ func (m *Meter) TakeWrite() time.Duration { return take(m.writes, 1) }
 
 // take rounds the wait up to whole seconds, the unit of Retry-After.
 func take(limiter *rate.Limiter, n int) time.Duration {
+	if n == 0 {
+		return 0
+	}
 	now := time.Now()
 	if limiter.AllowN(now, n) {
 		return 0
