@@ -25,6 +25,7 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 		}
 		return c.printSettings(command.Flags())
 	}
+	app.TuneRuntime()
 	log, flush := app.NewLogger(os.Stderr)
 	defer flush()
 	bridge, err := app.Start(ctx, &c.Settings, log)

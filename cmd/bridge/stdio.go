@@ -29,6 +29,7 @@ func (c *stdioCmd) Run(ctx context.Context) error {
 	if granted == 0 {
 		return errors.New("--tools and --read-only leave no tool to offer")
 	}
+	app.TuneRuntime()
 	log, flush := app.NewLogger(os.Stderr)
 	defer flush()
 	return app.Stdio(ctx, c.NATS, c.CallLimits, granted, os.Stdin, os.Stdout, log)

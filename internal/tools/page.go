@@ -20,28 +20,12 @@ func (c *call) paging() paging {
 	return paging{c.args.of(pageLimit).number, c.args.of(pageOffset).number}
 }
 
-// A storedTask is as much of Bot Army's task as may leave: its tenant and user stay home.
-type storedTask struct {
-	taskFields
-	Description string `json:"description"`
-}
-
-type taskFields struct {
-	ID       string   `json:"id"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status,omitzero"`
-	Priority string   `json:"priority,omitzero"`
-	Context  string   `json:"context,omitzero"`
-	Labels   []string `json:"labels,omitempty"`
-	DueDate  string   `json:"due_date,omitzero"`
-}
-
 type pageReply struct {
-	Tasks      []storedTask `json:"tasks"`
-	TotalCount *int         `json:"total_count"`
-	Total      *int         `json:"total"`
-	Offset     *int         `json:"offset"`
-	Limit      int          `json:"limit"`
+	Tasks      storedTasks `json:"tasks"`
+	TotalCount *int        `json:"total_count"`
+	Total      *int        `json:"total"`
+	Offset     *int        `json:"offset"`
+	Limit      int         `json:"limit"`
 }
 
 // A page is the tasks from an offset on.

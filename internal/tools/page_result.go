@@ -33,7 +33,7 @@ func (p *page) render(count, width int) Result {
 		task := &shown.Tasks[i]
 		task.taskFields = p.tasks[i].within(width)
 		if p.excerpts {
-			task.Excerpt = cut(excerpt(p.tasks[i].Description), width)
+			task.Excerpt = cut(excerpt(p.tasks[i].description), width)
 		}
 		task.writeLine(&text)
 	}
