@@ -23,7 +23,7 @@ type request struct {
 	tool     *tools.Tool // of a tools/call
 
 	ctx    context.Context
-	cancel context.CancelFunc // nil unless the session can cancel it
+	cancel context.CancelFunc // of a call
 
 	sink      Sink
 	wire      *wire
@@ -44,9 +44,10 @@ func (r *request) begin(ctx context.Context) {
 		// Without a session, one client's id could name another's call.
 		session.cancel(r.Params.RequestID)
 	case !r.isRequest():
-	case r.tool != nil && session != nil:
-		r.ctx, r.cancel = context.WithCancel(ctx)
-		session.add(r)
+	case r.tool != nil:
+		if r.ctx, r.cancel = r.exchange.peer.Grant.WithTimeout(ctx); session != nil {
+			session.add(r)
+		}
 	case r.Method == "initialize":
 		if client := r.greet(r.Params.ClientInfo); session != nil {
 			session.introduce(client, r.revision)
@@ -83,8 +84,10 @@ func (r *request) answer(sink Sink) (respond bool) {
 			respond = true
 		}
 		if r.cancel != nil {
-			peer.Session.remove(r)
 			r.cancel()
+			if peer.Session != nil {
+				peer.Session.remove(r)
+			}
 		}
 	}()
 

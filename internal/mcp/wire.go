@@ -62,7 +62,9 @@ func (w *wire) progress(token jsontext.Value, step int) {
 }
 
 func (w *wire) value(v any) {
-	if err := json.MarshalWrite(&w.Buffer, v, lenientText); err != nil {
+	if appender, ok := v.(tools.Appender); ok {
+		w.Write(appender.AppendJSON(w.AvailableBuffer()))
+	} else if err := json.MarshalWrite(&w.Buffer, v, lenientText); err != nil {
 		panic(err) // only the bridge's own plain structs are encoded
 	}
 }

@@ -53,9 +53,10 @@ type link struct {
 	lost context.Context
 	cut  context.CancelCauseFunc
 
-	// By subject, and guarded by waitingRoom.mu.
-	denied    map[string]*denials
-	abandoned map[string]int // requests that were given up unanswered
+	// Guarded by waitingRoom.mu.
+	unsent    []*waiter
+	denied    map[string]*denials // by subject
+	abandoned map[string]int      // requests that were given up unanswered, by subject
 }
 
 // Dial opens the socket for nats.go, and closes it when the link is cut. Neither a

@@ -37,7 +37,7 @@ func (room *waitingRoom) matchDenials(l *link, subject string) {
 	}
 	var unanswered []*waiter
 	for _, w := range room.requests {
-		if w.link == l && w.subject == subject {
+		if w.link == l && w.Subject == subject {
 			unanswered = append(unanswered, w)
 		}
 	}

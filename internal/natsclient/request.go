@@ -3,6 +3,7 @@ package natsclient
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/nats-io/nats.go"
 )
@@ -47,21 +48,15 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	case l == nil:
 		return nil, ErrDisconnected
 	}
-	w := c.waiting.enter(c.inbox, l, r)
+	w, first := c.waiting.enter(c.inbox, l, r)
 	if w == nil {
 		return nil, ErrDisconnected
 	}
-	err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: w.replyTo, Header: r.Header, Data: r.Body})
-	switch {
-	case errors.Is(err, nats.ErrConnectionClosed):
-		c.waiting.answer(w.replyTo, ending{failure: ErrDisconnected})
-		return nil, ErrDisconnected
-	case errors.Is(err, nats.ErrMaxPayload):
-		c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
-		c.waiting.answer(w.replyTo, ending{failure: ErrOversized})
-		return nil, ErrOversized
-	case err != nil:
-		l.cut(err) // a write to the socket failed, after sending who knows how much
+	if first {
+		runtime.Gosched() // the calls that can run now join this one, and share its system call
+		for _, ready := range c.waiting.takeUnsent(l) {
+			c.publish(ready)
+		}
 	}
 	select {
 	case end := <-w.ended:
@@ -69,5 +64,17 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	case <-ctx.Done():
 		c.waiting.abandon(w)
 		return nil, ErrNoReply
+	}
+}
+
+func (c *Client) publish(w *waiter) {
+	switch err := w.link.conn.PublishMsg(&nats.Msg{Subject: w.Subject, Reply: w.replyTo, Header: w.Header, Data: w.Body}); {
+	case errors.Is(err, nats.ErrConnectionClosed):
+		c.waiting.answer(w.replyTo, ending{failure: ErrDisconnected})
+	case errors.Is(err, nats.ErrMaxPayload):
+		c.recorder.NATSError("oversized", "a request to "+w.Subject+" is over the broker's max_payload")
+		c.waiting.answer(w.replyTo, ending{failure: ErrOversized})
+	case err != nil:
+		w.link.cut(err) // a write to the socket failed, after sending who knows how much
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// The waitingRoom holds the requests that have been sent and not answered.
+// The waitingRoom holds the requests that have not been answered.
 type waitingRoom struct {
 	mu       sync.Mutex
 	requests map[string]*waiter // by reply subject
@@ -13,10 +13,10 @@ type waitingRoom struct {
 }
 
 type waiter struct {
-	link             *link
-	subject, replyTo string
-	patient          bool
-	ended            chan ending // has room for the one ending, so a NATS callback never blocks
+	Request
+	link    *link
+	replyTo string
+	ended   chan ending // has room for the one ending, so a NATS callback never blocks
 }
 
 type ending struct {
@@ -24,18 +24,26 @@ type ending struct {
 	failure *Failure
 }
 
-// enter returns nil if the link has been lost.
-func (room *waitingRoom) enter(inbox string, l *link, r Request) *waiter {
-	w := &waiter{link: l, subject: r.Subject, patient: r.Patient, ended: make(chan ending, 1)}
+// enter returns nil if the link has been lost. The first of the unsent must send them all.
+func (room *waitingRoom) enter(inbox string, l *link, r Request) (w *waiter, first bool) {
+	w = &waiter{Request: r, link: l, ended: make(chan ending, 1)}
 	room.mu.Lock()
 	defer room.mu.Unlock()
 	if l.lost.Err() != nil {
-		return nil
+		return nil, false
 	}
 	room.serial++
 	w.replyTo = inbox + strconv.FormatUint(room.serial, 36)
 	room.requests[w.replyTo] = w
-	return w
+	l.unsent = append(l.unsent, w)
+	return w, len(l.unsent) == 1
+}
+
+func (room *waitingRoom) takeUnsent(l *link) (unsent []*waiter) {
+	room.mu.Lock()
+	defer room.mu.Unlock()
+	unsent, l.unsent = l.unsent, nil
+	return unsent
 }
 
 func (room *waitingRoom) abandon(w *waiter) {
@@ -43,7 +51,7 @@ func (room *waitingRoom) abandon(w *waiter) {
 	defer room.mu.Unlock()
 	if room.requests[w.replyTo] != nil {
 		delete(room.requests, w.replyTo)
-		w.link.abandoned[w.subject]++ // its denial may be on the way, and must not pass to another
+		w.link.abandoned[w.Subject]++ // its denial may be on the way, and must not pass to another
 	}
 }
 
@@ -52,7 +60,7 @@ func (room *waitingRoom) answer(replyTo string, end ending) {
 	defer room.mu.Unlock()
 	if w := room.requests[replyTo]; w != nil {
 		room.end(w, end)
-		room.matchDenials(w.link, w.subject)
+		room.matchDenials(w.link, w.Subject)
 	}
 }
 
@@ -60,7 +68,7 @@ func (room *waitingRoom) linkLost(l *link) {
 	room.mu.Lock()
 	defer room.mu.Unlock()
 	for _, w := range room.requests {
-		if w.link == l && !w.patient {
+		if w.link == l && !w.Patient {
 			room.end(w, ending{failure: ErrLinkLost})
 		}
 	}

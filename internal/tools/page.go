@@ -21,16 +21,16 @@ func (c *call) paging() paging {
 }
 
 type pageReply struct {
-	Tasks      storedTasks `json:"tasks"`
-	TotalCount *int        `json:"total_count"`
-	Total      *int        `json:"total"`
-	Offset     *int        `json:"offset"`
-	Limit      int         `json:"limit"`
+	Tasks      taskArray `json:"tasks"`
+	TotalCount *int      `json:"total_count"`
+	Total      *int      `json:"total"`
+	Offset     *int      `json:"offset"`
+	Limit      int       `json:"limit"`
 }
 
 // A page is the tasks from an offset on.
 type page struct {
-	tasks    []storedTask
+	tasks    []task
 	offset   int
 	total    *int // nil when Bot Army does not say
 	more     bool // a later offset has further tasks
@@ -45,7 +45,7 @@ func fetchPage(ctx context.Context, c *call, subject string, request any, asked 
 	}
 	data := r.data()
 	// An empty array is a true "no tasks", and a missing one is not.
-	if data == nil || data.Tasks == nil || slices.ContainsFunc(data.Tasks, func(t storedTask) bool { return t.ID == "" }) {
+	if data == nil || data.Tasks == nil || slices.ContainsFunc(data.Tasks, func(t task) bool { return t.id == "" }) {
 		return nil, noEvidence("a list of tasks")
 	}
 	return data.page(asked)

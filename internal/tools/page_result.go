@@ -2,105 +2,84 @@ package tools
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // fieldWidth holds any title that Bot Army can store.
 const fieldWidth = 4 * columnWidth
 
-type shownTask struct {
-	taskFields
-	Excerpt string `json:"excerpt,omitzero"`
+// answer starts from the tasks that could fit, so that a long page is not encoded in vain.
+func (p *page) answer(room int) answer {
+	count := 0
+	for ; count < len(p.tasks) && room > 0; count++ {
+		room -= min(len(p.tasks[count].id), fieldWidth) + min(len(p.tasks[count].title), fieldWidth)
+	}
+	return answer{items: count, width: fieldWidth, render: p.render}
 }
 
+// A shownPage is the part of a page that a result has room for.
 type shownPage struct {
-	Tasks      []shownTask `json:"tasks"`
-	Total      *int        `json:"total,omitzero"`
-	NextOffset int         `json:"next_offset,omitzero"`
-	Incomplete bool        `json:"may_be_incomplete,omitzero"`
-}
-
-func (p *page) answer() answer {
-	return answer{items: len(p.tasks), width: fieldWidth, render: p.render}
+	*page
+	shown      []task
+	nextOffset int // 0 after the last task
 }
 
 func (p *page) render(count, width int) Result {
-	shown := shownPage{Tasks: make([]shownTask, count), Total: p.total, Incomplete: p.caveats != ""}
-	var text strings.Builder
-	text.Grow(128 * (count + 1))
-	p.writeHeading(&text, count)
-	for i := range shown.Tasks {
-		task := &shown.Tasks[i]
-		task.taskFields = p.tasks[i].within(width)
-		if p.excerpts {
-			task.Excerpt = cut(excerpt(p.tasks[i].description), width)
+	s := &shownPage{page: p, shown: slices.Clone(p.tasks[:count])}
+	for i := range s.shown {
+		if !p.excerpts {
+			s.shown[i].description = ""
 		}
-		task.writeLine(&text)
+		s.shown[i].shorten(width)
 	}
 	if p.more || count < len(p.tasks) {
-		shown.NextOffset = p.offset + count
-		fmt.Fprintf(&text, "\nFor more, call again with offset %d.", shown.NextOffset)
+		s.nextOffset = p.offset + count
 	}
-	text.WriteString(p.caveats)
-	return Result{Text: text.String(), Data: &shown}
+	return Result{Text: s.text(), Data: s}
 }
 
-func (p *page) writeHeading(text *strings.Builder, count int) {
+func (s *shownPage) text() string {
+	var text strings.Builder
+	count := len(s.shown)
+	text.Grow(128 * (count + 1))
 	switch {
-	case count == 0 && p.offset == 0:
+	case count == 0 && s.offset == 0:
 		text.WriteString("No tasks.")
 	case count == 0:
-		fmt.Fprintf(text, "No tasks from offset %d on.", p.offset)
-	case p.total == nil:
-		fmt.Fprintf(text, "Tasks %d to %d:", p.offset+1, p.offset+count)
+		fmt.Fprintf(&text, "No tasks from offset %d on.", s.offset)
+	case s.total == nil:
+		fmt.Fprintf(&text, "Tasks %d to %d:", s.offset+1, s.offset+count)
 	default:
-		fmt.Fprintf(text, "Tasks %d to %d of %d:", p.offset+1, p.offset+count, *p.total)
+		fmt.Fprintf(&text, "Tasks %d to %d of %d:", s.offset+1, s.offset+count, *s.total)
 	}
+	for i := range s.shown {
+		s.shown[i].writeLine(&text)
+	}
+	if s.nextOffset > 0 {
+		fmt.Fprintf(&text, "\nFor more, call again with offset %d.", s.nextOffset)
+	}
+	text.WriteString(s.caveats)
+	return text.String()
 }
 
-// within cuts each field, and the labels together, to the width.
-func (t taskFields) within(width int) taskFields {
-	const uuidWidth = 36
-	t.ID = cut(t.ID, max(width, uuidWidth))
-	for _, field := range []*string{&t.Title, &t.Status, &t.Priority, &t.Context, &t.DueDate} {
-		*field = cut(*field, width)
-	}
-	for i, label := range t.Labels {
-		if width -= len(label) + 1; width < 0 {
-			t.Labels = append(t.Labels[:i:i], cutMark)
-			break
+func (s *shownPage) AppendJSON(to []byte) []byte {
+	to = append(to, `{"tasks":[`...)
+	for i := range s.shown {
+		if i > 0 {
+			to = append(to, ',')
 		}
+		to = s.shown[i].appendJSON(to)
 	}
-	return t
-}
-
-// writeLine writes "- TITLE (status, priority, context, labels, due DATE) id ID".
-func (t *shownTask) writeLine(text *strings.Builder) {
-	add := func(before, field string) {
-		text.WriteString(before)
-		text.WriteString(oneLine(field))
+	to = append(to, ']')
+	if s.total != nil {
+		to = fmt.Appendf(to, `,"total":%d`, *s.total)
 	}
-	add("\n- ", t.Title)
-	separator := " ("
-	detail := func(label, field string) {
-		if field != "" {
-			text.WriteString(separator)
-			add(label, field)
-			separator = ", "
-		}
+	if s.nextOffset > 0 {
+		to = fmt.Appendf(to, `,"next_offset":%d`, s.nextOffset)
 	}
-	detail("", t.Status)
-	detail("", t.Priority)
-	detail("", t.Context)
-	for _, label := range t.Labels {
-		detail("", label)
+	if s.caveats != "" {
+		to = append(to, `,"may_be_incomplete":true`...)
 	}
-	detail("due ", t.DueDate)
-	if separator == ", " {
-		text.WriteByte(')')
-	}
-	add(" id ", t.ID)
-	if t.Excerpt != "" {
-		add("\n  ", t.Excerpt)
-	}
+	return append(to, '}')
 }

@@ -10,9 +10,12 @@ import (
 // the responder's bytes.
 type Result struct {
 	Text    string
-	Data    any // a struct for structuredContent, or nil
+	Data    any // for structuredContent: a struct, an Appender or nil
 	IsError bool
 }
+
+// An Appender is data that is large enough to be worth encoding itself.
+type Appender interface{ AppendJSON(to []byte) []byte }
 
 // An answer is a result that can be made smaller: by showing fewer items, and
 // when one is left, by cutting each of its texts to a width in bytes.
@@ -29,8 +32,8 @@ func fixed(r Result) answer {
 const readableWidth = 64
 
 // fit encodes as much of the answer as the room allows.
-func (c *call) fit(a answer, room int) {
-	note, textOnly := c.args.ignoredNote(), false
+func (c *call) fit(a answer) {
+	room, note, textOnly := c.room, c.args.ignoredNote(), false
 	for {
 		result := a.render(a.items, a.width)
 		result.Text += note

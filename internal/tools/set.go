@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -64,4 +65,9 @@ type Grant struct {
 	Name  string
 	Tools Set
 	Quota *quota.Meter
+}
+
+// WithTimeout starts the clock of one call.
+func (g Grant) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, g.Quota.Limits().Timeout)
 }

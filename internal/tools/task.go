@@ -1,118 +1,98 @@
 package tools
 
 import (
-	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A storedTask is as much of Bot Army's task as may leave: its tenant and user stay home.
-type storedTask struct {
-	taskFields
-	description string
+// A task is as much of Bot Army's task as may leave: its tenant and user stay home.
+type task struct {
+	id, title, status, priority, context, dueDate string
+	labels                                        []string
+	description                                   string
 }
 
-type taskFields struct {
-	ID       string   `json:"id"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status,omitzero"`
-	Priority string   `json:"priority,omitzero"`
-	Context  string   `json:"context,omitzero"`
-	Labels   []string `json:"labels,omitempty"`
-	DueDate  string   `json:"due_date,omitzero"`
-}
-
-// storedTasks are the bulk of what the bridge reads. They are taken from the
-// decoder's tokens, which costs a third less than its reflection.
-type storedTasks []storedTask
-
-func (tasks *storedTasks) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if present, err := enter(d, '['); !present {
-		return err
+// shorten leaves an excerpt of the description, and cuts each field, and the labels
+// together, to the width.
+func (t *task) shorten(width int) {
+	const uuidWidth = 36
+	t.id = cut(t.id, max(width, uuidWidth))
+	if t.description != "" {
+		t.description = excerpt(t.description)
 	}
-	const usualTaskBytes = 400
-	*tasks = make(storedTasks, 0, min(len(d.UnreadBuffer())/usualTaskBytes, pageLimit.most))
-	for d.PeekKind() != ']' {
-		*tasks = append(*tasks, storedTask{})
-		if err := (*tasks)[len(*tasks)-1].read(d); err != nil {
-			return err
-		}
+	for _, field := range []*string{&t.title, &t.status, &t.priority, &t.context, &t.dueDate, &t.description} {
+		*field = cut(*field, width)
 	}
-	return leave(d)
-}
-
-func (t *storedTask) read(d *jsontext.Decoder) error {
-	if present, err := enter(d, '{'); !present {
-		return err
-	}
-	for {
-		name, err := d.ReadToken()
-		if err != nil || name.Kind() == '}' {
-			return err
-		}
-		switch name.String() {
-		case "id":
-			t.ID, err = readText(d)
-		case "title":
-			t.Title, err = readText(d)
-		case "status":
-			t.Status, err = readText(d)
-		case "priority":
-			t.Priority, err = readText(d)
-		case "context":
-			t.Context, err = readText(d)
-		case "labels":
-			t.Labels, err = readTexts(d)
-		case "due_date":
-			t.DueDate, err = readText(d)
-		case "description":
-			t.description, err = readText(d)
-		default:
-			_, err = d.ReadValue()
-		}
-		if err != nil {
-			return err
+	for i, label := range t.labels {
+		if width -= len(label) + 1; width < 0 {
+			t.labels = append(t.labels[:i:i], cutMark)
+			break
 		}
 	}
 }
 
-var errWrongType = errors.New("a value has the wrong type")
+const excerptWidth = 160
 
-// enter reads the start of an object or an array, or a null in its place.
-func enter(d *jsontext.Decoder, kind jsontext.Kind) (present bool, err error) {
-	token, err := d.ReadToken()
-	if err == nil && token.Kind() != kind && token.Kind() != 'n' {
-		err = errWrongType
-	}
-	return token.Kind() == kind, err
+// excerpt is the start of a description, without the block that every task has.
+func excerpt(description string) string {
+	description, _, _ = strings.Cut(description, "## Verification")
+	return oneLine(cut(strings.TrimSpace(description), excerptWidth))
 }
 
-func leave(d *jsontext.Decoder) error {
-	_, err := d.ReadToken()
-	return err
-}
-
-func readText(d *jsontext.Decoder) (string, error) {
-	switch token, err := d.ReadToken(); {
-	case token.Kind() == '"':
-		return token.String(), nil
-	case token.Kind() == 'n', err != nil:
-		return "", err
+// writeLine writes "- TITLE (status, priority, context, labels, due DATE) id ID".
+func (t *task) writeLine(text *strings.Builder) {
+	add := func(before, field string) {
+		text.WriteString(before)
+		text.WriteString(oneLine(field))
 	}
-	return "", errWrongType
-}
-
-func readTexts(d *jsontext.Decoder) ([]string, error) {
-	if present, err := enter(d, '['); !present {
-		return nil, err
-	}
-	texts := make([]string, 0, 2)
-	for d.PeekKind() != ']' {
-		text, err := readText(d)
-		if err != nil {
-			return nil, err
+	add("\n- ", t.title)
+	separator := " ("
+	detail := func(label, field string) {
+		if field != "" {
+			text.WriteString(separator)
+			add(label, field)
+			separator = ", "
 		}
-		texts = append(texts, text)
 	}
-	return texts, leave(d)
+	detail("", t.status)
+	detail("", t.priority)
+	detail("", t.context)
+	for _, label := range t.labels {
+		detail("", label)
+	}
+	detail("due ", t.dueDate)
+	if separator == ", " {
+		text.WriteByte(')')
+	}
+	add(" id ", t.id)
+	if t.description != "" {
+		add("\n  ", t.description)
+	}
+}
+
+func (t *task) appendJSON(to []byte) []byte {
+	add := func(before, field string) {
+		to, _ = jsontext.AppendQuote(append(to, before...), field) // the decoder has checked the UTF-8
+	}
+	optional := func(before, field string) {
+		if field != "" {
+			add(before, field)
+		}
+	}
+	add(`{"id":`, t.id)
+	add(`,"title":`, t.title)
+	optional(`,"status":`, t.status)
+	optional(`,"priority":`, t.priority)
+	optional(`,"context":`, t.context)
+	if len(t.labels) > 0 {
+		add(`,"labels":[`, t.labels[0])
+		for _, label := range t.labels[1:] {
+			add(",", label)
+		}
+		to = append(to, ']')
+	}
+	optional(`,"due_date":`, t.dueDate)
+	optional(`,"excerpt":`, t.description)
+	return append(to, '}')
 }

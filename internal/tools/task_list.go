@@ -23,5 +23,5 @@ func listTasks(ctx context.Context, c *call) (answer, *failure) {
 	if failed != nil {
 		return answer{}, failed
 	}
-	return p.answer(), nil
+	return p.answer(c.room), nil
 }

@@ -1,9 +1,6 @@
 package tools
 
-import (
-	"context"
-	"strings"
-)
+import "context"
 
 var (
 	searchQuery  = &param{name: "query", about: "Words that the title or description holds, in this order; * matches every task", required: true}
@@ -46,13 +43,5 @@ func searchTasks(ctx context.Context, c *call) (answer, *failure) {
 	if status := request.Filters.Status; status != "active" && status != "inbox" {
 		p.caveats += "\nThis may be incomplete: search finds only active and inbox tasks reliably."
 	}
-	return p.answer(), nil
-}
-
-const excerptWidth = 160
-
-// excerpt is the start of a description, without the block that every task has.
-func excerpt(description string) string {
-	description, _, _ = strings.Cut(description, "## Verification")
-	return oneLine(cut(strings.TrimSpace(description), excerptWidth))
+	return p.answer(c.room), nil
 }

@@ -56,23 +56,22 @@ type call struct {
 	Call
 	box           *Toolbox
 	args          arguments
+	room          int // for the whole response, in bytes
 	correlationID string
 	backend       time.Duration // spent waiting for Bot Army
 	repeat        bool
 }
 
 // Run runs a call within its caller's limits, encodes its result and records it.
+// The context comes from the grant's WithTimeout.
 func (b *Toolbox) Run(ctx context.Context, request Call) {
 	began := time.Now()
-	limits := request.Grant.Quota.Limits()
-	c := &call{Call: request, box: b, correlationID: uuid.NewString()}
+	c := &call{Call: request, box: b, room: request.Grant.Quota.Limits().ResultBytes, correlationID: uuid.NewString()}
 	b.recorder.CallStarted()
-	ctx, cancel := context.WithDeadline(ctx, began.Add(limits.Timeout))
-	defer cancel()
 
 	record := telemetry.Call{Caller: c.Grant.Name, Tool: c.Tool.Name, Transport: c.Transport, Outcome: "ok", CorrelationID: c.correlationID}
-	if failed := c.attempt(ctx, limits.ResultBytes); failed != nil {
-		c.fit(failed.answer(), limits.ResultBytes)
+	if failed := c.attempt(ctx); failed != nil {
+		c.fit(failed.answer())
 		record.Outcome, record.Detail = failed.reason, failed.detail
 		if failed.reason != outcomeUnknown && errors.Is(context.Cause(ctx), context.Canceled) {
 			record.Outcome, record.Detail = "cancelled", ""
@@ -82,7 +81,7 @@ func (b *Toolbox) Run(ctx context.Context, request Call) {
 	b.recorder.CallEnded(record)
 }
 
-func (c *call) attempt(ctx context.Context, room int) (failed *failure) {
+func (c *call) attempt(ctx context.Context) (failed *failure) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.box.recorder.Log().Error("call panicked", "correlation_id", c.correlationID, "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
@@ -98,7 +97,7 @@ func (c *call) attempt(ctx context.Context, room int) (failed *failure) {
 	defer c.Grant.Quota.EndCall()
 	result, failed := c.Tool.run(ctx, c)
 	if failed == nil {
-		c.fit(result, room)
+		c.fit(result)
 	}
 	return failed
 }
