@@ -29,7 +29,6 @@ func (c *stdioCmd) Run(ctx context.Context) error {
 	if granted == 0 {
 		return errors.New("--tools and --read-only leave no tool to offer")
 	}
-	app.TuneRuntime()
 	log, flush := app.NewLogger(os.Stderr)
 	defer flush()
 	return app.Stdio(ctx, c.NATS, c.CallLimits, granted, os.Stdin, os.Stdout, log)

@@ -36,7 +36,8 @@ func (w *wire) result(id jsontext.Value, members, closing string) {
 
 func (w *wire) toolResult(id jsontext.Value, r tools.Result, closing string) {
 	w.open(id, `"result":{"content":[{"type":"text","text":`)
-	w.value(&r.Text)
+	text, _ := jsontext.AppendQuote(w.AvailableBuffer(), r.Text) // invalid UTF-8 is replaced
+	w.Write(text)
 	w.WriteString(`}]`)
 	if r.IsError {
 		w.WriteString(`,"isError":true`)

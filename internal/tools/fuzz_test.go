@@ -54,7 +54,7 @@ func FuzzReplies(f *testing.F) {
 		} else if !ownWords.MatchString(outcome.Detail) {
 			t.Fatalf("%q is passed on from %s", outcome.Detail, body)
 		}
-		if r, failed := readReply[pageReply](body); failed == nil && r.data() != nil && r.data().Tasks != nil {
+		if r, failed := readReply[pageReply[describedTasks]](body); failed == nil && r.data() != nil && r.data().Tasks != nil {
 			if p, failed := r.data().page(paging{int(limit) + 1, int(offset)}); failed == nil {
 				succeeds(`"tasks":[`)
 				if text := p.render(len(p.tasks), 8).Text; len(p.tasks) > int(limit)+1 || !utf8.ValidString(text) || strings.Count(text, "\n- ") != len(p.tasks) {

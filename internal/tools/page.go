@@ -20,26 +20,25 @@ func (c *call) paging() paging {
 	return paging{c.args.of(pageLimit).number, c.args.of(pageOffset).number}
 }
 
-type pageReply struct {
-	Tasks      taskArray `json:"tasks"`
-	TotalCount *int      `json:"total_count"`
-	Total      *int      `json:"total"`
-	Offset     *int      `json:"offset"`
-	Limit      int       `json:"limit"`
+type pageReply[Tasks ~[]task] struct {
+	Tasks      Tasks `json:"tasks"`
+	TotalCount *int  `json:"total_count"`
+	Total      *int  `json:"total"`
+	Offset     *int  `json:"offset"`
+	Limit      int   `json:"limit"`
 }
 
 // A page is the tasks from an offset on.
 type page struct {
-	tasks    []task
-	offset   int
-	total    *int // nil when Bot Army does not say
-	more     bool // a later offset has further tasks
-	excerpts bool
-	caveats  string
+	tasks   []task
+	offset  int
+	total   *int // nil when Bot Army does not say
+	more    bool // a later offset has further tasks
+	caveats string
 }
 
-func fetchPage(ctx context.Context, c *call, subject string, request any, asked paging) (*page, *failure) {
-	r, failed := ask[pageReply](ctx, c, subject, request)
+func fetchPage[Tasks ~[]task](ctx context.Context, c *call, subject string, request any, asked paging) (*page, *failure) {
+	r, failed := ask[pageReply[Tasks]](ctx, c, subject, request)
 	if failed != nil {
 		return nil, failed
 	}
@@ -52,7 +51,7 @@ func fetchPage(ctx context.Context, c *call, subject string, request any, asked 
 }
 
 // page cuts out what was asked for, since some responders ignore the paging.
-func (r *pageReply) page(asked paging) (*page, *failure) {
+func (r *pageReply[Tasks]) page(asked paging) (*page, *failure) {
 	p := &page{offset: asked.Offset, total: cmp.Or(r.TotalCount, r.Total)}
 	start := asked.Offset // of the reply's first task
 	switch {

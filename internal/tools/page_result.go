@@ -28,9 +28,6 @@ type shownPage struct {
 func (p *page) render(count, width int) Result {
 	s := &shownPage{page: p, shown: slices.Clone(p.tasks[:count])}
 	for i := range s.shown {
-		if !p.excerpts {
-			s.shown[i].description = ""
-		}
 		s.shown[i].shorten(width)
 	}
 	if p.more || count < len(p.tasks) {

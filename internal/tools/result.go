@@ -79,9 +79,12 @@ func oneLine(text string) string {
 	var line []byte
 	copied := 0
 	for i, r := range text {
-		if r < ' ' || r >= '\x7f' && r <= '\u009f' || r == '\u2028' || r == '\u2029' {
+		if r < ' ' || r > '~' && (r <= '\u009f' || r == '\u2028' || r == '\u2029') {
 			line, copied = append(append(line, text[copied:i]...), ' '), i+utf8.RuneLen(r)
 		}
+	}
+	if line == nil {
+		return text
 	}
 	return string(line) + text[copied:]
 }

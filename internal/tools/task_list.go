@@ -19,7 +19,7 @@ type listRequest struct {
 func listTasks(ctx context.Context, c *call) (answer, *failure) {
 	// Without a sort, Bot Army's order changes from page to page.
 	request := listRequest{paging: c.paging(), Sort: "created_at", Order: "desc"}
-	p, failed := fetchPage(ctx, c, subjectTaskList, request, request.paging)
+	p, failed := fetchPage[bareTasks](ctx, c, subjectTaskList, request, request.paging)
 	if failed != nil {
 		return answer{}, failed
 	}

@@ -6,26 +6,40 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A taskArray is the bulk of what the bridge reads. It is taken from the
-// decoder's tokens, which costs a third less than its reflection.
-type taskArray []task
+// Only a search shows descriptions, which can be most of a reply.
+type (
+	bareTasks      []task
+	describedTasks []task
+)
 
-func (tasks *taskArray) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if present, err := enter(d, '['); !present {
-		return err
-	}
-	const usualTaskBytes = 400
-	*tasks = make(taskArray, 0, min(len(d.UnreadBuffer())/usualTaskBytes, pageLimit.most))
-	for d.PeekKind() != ']' {
-		*tasks = append(*tasks, task{})
-		if err := (*tasks)[len(*tasks)-1].read(d); err != nil {
-			return err
-		}
-	}
-	return leave(d)
+func (t *bareTasks) UnmarshalJSONFrom(d *jsontext.Decoder) (err error) {
+	*t, err = readTasks(d, false)
+	return err
 }
 
-func (t *task) read(d *jsontext.Decoder) error {
+func (t *describedTasks) UnmarshalJSONFrom(d *jsontext.Decoder) (err error) {
+	*t, err = readTasks(d, true)
+	return err
+}
+
+// readTasks works from the decoder's tokens, which costs a third less than its reflection.
+func readTasks(d *jsontext.Decoder, described bool) ([]task, error) {
+	if present, err := enter(d, '['); !present {
+		return nil, err
+	}
+	const usualTaskBytes = 400
+	tasks := make([]task, 0, min(len(d.UnreadBuffer())/usualTaskBytes, pageLimit.most))
+	for d.PeekKind() != ']' {
+		var next task
+		if err := next.read(d, described); err != nil {
+			return nil, err
+		}
+		tasks = append(tasks, next)
+	}
+	return tasks, leave(d)
+}
+
+func (t *task) read(d *jsontext.Decoder, described bool) error {
 	if present, err := enter(d, '{'); !present {
 		return err
 	}
@@ -50,7 +64,11 @@ func (t *task) read(d *jsontext.Decoder) error {
 		case "due_date":
 			t.dueDate, err = readText(d)
 		case "description":
-			t.description, err = readText(d)
+			if described {
+				t.description, err = readText(d)
+				break
+			}
+			fallthrough
 		default:
 			_, err = d.ReadValue()
 		}

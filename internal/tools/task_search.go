@@ -35,11 +35,10 @@ func searchTasks(ctx context.Context, c *call) (answer, *failure) {
 		Filters: searchFilters{c.args.of(searchStatus).text, c.args.of(searchContext).text},
 		paging:  c.paging(),
 	}
-	p, failed := fetchPage(ctx, c, subjectTaskSearch, request, request.paging)
+	p, failed := fetchPage[describedTasks](ctx, c, subjectTaskSearch, request, request.paging)
 	if failed != nil {
 		return answer{}, failed
 	}
-	p.excerpts = true
 	if status := request.Filters.Status; status != "active" && status != "inbox" {
 		p.caveats += "\nThis may be incomplete: search finds only active and inbox tasks reliably."
 	}
