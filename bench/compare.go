@@ -26,7 +26,7 @@ type compareCmd struct {
 	ListRate   int            `default:"300" help:"Lists offered a second, for latency."`
 	Idle       int            `default:"5000" help:"Streams open in the row idle."`
 	Hold       int            `default:"15000" help:"Streams open in the row hold."`
-	TunedPeers bool           `help:"Have the Go peers decode Bot Army's replies with the bridge's JSON library, not encoding/json."`
+	TunedPeers bool           `help:"Give the Go peers what they can borrow from the bridge: its JSON library for Bot Army's replies, one core, and GOGC=300."`
 }
 
 func (c *compareCmd) Validate() error {

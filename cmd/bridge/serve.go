@@ -36,7 +36,7 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 }
 
 func (c *serveCmd) printSettings(flags []*kong.Flag) error {
-	c.NATS.URL = c.Servers()
+	c.URL = c.Servers()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, flag := range flags {
 		if len(flag.Envs) == 0 {

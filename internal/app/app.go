@@ -47,7 +47,7 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger) (_ 
 	var undo cleanup
 	defer func() {
 		if err != nil {
-			undo.run()
+			err = errors.Join(err, undo.run())
 		}
 	}()
 

@@ -25,7 +25,7 @@ var (
 func (s *Settings) Check() error {
 	s.StateDir = cmp.Or(s.StateDir, DefaultStateDir())
 	return cmp.Or(
-		s.Listener.check(),
+		s.checkListener(),
 		s.NATS.Check(),
 		s.CallLimits.Check(),
 		s.Quota(s.MaxSessions).Check(),
@@ -82,7 +82,7 @@ func natsURL(server string) (*url.URL, error) {
 	return u, err
 }
 
-func (l *Listener) check() error {
+func (l *Listener) checkListener() error {
 	l.Host = strings.Trim(l.Host, "[] ")
 	_, _, adminErr := net.SplitHostPort(l.AdminAddr)
 	_, proxiesErr := l.Proxies()

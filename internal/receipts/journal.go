@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -100,8 +101,9 @@ func (j *Journal) run() {
 	}
 }
 
-// gather takes the requests that arrived during the last fsync.
+// gather takes the requests that arrived during the last fsync, and those that are about to.
 func (j *Journal) gather(first request) []request {
+	runtime.Gosched()
 	batch := []request{first}
 	for len(batch) < maxBatch {
 		select {

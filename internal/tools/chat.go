@@ -125,7 +125,7 @@ func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
 		return j.text, nil
 	}
 
-	for pause := firstPoll; ; pause = min(2*pause, lastPoll) {
+	for pause := firstPoll; ; pause = min(pause+pause/4, lastPoll) {
 		select {
 		case <-ctx.Done():
 			return outOfTime()

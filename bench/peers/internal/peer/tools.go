@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -51,6 +53,8 @@ func Backend() map[string]Tool {
 	b := backend{Connect(), json.Unmarshal}
 	if os.Getenv("BENCH_TUNED_PEERS") == "true" {
 		b.unmarshal = func(text []byte, into any) error { return jsonv2.Unmarshal(text, into) }
+		runtime.GOMAXPROCS(1)
+		debug.SetGCPercent(300)
 	}
 	return map[string]Tool{
 		"bridge_chat": b.chat, "gtd_task_list": b.list, "gtd_task_create": b.create, "gtd_task_complete": b.complete,
