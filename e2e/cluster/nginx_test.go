@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/nats-io/nats-server/v2/server"
 
 	"aipibridge/e2e/writes/faultrun"
 	"aipibridge/internal/standin"
@@ -41,15 +40,15 @@ type fleet struct {
 	addr     string
 	client   *testbed.Client
 	replicas []*testbed.Bridge
-	nodes    testbed.Cluster
+	nats     *testbed.Cluster
 	army     *standin.Army
 }
 
 func startFleet(t *testing.T, env testbed.Env) *fleet {
-	f := &fleet{nodes: testbed.StartCluster(t)}
-	f.army = f.nodes[0].StartArmy(standin.Options{})
+	f := &fleet{nats: testbed.StartCluster(t)}
+	f.army = f.nats.Nodes[0].StartArmy()
 	site := nginxSite
-	for i, node := range f.nodes {
+	for i, node := range f.nats.Nodes {
 		f.replicas = append(f.replicas, launch(t, node.URL, env)) // it learns of the other nodes
 		site = strings.Replace(site, fmt.Sprint("REPLICA_", i+1), f.replicas[i].Addr, 1)
 	}
@@ -192,12 +191,13 @@ func wantSuccess(t *testing.T, client *testbed.Client, request string) {
 
 func TestFaultRun(t *testing.T) {
 	f := startFleet(t, faultrun.Env())
-	stopNode := func(node *testbed.Broker, random *rand.Rand) {
-		node.Stop()
+	const bucket = "KV_aipi-bridge-ledger"
+	killNode := func(node *testbed.Node, random *rand.Rand) {
+		node.Kill()
 		time.Sleep(time.Duration(random.IntN(1500)) * time.Millisecond)
 		node.Restart()
 		// Losing a second node before the first has caught up would lose the quorum.
-		testbed.Eventually(t, "the bucket has three current copies", func() bool { return f.bucketLeader() != nil })
+		f.nats.Leader(bucket)
 	}
 	faultrun.Run(t, faultrun.Target{Addr: f.addr, Army: f.army, Replicas: true, Faults: []faultrun.Fault{
 		{Name: "replica killed", Do: func(random *rand.Rand) {
@@ -207,25 +207,7 @@ func TestFaultRun(t *testing.T) {
 			replica.Restart()
 			replica.AwaitReady()
 		}},
-		{Name: "a NATS node stopped", Do: func(random *rand.Rand) { stopNode(f.nodes[random.IntN(len(f.nodes))], random) }},
-		{Name: "the bucket's leader stopped", Do: func(random *rand.Rand) {
-			var leader *testbed.Broker
-			testbed.Eventually(t, "the bucket has a leader", func() bool { leader = f.bucketLeader(); return leader != nil })
-			stopNode(leader, random)
-		}},
+		{Name: "a NATS node killed", Do: func(random *rand.Rand) { killNode(f.nats.Nodes[random.IntN(len(f.nats.Nodes))], random) }},
+		{Name: "the bucket's leader killed", Do: func(random *rand.Rand) { killNode(f.nats.Leader(bucket), random) }},
 	}})
-}
-
-// bucketLeader is nil unless every node's copy is current.
-func (f *fleet) bucketLeader() (leader *testbed.Broker) {
-	const stream = "KV_aipi-bridge-ledger"
-	for _, node := range f.nodes {
-		if !node.Server.JetStreamIsStreamCurrent(server.DEFAULT_GLOBAL_ACCOUNT, stream) {
-			return nil
-		}
-		if node.Server.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) {
-			leader = node
-		}
-	}
-	return leader
 }

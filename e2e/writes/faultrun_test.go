@@ -6,15 +6,20 @@ import (
 	"time"
 
 	"aipibridge/e2e/writes/faultrun"
+	"aipibridge/internal/testbed"
 )
 
 func TestFaultRun(t *testing.T) {
-	s := start(t, faultrun.Env())
+	t.Parallel()
+	broker, env := testbed.StartNode(t), faultrun.Env()
+	env["NATS_URL"] = broker.URL
+	s := &site{Bridge: testbed.LaunchBridge(t, env), t: t, army: broker.StartArmy()}
+	s.AwaitReady()
 	faultrun.Run(t, faultrun.Target{Addr: s.Addr, Army: s.army, Faults: []faultrun.Fault{
-		{Name: "broker stopped", Do: func(random *rand.Rand) {
-			s.broker.Stop()
+		{Name: "broker killed", Do: func(random *rand.Rand) {
+			broker.Kill()
 			time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
-			s.broker.Restart()
+			broker.Restart()
 			s.AwaitReady()
 		}},
 		{Name: "bridge killed", Do: func(*rand.Rand) { s.restart() }},

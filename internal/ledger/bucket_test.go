@@ -144,20 +144,13 @@ func TestAValueThatNoReplicaPutThereIsNeverBelieved(t *testing.T) {
 func TestTheBucketOutlivesItsLeader(t *testing.T) {
 	t.Parallel()
 	cluster := testbed.StartCluster(t)
-	conn := cluster[0].Connect()
-	l := replicaOn(t, conn)
+	l := replicaOn(t, cluster.Nodes[0].Connect())
 	l.sends(create("milk"), done)
-	for _, node := range cluster {
-		if node.Server.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, streamName) {
-			node.Stop()
-			testbed.Eventually(t, "the repeat is answered", func() bool {
-				result, err := l.Do(t.Context(), create("milk"), admitted, l.neverSend)
-				return err == nil && result.Outcome == done
-			})
-			return
-		}
-	}
-	t.Fatal("no node leads the bucket")
+	cluster.Leader(streamName).Kill()
+	testbed.Eventually(t, "the repeat is answered", func() bool {
+		result, err := l.Do(t.Context(), create("milk"), admitted, l.neverSend)
+		return err == nil && result.Outcome == done
+	})
 }
 
 // The sample is a key and a value that format version 1 wrote. Never regenerate it.

@@ -18,7 +18,12 @@ var builds sync.Map // command name to func() (string, error)
 // the current source.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
-	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name) }))
+	return program(t, name, "./cmd/"+name)
+}
+
+func program(t testing.TB, name, source string) string {
+	t.Helper()
+	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name, source) }))
 	path, err := once.(func() (string, error))()
 	check(t, err)
 	return path
@@ -39,7 +44,7 @@ var moduleRoot = sync.OnceValues(func() (string, error) {
 
 // build keeps one copy for all test processes, which `go build` leaves alone
 // while it is up to date.
-func build(name string) (string, error) {
+func build(name, source string) (string, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
@@ -54,7 +59,7 @@ func build(name string) (string, error) {
 	}
 	defer lock.Close()
 
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/"+name)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, source)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)

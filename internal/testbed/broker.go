@@ -60,8 +60,13 @@ func (b *Broker) Restart() {
 	running, err := standin.StartBroker(b.configure...)
 	check(b.t, err)
 	b.Server = running
-	for _, conn := range b.conns {
-		Eventually(b.t, "a client is back on the broker", func() bool {
+	awaitReturn(b.t, b.conns)
+}
+
+func awaitReturn(t testing.TB, conns []*nats.Conn) {
+	t.Helper()
+	for _, conn := range conns {
+		Eventually(t, "a client is back on the broker", func() bool {
 			return conn.IsClosed() || conn.IsConnected() && conn.Flush() == nil
 		})
 	}
@@ -70,12 +75,18 @@ func (b *Broker) Restart() {
 // Connect returns a connection that comes back quickly after an outage.
 func (b *Broker) Connect(options ...nats.Option) *nats.Conn {
 	b.t.Helper()
-	conn, err := nats.Connect(b.URL, append([]nats.Option{
+	conn := connect(b.t, b.URL, options...)
+	b.conns = append(b.conns, conn)
+	return conn
+}
+
+func connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
+	t.Helper()
+	conn, err := nats.Connect(url, append([]nats.Option{
 		nats.Timeout(Patience), nats.MaxReconnects(-1), nats.ReconnectWait(10 * time.Millisecond), nats.ReconnectJitter(0, 0),
 	}, options...)...)
-	check(b.t, err)
-	b.t.Cleanup(conn.Close)
-	b.conns = append(b.conns, conn)
+	check(t, err)
+	t.Cleanup(conn.Close)
 	return conn
 }
 

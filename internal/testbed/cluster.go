@@ -1,41 +1,58 @@
 package testbed
 
 import (
+	"context"
 	"fmt"
-	"net/url"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A Cluster is three brokers with JetStream that act as one.
-type Cluster []*Broker
+// A Cluster is three nodes with JetStream that act as one.
+type Cluster struct {
+	Nodes []*Node
+	api   jetstream.JetStream
+}
 
-// StartCluster returns once the brokers have elected a leader that knows them all.
-func StartCluster(t testing.TB, configure ...func(*server.Options)) Cluster {
+// StartCluster returns once the nodes have elected a leader.
+func StartCluster(t testing.TB) *Cluster {
 	t.Helper()
 	// JetStream wants a route even from the first node, which has nobody to name yet.
-	peers := []*url.URL{{Scheme: "nats", Host: DeadEnd(t)}}
-	var cluster Cluster
+	routes := []string{"nats://" + DeadEnd(t)}
+	c := &Cluster{}
 	for i := range 3 {
-		port, routes := server.RANDOM_PORT, slices.Clone(peers)
-		node := StartBroker(t, append([]func(*server.Options){JetStream(t), func(o *server.Options) {
-			o.ServerName = fmt.Sprint("node-", i)
-			o.Cluster = server.ClusterOpts{Name: "testbed", Host: "127.0.0.1", Port: port}
-			o.Routes = routes
-		}}, configure...)...)
-		port = node.Server.ClusterAddr().Port
-		peers = append(peers[:i], &url.URL{Scheme: "nats", Host: node.Server.ClusterAddr().String()})
-		cluster = append(cluster, node)
+		name := fmt.Sprint("node-", i)
+		node := StartNode(t, "--jetstream", "--store_dir="+t.TempDir(), "--name="+name,
+			"--cluster_name=testbed", "--cluster=nats://127.0.0.1:-1", "--routes="+strings.Join(routes, ","))
+		route := "nats://127.0.0.1:" + node.port("Listening for route connections")
+		node.name, node.args = name, append(node.args, "--cluster="+route)
+		routes, c.Nodes = append(routes[:i], route), append(c.Nodes, node)
 	}
-	Eventually(t, "the cluster has a leader", func() bool {
-		for _, node := range cluster {
-			if len(node.Server.JetStreamClusterPeers()) == len(cluster) {
-				return true
-			}
+	for _, node := range c.Nodes {
+		node.awaitHealth()
+	}
+	var err error
+	c.api, err = jetstream.New(c.Nodes[0].Connect())
+	check(t, err)
+	return c
+}
+
+// Leader waits until all three copies of a stream are current, and returns the node that leads it.
+func (c *Cluster) Leader(stream string) *Node {
+	var leader int
+	Eventually(c.Nodes[0].t, stream+" has three current copies", func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		found, err := c.api.Stream(ctx, stream)
+		if err != nil {
+			return false
 		}
-		return false
+		copies := found.CachedInfo().Cluster
+		leader = slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.name == copies.Leader })
+		return leader >= 0 && len(copies.Replicas) == 2 && copies.Replicas[0].Current && copies.Replicas[1].Current
 	})
-	return cluster
+	return c.Nodes[leader]
 }
