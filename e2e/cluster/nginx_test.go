@@ -49,7 +49,7 @@ func startFleet(t *testing.T, env testbed.Env) *fleet {
 	f.army = f.nats.Nodes[0].StartArmy()
 	site := nginxSite
 	for i, node := range f.nats.Nodes {
-		f.replicas = append(f.replicas, launch(t, node.URL, env)) // it learns of the other nodes
+		f.replicas = append(f.replicas, launch(t, node.URL, env))
 		site = strings.Replace(site, fmt.Sprint("REPLICA_", i+1), f.replicas[i].Addr, 1)
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")

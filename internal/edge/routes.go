@@ -3,6 +3,7 @@ package edge
 import (
 	"net/http"
 	"net/netip"
+	"runtime"
 	"strings"
 
 	"aipibridge/internal/mcp"
@@ -48,6 +49,7 @@ type visit struct {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	runtime.Gosched() // connections take turns, even one whose next request is always waiting
 	v := &visit{ResponseWriter: w, request: r, guest: guestOf(r.Context())}
 	v.client = s.clientOf(v)
 	s.resolve(v)
