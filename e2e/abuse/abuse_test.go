@@ -137,8 +137,8 @@ func (tr *trial) usage() usage {
 
 func (tr *trial) awaitSettled(before usage) (now usage) {
 	tr.t.Helper()
-	// The bridge keeps up to 64 goroutines for the next calls, and 2 MiB of events for each caller.
-	most := usage{before.goroutines + 64 + 4, before.descriptors + 2, before.heapMiB + 16}
+	// The bridge keeps 2 MiB of events for each caller.
+	most := usage{before.goroutines + 4, before.descriptors + 2, before.heapMiB + 16}
 	defer func() {
 		if tr.t.Failed() {
 			tr.t.Logf("usage is %+v, and may be %+v", now, most)

@@ -84,6 +84,7 @@ func (s *Server) Serve(listener net.Listener) error {
 		listener = tls.NewListener(listener, s.TLS)
 	}
 	go s.sessions.sweep(s.work.ctx)
+	go s.work.dismissIdle()
 	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

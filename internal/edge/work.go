@@ -3,15 +3,14 @@ package edge
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
 const (
 	// lastWords is how long a call that shutdown has cut short may take to say so.
 	lastWords = 250 * time.Millisecond
-	// idleWorkers bounds the goroutines that wait for the next call.
-	idleWorkers = 64
+	// longestIdle is how long a goroutine may wait for the next call.
+	longestIdle = time.Second
 )
 
 // work is the exchanges that have been accepted and not yet answered.
@@ -22,13 +21,13 @@ type work struct {
 	mu       sync.RWMutex
 	draining bool
 	running  sync.WaitGroup
+	drained  chan struct{}
 
-	next chan func()
-	idle atomic.Int32
+	next chan func() // to an idle goroutine; nil dismisses it
 }
 
 func newWork() *work {
-	w := &work{next: make(chan func())}
+	w := &work{next: make(chan func()), drained: make(chan struct{})}
 	w.ctx, w.stop = context.WithCancelCause(context.Background())
 	return w
 }
@@ -55,25 +54,38 @@ func (w *work) isDraining() bool {
 // goroutine that has run a call before: growing a new stack costs more than decoding one.
 func (w *work) spawn(fn func()) {
 	w.running.Add(1)
-	select {
-	case w.next <- fn:
-	default:
+	if !w.handOver(fn) {
 		go w.keepWorking(fn)
 	}
 }
 
+func (w *work) handOver(fn func()) bool {
+	select {
+	case w.next <- fn:
+		return true
+	default:
+		return false
+	}
+}
+
 func (w *work) keepWorking(fn func()) {
-	for fn != nil {
+	for ; fn != nil; fn = <-w.next {
 		fn()
 		w.end()
-		fn = nil
-		if w.idle.Add(1) <= idleWorkers {
-			select {
-			case fn = <-w.next:
-			case <-w.ctx.Done():
+	}
+}
+
+// dismissIdle runs until the work has drained, after which nothing can spawn.
+func (w *work) dismissIdle() {
+	defer close(w.next)
+	for ticks := time.Tick(longestIdle); ; {
+		select {
+		case <-w.drained:
+			return
+		case <-ticks:
+			for w.handOver(nil) {
 			}
 		}
-		w.idle.Add(-1)
 	}
 }
 
@@ -81,18 +93,17 @@ func (w *work) drain(ctx context.Context) {
 	w.mu.Lock()
 	w.draining = true
 	w.mu.Unlock()
-	done := make(chan struct{})
 	go func() {
 		w.running.Wait()
-		close(done)
+		close(w.drained)
 	}()
 	select {
-	case <-done:
+	case <-w.drained:
 	case <-ctx.Done():
 	}
 	w.stop(context.DeadlineExceeded) // not Canceled, which would leave the calls unanswered
 	select {
-	case <-done:
+	case <-w.drained:
 	case <-time.After(lastWords):
 	}
 }

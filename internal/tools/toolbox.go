@@ -17,6 +17,9 @@ import (
 	"aipibridge/internal/telemetry"
 )
 
+// Correlation ids are no secret, so their randomness may be drawn in bulk.
+func init() { uuid.EnableRandPool() }
+
 // A Toolbox runs calls. It is safe for concurrent use.
 type Toolbox struct {
 	nats     *natsclient.Client
