@@ -1,7 +1,8 @@
-//go:build linux
+//go:build linux && !race
 
 // Package abuse presses on each guard of the built bridge, on loopback, while a
 // valid caller goes on calling. Every load is a fixed count, and stops by itself.
+// The race detector would not fit under its cap on memory.
 package abuse
 
 import (

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,13 +17,21 @@ import (
 var builds sync.Map // command name to func() (string, error)
 
 // Binary returns the path of a program under cmd/, such as "bridge", built from
-// the current source.
+// the current source, and with the race detector if the test has it.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
+	if underRaceDetector() {
+		return program(t, "race/"+name, "-race", "./cmd/"+name)
+	}
 	return program(t, name, "./cmd/"+name)
 }
 
-func program(t testing.TB, name, source string) string {
+func underRaceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func program(t testing.TB, name string, source ...string) string {
 	t.Helper()
 	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name, source) }))
 	path, err := once.(func() (string, error))()
@@ -44,7 +54,7 @@ var moduleRoot = sync.OnceValues(func() (string, error) {
 
 // build keeps one copy for all test processes, which `go build` leaves alone
 // while it is up to date.
-func build(name, source string) (string, error) {
+func build(name string, source []string) (string, error) {
 	root, err := moduleRoot()
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
@@ -59,7 +69,7 @@ func build(name, source string) (string, error) {
 	}
 	defer lock.Close()
 
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, source)
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, source...)...)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)

@@ -42,7 +42,7 @@ func hasOwnName(name string) bool {
 func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Binary(t, program), args...)
-	cmd.Env = append([]string{"HOME=" + t.TempDir()}, env.list()...)
+	cmd.Env = append([]string{"HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}, env.list()...)
 	return cmd
 }
 
@@ -80,6 +80,9 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	check(t, err)
 	t.Cleanup(func() {
 		p.Kill()
+		if _, report, found := strings.Cut(p.Stderr(), "WARNING: DATA RACE"); found {
+			t.Errorf("data race in %s:%.6000s", cmd.Args[0], report)
+		}
 		if log := p.Stderr(); t.Failed() && log != "" {
 			t.Logf("standard error of %s ends:\n%s", strings.Join(cmd.Args, " "), log[max(0, len(log)-4000):])
 		}
