@@ -39,6 +39,16 @@ func TestTheBridgeDoesNotStartWithoutAGoodToken(t *testing.T) {
 	fails(t, "chmod 600", offline(t, testbed.Env{"TOKEN_FILE": shared}), "serve")
 }
 
+func TestGosOwnVariablesOverrideTheRuntimeSettings(t *testing.T) {
+	t.Parallel()
+	for want, env := range map[[2]float64]testbed.Env{{1, 300}: nil, {3, 150}: {"GOMAXPROCS": "3", "GOGC": "150"}} {
+		bridge := testbed.LaunchBridge(t, env)
+		if got := [2]float64{bridge.Metric("go_sched_gomaxprocs_threads"), bridge.Metric("go_gc_gogc_percent")}; got != want {
+			t.Errorf("with %v, cores and GOGC are %v, want %v", env, got, want)
+		}
+	}
+}
+
 func TestDryRunPrintsTheSettingsWithoutSecretsAndTouchesNothing(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t)
