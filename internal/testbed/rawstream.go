@@ -13,12 +13,11 @@ import (
 // A RawStream is a GET /sse over plain HTTP that knows its event ids, and is read
 // only when the test asks. Left alone, it is a reader that has stalled.
 type RawStream struct {
-	Endpoint string
+	Poster
 	// LastID is the id of the last event that was read.
 	LastID string
 	Conn   net.Conn
 
-	client *Client
 	events *sse.EventStreamReader
 }
 
@@ -41,37 +40,23 @@ func (c *Client) OpenRaw(lastEventID string) *RawStream {
 	if response.StatusCode != http.StatusOK {
 		c.t.Fatalf("GET /sse: %s", response.Status)
 	}
-	s := &RawStream{Conn: conn, client: c, events: sse.NewEventStreamReader(response.Body, 8<<20)}
+	s := &RawStream{Poster: Poster{Via: c}, Conn: conn, events: sse.NewEventStreamReader(response.Body, 8<<20)}
 	s.Endpoint = s.nextData()
 	return s
 }
 
-// Post posts a body to the endpoint, whatever comes of it.
-func (s *RawStream) Post(body string) Response {
-	s.client.t.Helper()
-	return s.client.Do(http.MethodPost, s.Endpoint, body)
-}
-
-// Send posts a body that the bridge must accept.
-func (s *RawStream) Send(body string) {
-	s.client.t.Helper()
-	if response := s.Post(body); response.Status != http.StatusAccepted {
-		s.client.t.Fatalf("POST to the stream's endpoint: %d %s", response.Status, response.Body)
-	}
-}
-
 // Next reads the next message.
 func (s *RawStream) Next() Message {
-	s.client.t.Helper()
-	return ParseMessage(s.client.t, s.nextData())
+	s.Via.t.Helper()
+	return ParseMessage(s.Via.t, s.nextData())
 }
 
 func (s *RawStream) nextData() (data string) {
-	s.client.t.Helper()
-	check(s.client.t, s.Conn.SetReadDeadline(time.Now().Add(Patience)))
+	s.Via.t.Helper()
+	check(s.Via.t, s.Conn.SetReadDeadline(time.Now().Add(Patience)))
 	for data == "" {
 		event, err := s.events.ReadEvent()
-		check(s.client.t, err)
+		check(s.Via.t, err)
 		for line := range strings.SplitSeq(string(event), "\n") {
 			switch field, value, _ := strings.Cut(line, ": "); field {
 			case "data":

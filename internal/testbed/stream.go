@@ -14,10 +14,7 @@ import (
 
 // A Stream is an open GET /sse. One goroutine at a time may read from it.
 type Stream struct {
-	// Endpoint is the path and query that the first event announced.
-	Endpoint string
-	// Via posts the messages. Replace it to post as another caller or to another replica.
-	Via *Client
+	Poster
 
 	events <-chan string
 	close  context.CancelFunc
@@ -44,7 +41,7 @@ func (c *Client) Open() *Stream {
 	check(c.t, err)
 	via := *c
 	via.base = base.Scheme + "://" + base.Host
-	s := &Stream{Via: &via, events: events, close: cancel}
+	s := &Stream{Poster: Poster{Via: &via}, events: events, close: cancel}
 	s.Endpoint = s.nextData()
 	return s
 }
@@ -71,20 +68,6 @@ func readEvents(ctx context.Context, body io.ReadCloser, events chan<- string) {
 				return
 			}
 		}
-	}
-}
-
-// Post posts a body to the endpoint, whatever comes of it.
-func (s *Stream) Post(body string) Response {
-	s.Via.t.Helper()
-	return s.Via.Do(http.MethodPost, s.Endpoint, body)
-}
-
-// Send posts a body that the bridge must accept.
-func (s *Stream) Send(body string) {
-	s.Via.t.Helper()
-	if response := s.Post(body); response.Status != http.StatusAccepted {
-		s.Via.t.Fatalf("POST to the stream's endpoint: %d %s", response.Status, response.Body)
 	}
 }
 
