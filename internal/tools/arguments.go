@@ -57,7 +57,7 @@ const mostIgnoredNames = 5
 // UnmarshalJSONFrom keeps the declared arguments. The others go no further:
 // Bot Army would believe a tenant_id.
 func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if _, err := d.ReadToken(); err != nil {
+	if present, err := enter(d, '{'); !present {
 		return err
 	}
 	for d.PeekKind() != '}' {
@@ -76,8 +76,7 @@ func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 			a.ignored = append(a.ignored, name)
 		}
 	}
-	_, err := d.ReadToken()
-	return err
+	return leave(d)
 }
 
 // unreadable is a value that no param allows.
