@@ -5,10 +5,10 @@ import (
 	"errors"
 	"os"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/app"
-	"aipibridge/internal/callers"
 	"aipibridge/internal/config"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/sseauth/callers"
 )
 
 type stdioCmd struct {
@@ -24,7 +24,7 @@ func (c *stdioCmd) Run(ctx context.Context) error {
 		return err
 	}
 	if c.ReadOnly {
-		granted &= tools.ReadOnly
+		granted &= access.ReadOnly
 	}
 	if granted == 0 {
 		return errors.New("--tools and --read-only leave no tool to offer")

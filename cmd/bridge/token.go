@@ -9,8 +9,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
+	"aipibridge/internal/sseauth/callers"
 )
 
 type tokenCmd struct {
@@ -71,9 +71,9 @@ func (c *tokenNewCmd) Run(ctx context.Context) error {
 	return announce(caller, secret)
 }
 
-func (c *tokenNewCmd) granted() (tools.Set, error) {
+func (c *tokenNewCmd) granted() (access.Set, error) {
 	if c.ReadOnly {
-		return tools.ReadOnly, nil
+		return access.ReadOnly, nil
 	}
 	granted, err := callers.ParseTools(c.Tools...)
 	if err == nil && granted == 0 && c.Tools != nil {

@@ -22,8 +22,8 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 var full = flag.Bool("full", false, "use the default MAX_CONNECTIONS and the loads of docs/security.md")

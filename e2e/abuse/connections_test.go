@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 var ping = testbed.Request(1, "ping", "{}")

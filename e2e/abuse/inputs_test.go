@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 func TestInputsAtTenTimesEachLimit(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 // A peer is one connection to the bridge, on which anything can be sent.

@@ -22,7 +22,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // limited serves two callers, of which the first has this line in its entry.

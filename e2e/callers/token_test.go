@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func TestTokenCommands(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func TestPathsAreServedOrRefusedAndNeverRedirected(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func TestEachClientIsLoggedWithItsRevisionAndTransport(t *testing.T) {

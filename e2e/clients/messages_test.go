@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 func TestTheHandshakeNegotiatesFromTheBody(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // A conversation is a transport on which messages go both ways at any time.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // withLongestID is a request in this revision, with the headers that it needs.

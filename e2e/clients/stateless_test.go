@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 func meta(revision string) string {

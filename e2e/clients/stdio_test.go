@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // A pipe is a running `bridge stdio`.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 func TestAnyHostIsServedAndNoneIsRepeated(t *testing.T) {

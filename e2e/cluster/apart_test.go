@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func TestARelayedWriteCountsOnTheReplicaThatHoldsTheStream(t *testing.T) {

@@ -19,9 +19,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/e2e/writes/faultrun"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 //go:embed nginx.conf

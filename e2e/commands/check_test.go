@@ -15,9 +15,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/probe"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 func check(t *testing.T, env testbed.Env, args ...string) probe.Report {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 var withToken = testbed.Env{"TOKEN": testbed.Token}

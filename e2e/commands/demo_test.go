@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 var lineToPaste = regexp.MustCompile(`(?m)^ +(AIPI_BRIDGE_MCP_TOKEN=.* call .*)\n`)

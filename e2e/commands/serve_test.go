@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 // offline keeps a bridge that should not start away from default ports, should it start.

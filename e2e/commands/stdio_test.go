@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // converse gives `bridge stdio` all its input at once, and returns its answers by id.

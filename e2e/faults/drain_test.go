@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // callAside makes a call over /mcp, and returns the function that waits for its result.

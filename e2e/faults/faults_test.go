@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 var long = flag.Bool("long", false, "also sit out a two-minute outage and the minute of retention")

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 // serves reports whether the listener proves itself with this certificate.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // namedCaller writes a callers file whose one caller has this line of settings.

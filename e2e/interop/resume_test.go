@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 // A cutCall is a create whose stream was cut after Bot Army had stored the task, and before it replied.

@@ -12,10 +12,10 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
-	"aipibridge/internal/tools"
 )
 
 // A guardedBroker has a Bot Army, and a user "bridge" with permissions from deploy/nats.
@@ -87,8 +87,8 @@ func TestPermissionsSufficeForReplicas(t *testing.T) {
 
 func TestPermissionsAllowNothingElse(t *testing.T) {
 	for snippet, needed := range map[string][]string{
-		"bridge.conf":  tools.Subjects(),
-		"replica.conf": slices.Concat(tools.Subjects(), []string{"aipi-bridge.relay.>", "_INBOX.aipi.>"}, ledger.BucketSubjects()),
+		"bridge.conf":  botarmy.Subjects(),
+		"replica.conf": slices.Concat(botarmy.Subjects(), []string{"aipi-bridge.relay.>", "_INBOX.aipi.>"}, ledger.BucketSubjects()),
 	} {
 		t.Run(snippet, func(t *testing.T) {
 			broker := startGuardedBroker(t, snippet)

@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/edge"
-	"aipibridge/internal/testbed"
 )
 
 const metadataPath = "/.well-known/oauth-protected-resource"

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func must(t *testing.T, err error) {

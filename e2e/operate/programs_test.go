@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 // run runs a program in dir, and returns its standard output if it succeeds.

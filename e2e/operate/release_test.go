@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 const version = "9.8.7"

@@ -6,8 +6,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 )
 
 func TestATraceAndTheCorrelationIDReachBotArmy(t *testing.T) {

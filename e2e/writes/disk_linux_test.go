@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 // limitFiles makes the bridge's writes stop short at this size, as on a full disk.

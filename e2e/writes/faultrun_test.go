@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/e2e/writes/faultrun"
-	"aipibridge/internal/testbed"
 )
 
 func TestFaultRun(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func (s *site) verifyReceipts(args ...string) string {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 )
 
@@ -21,7 +22,7 @@ func request(handler http.Handler, method, host, path string) *httptest.Response
 func TestRoutes(t *testing.T) {
 	rec := telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{Version: "1.2.3"}, []string{"random_roll"})
 	rec.CallStarted()
-	rec.CallEnded(telemetry.Call{Caller: "aipi", Tool: "random_roll", Outcome: "ok", Duration: 1500 * time.Microsecond})
+	rec.CallEnded(telemetry.Call{Caller: "aipi", Tool: "random_roll", Outcome: outcome.OK, Duration: 1500 * time.Microsecond})
 	handler := Handler(rec, "127.0.0.1:39896")
 
 	for _, c := range []struct {

@@ -16,16 +16,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/admin"
 	"aipibridge/internal/config"
 	"aipibridge/internal/edge"
 	"aipibridge/internal/ledger"
-	"aipibridge/internal/mcp"
 	"aipibridge/internal/natsclient"
 	"aipibridge/internal/receipts"
 	"aipibridge/internal/relay"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/tools"
 )
 
 // A Bridge is a running server.
@@ -70,8 +69,16 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger) (_ 
 	}
 	undo.add(journal.Close)
 
-	client := natsclient.New(settings.NATS, recorder)
-	front := edge.Options{Settings: settings, Auth: files.auth, Recorder: recorder, Connected: client.Connected}
+	client := natsclient.New(natsOptions(settings.NATS), recorder)
+	proxies, err := settings.Proxies()
+	if err != nil {
+		return nil, err
+	}
+	front := edge.Options{
+		PublicURL: settings.PublicURL, PathPrefix: settings.PathPrefix(), AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
+		Heartbeat: settings.Heartbeat, MaxConnections: settings.MaxConnections, MaxBodyBytes: settings.MaxBodyBytes,
+		Auth: files.auth, Recorder: recorder, Connected: client.Connected,
+	}
 	if files.clusterSecret != "" {
 		if front.Relay, err = relay.New(client, files.clusterSecret); err != nil {
 			return nil, err
@@ -85,18 +92,15 @@ func Start(ctx context.Context, settings *config.Settings, log *slog.Logger) (_ 
 			return nil, err
 		}
 	}
-	writes, err := ledger.Open(books)
+	protocol, writes, err := openCore(client, books)
 	if err != nil {
 		return nil, err
 	}
-	front.MCP = mcp.NewServer(tools.New(client, writes, recorder), recorder, Version)
+	front.MCP = protocol
 	if files.certificate != nil {
 		front.TLS = files.certificate.Config()
 	}
-	server, err := edge.New(front)
-	if err != nil {
-		return nil, err
-	}
+	server := edge.New(front)
 	operator := &http.Server{Handler: admin.Handler(recorder, settings.AdminAddr), ReadTimeout: adminTimeout, WriteTimeout: adminTimeout}
 
 	running, ctx := errgroup.WithContext(ctx)
@@ -128,7 +132,11 @@ func drainTime(callTimeout time.Duration) time.Duration {
 }
 
 func newRecorder(log *slog.Logger) *telemetry.Recorder {
-	return telemetry.New(log, Build(), tools.All.Names())
+	return telemetry.New(log, Build(), access.All.Names())
+}
+
+func natsOptions(n config.NATS) natsclient.Options {
+	return natsclient.Options{URL: n.URL, InboxPrefix: n.InboxPrefix, Creds: n.Creds, NKey: n.NKey, Cert: n.Cert, Key: n.Key, CA: n.CA}
 }
 
 func listen(setting, addr string, undo *cleanup) (net.Listener, error) {

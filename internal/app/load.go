@@ -26,7 +26,7 @@ func load(settings *config.Settings, recorder *telemetry.Recorder) (files loaded
 	if err := settings.Check(); err != nil {
 		return files, err
 	}
-	if err := natsclient.CheckFiles(settings.NATS); err != nil {
+	if err := natsclient.CheckFiles(natsOptions(settings.NATS)); err != nil {
 		return files, err
 	}
 	if files.clusterSecret, err = settings.ClusterSecret(); err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/adrg/xdg"
 
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
 )
 
 // Prefix starts every variable but those of NATS, which keep the NATS CLI's names.
@@ -84,8 +84,8 @@ type State struct {
 func DefaultStateDir() string { return filepath.Join(xdg.StateHome, "aipi-bridge") }
 
 // Quota returns the limits of a caller that may hold this many streams.
-func (c CallLimits) Quota(sessions int) quota.Limits {
-	return quota.Limits{
+func (c CallLimits) Quota(sessions int) access.Limits {
+	return access.Limits{
 		Rate:        c.RateLimit,
 		Writes:      c.WriteLimit,
 		Calls:       c.MaxCalls,

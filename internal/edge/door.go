@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"sync"
 
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 )
 
@@ -48,7 +49,7 @@ func (d *door) Accept() (net.Conn, error) {
 		leaving := d.admit(newcomer)
 		if leaving != nil {
 			leaving.Close()
-			d.recorder.Refused(telemetry.Refusal{Reason: "too_many_connections", Detail: "a connection was closed to stay within MAX_CONNECTIONS"})
+			d.recorder.Refused(telemetry.Refusal{Reason: outcome.TooManyConnections, Detail: "a connection was closed to stay within MAX_CONNECTIONS"})
 		}
 		if leaving != newcomer {
 			return newcomer, nil

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"aipibridge/internal/config"
 	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/relay"
 	"aipibridge/internal/sseauth"
 	"aipibridge/internal/telemetry"
@@ -29,9 +29,19 @@ const (
 	maxHeaderBytes = 16 << 10
 )
 
+// Loopback stands for every origin on this machine in AllowedOrigins.
+const Loopback = "loopback"
+
 // Options are the parts that a Server stands on.
 type Options struct {
-	Settings  *config.Settings
+	PublicURL      string   // as the operator gave it, or ""
+	PathPrefix     string   // under which the routes are published
+	AllowedOrigins []string // exact origins, and Loopback
+	TrustedProxies []netip.Prefix
+	Heartbeat      time.Duration
+	MaxConnections int
+	MaxBodyBytes   int
+
 	Auth      *sseauth.Authenticator
 	MCP       *mcp.Server
 	Recorder  *telemetry.Recorder
@@ -43,8 +53,6 @@ type Options struct {
 // A Server serves the public routes.
 type Server struct {
 	Options
-	pathPrefix string
-	proxies    []netip.Prefix
 
 	http     http.Server
 	sessions *sessions
@@ -52,13 +60,9 @@ type Server struct {
 }
 
 // New returns a server that does not listen yet.
-func New(options Options) (*Server, error) {
-	proxies, err := options.Settings.Proxies()
-	if err != nil {
-		return nil, err
-	}
-	s := &Server{Options: options, pathPrefix: options.Settings.PathPrefix(), proxies: proxies, work: newWork()}
-	s.sessions = newSessions(s.Recorder, s.Settings.Heartbeat)
+func New(options Options) *Server {
+	s := &Server{Options: options, work: newWork()}
+	s.sessions = newSessions(s.Recorder, s.Heartbeat)
 	s.http = http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: headerTimeout,
@@ -74,12 +78,12 @@ func New(options Options) (*Server, error) {
 	if s.Relay != nil {
 		s.Relay.Serve(s.receiveRelayed)
 	}
-	return s, nil
+	return s
 }
 
 // Serve serves until Shutdown. It speaks HTTP/1.1 only, since a stream takes over its connection.
 func (s *Server) Serve(listener net.Listener) error {
-	listener = newDoor(listener, s.Settings.MaxConnections, s.Recorder)
+	listener = newDoor(listener, s.MaxConnections, s.Recorder)
 	if s.TLS != nil {
 		listener = tls.NewListener(listener, s.TLS)
 	}
@@ -106,6 +110,6 @@ func (s *Server) Shutdown(ctx context.Context) {
 type connectionErrors struct{ recorder *telemetry.Recorder }
 
 func (c connectionErrors) Write(line []byte) (int, error) {
-	c.recorder.Refused(telemetry.Refusal{Reason: "bad_connection", Detail: strings.TrimSpace(string(line))})
+	c.recorder.Refused(telemetry.Refusal{Reason: outcome.BadConnection, Detail: strings.TrimSpace(string(line))})
 	return len(line), nil
 }

@@ -7,9 +7,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/relay"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/trace"
 )
 
 // A forwarded message was posted to one replica for a stream on another. The first
@@ -17,8 +18,8 @@ import (
 type forwarded struct {
 	SessionID string
 	Caller    string
-	Tools     tools.Set
-	Trace     tools.Trace
+	Tools     access.Set
+	Trace     trace.Context
 	Body      []byte
 }
 
@@ -36,8 +37,8 @@ func (s *Server) forward(v *visit, sessionID string, body []byte) *refusal {
 		return refused
 	}
 	message := forwarded{SessionID: sessionID, Caller: v.caller.Name, Tools: v.caller.Tools, Body: body}
-	if trace := traceOf(v.request.Header); trace.Valid() {
-		message.Trace = trace
+	if given := traceOf(v.request.Header); given.Valid() {
+		message.Trace = given
 	}
 	answer, err := s.Relay.Forward(v.request.Context(), holder, encode(message))
 	var refused *refusal
@@ -71,7 +72,7 @@ func (s *Server) acceptRelayed(message *forwarded) *refusal {
 	if session == nil || session.owner.name != message.Caller {
 		return &noSession
 	}
-	grant := tools.Grant{Name: message.Caller, Tools: message.Tools, Quota: session.caller.Load().Quota}
+	grant := access.Grant{Name: message.Caller, Tools: message.Tools, Meter: session.caller.Load().Meter}
 	exchange, refused := s.MCP.Read(message.Body, mcp.Peer{Grant: grant, Transport: mcp.SSE, Session: &session.protocol, Trace: message.Trace})
 	if refused != nil {
 		return protocolRefusal(refused)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"aipibridge/internal/config"
 	"aipibridge/internal/mcp"
 )
 
@@ -17,7 +16,7 @@ import (
 // value: those before it are the client's own words.
 func (s *Server) clientOf(v *visit) netip.Addr {
 	peer, forwarded := v.guest.address(), v.request.Header["X-Forwarded-For"]
-	if len(forwarded) == 0 || !slices.ContainsFunc(s.proxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
+	if len(forwarded) == 0 || !slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
 		return peer
 	}
 	last := forwarded[len(forwarded)-1]
@@ -37,10 +36,10 @@ func (s *Server) allowOrigin(v *visit) bool {
 	if len(origins) == 0 {
 		return true
 	}
-	allowed := s.Settings.AllowedOrigins
+	allowed := s.AllowedOrigins
 	origin := strings.ToLower(origins[0])
-	listed := origin != config.Loopback && slices.Contains(allowed, origin)
-	if len(origins) > 1 || !listed && (!slices.Contains(allowed, config.Loopback) || !isLoopback(origin)) {
+	listed := origin != Loopback && slices.Contains(allowed, origin)
+	if len(origins) > 1 || !listed && (!slices.Contains(allowed, Loopback) || !isLoopback(origin)) {
 		return false
 	}
 	v.Header().Set("Access-Control-Allow-Origin", origins[0])
@@ -72,7 +71,7 @@ func (v *visit) preflight() {
 
 // readBody returns a JSON body within the limit.
 func (s *Server) readBody(v *visit) ([]byte, *refusal) {
-	r, limit := v.request, s.Settings.MaxBodyBytes
+	r, limit := v.request, s.MaxBodyBytes
 	if !isPlainJSON(r.Header) {
 		return nil, &notPlainJSON
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/mcp"
-	"aipibridge/internal/sseauth"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 )
 
@@ -54,8 +54,8 @@ func wrongMethod(method string, route *Route) *refusal {
 		Detail: method[:min(len(method), len("OPTIONS"))]}
 }
 
-func denied(d *sseauth.Denial) *refusal {
-	return &refusal{Status: d.Status, Reason: d.Reason, Remedy: d.Remedy, Detail: d.Detail,
+func denied(d *outcome.Refusal) *refusal {
+	return &refusal{Status: d.Reason.Status(), Reason: d.Reason.String(), Remedy: d.Advice(), Detail: d.Detail,
 		Challenge: d.Challenge, RetryAfter: int(d.RetryAfter.Seconds())}
 }
 
@@ -77,7 +77,8 @@ func protocolRefusal(r *mcp.Refusal) *refusal {
 }
 
 func (s *Server) refuse(v *visit, r *refusal) {
-	record := telemetry.Refusal{Reason: r.Reason, Status: r.Status, Client: v.client, Detail: r.Detail}
+	reason, _ := outcome.ParseReason(r.Reason)
+	record := telemetry.Refusal{Reason: reason, Status: r.Status, Client: v.client, Detail: r.Detail}
 	if v.route != nil {
 		record.Route = v.route.Path
 	}

@@ -79,7 +79,7 @@ func (s *Server) serveCaller(v *visit) {
 	}
 	v.caller = caller
 	// Before the body is read, so that the rate also bounds the bodies in memory.
-	if wait := caller.Quota.TakeRequests(1); wait > 0 {
+	if wait := caller.Meter.TakeRequests(1); wait > 0 {
 		s.refuse(v, protocolRefusal(mcp.OverRate(wait)))
 		return
 	}
@@ -100,7 +100,7 @@ func (s *Server) serveCaller(v *visit) {
 // optional because some proxies strip it.
 func (s *Server) resolve(v *visit) {
 	path := v.request.URL.Path
-	if rest, prefixed := strings.CutPrefix(path, s.pathPrefix); !prefixed || !v.match(rest) {
+	if rest, prefixed := strings.CutPrefix(path, s.PathPrefix); !prefixed || !v.match(rest) {
 		v.match(path)
 	}
 }

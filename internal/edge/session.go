@@ -77,7 +77,7 @@ func (s *session) reserve() *refusal {
 		return &noSession
 	}
 	s.lastUsed.Store(time.Now().UnixNano())
-	if int(s.pending.Add(1)) > s.caller.Load().Quota.Limits().Calls+mcp.Backlog {
+	if int(s.pending.Add(1)) > s.caller.Load().Meter.Limits().Calls+mcp.Backlog {
 		s.release()
 		return &streamBehind
 	}

@@ -84,7 +84,7 @@ func (t *sessions) attach(s *session, st *stream) bool {
 	}
 	t.endStream(s, "resumed")
 	s.moveTo(&s.owner.detached)
-	for s.owner.attached.Len() >= s.caller.Load().Quota.Limits().Sessions {
+	for s.owner.attached.Len() >= s.caller.Load().Meter.Limits().Sessions {
 		idlest := s.owner.idlest()
 		t.endStream(idlest, "evicted")
 		t.remove(idlest)
@@ -123,7 +123,7 @@ func (t *sessions) detach(s *session, st *stream, reason string) {
 	s.moveTo(&s.owner.detached)
 	// The oldest go first, but never one whose first stream is just being opened.
 	detached := &s.owner.detached
-	for place := detached.Front(); place != nil && detached.Len() > s.caller.Load().Quota.Limits().Sessions; {
+	for place := detached.Front(); place != nil && detached.Len() > s.caller.Load().Meter.Limits().Sessions; {
 		oldest := place.Value.(*session)
 		if place = place.Next(); oldest.lastUsed.Load() != 0 {
 			t.remove(oldest)

@@ -64,7 +64,7 @@ func (s *Server) newSessionID(v *visit) string {
 
 // endpoint is relative, and built from nothing that a proxy may have rewritten.
 func (s *Server) endpoint(v *visit, sessionID string) []byte {
-	base := s.pathPrefix
+	base := s.PathPrefix
 	if v.secret != "" {
 		base += "/k/" + url.PathEscape(v.secret)
 	}

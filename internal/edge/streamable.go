@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"aipibridge/internal/mcp"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/trace"
 )
 
 // postStreamable is Streamable HTTP. It issues no session id, and ignores one that is sent.
@@ -51,11 +51,11 @@ func (s *Server) readExchange(v *visit, body []byte, peer mcp.Peer) (*mcp.Exchan
 	return exchange, nil
 }
 
-func traceOf(header http.Header) tools.Trace {
+func traceOf(header http.Header) trace.Context {
 	if parents := header["Traceparent"]; len(parents) == 1 {
-		return tools.Trace{Parent: parents[0], State: strings.Join(header["Tracestate"], ",")}
+		return trace.Context{Parent: parents[0], State: strings.Join(header["Tracestate"], ",")}
 	}
-	return tools.Trace{}
+	return trace.Context{}
 }
 
 // accepts reads Accept. A stream must be named; whoever names neither type gets JSON.

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func replicaOn(t *testing.T, conn *nats.Conn) *rig {
@@ -90,7 +90,7 @@ func TestAnOutcomeIsStoredOnceTheBucketIsBack(t *testing.T) {
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
 	conn, link := through(t, broker)
 	a, b := replicaOn(t, conn), replicaOn(t, broker.Connect())
-	result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context) Outcome { link.Cut(); return done })
+	result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { link.Cut(); return done })
 	if err != nil || result.Outcome != done {
 		t.Fatalf("got %+v, %v", result, err)
 	}

@@ -74,7 +74,7 @@ func (f *flight) settle(outcome Outcome) (late bool) {
 	return f.leaderLeft
 }
 
-func (l *Ledger) lead(ctx context.Context, f *flight, admit func() error, send func(context.Context) Outcome) (Result, error) {
+func (l *Ledger) lead(ctx context.Context, f *flight, admit func() error, send Send) (Result, error) {
 	defer l.working.Done()
 	c, earlier, err := l.claim(ctx, f, admit)
 	if c == nil {
@@ -93,7 +93,7 @@ func (l *Ledger) lead(ctx context.Context, f *flight, admit func() error, send f
 }
 
 // fly takes a claimed write to its end, whether or not anyone still waits for it.
-func (l *Ledger) fly(f *flight, c *claim, send func(context.Context) Outcome) {
+func (l *Ledger) fly(f *flight, c *claim, send Send) {
 	ctx, cancel := context.WithDeadline(l.life, c.Until)
 	defer cancel()
 
@@ -128,7 +128,7 @@ func (l *Ledger) fly(f *flight, c *claim, send func(context.Context) Outcome) {
 	}
 }
 
-func (l *Ledger) sendOnce(ctx context.Context, f *flight, send func(context.Context) Outcome) (outcome Outcome) {
+func (l *Ledger) sendOnce(ctx context.Context, f *flight, send Send) (outcome Outcome) {
 	w := f.write
 	defer func() {
 		// No caller's recovery covers this goroutine.
@@ -139,7 +139,7 @@ func (l *Ledger) sendOnce(ctx context.Context, f *flight, send func(context.Cont
 			l.recorder.WriteSettledLate(w.Caller, w.Tool, outcome.label(), w.CorrelationID)
 		}
 	}()
-	return send(ctx)
+	return send(ctx, func() {})
 }
 
 // label is the outcome's word in the log and the metrics.

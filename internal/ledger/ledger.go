@@ -57,11 +57,21 @@ type Result struct {
 	HeldUntil time.Time // when the same write would be sent again
 }
 
+// Send sends a write and waits for its reply. It calls doubt, which does not block,
+// after a reply that decides nothing and that a better one may yet follow.
+type Send func(ctx context.Context, doubt func()) Outcome
+
+// Look asks Bot Army for proof of a write: the task that carries the correlation id,
+// or the task that it completes, finished. It returns that task's id, or "", which
+// proves nothing.
+type Look func(ctx context.Context, correlationID, completes string) (taskID string)
+
 // Options configure a Ledger.
 type Options struct {
 	Window   time.Duration
 	Journal  *receipts.Journal // nil keeps no receipts
 	Store    Store             // nil keeps the ledger in memory, reloaded from Journal
+	Look     Look              // nil never looks
 	Recorder *telemetry.Recorder
 }
 
@@ -105,7 +115,7 @@ func Open(o Options) (*Ledger, error) {
 // it is. send runs at most once, on a context that outlives ctx and ends with the
 // window or with Close. When ctx ends first the result is Unknown, and what send
 // returns later is kept for the repeat.
-func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send func(context.Context) Outcome) (Result, error) {
+func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send Send) (Result, error) {
 	k := l.store.key(w.identity())
 	for {
 		if err := ctx.Err(); err != nil {

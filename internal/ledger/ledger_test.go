@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func TestARepeatGetsTheFirstOutcome(t *testing.T) {
@@ -41,7 +41,7 @@ func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
 			var calls sync.WaitGroup
 			for i := range 16 {
 				calls.Go(func() {
-					result, err := []*rig{a, b}[i%2].Do(t.Context(), create(fmt.Sprint(round)), admitted, func(context.Context) Outcome {
+					result, err := []*rig{a, b}[i%2].Do(t.Context(), create(fmt.Sprint(round)), admitted, func(context.Context, func()) Outcome {
 						sent.Add(1)
 						time.Sleep(time.Duration(round%3) * time.Millisecond)
 						return done
@@ -115,7 +115,7 @@ func TestACallerToldNotSentIsNeverProvedWrong(t *testing.T) {
 					time.AfterFunc(time.Duration(i)*time.Microsecond, cancel)
 				}
 				return nil
-			}, func(context.Context) Outcome { sent[i] = true; return done })
+			}, func(context.Context, func()) Outcome { sent[i] = true; return done })
 			refused[i] = err != nil
 		}
 		if err := a.Close(t.Context()); err != nil {
@@ -169,7 +169,7 @@ func TestAFullLedgerRefusesAndForgetsNothing(t *testing.T) {
 		b.refuses(create("four"), ErrFull)
 		b.repeats(create("one"), done)
 		testbed.Eventually(t, "there is room again", func() bool {
-			_, err := b.Do(t.Context(), create("four"), admitted, func(context.Context) Outcome { return done })
+			_, err := b.Do(t.Context(), create("four"), admitted, func(context.Context, func()) Outcome { return done })
 			return err == nil
 		})
 	})
@@ -177,7 +177,7 @@ func TestAFullLedgerRefusesAndForgetsNothing(t *testing.T) {
 
 func TestASendThatPanicsIsUnknown(t *testing.T) {
 	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
-		result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context) Outcome { panic("a bug") })
+		result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { panic("a bug") })
 		if err != nil || result.State != Unknown || !a.logged("a bug") {
 			t.Fatalf("got %+v, %v", result, err)
 		}

@@ -60,7 +60,7 @@ func TestTheLedgerIsReloadedAfterACrash(t *testing.T) {
 func TestTheReceiptIsOnDiskBeforeTheSendAndHoldsNoText(t *testing.T) {
 	dir := t.TempDir()
 	var left string
-	must(openOn(t, dir).Do(t.Context(), Write{Caller: "kitchen", Arguments: []byte("see the dentist")}, admitted, func(context.Context) Outcome {
+	must(openOn(t, dir).Do(t.Context(), Write{Caller: "kitchen", Arguments: []byte("see the dentist")}, admitted, func(context.Context, func()) Outcome {
 		left = copyOf(t, dir)
 		return done
 	}))

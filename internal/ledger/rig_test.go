@@ -13,8 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/testbed"
 )
 
 const (
@@ -84,14 +84,14 @@ func (r *rig) logged(text string) bool {
 // sends checks that the write is sent, and has it end in this outcome.
 func (r *rig) sends(w Write, outcome Outcome) Result {
 	r.t.Helper()
-	result, err := r.Do(r.t.Context(), w, admitted, func(context.Context) Outcome { return outcome })
+	result, err := r.Do(r.t.Context(), w, admitted, func(context.Context, func()) Outcome { return outcome })
 	if err != nil || result.Repeat || result.Outcome != outcome {
 		r.t.Fatalf("%s: got %+v, %v; want it sent", w.Arguments, result, err)
 	}
 	return result
 }
 
-func (r *rig) neverSend(context.Context) Outcome {
+func (r *rig) neverSend(context.Context, func()) Outcome {
 	r.t.Error("the write was sent")
 	return Outcome{}
 }
@@ -119,7 +119,7 @@ func (r *rig) abandons(w Write) chan<- Outcome {
 	reply := make(chan Outcome, 1)
 	ctx, giveUp := context.WithCancel(r.t.Context())
 	defer giveUp()
-	result, err := r.Do(ctx, w, admitted, func(ctx context.Context) Outcome {
+	result, err := r.Do(ctx, w, admitted, func(ctx context.Context, _ func()) Outcome {
 		giveUp()
 		select {
 		case outcome := <-reply:

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/tools"
 )
 
@@ -22,7 +23,7 @@ type catalogue struct {
 }
 
 type entry struct {
-	tool    tools.Set
+	tool    access.Set
 	encoded string
 }
 
@@ -47,7 +48,7 @@ func newCatalogue(version string) *catalogue {
 			Self     implementation `json:"serverInfo"`
 			introduction
 		}{revision, self, intro})
-		for _, tool := range tools.All.Tools() {
+		for _, tool := range tools.Catalogue() {
 			c.entries[revision] = append(c.entries[revision], entry{tool.Set, describe(tool, revision)})
 		}
 	}
@@ -82,7 +83,7 @@ func describe(tool *tools.Tool, revision string) string {
 }
 
 // list returns the members of a tools/list result.
-func (c *catalogue) list(granted tools.Set, revision string) string {
+func (c *catalogue) list(granted access.Set, revision string) string {
 	var shown []string
 	for _, e := range c.entries[revision] {
 		if granted&e.tool != 0 {

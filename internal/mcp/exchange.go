@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/tools"
 )
 
@@ -21,7 +22,7 @@ type Exchange struct {
 func (s *Server) Read(body []byte, peer Peer) (*Exchange, *Refusal) {
 	e := &Exchange{server: s, peer: peer}
 	refused := e.read(body)
-	wait := peer.Grant.Quota.TakeRequests(max(1, len(e.requests)) - peer.Counted)
+	wait := peer.Grant.Meter.TakeRequests(max(1, len(e.requests)) - peer.Counted)
 	switch {
 	case wait > 0 && peer.Transport != Stdio:
 		return nil, OverRate(wait)
@@ -69,7 +70,7 @@ func (e *Exchange) read(body []byte) *Refusal {
 }
 
 // Tools are those that the exchange calls, granted or not.
-func (e *Exchange) Tools() (called tools.Set) {
+func (e *Exchange) Tools() (called access.Set) {
 	for i := range e.requests {
 		if tool := e.requests[i].tool; tool != nil {
 			called |= tool.Set

@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/tools"
 )
 
 // FuzzExchange gives any body to a caller without tools, so that no call needs a
@@ -30,7 +29,7 @@ func FuzzExchange(f *testing.F) {
 		}
 	}
 	server := NewServer(nil, telemetry.Discard(), "test")
-	grant := tools.Grant{Quota: quota.NewMeter(quota.Limits{Rate: 1e8, Timeout: time.Second})}
+	grant := access.Grant{Meter: access.NewMeter(access.Limits{Rate: 1e8, Timeout: time.Second})}
 
 	f.Fuzz(func(t *testing.T, body []byte, header string) {
 		for _, peer := range []Peer{

@@ -10,8 +10,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
+	"aipibridge/internal/trace"
 )
 
 // A request is one message of an exchange, and the tools.Output of its call.
@@ -96,7 +98,8 @@ func (r *request) answer(sink Sink) (respond bool) {
 		r.refused = r.run()
 	}
 	if r.refused != nil {
-		server.recorder.Refused(telemetry.Refusal{Reason: r.refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary()})
+		reason, _ := outcome.ParseReason(r.refused.Reason)
+		server.recorder.Refused(telemetry.Refusal{Reason: reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary()})
 		if r.refused.Code == CodeRateLimited && r.tool != nil {
 			r.Encode(tools.RateLimited(r.refused.RetryAfter))
 		} else {
@@ -145,8 +148,8 @@ func (r *request) callTool() *Refusal {
 	} else if present(r.Params.Arguments) {
 		return invalidParams("Send the arguments as a JSON object.")
 	}
-	if trace := (tools.Trace{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}); trace.Valid() {
-		call.Trace = trace
+	if given := (trace.Context{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}); given.Valid() {
+		call.Trace = given
 	}
 	r.exchange.server.toolbox.Run(r.ctx, call)
 	return nil

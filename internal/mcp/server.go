@@ -3,8 +3,10 @@
 package mcp
 
 import (
+	"aipibridge/internal/access"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
+	"aipibridge/internal/trace"
 )
 
 // The transports, as the log names them.
@@ -28,11 +30,11 @@ func NewServer(toolbox *tools.Toolbox, recorder *telemetry.Recorder, version str
 
 // A Peer is where a message comes from.
 type Peer struct {
-	Grant     tools.Grant
+	Grant     access.Grant
 	Transport string
 	Session   *Session // nil on Streamable, which keeps no state
 	Headers   Headers  // on Streamable only
-	Trace     tools.Trace
+	Trace     trace.Context
 	Counted   int // messages that the transport has already taken from the rate
 }
 

@@ -11,8 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/tools"
 )
 
 // Backlog is how many responses, beyond its calls in flight, a peer may leave unread.
@@ -20,11 +21,11 @@ const Backlog = 64
 
 // ServeStdio answers the lines of in, until that or stop ends, and then
 // finishes the calls in flight.
-func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, grant tools.Grant, maxBytes int) error {
+func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) error {
 	peer := Peer{Grant: grant, Transport: Stdio, Session: new(Session)}
 	sink := &lineSink{out: out}
 	var running errgroup.Group
-	running.SetLimit(grant.Quota.Limits().Calls + Backlog)
+	running.SetLimit(grant.Meter.Limits().Calls + Backlog)
 	defer running.Wait() //nolint:errcheck // nothing in it fails
 
 	answer := func(text []byte) *Refusal {
@@ -49,7 +50,8 @@ func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, g
 			refused = answer(next.text)
 		}
 		if refused != nil {
-			s.recorder.Refused(telemetry.Refusal{Reason: refused.Reason, Caller: grant.Name, Transport: Stdio, Detail: refused.Remedy})
+			reason, _ := outcome.ParseReason(refused.Reason)
+			s.recorder.Refused(telemetry.Refusal{Reason: reason, Caller: grant.Name, Transport: Stdio, Detail: refused.Remedy})
 			sink.Notify(refused.Response())
 		}
 		if errors.Is(next.err, io.EOF) {

@@ -16,12 +16,12 @@ import (
 func (c *Client) receive(m *nats.Msg) {
 	switch status := m.Header.Get("Status"); {
 	case reportsServiceError(m.Header):
-		c.waiting.answer(m.Subject, ending{failure: ErrServiceError})
+		c.pending.answer(m.Subject, result{failure: ErrServiceError})
 	case status == "503" && len(m.Data) == 0:
-		c.waiting.answer(m.Subject, ending{failure: ErrNoResponders})
+		c.pending.answer(m.Subject, result{failure: ErrNoResponders})
 	case status != "" && len(m.Data) == 0, isStreamAck(m.Data):
 	default:
-		c.waiting.answer(m.Subject, ending{reply: m.Data})
+		c.pending.answer(m.Subject, result{reply: m.Data})
 	}
 }
 
@@ -56,7 +56,7 @@ func (c *Client) brokerError(l *link, err error) {
 	switch {
 	case denied != nil:
 		c.recorder.NATSError("publish_denied", err.Error())
-		c.waiting.deny(l, denied[1])
+		c.pending.deny(l, denied[1])
 	case errors.Is(err, nats.ErrPermissionViolation):
 		// Without its inbox the bridge could send writes and never learn their outcome.
 		c.recorder.NATSError("subscribe_denied", err.Error())

@@ -19,7 +19,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"aipibridge/internal/config"
 	"aipibridge/internal/telemetry"
 )
 
@@ -33,15 +32,22 @@ const (
 	missedPings  = 2
 )
 
+// Options say how to reach the broker. The files are read at each attempt to connect.
+type Options struct {
+	URL                        string // one or more servers, with commas between
+	InboxPrefix                string
+	Creds, NKey, Cert, Key, CA string // paths
+}
+
 // A Client keeps a connection to the broker for as long as it runs.
 type Client struct {
-	settings config.NATS
+	options  Options
 	recorder *telemetry.Recorder
 	inbox    string // the same on every connection, so that a reply can outlive one
 	services map[string]nats.MsgHandler
 
 	link    atomic.Pointer[link] // nil while there is none
-	waiting waitingRoom
+	pending pendingTable
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -53,8 +59,7 @@ type link struct {
 	lost context.Context
 	cut  context.CancelCauseFunc
 
-	// Guarded by waitingRoom.mu.
-	unsent    []*waiter
+	// Guarded by pendingTable.mu.
 	denied    map[string]*denials // by subject
 	abandoned map[string]int      // requests that were given up unanswered, by subject
 }
@@ -71,9 +76,9 @@ func (l *link) Dial(network, address string) (net.Conn, error) {
 }
 
 // New returns a client that has not dialled yet.
-func New(settings config.NATS, recorder *telemetry.Recorder) *Client {
-	c := &Client{settings: settings, recorder: recorder, inbox: settings.InboxPrefix + "." + rand.Text() + "."}
-	c.waiting.requests = map[string]*waiter{}
+func New(options Options, recorder *telemetry.Recorder) *Client {
+	c := &Client{options: options, recorder: recorder, inbox: options.InboxPrefix + "." + rand.Text() + "."}
+	c.pending.requests = map[string]*Pending{}
 	c.services = map[string]nats.MsgHandler{c.inbox + "*": c.receive}
 	return c
 }
@@ -82,7 +87,7 @@ func New(settings config.NATS, recorder *telemetry.Recorder) *Client {
 func (c *Client) Serve(subject string, answer func(request []byte) []byte) {
 	c.services[subject] = func(request *nats.Msg) {
 		// Whoever sent the request chose the reply's subject, which must not be one of Bot Army's.
-		if !strings.HasPrefix(request.Reply, c.settings.InboxPrefix+".") {
+		if !strings.HasPrefix(request.Reply, c.options.InboxPrefix+".") {
 			return
 		}
 		if reply := answer(request.Data); reply != nil {
@@ -129,7 +134,7 @@ func (c *Client) keepConnected(ctx context.Context, attempted func()) {
 			attempted()
 			<-l.lost.Done()
 			c.link.Store(nil)
-			c.waiting.linkLost(l)
+			c.pending.linkLost(l)
 			l.conn.Close()
 			pause, err = firstRedial, context.Cause(l.lost)
 		}
@@ -150,13 +155,13 @@ func (c *Client) keepConnected(ctx context.Context, attempted func()) {
 }
 
 func (c *Client) dial(ctx context.Context) (*link, error) {
-	credentials, err := credentials(c.settings)
+	credentials, err := credentials(c.options)
 	if err != nil {
 		return nil, err
 	}
 	l := &link{denied: map[string]*denials{}, abandoned: map[string]int{}}
 	l.lost, l.cut = context.WithCancelCause(ctx)
-	l.conn, err = nats.Connect(c.settings.URL, append(credentials,
+	l.conn, err = nats.Connect(c.options.URL, append(credentials,
 		nats.Name("aipi-bridge"),
 		nats.NoReconnect(),
 		nats.SetCustomDialer(l),
@@ -165,7 +170,7 @@ func (c *Client) dial(ctx context.Context) (*link, error) {
 		nats.FlusherTimeout(dialTimeout),
 		nats.PingInterval(pingInterval),
 		nats.MaxPingsOutstanding(missedPings),
-		nats.CustomInboxPrefix(c.settings.InboxPrefix),
+		nats.CustomInboxPrefix(c.options.InboxPrefix),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { c.brokerError(l, err) }),
 		nats.ClosedHandler(func(conn *nats.Conn) { l.cut(conn.LastError()) }),
 	)...)

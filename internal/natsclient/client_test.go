@@ -13,14 +13,13 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/prometheus/common/expfmt"
 
-	"aipibridge/internal/config"
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/testbed"
 )
 
 func connect(t *testing.T, url string, prepare ...func(*Client)) *Client {
 	t.Helper()
-	c := New(config.NATS{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
+	c := New(Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
 	for _, step := range prepare {
 		step(c)
 	}
@@ -30,16 +29,16 @@ func connect(t *testing.T, url string, prepare ...func(*Client)) *Client {
 	return c
 }
 
-// send makes a request in the background, and returns the function that waits for its ending.
-func send(ctx context.Context, c *Client, r Request) func() ending {
-	ended := make(chan ending, 1)
+// send makes a request in the background, and returns the function that waits for its result.
+func send(ctx context.Context, c *Client, r Request) func() result {
+	ended := make(chan result, 1)
 	go func() {
 		ctx, cancel := context.WithTimeout(ctx, testbed.Patience)
 		defer cancel()
 		reply, failure := c.Request(ctx, r)
-		ended <- ending{reply, failure}
+		ended <- result{reply, failure}
 	}()
-	return func() ending { return <-ended }
+	return func() result { return <-ended }
 }
 
 // listen returns the function that waits for the next message on a subject.
@@ -56,7 +55,7 @@ func listen(t *testing.T, conn *nats.Conn, subject string) func() *nats.Msg {
 	}
 }
 
-func want(t *testing.T, got ending, reply string, failure *Failure) {
+func want(t *testing.T, got result, reply string, failure *Failure) {
 	t.Helper()
 	if string(got.reply) != reply || got.failure != failure {
 		t.Fatalf("got %q and %v, want %q and %v", got.reply, got.failure, reply, failure)
@@ -113,7 +112,7 @@ func TestALateReplyIsNotTakenForTheNextRequests(t *testing.T) {
 	check(t, late.Respond([]byte("late")))
 	check(t, request.Respond(request.Data))
 	want(t, current(), "current", nil)
-	if left := len(c.waiting.requests); left != 0 {
+	if left := len(c.pending.requests); left != 0 {
 		t.Errorf("%d requests are still held", left)
 	}
 }
@@ -211,7 +210,7 @@ func TestNotSentIsTrueWhileTheLinkFlaps(t *testing.T) {
 
 	var notSent []string
 	for round := range 20 {
-		waits := map[string]func() ending{}
+		waits := map[string]func() result{}
 		for i := range 100 {
 			body := fmt.Sprint(round, "/", i)
 			waits[body] = send(t.Context(), c, Request{Subject: "work", Body: []byte(body)})

@@ -6,18 +6,16 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
-
-	"aipibridge/internal/config"
 )
 
 // CheckFiles reports a credentials or certificate file that cannot be used.
-func CheckFiles(settings config.NATS) error {
+func CheckFiles(settings Options) error {
 	_, err := credentials(settings)
 	return err
 }
 
 // credentials reads the files anew, so that renewing one needs no restart.
-func credentials(settings config.NATS) ([]nats.Option, error) {
+func credentials(settings Options) ([]nats.Option, error) {
 	var options []nats.Option
 	for _, file := range []struct {
 		setting, path string

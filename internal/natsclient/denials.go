@@ -20,25 +20,25 @@ type denials struct {
 	doubt *time.Timer
 }
 
-func (room *waitingRoom) deny(l *link, subject string) {
-	room.mu.Lock()
-	defer room.mu.Unlock()
+func (t *pendingTable) deny(l *link, subject string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if l.denied[subject] == nil {
 		l.denied[subject] = &denials{doubt: time.AfterFunc(doubtTime, func() { l.cut(errDenialsInDoubt) })}
 	}
 	l.denied[subject].count++
-	room.matchDenials(l, subject)
+	t.matchDenials(l, subject)
 }
 
-func (room *waitingRoom) matchDenials(l *link, subject string) {
+func (t *pendingTable) matchDenials(l *link, subject string) {
 	denied := l.denied[subject]
 	if denied == nil || l.lost.Err() != nil {
 		return
 	}
-	var unanswered []*waiter
-	for _, w := range room.requests {
-		if w.link == l && w.Subject == subject {
-			unanswered = append(unanswered, w)
+	var unanswered []*Pending
+	for _, p := range t.requests {
+		if p.link == l && p.Subject == subject {
+			unanswered = append(unanswered, p)
 		}
 	}
 	if len(unanswered)+l.abandoned[subject] > denied.count {
@@ -47,7 +47,7 @@ func (room *waitingRoom) matchDenials(l *link, subject string) {
 	denied.doubt.Stop()
 	delete(l.denied, subject)
 	delete(l.abandoned, subject)
-	for _, w := range unanswered {
-		room.end(w, ending{failure: ErrDenied})
+	for _, p := range unanswered {
+		t.finish(p, result{failure: ErrDenied})
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 // guarded returns a client, a connection that may do anything, and the function that
@@ -35,7 +35,7 @@ func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
 	next := listen(t, responder, "*")
 	allowed := send(t.Context(), c, Request{Subject: "open"})
 	request := next()
-	var denied []func() ending
+	var denied []func() result
 	for range 50 {
 		denied = append(denied, send(t.Context(), c, Request{Subject: "closed"}))
 	}
@@ -49,7 +49,7 @@ func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
 func TestARequestThatGotThroughIsNotBlamedForALaterDenial(t *testing.T) {
 	c, responder, deny := guarded(t)
 	next := listen(t, responder, "work")
-	through := send(t.Context(), c, Request{Subject: "work", Patient: true})
+	through := send(t.Context(), c, Request{Subject: "work", SurvivesReconnect: true})
 	request := next()
 	deny("work")
 	denied := send(t.Context(), c, Request{Subject: "work"})

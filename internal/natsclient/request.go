@@ -3,7 +3,8 @@ package natsclient
 import (
 	"context"
 	"errors"
-	"runtime"
+
+	"aipibridge/internal/outcome"
 
 	"github.com/nats-io/nats.go"
 )
@@ -20,7 +21,7 @@ func (f *Failure) Error() string { return f.text }
 // Every way in which a request can fail.
 var (
 	ErrDisconnected = &Failure{true, "the bridge is not connected to NATS"}
-	ErrNoResponders = &Failure{true, "nothing in Bot Army listens for this request"}
+	ErrNoResponders = &Failure{true, outcome.NoResponder}
 	ErrDenied       = &Failure{true, "the NATS broker denied the request"}
 	ErrOversized    = &Failure{true, "the request is larger than the NATS broker accepts"}
 	ErrTooLate      = &Failure{true, "the call ended before the request was sent"}
@@ -35,12 +36,24 @@ type Request struct {
 	Subject string
 	Header  nats.Header
 	Body    []byte
-	// Patient keeps listening when the link breaks: the reply may come on the next one.
-	Patient bool
+	// SurvivesReconnect keeps listening when the link breaks: the reply may come on the next one.
+	SurvivesReconnect bool
+	// Interim, if set, picks out replies that another may follow. It must not block.
+	Interim func(reply []byte) bool
 }
 
 // Request sends r once, and waits for the responder's reply until ctx ends.
 func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
+	p, failure := c.Send(ctx, r)
+	if failure != nil {
+		return nil, failure
+	}
+	defer p.Abandon()
+	return p.Wait(ctx)
+}
+
+// Send publishes r once, unless ctx has ended. Its failures all mean that nothing was sent.
+func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 	l := c.link.Load()
 	switch {
 	case ctx.Err() != nil:
@@ -48,33 +61,18 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	case l == nil:
 		return nil, ErrDisconnected
 	}
-	w, first := c.waiting.enter(c.inbox, l, r)
-	if w == nil {
+	p := c.pending.add(c.inbox, l, r)
+	if p == nil {
 		return nil, ErrDisconnected
 	}
-	if first {
-		runtime.Gosched() // the calls that can run now join this one, and share its system call
-		for _, ready := range c.waiting.takeUnsent(l) {
-			c.publish(ready)
-		}
-	}
-	select {
-	case end := <-w.ended:
-		return end.reply, end.failure
-	case <-ctx.Done():
-		c.waiting.abandon(w)
-		return nil, ErrNoReply
-	}
-}
-
-func (c *Client) publish(w *waiter) {
-	switch err := w.link.conn.PublishMsg(&nats.Msg{Subject: w.Subject, Reply: w.replyTo, Header: w.Header, Data: w.Body}); {
+	switch err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: p.replyTo, Header: r.Header, Data: r.Body}); {
 	case errors.Is(err, nats.ErrConnectionClosed):
-		c.waiting.answer(w.replyTo, ending{failure: ErrDisconnected})
+		c.pending.answer(p.replyTo, result{failure: ErrDisconnected})
 	case errors.Is(err, nats.ErrMaxPayload):
-		c.recorder.NATSError("oversized", "a request to "+w.Subject+" is over the broker's max_payload")
-		c.waiting.answer(w.replyTo, ending{failure: ErrOversized})
+		c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
+		c.pending.answer(p.replyTo, result{failure: ErrOversized})
 	case err != nil:
-		w.link.cut(err) // a write to the socket failed, after sending who knows how much
+		l.cut(err) // a write to the socket failed, after sending who knows how much
 	}
+	return p, nil
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"aipibridge/internal/access"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"aipibridge/internal/tools"
 )
 
 // Arguments are a tool's arguments as typed. The bridge converts numbers.
@@ -82,7 +82,7 @@ func (c *Client) explainCall(ctx context.Context, s *session, tool string, err e
 				"Choose from " + strings.Join(offered, ", ") + "."})
 		}
 	}
-	if refused := p.Cause == causeRefused || p.aboutCredential(); !refused && !slices.Contains(tools.ReadOnly.Names(), tool) {
+	if refused := p.Cause == causeRefused || p.aboutCredential(); !refused && !slices.Contains(access.ReadOnly.Names(), tool) {
 		p.Detail += " The call may have taken effect: search before repeating it."
 	}
 	return p

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
-	"aipibridge/internal/testbed"
+	"aipibridge/e2e/testbed"
 )
 
 func TestURLsAsPeopleTypeThem(t *testing.T) {

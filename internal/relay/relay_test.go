@@ -14,10 +14,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"aipibridge/internal/config"
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/natsclient"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/testbed"
 )
 
 const secret = "a-cluster-secret-0123456789"
@@ -32,7 +31,7 @@ type replica struct {
 
 func unstarted(t *testing.T, url, secret string) *replica {
 	t.Helper()
-	client := natsclient.New(config.NATS{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
+	client := natsclient.New(natsclient.Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
 	relay, err := New(client, secret)
 	check(t, err)
 	r := &replica{Relay: relay}

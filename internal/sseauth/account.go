@@ -7,9 +7,10 @@ import (
 	"net/netip"
 	"time"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/oauth"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/sseauth/callers"
+	"aipibridge/internal/sseauth/oauth"
 )
 
 func (a *Authenticator) setUpOAuth() (err error) {
@@ -49,43 +50,41 @@ func (a *Authenticator) account(subject string) *Caller {
 }
 
 // identifyAccount gives an access token the tools that both its scopes and the callers file allow.
-func (a *Authenticator) identifyAccount(r *http.Request, token string, client netip.Addr) (*Caller, *Denial) {
-	access, err := a.issuer.Verify(r.Context(), token, a.failures.suspects(client))
+func (a *Authenticator) identifyAccount(r *http.Request, token string, client netip.Addr) (*Caller, *outcome.Refusal) {
+	verified, err := a.issuer.Verify(r.Context(), token, a.failures.suspects(client))
 	if err != nil {
 		return nil, unverified(err)
 	}
-	named := a.account(access.Subject)
+	named := a.account(verified.Subject)
 	switch {
 	case named == nil:
-		return nil, deny(http.StatusForbidden, unknownSubject, "This account is not one of the bridge's callers: ask the operator to add it.",
-			fmt.Sprintf("no caller has the oauth_subject %.100q", access.Subject))
+		return nil, refuse(outcome.UnknownSubject, fmt.Sprintf("no caller has the oauth_subject %.100q", verified.Subject))
 	case named.proof.Expired(time.Now()):
-		return nil, deny(http.StatusForbidden, unknownSubject, "This account's access has ended: ask the operator to renew it.",
-			"the account of "+named.Name+" has expired in the callers file")
-	case !access.Read:
-		return nil, deny(http.StatusForbidden, insufficientScope, "Ask the issuer for the scope read or write.",
-			"the access token of "+named.Name+" has neither scope")
+		return nil, &outcome.Refusal{Reason: outcome.UnknownSubject, Message: "This account's access has ended: ask the operator to renew it.",
+			Detail: "the account of " + named.Name + " has expired in the callers file"}
+	case !verified.Read:
+		return nil, &outcome.Refusal{Reason: outcome.InsufficientScope, Message: "Ask the issuer for the scope read or write.",
+			Detail: "the access token of " + named.Name + " has neither scope"}
 	}
 	caller := *named
-	caller.tokenExpires, caller.endpoint = access.Expires, oauth.EndpointOf(r.URL.Path)
-	if !access.Write {
-		caller.Tools, caller.outOfScope = named.Tools&tools.ReadOnly, named.Tools&^tools.ReadOnly
+	caller.tokenExpires, caller.endpoint = verified.Expires, oauth.EndpointOf(r.URL.Path)
+	if !verified.Write {
+		caller.Tools, caller.outOfScope = named.Tools&access.ReadOnly, named.Tools&^access.ReadOnly
 	}
 	return &caller, nil
 }
 
-func unverified(err error) *Denial {
+func unverified(err error) *outcome.Refusal {
 	switch {
 	case errors.Is(err, oauth.ErrExpired):
 		return expired("an OAuth account")
 	case errors.Is(err, oauth.ErrInvalid):
 		return invalid(err.Error())
 	}
-	d := deny(http.StatusServiceUnavailable, issuerUnavailable,
-		"The access token cannot be checked with its issuer just now. Try again shortly.", err.Error())
+	d := refuse(outcome.IssuerUnavailable, err.Error())
 	if errors.Is(err, oauth.ErrBusy) {
 		d = tooManyFailures(d)
-		d.Remedy = "Too many unknown tokens are waiting to be checked with the issuer. Try again shortly."
+		d.Message = "Too many unknown tokens are waiting to be checked with the issuer. Try again shortly."
 	}
 	d.RetryAfter = oauth.RetryInterval
 	return d

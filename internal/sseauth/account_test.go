@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
+	"aipibridge/internal/sseauth/callers"
 )
 
 const publicURL = "https://bridge.test"
@@ -39,8 +39,8 @@ func startOAuth(t testing.TB) withIssuer {
 	return withIssuer{start(t, file, Options{PublicURL: publicURL, OAuthIssuer: server.URL, OAuthClientID: "bridge"}), server, asked}
 }
 
-func set(names ...string) tools.Set {
-	set, _ := tools.ParseSet(names)
+func set(names ...string) access.Set {
+	set, _ := access.ParseSet(names)
 	return set
 }
 
@@ -48,7 +48,7 @@ func TestAnAccountGetsWhatBothFileAndScopeAllow(t *testing.T) {
 	a := startOAuth(t).Authenticator
 	list, create, chat := set("gtd_task_list"), set("gtd_task_create"), set("bridge_chat")
 	reader, writer := expect(t, a, "owner.read", "owner"), expect(t, a, "owner.write", "owner")
-	if reader.Tools != list || writer.Tools != list|create || reader.Quota != writer.Quota || reader.Credential != writer.Credential {
+	if reader.Tools != list || writer.Tools != list|create || reader.Meter != writer.Meter || reader.Credential != writer.Credential {
 		t.Errorf("%+v and %+v", reader, writer)
 	}
 	if got := reader.ScopeChallenge(list | create); !strings.Contains(got, `error="insufficient_scope", scope="read write", resource_metadata="`+publicURL) {
@@ -88,17 +88,17 @@ func TestTheBridgesOwnSecretsNeverGoToTheIssuer(t *testing.T) {
 	a := startOAuth(t)
 	expect(t, a.Authenticator, vendorKey[:40], "401 invalid_token")
 	expect(t, a.Authenticator, lapsedKey, "401 expired_token")
-	_, denial := a.Authenticate(request("/mcp"), "owner.write", home)
-	if denial == nil || strings.Contains(denial.Challenge, "resource_metadata") || a.asked.Load() != 0 {
-		t.Errorf("%+v, after %d requests to the issuer", denial, a.asked.Load())
+	_, refusal := a.Authenticate(request("/mcp"), "owner.write", home)
+	if refusal == nil || strings.Contains(refusal.Challenge, "resource_metadata") || a.asked.Load() != 0 {
+		t.Errorf("%+v, after %d requests to the issuer", refusal, a.asked.Load())
 	}
 }
 
 func TestAnOutageLeavesStaticTokensAlone(t *testing.T) {
 	a := startOAuth(t)
 	a.server.Close()
-	if _, denial := bearer(a.Authenticator, "owner.write"); who(nil, denial) != "503 issuer_unavailable" || denial.RetryAfter == 0 || denial.Challenge != "" {
-		t.Errorf("%+v", denial)
+	if _, refusal := bearer(a.Authenticator, "owner.write"); who(nil, refusal) != "503 issuer_unavailable" || refusal.RetryAfter == 0 || refusal.Challenge != "" {
+		t.Errorf("%+v", refusal)
 	}
 	expect(t, a.Authenticator, vendorKey, "vendor")
 	expect(t, a.Authenticator, single, "default")

@@ -3,15 +3,15 @@ package sseauth
 import (
 	"time"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/oauth"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
+	"aipibridge/internal/sseauth/callers"
+	"aipibridge/internal/sseauth/oauth"
 )
 
 // A Caller is who a request is from, and what it may do. It never changes: after
 // a reload, the next request gets a new one with the same Credential and Quota.
 type Caller struct {
-	tools.Grant
+	access.Grant
 
 	// Credential tells one credential from another, alike on every replica.
 	// It is the hash of a secret, so it belongs in no log or message.
@@ -22,7 +22,7 @@ type Caller struct {
 
 	// Of an OAuth access token.
 	tokenExpires time.Time
-	outOfScope   tools.Set // granted by the callers file, but not by the token
+	outOfScope   access.Set // granted by the callers file, but not by the token
 	endpoint     string
 }
 
@@ -39,7 +39,7 @@ func (c *Caller) Live(now time.Time) bool {
 
 // ScopeChallenge returns the WWW-Authenticate value of a 403 when a wider OAuth
 // scope is all that the caller lacks for these tools. Otherwise it returns "".
-func (c *Caller) ScopeChallenge(needed tools.Set) string {
+func (c *Caller) ScopeChallenge(needed access.Set) string {
 	missing := needed &^ c.Tools
 	if missing == 0 || missing&^c.outOfScope != 0 {
 		return ""

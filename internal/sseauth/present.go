@@ -4,7 +4,8 @@ import (
 	"net/http"
 	"strings"
 
-	"aipibridge/internal/callers"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/sseauth/callers"
 )
 
 // presented is the one credential that a request carries.
@@ -21,7 +22,7 @@ const shortestToken = 20
 
 // present finds the credential. The same one may come several times, but two
 // that differ are refused: choosing either could act for the wrong caller.
-func present(r *http.Request, pathSecret string) (presented, *Denial) {
+func present(r *http.Request, pathSecret string) (presented, *outcome.Refusal) {
 	shown := presented{kind: callers.Token}
 	if pathSecret != "" {
 		shown = presented{pathSecret, callers.Path, "path"}
@@ -72,7 +73,7 @@ func (p presented) flaw() string {
 }
 
 // absent explains a request with no credential by what it has instead.
-func absent(r *http.Request) *Denial {
+func absent(r *http.Request) *outcome.Refusal {
 	for name := range r.URL.Query() {
 		if suggestsCredential(name) {
 			return inQuery()

@@ -7,10 +7,9 @@ import (
 	"os"
 	"time"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
+	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/tools"
 )
 
 // The file is polled, because change events do not survive a swapped symlink,
@@ -20,7 +19,7 @@ const pollInterval = 250 * time.Millisecond
 // A roster is the callers file at one moment. It is replaced whole, so requests take no lock.
 type roster struct {
 	byCredential map[[32]byte]*Caller
-	meters       map[string]*quota.Meter
+	meters       map[string]*access.Meter
 }
 
 // A reading is one attempt to read the file.
@@ -79,7 +78,7 @@ func (a *Authenticator) load(file reading) error {
 }
 
 func (a *Authenticator) install(list []callers.Caller) {
-	next := &roster{byCredential: map[[32]byte]*Caller{}, meters: map[string]*quota.Meter{}}
+	next := &roster{byCredential: map[[32]byte]*Caller{}, meters: map[string]*access.Meter{}}
 	var summary []telemetry.CallerInfo
 	if a.single != nil {
 		summary = append(summary, telemetry.CallerInfo{Name: a.single.Name, Tools: a.single.Tools.Names()})
@@ -88,12 +87,12 @@ func (a *Authenticator) install(list []callers.Caller) {
 		limits := named.Limits(a.options.Defaults)
 		meter := a.roster.Load().meters[named.Name]
 		if meter == nil {
-			meter = quota.NewMeter(limits)
+			meter = access.NewMeter(limits)
 		}
 		meter.Set(limits)
 		next.meters[named.Name] = meter
 
-		grant := tools.Grant{Name: named.Name, Tools: named.Tools, Quota: meter}
+		grant := access.Grant{Name: named.Name, Tools: named.Tools, Meter: meter}
 		for _, proof := range named.Credentials {
 			a.warnOfUnusable(named.Name, proof)
 			next.byCredential[proof.ID] = &Caller{Grant: grant, Credential: proof.ID, proof: proof, auth: a}

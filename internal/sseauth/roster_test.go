@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
 )
 
 const promised = 2 * time.Second
@@ -26,12 +26,12 @@ func watching(t *testing.T, file string, test func(t *testing.T, a *Authenticato
 func TestChangesApplyInTimeAndRefillNothing(t *testing.T) {
 	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
 		before, owner := expect(t, a, vendorKey, "vendor"), expect(t, a, single, "default")
-		before.Quota.BeginCall()
+		before.Meter.BeginCall()
 		save(t, a.options.CallersFile, strings.Replace(everyone, "tools: read-only", "tools: all\n    max_calls: 1", 1))
 		time.Sleep(promised)
 		after := expect(t, a, vendorKey, "vendor")
-		if after.Tools != tools.All || after.Quota.BeginCall() || after.Quota.Limits().Rate != defaults.Rate || !before.Live(time.Now()) {
-			t.Errorf("%+v with %+v", after, after.Quota.Limits())
+		if after.Tools != access.All || after.Meter.BeginCall() || after.Meter.Limits().Rate != defaults.Rate || !before.Live(time.Now()) {
+			t.Errorf("%+v with %+v", after, after.Meter.Limits())
 		}
 
 		save(t, a.options.CallersFile, header)

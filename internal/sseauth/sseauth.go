@@ -12,18 +12,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/oauth"
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/sseauth/callers"
+	"aipibridge/internal/sseauth/oauth"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/tools"
 )
 
 // Options say who may call. At least one of Token and CallersFile is needed.
 type Options struct {
-	Token       string       // of the caller "default", which has every tool
-	CallersFile string       // named callers
-	Defaults    quota.Limits // for callers with no limits of their own
+	Token       string        // of the caller "default", which has every tool
+	CallersFile string        // named callers
+	Defaults    access.Limits // for callers with no limits of their own
 
 	PublicURL         string // the audience of OAuth access tokens
 	OAuthIssuer       string // "" turns OAuth off
@@ -49,7 +49,7 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 	a.roster.Store(&roster{})
 	if options.Token != "" {
 		a.single = &Caller{
-			Grant:      tools.Grant{Name: callers.Default, Tools: tools.All, Quota: quota.NewMeter(options.Defaults)},
+			Grant:      access.Grant{Name: callers.Default, Tools: access.All, Meter: access.NewMeter(options.Defaults)},
 			Credential: callers.Hash(options.Token),
 		}
 	}
@@ -70,24 +70,24 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 
 // Authenticate returns the caller behind r, or why there is none. pathSecret is
 // the SECRET of /k/SECRET/, if r came that way, and client is where r came from.
-func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client netip.Addr) (*Caller, *Denial) {
-	shown, denial := present(r, pathSecret)
-	if denial != nil {
-		return nil, a.challenge(r, shown, denial)
+func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client netip.Addr) (*Caller, *outcome.Refusal) {
+	shown, refusal := present(r, pathSecret)
+	if refusal != nil {
+		return nil, a.challenge(r, shown, refusal)
 	}
-	caller, denial := a.identify(r, shown, client)
-	if denial == nil {
+	caller, refusal := a.identify(r, shown, client)
+	if refusal == nil {
 		return caller, nil
 	}
-	denial.Detail = shown.source + ": " + denial.Detail
+	refusal.Detail = shown.source + ": " + refusal.Detail
 	// The throttle comes after the check, so it never stands in a valid token's way.
-	if denial.Reason == invalidToken && !a.failures.allow(client) {
-		denial = tooManyFailures(denial)
+	if refusal.Reason == outcome.InvalidToken && !a.failures.allow(client) {
+		refusal = tooManyFailures(refusal)
 	}
-	return nil, a.challenge(r, shown, denial)
+	return nil, a.challenge(r, shown, refusal)
 }
 
-func (a *Authenticator) identify(r *http.Request, shown presented, client netip.Addr) (*Caller, *Denial) {
+func (a *Authenticator) identify(r *http.Request, shown presented, client netip.Addr) (*Caller, *outcome.Refusal) {
 	// Only hashes are compared. The time that a look-up takes can tell of a
 	// hash, which is no help in finding a random secret. The single token may
 	// be a phrase that someone chose, so not even its hash is exposed to timing.

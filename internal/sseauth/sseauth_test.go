@@ -18,8 +18,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"aipibridge/internal/callers"
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/telemetry"
 )
 
@@ -40,7 +41,7 @@ const (
 )
 
 var (
-	defaults = quota.Limits{Rate: 20, Writes: 30, Calls: 16, Sessions: 64, ResultBytes: 8000, Timeout: 8 * time.Second}
+	defaults = access.Limits{Rate: 20, Writes: 30, Calls: 16, Sessions: 64, ResultBytes: 8000, Timeout: 8 * time.Second}
 	home     = netip.MustParseAddr("192.0.2.1")
 	everyone = header + entry("vendor", "token", vendorKey, "") + entry("voice", "path", pathSecret, "") +
 		entry("lapsed", "token", lapsedKey, ", expires: 1999-01-01")
@@ -78,23 +79,23 @@ func request(target string, headers ...string) *http.Request {
 	return r
 }
 
-func bearer(a *Authenticator, token string) (*Caller, *Denial) {
+func bearer(a *Authenticator, token string) (*Caller, *outcome.Refusal) {
 	return a.Authenticate(request("/mcp", "Authorization", "Bearer "+token), "", home)
 }
 
-// who is the caller's name, or the denial's status and reason.
-func who(caller *Caller, denial *Denial) string {
-	if denial != nil {
-		return fmt.Sprint(denial.Status, " ", denial.Reason)
+// who is the caller's name, or the refusal's status and reason.
+func who(caller *Caller, refusal *outcome.Refusal) string {
+	if refusal != nil {
+		return fmt.Sprint(refusal.Reason.Status(), " ", refusal.Reason)
 	}
 	return caller.Name
 }
 
 func expect(t *testing.T, a *Authenticator, token, want string) *Caller {
 	t.Helper()
-	caller, denial := bearer(a, token)
-	if got := who(caller, denial); got != want {
-		t.Fatalf("%s: %s (%+v), want %s", token, got, denial, want)
+	caller, refusal := bearer(a, token)
+	if got := who(caller, refusal); got != want {
+		t.Fatalf("%s: %s (%+v), want %s", token, got, refusal, want)
 	}
 	return caller
 }
@@ -134,20 +135,20 @@ func TestAuthenticate(t *testing.T) {
 		{headers: []string{auth, `Bearer "` + vendorKey + `"`}, want: "401 invalid_token", detail: "quote"},
 		{headers: []string{auth, lapsedKey}, want: "401 expired_token", detail: "lapsed"},
 	} {
-		caller, denial := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path, home)
-		if got := who(caller, denial); got != c.want {
+		caller, refusal := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path, home)
+		if got := who(caller, refusal); got != c.want {
 			t.Errorf("%+v: %s", c, got)
 		}
-		if denial == nil {
+		if refusal == nil {
 			continue
 		}
-		said := strings.ToLower(fmt.Sprint(denial))
-		if !strings.Contains(denial.Detail, c.detail) || callers.HoldsSecret(said) || strings.Contains(said, single) {
-			t.Errorf("%+v: %+v", c, denial)
+		said := strings.ToLower(fmt.Sprint(refusal))
+		if !strings.Contains(refusal.Detail, c.detail) || callers.HoldsSecret(said) || strings.Contains(said, single) {
+			t.Errorf("%+v: %+v", c, refusal)
 		}
-		sent := denial.Reason != missingToken && denial.Reason != tokenInQuery
-		if !strings.HasPrefix(denial.Challenge, "Bearer ") || strings.Contains(denial.Challenge, "error=") != sent || strings.Contains(denial.Challenge, "metadata") {
-			t.Errorf("%+v: the challenge is %s", c, denial.Challenge)
+		sent := refusal.Reason != outcome.MissingToken && refusal.Reason != outcome.TokenInQuery
+		if !strings.HasPrefix(refusal.Challenge, "Bearer ") || strings.Contains(refusal.Challenge, "error=") != sent || strings.Contains(refusal.Challenge, "metadata") {
+			t.Errorf("%+v: the challenge is %s", c, refusal.Challenge)
 		}
 	}
 }
@@ -163,7 +164,7 @@ func TestEverySpellingOfTheSchemeIsTheSame(t *testing.T) {
 	})
 }
 
-// Nobody gets in without showing a secret in its own place, and no denial repeats one.
+// Nobody gets in without showing a secret in its own place, and no refusal repeats one.
 func FuzzHeaders(f *testing.F) {
 	a := start(f, everyone, Options{})
 	f.Add("Bearer "+vendorKey, "", "", "")
@@ -173,12 +174,12 @@ func FuzzHeaders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, authorization, key, path, query string) {
 		r := request("/mcp", "Authorization", authorization, "X-API-Key", key)
 		r.URL.RawQuery = query
-		caller, denial := a.Authenticate(r, path, home)
-		if (caller == nil) == (denial == nil) {
-			t.Fatalf("%+v and %+v", caller, denial)
+		caller, refusal := a.Authenticate(r, path, home)
+		if (caller == nil) == (refusal == nil) {
+			t.Fatalf("%+v and %+v", caller, refusal)
 		}
-		if denial != nil {
-			if said := fmt.Sprint(denial); callers.HoldsSecret(said) || strings.Contains(said, single) {
+		if refusal != nil {
+			if said := fmt.Sprint(refusal); callers.HoldsSecret(said) || strings.Contains(said, single) {
 				t.Fatal(said)
 			}
 			return
@@ -217,8 +218,8 @@ func TestThrottleNeverStopsAValidToken(t *testing.T) {
 				t.Errorf("%q: %s", c, got)
 			}
 		}
-		_, denial := bearer(a, "wrong")
-		time.Sleep(denial.RetryAfter)
+		_, refusal := bearer(a, "wrong")
+		time.Sleep(refusal.RetryAfter)
 		expect(t, a, "wrong", "401 invalid_token")
 
 		for i := range 3 * trackedAddresses {
@@ -270,8 +271,8 @@ func benchmark(b *testing.B, a *Authenticator, token, want string) {
 	b.ReportAllocs()
 	nobody := &Caller{}
 	for b.Loop() {
-		if caller, denial := a.Authenticate(r, "", home); cmp.Or(caller, nobody).Name != want {
-			b.Fatal(who(caller, denial))
+		if caller, refusal := a.Authenticate(r, "", home); cmp.Or(caller, nobody).Name != want {
+			b.Fatal(who(caller, refusal))
 		}
 	}
 }

@@ -3,8 +3,9 @@ package telemetry
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"time"
+
+	"aipibridge/internal/outcome"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -18,22 +19,22 @@ const (
 
 // A Call is one finished tool call. It holds no arguments and no result.
 type Call struct {
-	Caller        string        `json:"caller"`
-	Tool          string        `json:"tool"`
-	Transport     string        `json:"transport"`
-	Outcome       string        `json:"outcome"` // "ok", the reason that the caller was given, "cancelled" or "internal_error"
-	Detail        string        `json:"detail,omitzero"`
-	CorrelationID string        `json:"correlation_id,omitzero"`
-	Repeat        bool          `json:"repeat,omitzero"`
-	Duration      time.Duration `json:"duration_ms"`
-	Backend       time.Duration `json:"backend_ms"` // 0: nothing was sent
+	Caller        string          `json:"caller"`
+	Tool          string          `json:"tool"`
+	Transport     string          `json:"transport"`
+	Outcome       outcome.Outcome `json:"outcome"`
+	Detail        string          `json:"detail,omitzero"`
+	CorrelationID string          `json:"correlation_id,omitzero"`
+	Repeat        bool            `json:"repeat,omitzero"`
+	Duration      time.Duration   `json:"duration_ms"`
+	Backend       time.Duration   `json:"backend_ms"` // 0: nothing was sent
 }
 
 // A tool holds all that a call needs, resolved once, so that recording one
 // allocates nothing and hashes no labels.
 type tool struct {
-	calls                       [len(outcomes)]prometheus.Counter
-	lines                       [len(outcomes)]slog.Handler // with the tool and the outcome already encoded
+	calls                       [outcome.Count]prometheus.Counter
+	lines                       [outcome.Count]slog.Handler // with the tool and the outcome already encoded
 	callSeconds, backendSeconds prometheus.Observer
 	repeats                     prometheus.Counter
 
@@ -46,9 +47,9 @@ func (r *Recorder) newTool(name string) *tool {
 		backendSeconds: r.metrics.backendSeconds.WithLabelValues(name),
 		repeats:        r.metrics.repeats.WithLabelValues(name),
 	}
-	for i, outcome := range outcomes {
-		t.calls[i] = r.metrics.toolCalls.WithLabelValues(name, outcome)
-		t.lines[i] = r.log.With("tool", name, "outcome", outcome).Handler()
+	for o := range outcome.Outcomes() {
+		t.calls[o] = r.metrics.toolCalls.WithLabelValues(name, o.String())
+		t.lines[o] = r.log.With("tool", name, "outcome", o.String()).Handler()
 	}
 	return t
 }
@@ -56,7 +57,7 @@ func (r *Recorder) newTool(name string) *tool {
 // An account is what is kept about one caller.
 type account struct {
 	label    string
-	calls    map[*tool]*[len(outcomes)]prometheus.Counter
+	calls    map[*tool]*[outcome.Count]prometheus.Counter
 	lastCall time.Time
 }
 
@@ -71,14 +72,10 @@ func (r *Recorder) CallEnded(c Call) {
 	if t == nil {
 		return
 	}
-	outcome := slices.Index(outcomes[:], c.Outcome)
-	if outcome < 0 {
-		outcome, c.Outcome = len(outcomes)-1, outcomeInternal
-	}
 	c.Detail = clip(c.Detail, maxDetail)
 	entry := CallEntry{At: time.Now(), Call: c}
 
-	t.calls[outcome].Inc()
+	t.calls[c.Outcome].Inc()
 	t.callSeconds.Observe(c.Duration.Seconds())
 	if c.Backend > 0 {
 		t.backendSeconds.Observe(c.Backend.Seconds())
@@ -86,16 +83,16 @@ func (r *Recorder) CallEnded(c Call) {
 	if c.Repeat {
 		t.repeats.Inc()
 	}
-	r.remember(t, outcome, &entry)
-	logCall(t.lines[outcome], &entry)
+	r.remember(t, &entry)
+	logCall(t.lines[c.Outcome], &entry)
 }
 
-func (r *Recorder) remember(t *tool, outcome int, e *CallEntry) {
+func (r *Recorder) remember(t *tool, e *CallEntry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t.chart.add(e.At.Sub(r.started), outcome, e.Duration)
+	t.chart.add(e.At.Sub(r.started), e.Outcome, e.Duration)
 	r.calls.add(*e)
-	if e.Outcome != outcomeOK {
+	if e.Outcome != outcome.OK {
 		r.failures.add(*e)
 	}
 
@@ -103,13 +100,13 @@ func (r *Recorder) remember(t *tool, outcome int, e *CallEntry) {
 	a.lastCall = e.At
 	counters := a.calls[t]
 	if counters == nil {
-		counters = new([len(outcomes)]prometheus.Counter)
+		counters = new([outcome.Count]prometheus.Counter)
 		a.calls[t] = counters
 	}
-	if counters[outcome] == nil {
-		counters[outcome] = r.metrics.calls.WithLabelValues(a.label, e.Tool, e.Outcome)
+	if counters[e.Outcome] == nil {
+		counters[e.Outcome] = r.metrics.calls.WithLabelValues(a.label, e.Tool, e.Outcome.String())
 	}
-	counters[outcome].Inc()
+	counters[e.Outcome].Inc()
 }
 
 func (r *Recorder) account(caller string) *account {
@@ -119,7 +116,7 @@ func (r *Recorder) account(caller string) *account {
 		a = r.accounts[caller]
 	}
 	if a == nil {
-		a = &account{label: clip(caller, maxName), calls: map[*tool]*[len(outcomes)]prometheus.Counter{}}
+		a = &account{label: clip(caller, maxName), calls: map[*tool]*[outcome.Count]prometheus.Counter{}}
 		r.accounts[caller] = a
 	}
 	return a
@@ -149,18 +146,8 @@ func logCall(line slog.Handler, e *CallEntry) {
 	_ = line.Handle(ctx, record) // a log that cannot be written has nowhere to say so
 }
 
-// faulty reports whether an outcome is for the operator to look into, as opposed
-// to a success, a plain no, or the caller's own doing.
-func faulty(outcome string) bool {
-	switch outcome {
-	case "unavailable", "timeout", "bad_reply", "outcome_unknown", outcomeInternal:
-		return true
-	}
-	return false
-}
-
-func levelOf(outcome string) slog.Level {
-	if faulty(outcome) {
+func levelOf(o outcome.Outcome) slog.Level {
+	if o.Fault() {
 		return slog.LevelWarn
 	}
 	return slog.LevelInfo

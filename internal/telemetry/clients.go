@@ -4,13 +4,15 @@ import (
 	"log/slog"
 	"net/netip"
 	"time"
+
+	"aipibridge/internal/outcome"
 )
 
 // A Refusal is a request that was turned away before any tool ran.
 type Refusal struct {
-	Reason string `json:"reason"` // a word from the source text: it becomes a label
-	Caller string `json:"caller,omitzero"`
-	Detail string `json:"detail,omitzero"`
+	Reason outcome.Reason `json:"reason"`
+	Caller string         `json:"caller,omitzero"`
+	Detail string         `json:"detail,omitzero"`
 
 	// Of an HTTP refusal.
 	Status int        `json:"status,omitzero"`
@@ -23,7 +25,7 @@ type Refusal struct {
 
 // Refused counts every refusal, and logs as many as the reason's allowance permits.
 func (r *Recorder) Refused(refusal Refusal) {
-	r.metrics.refusals.WithLabelValues(refusal.Reason).Inc()
+	r.metrics.refusals.WithLabelValues(refusal.Reason.String()).Inc()
 	refusal.Route, refusal.Detail = clip(refusal.Route, maxName), clip(refusal.Detail, maxDetail)
 
 	r.mu.Lock()
@@ -31,8 +33,8 @@ func (r *Recorder) Refused(refusal Refusal) {
 	*e = RefusalEntry{At: time.Now(), Count: e.Count + 1, Refusal: refusal}
 	r.mu.Unlock()
 
-	if log := r.throttled("refused", refusal.Reason); log != nil {
-		attrs := []any{"reason", refusal.Reason}
+	if log := r.throttled("refused", refusal.Reason.String()); log != nil {
+		attrs := []any{"reason", refusal.Reason.String()}
 		if refusal.Status != 0 {
 			attrs = append(attrs, "status", refusal.Status)
 		}

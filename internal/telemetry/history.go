@@ -1,6 +1,10 @@
 package telemetry
 
-import "time"
+import (
+	"time"
+
+	"aipibridge/internal/outcome"
+)
 
 const ringSize = 50
 
@@ -63,17 +67,17 @@ type chart [slotCount]chartSlot
 
 type chartSlot struct {
 	number         int
-	outcomes       [len(outcomes)]int
+	outcomes       [outcome.Count]int
 	total, slowest time.Duration
 }
 
-func (c *chart) add(uptime time.Duration, outcome int, took time.Duration) {
+func (c *chart) add(uptime time.Duration, o outcome.Outcome, took time.Duration) {
 	number := int(uptime / slotWidth)
 	slot := &c[number%slotCount]
 	if slot.number != number {
 		*slot = chartSlot{number: number}
 	}
-	slot.outcomes[outcome]++
+	slot.outcomes[o]++
 	slot.total += took
 	slot.slowest = max(slot.slowest, took)
 }
@@ -91,13 +95,13 @@ func (c *chart) slots(uptime time.Duration) []Slot {
 	first := int(uptime/slotWidth) - slotCount + 1
 	for _, kept := range c {
 		i := kept.number - first
-		if i < 0 || i >= slotCount || kept.outcomes == [len(outcomes)]int{} {
+		if i < 0 || i >= slotCount || kept.outcomes == [outcome.Count]int{} {
 			continue
 		}
 		slots[i] = Slot{Outcomes: map[string]int{}, Total: kept.total, Slowest: kept.slowest}
-		for outcome, n := range kept.outcomes {
+		for o, n := range kept.outcomes {
 			if n > 0 {
-				slots[i].Outcomes[outcomes[outcome]] = n
+				slots[i].Outcomes[outcome.Outcome(o).String()] = n
 			}
 		}
 	}

@@ -13,18 +13,9 @@ const prefix = "aipi_bridge_"
 // A counter that is born at 1 shows no increase, so the label values that alerts
 // and graphs watch are set to 0 at start-up.
 var (
-	outcomes = [...]string{
-		outcomeOK, "invalid_arguments", "rate_limited", "unavailable", "not_found", "rejected",
-		"timeout", "bad_reply", "outcome_unknown", "still_working", "cancelled", outcomeInternal,
-	}
 	credentialRefusals = []string{"missing_token", "invalid_token", "expired_token", "too_many_failures", "issuer_unavailable"}
 	natsErrorKinds     = []string{"publish_denied", "subscribe_denied", "slow_consumer", "authorization", "oversized", "other"}
 	reloadedFiles      = []string{"callers", "certificate"}
-)
-
-const (
-	outcomeOK       = "ok"
-	outcomeInternal = "internal_error"
 )
 
 // From a dice roll on loopback to past Bot Army's own 5 s and the default timeout of 8 s.

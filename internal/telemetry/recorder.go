@@ -39,21 +39,26 @@ type Recorder struct {
 	reloads     map[string]Reload
 	callers     []CallerInfo
 	listStreams func() []Stream
+
+	failedParts   map[Part]string
+	botArmyFaults map[string]string
 }
 
 // New returns a Recorder whose series for these tools exist from the start.
 func New(log *slog.Logger, build Build, toolNames []string) *Recorder {
 	r := &Recorder{
-		log:         log,
-		build:       build,
-		started:     time.Now(),
-		metrics:     newMetrics(build),
-		toolNames:   toolNames,
-		tools:       map[string]*tool{},
-		accounts:    map[string]*account{},
-		throttles:   map[throttleKey]*throttle{},
-		reloads:     map[string]Reload{},
-		listStreams: func() []Stream { return nil },
+		log:           log,
+		build:         build,
+		started:       time.Now(),
+		metrics:       newMetrics(build),
+		toolNames:     toolNames,
+		tools:         map[string]*tool{},
+		accounts:      map[string]*account{},
+		throttles:     map[throttleKey]*throttle{},
+		failedParts:   map[Part]string{},
+		botArmyFaults: map[string]string{},
+		reloads:       map[string]Reload{},
+		listStreams:   func() []Stream { return nil },
 	}
 	r.nats.Since = r.started
 	for _, name := range toolNames {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"aipibridge/internal/outcome"
 )
 
 // Status is the recent history at one moment. Every list is newest first, and
@@ -66,7 +68,11 @@ type CallerStatus struct {
 // Status copies the history.
 func (r *Recorder) Status() Status {
 	s, listStreams := r.copyHistory()
-	s.Faults = slices.DeleteFunc(slices.Clone(outcomes[:]), func(outcome string) bool { return !faulty(outcome) })
+	for o := range outcome.Outcomes() {
+		if o.Fault() {
+			s.Faults = append(s.Faults, o.String())
+		}
+	}
 
 	// Outside the lock, since the streams' owner records events while it holds its own.
 	streams := listStreams()

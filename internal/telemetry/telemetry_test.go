@@ -15,6 +15,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"aipibridge/internal/outcome"
+
 	"github.com/go-json-experiment/json"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 )
@@ -91,7 +93,7 @@ func TestACallIsCountedLoggedAndRemembered(t *testing.T) {
 		r.CallStarted()
 		wantSeries(t, r, "calls_in_flight", "", 1)
 		c := Call{
-			Caller: "aipi", Tool: "create", Transport: "sse", Outcome: "outcome_unknown", Detail: "no reply",
+			Caller: "aipi", Tool: "create", Transport: "sse", Outcome: outcome.Unknown, Detail: "no reply",
 			CorrelationID: "c1", Repeat: true, Duration: 3 * time.Millisecond, Backend: 2 * time.Millisecond,
 		}
 		r.CallEnded(c)
@@ -117,7 +119,7 @@ func TestACallIsCountedLoggedAndRemembered(t *testing.T) {
 
 func TestACallThatSentNothingHasNoBackendLatency(t *testing.T) {
 	r := recordTo(io.Discard)
-	call(r, Call{Caller: "aipi", Tool: "roll", Outcome: "invalid_arguments", Duration: time.Millisecond})
+	call(r, Call{Caller: "aipi", Tool: "roll", Outcome: outcome.InvalidArguments, Duration: time.Millisecond})
 	wantSeries(t, r, "call_duration_seconds", "roll", 1)
 	wantSeries(t, r, "backend_duration_seconds", "roll", 0)
 }
@@ -138,13 +140,13 @@ func TestSeriesAreBoundedButNoCallGoesUncounted(t *testing.T) {
 	var log bytes.Buffer
 	r := recordTo(&log)
 	for i := range 1000 {
-		call(r, Call{Caller: fmt.Sprint("caller-", i), Tool: "roll", Outcome: "ok"})
+		call(r, Call{Caller: fmt.Sprint("caller-", i), Tool: "roll", Outcome: outcome.OK})
 	}
 	if lines := drain(t, &log); len(lines) != 1000 || lines[999].Caller != "caller-999" {
 		t.Errorf("%d lines, want one that names each caller", len(lines))
 	}
-	call(r, Call{Caller: "caller-0", Tool: "made-up", Outcome: "ok"})
-	call(r, Call{Caller: "caller-0", Tool: "roll", Outcome: "made-up"})
+	call(r, Call{Caller: "caller-0", Tool: "made-up", Outcome: outcome.OK})
+	call(r, Call{Caller: "caller-0", Tool: "roll", Outcome: outcome.InternalError})
 
 	if got := len(series(t, r, "calls_total")); got != maxLabelledCallers+2 {
 		t.Errorf("%d series", got)
@@ -155,15 +157,15 @@ func TestSeriesAreBoundedButNoCallGoesUncounted(t *testing.T) {
 
 func TestSuccessesDoNotPushAFailureOut(t *testing.T) {
 	r := recordTo(io.Discard)
-	call(r, Call{Tool: "roll", Outcome: "timeout"})
+	call(r, Call{Tool: "roll", Outcome: outcome.Timeout})
 	for i := range 3 * ringSize {
-		call(r, Call{Tool: "roll", Outcome: "ok", Duration: time.Duration(i)})
+		call(r, Call{Tool: "roll", Outcome: outcome.OK, Duration: time.Duration(i)})
 	}
 	s := r.Status()
 	if len(s.Calls) != ringSize || s.Calls[0].Duration != 3*ringSize-1 || s.Calls[ringSize-1].Duration != 2*ringSize {
 		t.Errorf("calls are not the latest, newest first: %v", s.Calls)
 	}
-	if len(s.Failures) != 1 || s.Failures[0].Outcome != "timeout" {
+	if len(s.Failures) != 1 || s.Failures[0].Outcome != outcome.Timeout {
 		t.Errorf("failures: %v", s.Failures)
 	}
 }
@@ -179,10 +181,10 @@ func TestTheChartMovesWithTime(t *testing.T) {
 			}
 			return filled
 		}
-		call(r, Call{Tool: "roll", Outcome: "ok", Duration: time.Second})
-		call(r, Call{Tool: "roll", Outcome: "timeout", Duration: 8 * time.Second})
+		call(r, Call{Tool: "roll", Outcome: outcome.OK, Duration: time.Second})
+		call(r, Call{Tool: "roll", Outcome: outcome.Timeout, Duration: 8 * time.Second})
 		time.Sleep(2 * slotWidth)
-		call(r, Call{Tool: "roll", Outcome: "ok", Duration: time.Second})
+		call(r, Call{Tool: "roll", Outcome: outcome.OK, Duration: time.Second})
 		if got, want := chart(), []string{"27 {map[ok:1 timeout:1] 9s 8s}", "29 {map[ok:1] 1s 1s}"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -191,7 +193,7 @@ func TestTheChartMovesWithTime(t *testing.T) {
 		if got := chart(); got != nil {
 			t.Errorf("old slots still show: %q", got)
 		}
-		call(r, Call{Tool: "roll", Outcome: "rejected"})
+		call(r, Call{Tool: "roll", Outcome: outcome.Rejected})
 		if got, want := chart(), []string{"29 {map[rejected:1] 0s 0s}"}; !slices.Equal(got, want) {
 			t.Errorf("a slot used again: got %q, want %q", got, want)
 		}
@@ -201,10 +203,10 @@ func TestTheChartMovesWithTime(t *testing.T) {
 func TestARefusalIsLoggedWithOnlyWhatItHas(t *testing.T) {
 	for want, refusal := range map[string]Refusal{
 		`"reason":"invalid_token","status":401,"client":"203.0.113.7","route":"/sse"}`: {
-			Reason: "invalid_token", Status: 401, Route: "/sse", Client: netip.MustParseAddr("203.0.113.7"),
+			Reason: outcome.InvalidToken, Status: 401, Route: "/sse", Client: netip.MustParseAddr("203.0.113.7"),
 		},
 		`"reason":"unknown_method","caller":"hall","transport":"sse","detail":"prompts/list"}`: {
-			Reason: "unknown_method", Caller: "hall", Transport: "sse", Detail: "prompts/list",
+			Reason: outcome.UnknownMethod, Caller: "hall", Transport: "sse", Detail: "prompts/list",
 		},
 	} {
 		var log bytes.Buffer
@@ -219,8 +221,8 @@ func TestAFloodOfRefusalsHidesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
 		r := recordTo(&log)
-		vendor := Refusal{Reason: "invalid_token", Status: 401, Client: netip.MustParseAddr("203.0.113.7")}
-		scanner := Refusal{Reason: "no_route", Status: 404}
+		vendor := Refusal{Reason: outcome.InvalidToken, Status: 401, Client: netip.MustParseAddr("203.0.113.7")}
+		scanner := Refusal{Reason: outcome.NoRoute, Status: 404}
 		for i := range 1000 {
 			if i == 500 {
 				r.Refused(vendor)
@@ -228,9 +230,9 @@ func TestAFloodOfRefusalsHidesNothing(t *testing.T) {
 			r.Refused(scanner)
 		}
 
-		wantSeries(t, r, "refusals_total", "no_route", 1000)
+		wantSeries(t, r, "refusals_total", "not_found", 1000)
 		wantSeries(t, r, "log_lines_suppressed_total", "refused", 1000-linesAtOnce)
-		if lines := drain(t, &log); len(lines) != linesAtOnce+1 || lines[linesAtOnce].Reason != vendor.Reason {
+		if lines := drain(t, &log); len(lines) != linesAtOnce+1 || lines[linesAtOnce].Reason != vendor.Reason.String() {
 			t.Errorf("logged %v", lines)
 		}
 		want := []RefusalEntry{{time.Now(), 1000, scanner}, {time.Now(), 1, vendor}}
@@ -309,14 +311,14 @@ func TestExpirySeriesFollowTheCallers(t *testing.T) {
 func TestEverythingAtOnce(t *testing.T) {
 	r := recordTo(io.Discard)
 	r.ListStreamsWith(func() []Stream {
-		r.Refused(Refusal{Reason: "no_route"}) // would deadlock if the list were read under the lock
+		r.Refused(Refusal{Reason: outcome.NoRoute}) // would deadlock if the list were read under the lock
 		return nil
 	})
 	var workers sync.WaitGroup
 	for i := range 8 {
 		workers.Go(func() {
 			for range 100 {
-				call(r, Call{Caller: fmt.Sprint(i % 2), Tool: "roll", Outcome: "ok"})
+				call(r, Call{Caller: fmt.Sprint(i % 2), Tool: "roll", Outcome: outcome.OK})
 				r.Connected(Client{Name: fmt.Sprint(i)})
 				r.NATSState(i%2 == 0, "")
 				r.Status()
@@ -325,13 +327,13 @@ func TestEverythingAtOnce(t *testing.T) {
 	}
 	workers.Wait()
 	wantSeries(t, r, "calls_total", "1 ok roll", 400)
-	wantSeries(t, r, "refusals_total", "no_route", 800)
+	wantSeries(t, r, "refusals_total", "not_found", 800)
 }
 
 func BenchmarkCall(b *testing.B) {
 	r := recordTo(io.Discard)
 	c := Call{
-		Caller: "aipi", Tool: "roll", Transport: "sse", Outcome: "ok",
+		Caller: "aipi", Tool: "roll", Transport: "sse", Outcome: outcome.OK,
 		CorrelationID: "5b1f0c0e-6f0a-4f55-9d3c-0d5a4c1e7a90", Duration: time.Millisecond, Backend: time.Millisecond,
 	}
 	b.ReportAllocs()

@@ -10,8 +10,9 @@ import (
 	"github.com/nats-io/nats.go"
 	"pgregory.net/rapid"
 
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/botarmy"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/testbed"
 	"aipibridge/internal/tools"
 )
 
@@ -44,7 +45,7 @@ var (
 
 func TestNoInputLeavesTheAllowlist(t *testing.T) {
 	t.Parallel()
-	if got, want := slices.Sorted(slices.Values(tools.Subjects())), slices.Sorted(maps.Keys(allowedKeys)); !slices.Equal(got, want) {
+	if got, want := slices.Sorted(slices.Values(botarmy.Subjects())), slices.Sorted(maps.Keys(allowedKeys)); !slices.Equal(got, want) {
 		t.Fatalf("the subjects are %v, want %v", got, want)
 	}
 	r := newRig(t, standin.Options{})
@@ -71,7 +72,7 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 		}
 	}
 
-	for _, tool := range tools.All.Tools() {
+	for _, tool := range tools.Catalogue() {
 		reached := 0
 		declared := slices.Sorted(maps.Keys(tool.Schema().Properties))
 		rapid.Check(t, func(t *rapid.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/tools"
 )
 
@@ -22,11 +23,11 @@ func TestTheCatalogue(t *testing.T) {
 		docs:     {"query", "limit"},
 		roll:     {"notation", ""},
 	}
-	if got := tools.All.Names(); len(got) != len(want) {
+	if got := access.All.Names(); len(got) != len(want) {
 		t.Fatalf("the tools are %v", got)
 	}
 	readOnly := []string{list, search, docs, roll}
-	if got := tools.ReadOnly.Names(); !slices.Equal(got, readOnly) {
+	if got := access.ReadOnly.Names(); !slices.Equal(got, readOnly) {
 		t.Errorf("the read-only tools are %v", got)
 	}
 	for name, arguments := range want {
@@ -44,10 +45,10 @@ func TestTheCatalogue(t *testing.T) {
 }
 
 func TestParseSet(t *testing.T) {
-	if set, err := tools.ParseSet([]string{" Random_Roll", list, list}); err != nil || !slices.Equal(set.Names(), []string{list, roll}) {
+	if set, err := access.ParseSet([]string{" Random_Roll", list, list}); err != nil || !slices.Equal(set.Names(), []string{list, roll}) {
 		t.Errorf("got %v, %v", set.Names(), err)
 	}
-	if set, err := tools.ParseSet([]string{list, "gtd_task_update"}); set != 0 || err == nil || !strings.Contains(err.Error(), `"gtd_task_update"`) {
+	if set, err := access.ParseSet([]string{list, "gtd_task_update"}); set != 0 || err == nil || !strings.Contains(err.Error(), `"gtd_task_update"`) {
 		t.Errorf("got %v, %v", set.Names(), err)
 	}
 }
@@ -55,7 +56,7 @@ func TestParseSet(t *testing.T) {
 var plainName = regexp.MustCompile(`^[a-z][a-z_]{0,63}$`)
 
 func TestSchemasHoldOnlyWhatEveryVendorAccepts(t *testing.T) {
-	for _, tool := range tools.All.Tools() {
+	for _, tool := range tools.Catalogue() {
 		t.Run(tool.Name, func(t *testing.T) {
 			if !plainName.MatchString(tool.Name) || tool.Title == "" || tool.Description == "" || len(tool.Description) > 1024 {
 				t.Errorf("bad name, title or description: %+v", tool)

@@ -3,12 +3,15 @@ package tools
 import (
 	"context"
 	"time"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 )
 
 var chatQuestion = &param{name: "query", about: "The question or request, in plain words", required: true}
 
 var chatTool = Tool{
-	Set: chat, Name: "bridge_chat", Title: "Ask Bot Army",
+	Set: access.Chat, Name: "bridge_chat", Title: "Ask Bot Army",
 	Description: "Put a question to Bot Army. If the result is still_working, ask exactly the same question again to get the answer.",
 	// What chat can do is not known.
 	Hints:  Hints{Destructive: true, OpenWorld: true},
@@ -70,7 +73,7 @@ func (c *call) startJob(ctx context.Context, j *job, question string) {
 		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), deadline)
 		defer cancel()
 	}
-	r, failed := ask[chatReply](ctx, c, subjectChat, chatRequest{question})
+	r, failed := ask[chatReply](ctx, c, botarmy.SubjectChat, chatRequest{question})
 	if j.failed = failed; failed == nil {
 		j.id, j.text = jobOrText(r)
 	}
@@ -149,7 +152,7 @@ func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
 
 // pollJob asks once, and forgets a job that can give no answer any more.
 func (c *call) pollJob(ctx context.Context, j *job) (string, *failure) {
-	r, failed := ask[jobReply](ctx, c, subjectJobStatus, jobRequest{j.id})
+	r, failed := ask[jobReply](ctx, c, botarmy.SubjectJobStatus, jobRequest{j.id})
 	if r == nil {
 		return "", failed
 	}

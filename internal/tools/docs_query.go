@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"strings"
 
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
+
 	"github.com/go-json-experiment/json"
 )
 
@@ -15,7 +18,7 @@ var (
 )
 
 var docsQueryTool = Tool{
-	Set: docsQuery, Name: "internal_docs_query", Title: "Search the documents",
+	Set: access.DocsQuery, Name: "internal_docs_query", Title: "Search the documents",
 	Description: "Search Bot Army's internal documents and return the passages that match best.",
 	Hints:       Hints{ReadOnly: true, Idempotent: true},
 	params:      []*param{docsQuestion, docsLimit},
@@ -51,7 +54,7 @@ type passages struct {
 
 func queryDocs(ctx context.Context, c *call) (answer, *failure) {
 	request := docsRequest{c.args.of(docsQuestion).text, c.args.of(docsLimit).number}
-	r, failed := ask[docsReply](ctx, c, subjectDocsQuery, request)
+	r, failed := ask[docsReply](ctx, c, botarmy.SubjectDocsQuery, request)
 	if failed != nil {
 		return answer{}, failed
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"strconv"
 	"strings"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 )
 
 // Bot Army sets no upper bound, so the bridge does.
@@ -17,7 +20,7 @@ const (
 var rollNotation = &param{name: "notation", about: "The dice, such as d20, 2d6+1 or 2d6+1d4-2; at most 100 dice of 1000 sides", required: true}
 
 var randomRollTool = Tool{
-	Set: randomRoll, Name: "random_roll", Title: "Roll dice",
+	Set: access.RandomRoll, Name: "random_roll", Title: "Roll dice",
 	Description: "Roll dice and return each roll and the total.",
 	Hints:       Hints{ReadOnly: true},
 	params:      []*param{rollNotation},
@@ -44,7 +47,7 @@ func rollDice(ctx context.Context, c *call) (answer, *failure) {
 		return answer{}, invalid("notation must be dice such as d20 or 2d6+1d4-2: at most %d dice of %d sides, in %d characters",
 			mostDice, mostSides, longestNotation)
 	}
-	r, failed := ask[rollReply](ctx, c, subjectRandomRoll, rollRequest{notation})
+	r, failed := ask[rollReply](ctx, c, botarmy.SubjectRandomRoll, rollRequest{notation})
 	if failed != nil {
 		return answer{}, failed
 	}

@@ -15,14 +15,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 
-	"aipibridge/internal/config"
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/natsclient"
-	"aipibridge/internal/quota"
 	"aipibridge/internal/standin"
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/testbed"
 	"aipibridge/internal/tools"
 )
 
@@ -69,8 +69,8 @@ func newRig(t testing.TB, options standin.Options) *rig {
 	if _, isBenchmark := t.(*testing.B); isBenchmark {
 		log = slog.DiscardHandler
 	}
-	recorder := telemetry.New(slog.New(log), telemetry.Build{}, tools.All.Names())
-	r.client = natsclient.New(config.NATS{URL: r.broker.URL, InboxPrefix: "_INBOX"}, recorder)
+	recorder := telemetry.New(slog.New(log), telemetry.Build{}, access.All.Names())
+	r.client = natsclient.New(natsclient.Options{URL: r.broker.URL, InboxPrefix: "_INBOX"}, recorder)
 	r.client.Start()
 	t.Cleanup(r.client.Close)
 	testbed.Eventually(t, "the bridge is on the broker", r.client.Connected)
@@ -84,7 +84,7 @@ func newRig(t testing.TB, options standin.Options) *rig {
 		end()
 		_ = writes.Close(ended) // some writes are never answered
 	})
-	r.writes, r.server = writes, mcp.NewServer(tools.New(r.client, writes, recorder), recorder, "1.0.0")
+	r.writes, r.server = writes, mcp.NewServer(tools.New(botarmy.New(r.client, recorder), writes, recorder), recorder, "1.0.0")
 	return r
 }
 
@@ -131,7 +131,7 @@ func next[T any](t testing.TB, values <-chan T) (value T) {
 // A caller shares no limit, job or write with any other.
 type caller struct {
 	rig      *rig
-	grant    tools.Grant
+	grant    access.Grant
 	ctx      context.Context
 	revision string
 	id       string // as JSON
@@ -140,19 +140,19 @@ type caller struct {
 	away     bool // responses are not delivered
 }
 
-func (r *rig) caller(adjust ...func(*quota.Limits)) caller {
-	limits := quota.Limits{Rate: 1e8, Writes: 1e8, Calls: 64, ResultBytes: 8000, Timeout: testbed.Patience}
+func (r *rig) caller(adjust ...func(*access.Limits)) caller {
+	limits := access.Limits{Rate: 1e8, Writes: 1e8, Calls: 64, ResultBytes: 8000, Timeout: testbed.Patience}
 	for _, apply := range adjust {
 		apply(&limits)
 	}
-	grant := tools.Grant{Name: fmt.Sprint("caller", r.callers.Add(1)), Tools: tools.All, Quota: quota.NewMeter(limits)}
+	grant := access.Grant{Name: fmt.Sprint("caller", r.callers.Add(1)), Tools: access.All, Meter: access.NewMeter(limits)}
 	return caller{rig: r, grant: grant, ctx: context.Background(), revision: "2025-11-25", id: "1"}
 }
 
 // impatient is for calls that are meant to time out. It leaves a busy machine time to send them.
-func impatient(l *quota.Limits) { l.Timeout = time.Second }
+func impatient(l *access.Limits) { l.Timeout = time.Second }
 
-func room(size int) func(*quota.Limits) { return func(l *quota.Limits) { l.ResultBytes = size } }
+func room(size int) func(*access.Limits) { return func(l *access.Limits) { l.ResultBytes = size } }
 
 func (c caller) request(tool, arguments string) ([]byte, mcp.Peer) {
 	peer := mcp.Peer{Grant: c.grant, Transport: mcp.Streamable, Headers: mcp.Headers{Revision: []string{c.revision}}}

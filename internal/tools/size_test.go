@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/mcp"
-	"aipibridge/internal/quota"
 	"aipibridge/internal/standin"
 )
 
@@ -22,7 +22,7 @@ func bulkyText(most int) *rapid.Generator[string] {
 }
 
 func drawCaller(t *rapid.T, r *rig) caller {
-	c := r.caller(room(rapid.OneOf(rapid.Just(quota.MinResultBytes), rapid.IntRange(quota.MinResultBytes, 9000)).Draw(t, "room")))
+	c := r.caller(room(rapid.OneOf(rapid.Just(access.MinResultBytes), rapid.IntRange(access.MinResultBytes, 9000)).Draw(t, "room")))
 	c.revision = rapid.SampledFrom(mcp.Revisions).Draw(t, "revision")
 	c.id = rapid.SampledFrom([]string{"1", encode(strings.Repeat("i", 254))}).Draw(t, "id")
 	return c
@@ -35,7 +35,7 @@ func (c caller) callWithinLimit(t *rapid.T, tool, arguments string) result {
 		arguments = "{" + encode(fmt.Sprint(i, name)) + ":1," + arguments[1:]
 	}
 	got := c.call(tool, arguments)
-	if limit := c.grant.Quota.Limits().ResultBytes; len(got.encoded) > limit || got.outcome == "no_result" {
+	if limit := c.grant.Meter.Limits().ResultBytes; len(got.encoded) > limit || got.outcome == "no_result" {
 		t.Fatalf("%d bytes, with room for %d: %v", len(got.encoded), limit, got)
 	}
 	if strings.ContainsRune(got.text, '\uFFFD') {
@@ -100,7 +100,7 @@ func TestWhatFitsIsNotCut(t *testing.T) {
 	stored := numberedTasks(500)
 	stored[0].Title = strings.Repeat("🔑", 255)
 	r.army.Intercept(standin.SubjectList, pager{}.serve(stored))
-	whole := r.caller(room(quota.MaxResultBytes)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 500 of 500:", stored[0].Title+" id ")
+	whole := r.caller(room(access.MaxResultBytes)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 500 of 500:", stored[0].Title+" id ")
 	r.caller(room(len(whole.encoded))).call(list, `{"limit":500}`).want(t, "ok", whole.text)
 	r.caller(room(len(whole.encoded)-1)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 499 of 500:", "offset 499.")
 }

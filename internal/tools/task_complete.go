@@ -3,12 +3,15 @@ package tools
 import (
 	"context"
 	"slices"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 )
 
 var completeTaskID = &param{name: "task_id", about: "The task's id, a UUID from gtd_task_list or gtd_task_search", required: true}
 
 var taskCompleteTool = Tool{
-	Set: taskComplete, Name: "gtd_task_complete", Title: "Complete a task",
+	Set: access.TaskComplete, Name: "gtd_task_complete", Title: "Complete a task",
 	Description: "Mark a task as completed. It cannot be reopened from here.",
 	Hints:       Hints{Destructive: true},
 	params:      []*param{completeTaskID},
@@ -27,7 +30,7 @@ func completeTask(ctx context.Context, c *call) (answer, *failure) {
 	}
 	request := completeRequest{id}
 	done, failed := c.write(ctx, write{
-		subject: subjectTaskComplete, request: request, identity: request, completes: id,
+		subject: botarmy.SubjectTaskComplete, request: request, identity: request, completes: id,
 		evidence: func(r *reply[taskIDs]) string { return completedTask(r, id) },
 	})
 	if failed != nil && failed.reason == notFound {

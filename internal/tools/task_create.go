@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 )
 
 // Bot Army stores these in columns of 255 characters, and checks nothing first.
@@ -19,7 +22,7 @@ var (
 )
 
 var taskCreateTool = Tool{
-	Set: taskCreate, Name: "gtd_task_create", Title: "Create a task",
+	Set: access.TaskCreate, Name: "gtd_task_create", Title: "Create a task",
 	Description: "Create a task and return its id. It cannot set a due date. " +
 		"The same call repeated soon after returns the first task instead of making another.",
 	params: []*param{createTitle, createDescription, createPriority, createContext, createLabels},
@@ -52,7 +55,7 @@ func createTask(ctx context.Context, c *call) (answer, *failure) {
 	identity.Description, identity.Labels = strings.TrimSpace(request.Description), slices.Sorted(slices.Values(request.Labels))
 	request.Description = withVerification(request.Description, time.Now())
 
-	done, failed := c.write(ctx, write{subject: subjectTaskCreate, request: request, identity: identity, evidence: createdTask})
+	done, failed := c.write(ctx, write{subject: botarmy.SubjectTaskCreate, request: request, identity: identity, evidence: createdTask})
 	return answer{width: len(request.Title), render: func(_, width int) Result {
 		return Result{Text: "Created task " + done.TaskID + ": " + cut(oneLine(request.Title), width) + done.note(), Data: done}
 	}}, failed

@@ -1,9 +1,14 @@
 package tools
 
-import "context"
+import (
+	"context"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
+)
 
 var taskListTool = Tool{
-	Set: taskList, Name: "gtd_task_list", Title: "List tasks",
+	Set: access.TaskList, Name: "gtd_task_list", Title: "List tasks",
 	Description: "List the open tasks, newest first.",
 	Hints:       Hints{ReadOnly: true, Idempotent: true},
 	params:      []*param{pageLimit, pageOffset},
@@ -19,7 +24,7 @@ type listRequest struct {
 func listTasks(ctx context.Context, c *call) (answer, *failure) {
 	// Without a sort, Bot Army's order changes from page to page.
 	request := listRequest{paging: c.paging(), Sort: "created_at", Order: "desc"}
-	p, failed := fetchPage[bareTasks](ctx, c, subjectTaskList, request, request.paging)
+	p, failed := fetchPage[bareTasks](ctx, c, botarmy.SubjectTaskList, request, request.paging)
 	if failed != nil {
 		return answer{}, failed
 	}

@@ -1,6 +1,11 @@
 package tools
 
-import "context"
+import (
+	"context"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
+)
 
 var (
 	searchQuery  = &param{name: "query", about: "Words that the title or description holds, in this order; * matches every task", required: true}
@@ -11,7 +16,7 @@ var (
 )
 
 var taskSearchTool = Tool{
-	Set: taskSearch, Name: "gtd_task_search", Title: "Search tasks",
+	Set: access.TaskSearch, Name: "gtd_task_search", Title: "Search tasks",
 	Description: "Find tasks by their text. Only active and inbox tasks are found reliably.",
 	Hints:       Hints{ReadOnly: true, Idempotent: true},
 	params:      []*param{searchQuery, searchStatus, searchContext, pageLimit, pageOffset},
@@ -35,7 +40,7 @@ func searchTasks(ctx context.Context, c *call) (answer, *failure) {
 		Filters: searchFilters{c.args.of(searchStatus).text, c.args.of(searchContext).text},
 		paging:  c.paging(),
 	}
-	p, failed := fetchPage[describedTasks](ctx, c, subjectTaskSearch, request, request.paging)
+	p, failed := fetchPage[describedTasks](ctx, c, botarmy.SubjectTaskSearch, request, request.paging)
 	if failed != nil {
 		return answer{}, failed
 	}

@@ -2,7 +2,11 @@
 // Bot Army, what counts as success, and their result.
 package tools
 
-import "context"
+import (
+	"context"
+
+	"aipibridge/internal/access"
+)
 
 // The list is fixed: no setting, argument or header adds to it.
 var catalogue = [...]*Tool{
@@ -11,7 +15,7 @@ var catalogue = [...]*Tool{
 
 // A Tool is one entry of the catalogue.
 type Tool struct {
-	Set                      Set // holds this tool alone
+	Set                      access.Set // holds this tool alone
 	Name, Title, Description string
 	Hints                    Hints
 
@@ -26,6 +30,9 @@ type Hints struct {
 	Idempotent  bool `json:"idempotentHint"`
 	OpenWorld   bool `json:"openWorldHint"`
 }
+
+// Catalogue lists the tools.
+func Catalogue() []*Tool { return catalogue[:] }
 
 // Find returns the tool with exactly this name, or nil.
 func Find(name string) *Tool {

@@ -12,9 +12,13 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
+	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/natsclient"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
+	"aipibridge/internal/trace"
 )
 
 // Correlation ids are no secret, so their randomness may be drawn in bulk.
@@ -22,14 +26,14 @@ func init() { uuid.EnableRandPool() }
 
 // A Toolbox runs calls. It is safe for concurrent use.
 type Toolbox struct {
-	nats     *natsclient.Client
+	nats     *botarmy.Client
 	ledger   *ledger.Ledger
 	recorder *telemetry.Recorder
 	jobs     *jobs
 }
 
 // New returns a toolbox that reaches Bot Army through the client.
-func New(client *natsclient.Client, writes *ledger.Ledger, recorder *telemetry.Recorder) *Toolbox {
+func New(client *botarmy.Client, writes *ledger.Ledger, recorder *telemetry.Recorder) *Toolbox {
 	return &Toolbox{nats: client, ledger: writes, recorder: recorder, jobs: newJobs()}
 }
 
@@ -37,9 +41,9 @@ func New(client *natsclient.Client, writes *ledger.Ledger, recorder *telemetry.R
 type Call struct {
 	Tool      *Tool
 	Arguments jsontext.Value // an object, or empty
-	Grant     Grant
+	Grant     access.Grant
 	Transport string
-	Trace     Trace
+	Trace     trace.Context
 	Output    Output
 }
 
@@ -69,15 +73,16 @@ type call struct {
 // The context comes from the grant's WithTimeout.
 func (b *Toolbox) Run(ctx context.Context, request Call) {
 	began := time.Now()
-	c := &call{Call: request, box: b, room: request.Grant.Quota.Limits().ResultBytes, correlationID: uuid.NewString()}
+	c := &call{Call: request, box: b, room: request.Grant.Meter.Limits().ResultBytes, correlationID: uuid.NewString()}
 	b.recorder.CallStarted()
 
-	record := telemetry.Call{Caller: c.Grant.Name, Tool: c.Tool.Name, Transport: c.Transport, Outcome: "ok", CorrelationID: c.correlationID}
+	record := telemetry.Call{Caller: c.Grant.Name, Tool: c.Tool.Name, Transport: c.Transport, Outcome: outcome.OK, CorrelationID: c.correlationID}
 	if failed := c.attempt(ctx); failed != nil {
 		c.fit(failed.answer())
-		record.Outcome, record.Detail = failed.reason, failed.detail
+		record.Outcome, _ = outcome.Parse(failed.reason)
+		record.Detail = failed.detail
 		if failed.reason != outcomeUnknown && errors.Is(context.Cause(ctx), context.Canceled) {
-			record.Outcome, record.Detail = "cancelled", ""
+			record.Outcome, record.Detail = outcome.Cancelled, ""
 		}
 	}
 	record.Repeat, record.Backend, record.Duration = c.repeat, c.backend, time.Since(began)
@@ -94,10 +99,10 @@ func (c *call) attempt(ctx context.Context) (failed *failure) {
 	if failed = c.args.read(c.Tool.params, c.Arguments); failed != nil {
 		return failed
 	}
-	if !c.Grant.Quota.BeginCall() {
+	if !c.Grant.Meter.BeginCall() {
 		return overLimit("this caller has too many calls in flight (MAX_CALLS)", time.Second)
 	}
-	defer c.Grant.Quota.EndCall()
+	defer c.Grant.Meter.EndCall()
 	result, failed := c.Tool.run(ctx, c)
 	if failed == nil {
 		c.fit(result)
@@ -113,8 +118,8 @@ func (c *call) send(ctx context.Context, subject string, request any, patient bo
 		panic(err)
 	}
 	header := nats.Header{"x-correlation-id": {c.correlationID}}
-	c.Trace.addTo(header)
-	reply, lost := c.box.nats.Request(ctx, natsclient.Request{Subject: subject, Header: header, Body: body, Patient: patient})
+	c.Trace.AddTo(header)
+	reply, lost := c.box.nats.Request(ctx, natsclient.Request{Subject: subject, Header: header, Body: body, SurvivesReconnect: patient})
 	switch {
 	case lost == nil:
 		return reply, nil

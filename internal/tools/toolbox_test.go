@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
 	"aipibridge/internal/standin"
 )
 
@@ -18,7 +18,7 @@ const traceParent = "00-1f2e3d4c5b6a79880123456789abcdef-0123456789abcdef-01"
 func TestTheWriteLimitCountsOnlyNewWrites(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{Tasks: []standin.Task{{ID: taskID, Title: "Old"}}})
-	twoAMinute := func(l *quota.Limits) { l.Writes = 2 }
+	twoAMinute := func(l *access.Limits) { l.Writes = 2 }
 	c := r.caller(twoAMinute)
 	c.call(create, `{}`).want(t, invalid)
 	c.callUsual(create).want(t, "ok")
@@ -50,7 +50,7 @@ func TestCallsInFlightAreLimitedPerCaller(t *testing.T) {
 	r := newRig(t, standin.Options{})
 	release := make(chan struct{})
 	heard := r.overhear(standin.SubjectRoll, standin.Hold(release))
-	twoAtOnce := func(l *quota.Limits) { l.Calls = 2 }
+	twoAtOnce := func(l *access.Limits) { l.Calls = 2 }
 	c := r.caller(twoAtOnce)
 	first, second := c.start(roll, usualArguments[roll]), c.start(roll, usualArguments[roll])
 	next(t, heard)
@@ -69,7 +69,7 @@ func TestAPanicHarmsNoOtherCall(t *testing.T) {
 	r := newRig(t, standin.Options{ChatTime: time.Hour})
 	release := make(chan struct{})
 	heard := r.overhear(standin.SubjectRoll, standin.Hold(release))
-	c := r.caller(func(l *quota.Limits) { l.Calls = 2 })
+	c := r.caller(func(l *access.Limits) { l.Calls = 2 })
 	bystander := c.start(roll, usualArguments[roll])
 	next(t, heard)
 

@@ -49,7 +49,7 @@ func (c *call) write(ctx context.Context, w write) (written, *failure) {
 	result, err := c.box.ledger.Do(ctx,
 		ledger.Write{Caller: c.Grant.Name, Tool: c.Tool.Name, Arguments: identity, Completes: w.completes, CorrelationID: c.correlationID},
 		c.admitWrite,
-		func(ctx context.Context) ledger.Outcome {
+		func(ctx context.Context, _ func()) ledger.Outcome {
 			sentAt.Store(new(time.Now()))
 			body, failed := c.send(ctx, w.subject, w.request, true)
 			answeredAt.Store(new(time.Now()))
@@ -76,7 +76,7 @@ func (c *call) write(ctx context.Context, w write) (written, *failure) {
 }
 
 func (c *call) admitWrite() error {
-	if wait := c.Grant.Quota.TakeWrite(); wait > 0 {
+	if wait := c.Grant.Meter.TakeWrite(); wait > 0 {
 		return overLimit("this caller has made too many writes (WRITE_LIMIT)", wait)
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"aipibridge/internal/quota"
+	"aipibridge/internal/access"
 )
 
 const formatVersion = "1"
@@ -114,7 +114,7 @@ func (d *Document) readCaller(name, body *yaml.Node) error {
 
 // checkOverrides holds a caller's limits to the ranges of the bridge's own.
 func checkOverrides(c Caller) error {
-	valid := quota.Limits{Rate: 1, Writes: 1, Calls: 1, Sessions: 1, ResultBytes: quota.MinResultBytes, Timeout: time.Second}
+	valid := access.Limits{Rate: 1, Writes: 1, Calls: 1, Sessions: 1, ResultBytes: access.MinResultBytes, Timeout: time.Second}
 	if err := c.Limits(valid).Check(); err != nil {
 		return errors.New(strings.ToLower(err.Error())) // the file spells the settings in lower case
 	}

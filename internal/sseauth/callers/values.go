@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"aipibridge/internal/access"
 
-	"aipibridge/internal/tools"
+	"go.yaml.in/yaml/v3"
 )
 
 // Words that stand for several tools.
@@ -23,16 +23,16 @@ const (
 )
 
 // ParseTools reads tool names and the words all and read-only, as people list them.
-func ParseTools(typed ...string) (tools.Set, error) {
-	var set tools.Set
+func ParseTools(typed ...string) (access.Set, error) {
+	var set access.Set
 	for _, name := range strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", " ")) {
 		switch strings.ToLower(name) {
 		case allTools:
-			set |= tools.All
+			set |= access.All
 		case readOnlyTools:
-			set |= tools.ReadOnly
+			set |= access.ReadOnly
 		default:
-			one, err := tools.ParseSet([]string{redact(name)})
+			one, err := access.ParseSet([]string{redact(name)})
 			if err != nil {
 				return 0, fmt.Errorf("%w, %s or %s", err, readOnlyTools, allTools)
 			}
@@ -43,17 +43,17 @@ func ParseTools(typed ...string) (tools.Set, error) {
 }
 
 // ToolWords is the shortest list that ParseTools reads as set.
-func ToolWords(set tools.Set) []string {
+func ToolWords(set access.Set) []string {
 	switch set {
-	case tools.All:
+	case access.All:
 		return []string{allTools}
-	case tools.ReadOnly:
+	case access.ReadOnly:
 		return []string{readOnlyTools}
 	}
 	return set.Names()
 }
 
-func readTools(n *yaml.Node) (tools.Set, error) {
+func readTools(n *yaml.Node) (access.Set, error) {
 	items := []*yaml.Node{n}
 	if n.Kind == yaml.SequenceNode {
 		items = n.Content
@@ -62,7 +62,7 @@ func readTools(n *yaml.Node) (tools.Set, error) {
 	if len(items) > most {
 		return 0, fmt.Errorf("the list of tools has more than %d entries", most)
 	}
-	var set tools.Set
+	var set access.Set
 	for _, item := range items {
 		text, textErr := readText(item)
 		some, err := ParseTools(text)

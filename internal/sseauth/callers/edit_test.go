@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
+	"aipibridge/internal/access"
 
-	"aipibridge/internal/tools"
+	"pgregory.net/rapid"
 )
 
 func TestMain(m *testing.M) {
@@ -39,7 +39,7 @@ func file(t *testing.T, text string) string {
 
 type change = func(*Document) error
 
-func add(name string, granted tools.Set, kind Kind) change {
+func add(name string, granted access.Set, kind Kind) change {
 	return func(d *Document) error {
 		_, err := d.Add(name, granted, Credential{Kind: kind, Created: now})
 		return err
@@ -59,7 +59,7 @@ func TestAddStoresOnlyTheHashInAPrivateFile(t *testing.T) {
 		secret, err = d.Add("aipi", 0, Credential{Kind: Token, Created: now, Expires: now.Add(day)})
 		return err
 	})
-	want := Caller{Name: "aipi", Tools: tools.All, Credentials: []Credential{{Kind: Token, ID: Hash(secret), Created: now, Expires: now.Add(day)}}}
+	want := Caller{Name: "aipi", Tools: access.All, Credentials: []Credential{{Kind: Token, ID: Hash(secret), Created: now, Expires: now.Add(day)}}}
 	if err != nil || !reflect.DeepEqual(saved, want) || !reflect.DeepEqual(must(Load(path)), []Caller{want}) {
 		t.Fatalf("%+v, %v", saved, err)
 	}
@@ -76,14 +76,14 @@ func TestAddGrantsNoMoreThanWasAskedOrHeld(t *testing.T) {
 	for _, c := range []struct {
 		name        string
 		kind        Kind
-		asked, want tools.Set
+		asked, want access.Set
 	}{
-		{"fresh", Token, 0, tools.All},
-		{"fresh", Path, 0, tools.ReadOnly},
-		{"fresh", Path, tools.All, tools.All},
+		{"fresh", Token, 0, access.All},
+		{"fresh", Path, 0, access.ReadOnly},
+		{"fresh", Path, access.All, access.All},
 		{"retired", Token, 0, dice},
 		{"RETIRED", Path, 0, dice},
-		{"retired", Token, tools.ReadOnly, tools.ReadOnly},
+		{"retired", Token, access.ReadOnly, access.ReadOnly},
 		{"null", Token, dice, dice},
 	} {
 		if _, saved, err := rewrite([]byte(fixture()), c.name, add(c.name, c.asked, c.kind)); err != nil || saved.Tools != c.want {
@@ -204,7 +204,7 @@ func TestCommandsKeepCommentsAndOtherCallers(t *testing.T) {
 			before := &Document{}
 			before.callers, _ = Parse([]byte(text))
 			old, _ := before.Caller(name)
-			command, wantActive := add(name, tools.Set(rapid.IntRange(0, int(tools.All)).Draw(t, "tools")), Token), 1
+			command, wantActive := add(name, access.Set(rapid.IntRange(0, int(access.All)).Draw(t, "tools")), Token), 1
 			if len(old.Credentials) > 0 {
 				command, wantActive = revoke(name), 0
 				if rapid.Bool().Draw(t, "rotate") {

@@ -1,5 +1,4 @@
-// Package quota holds what one caller may use, and counts what it has used.
-package quota
+package access
 
 import (
 	"cmp"
@@ -84,6 +83,9 @@ func (m *Meter) TakeRequests(n int) time.Duration { return take(m.requests, n) }
 
 // TakeWrite spends one write, or returns how long to wait.
 func (m *Meter) TakeWrite() time.Duration { return take(m.writes, 1) }
+
+// ReturnWrite gives back a write that was taken and then certainly did not happen.
+func (m *Meter) ReturnWrite() { m.writes.AllowN(time.Now(), -1) }
 
 // take rounds the wait up to whole seconds, the unit of Retry-After.
 func take(limiter *rate.Limiter, n int) time.Duration {

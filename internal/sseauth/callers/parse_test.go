@@ -11,8 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"aipibridge/internal/quota"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
 )
 
 var now = time.Date(2027, 1, 2, 9, 0, 0, 0, time.UTC)
@@ -39,15 +38,15 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestVersion1StillOpens(t *testing.T) {
 	want := []Caller{
-		{"aipi", tools.All, quota.Limits{Rate: 5, Writes: 10, Calls: 2, Sessions: 3, ResultBytes: 4000, Timeout: 6 * time.Second}, []Credential{
+		{"aipi", access.All, access.Limits{Rate: 5, Writes: 10, Calls: 2, Sessions: 3, ResultBytes: 4000, Timeout: 6 * time.Second}, []Credential{
 			{Kind: Token, ID: Hash("old"), Created: now.Add(-93 * day), Expires: now.Add(day)},
 			{Kind: Token, ID: Hash("new"), Created: now},
 		}},
-		{"home", tools.ReadOnly, quota.Limits{}, []Credential{{Kind: Path, ID: Hash("path"), Expires: time.Date(2027, 3, 31, 0, 0, 0, 0, time.UTC)}}},
-		{"chatgpt", must(ParseTools("gtd_task_list", "gtd_task_create")), quota.Limits{}, []Credential{
+		{"home", access.ReadOnly, access.Limits{}, []Credential{{Kind: Path, ID: Hash("path"), Expires: time.Date(2027, 3, 31, 0, 0, 0, 0, time.UTC)}}},
+		{"chatgpt", must(ParseTools("gtd_task_list", "gtd_task_create")), access.Limits{}, []Credential{
 			{Kind: OAuth, ID: AccountID("https://login.example", "007"), Issuer: "https://login.example", Subject: "007"},
 		}},
-		{"retired", must(ParseTools("random_roll")), quota.Limits{}, nil},
+		{"retired", must(ParseTools("random_roll")), access.Limits{}, nil},
 	}
 	if got, err := Parse([]byte(fixture())); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -156,9 +155,9 @@ func TestParseExpiry(t *testing.T) {
 }
 
 func TestLimitsFallBackOneByOne(t *testing.T) {
-	caller := Caller{Overrides: quota.Limits{Writes: 7, Timeout: time.Minute}}
-	got := caller.Limits(quota.Limits{Rate: 1, Writes: 2, Calls: 3, Sessions: 4, ResultBytes: 5, Timeout: 6})
-	if want := (quota.Limits{Rate: 1, Writes: 7, Calls: 3, Sessions: 4, ResultBytes: 5, Timeout: time.Minute}); got != want {
+	caller := Caller{Overrides: access.Limits{Writes: 7, Timeout: time.Minute}}
+	got := caller.Limits(access.Limits{Rate: 1, Writes: 2, Calls: 3, Sessions: 4, ResultBytes: 5, Timeout: 6})
+	if want := (access.Limits{Rate: 1, Writes: 7, Calls: 3, Sessions: 4, ResultBytes: 5, Timeout: time.Minute}); got != want {
 		t.Errorf("%+v, want %+v", got, want)
 	}
 	if got := caller.DescribeOverrides(); got != "write_limit=7,timeout=1m0s" {

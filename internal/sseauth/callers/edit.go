@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"aipibridge/internal/access"
 
-	"aipibridge/internal/tools"
+	"go.yaml.in/yaml/v3"
 )
 
 // Add gives a new or revoked caller one credential, and returns its secret
 // unless that is an OAuth account. Zero for granted means every tool, or for a
 // secret path the read-only ones, and never more than a revoked caller had.
-func (d *Document) Add(name string, granted tools.Set, c Credential) (secret string, err error) {
+func (d *Document) Add(name string, granted access.Set, c Credential) (secret string, err error) {
 	if err := checkName(name); err != nil {
 		return "", err
 	}
@@ -26,8 +26,8 @@ func (d *Document) Add(name string, granted tools.Set, c Credential) (secret str
 		return "", fmt.Errorf("%s already has a credential: use `bridge token rotate`, or revoke it first", existing.Name)
 	}
 	if granted == 0 {
-		if granted = cmp.Or(existing.Tools, tools.All); c.Kind == Path {
-			granted &= tools.ReadOnly
+		if granted = cmp.Or(existing.Tools, access.All); c.Kind == Path {
+			granted &= access.ReadOnly
 		}
 	}
 	if granted == 0 {

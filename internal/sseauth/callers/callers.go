@@ -13,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"aipibridge/internal/quota"
-	"aipibridge/internal/tools"
+	"aipibridge/internal/access"
 )
 
 // Default names the caller of the single token. The file cannot use the name.
@@ -23,14 +22,14 @@ const Default = "default"
 // A Caller is one entry of the file.
 type Caller struct {
 	Name        string
-	Tools       tools.Set
-	Overrides   quota.Limits // a zero field is not overridden
+	Tools       access.Set
+	Overrides   access.Limits // a zero field is not overridden
 	Credentials []Credential
 }
 
 // Limits lays the caller's overrides over the bridge's defaults.
-func (c Caller) Limits(defaults quota.Limits) quota.Limits {
-	return quota.Limits{
+func (c Caller) Limits(defaults access.Limits) access.Limits {
+	return access.Limits{
 		Rate:        cmp.Or(c.Overrides.Rate, defaults.Rate),
 		Writes:      cmp.Or(c.Overrides.Writes, defaults.Writes),
 		Calls:       cmp.Or(c.Overrides.Calls, defaults.Calls),
