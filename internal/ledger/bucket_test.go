@@ -159,7 +159,8 @@ func TestVersion1ValuesStillOpen(t *testing.T) {
 	s := must(newSealer(secret))
 	k := s.key(create("Oil the gate").identity())
 	got, err := s.open(k, must(hex.DecodeString(sample[1])))
-	want := entry{Outcome{Done, "reason", "detail", taskID}, time.Date(2000, 1, 1, 0, 2, 0, 0, time.UTC), "attempt", true, true}
+	// Its reason, "reason", is no outcome's word, and only a write that is NotDone has a use for one.
+	want := entry{Outcome{State: Done, Detail: "detail", TaskID: taskID}, time.Date(2000, 1, 1, 0, 2, 0, 0, time.UTC), "attempt", true, true}
 	if string(k) != sample[0] || err != nil || got != want {
 		t.Fatalf("key %s: %+v, %v", k, got, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/receipts"
 )
 
@@ -64,11 +65,11 @@ func (f *flight) leave(cause error) (Result, error) {
 
 // settle notes the outcome of a write that was sent, and reports whether it came
 // too late for the leader.
-func (f *flight) settle(outcome Outcome) (late bool) {
+func (f *flight) settle(ended Outcome) (late bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.settled, f.result = true, Result{Outcome: outcome}
-	if outcome.State != NotDone {
+	f.settled, f.result = true, Result{Outcome: ended}
+	if ended.State != NotDone {
 		f.result.HeldUntil = f.until
 	}
 	return f.leaderLeft
@@ -97,7 +98,7 @@ func (l *Ledger) fly(f *flight, c *claim, send Send) {
 	ctx, cancel := context.WithDeadline(l.life, c.Until)
 	defer cancel()
 
-	outcome := Outcome{State: NotDone, Reason: "unavailable"}
+	ended := Outcome{State: NotDone, Reason: outcome.Unavailable}
 	if err := l.record(f.write, receipts.Sending, Outcome{}); err != nil {
 		f.err = fmt.Errorf("%w: %w", ErrJournal, err)
 	} else {
@@ -109,16 +110,16 @@ func (l *Ledger) fly(f *flight, c *claim, send Send) {
 		case !f.depart():
 			f.givenUp = true
 		default:
-			outcome = l.sendOnce(ctx, f, send)
+			ended = l.sendOnce(ctx, f, send)
 		}
 		// The journal keeps an outcome that it cannot store yet, and record logs it.
-		_ = l.record(f.write, events[outcome.State], outcome)
+		_ = l.record(f.write, events[ended.State], ended)
 	}
 
-	share := func() error { return l.share(c, f.write, outcome) }
+	share := func() error { return l.share(c, f.write, ended) }
 	err := share()
 	// While the store lacks the outcome, the flight answers this process's repeats.
-	if err == nil || outcome.State == NotDone {
+	if err == nil || ended.State == NotDone {
 		l.disband(f)
 	}
 	close(f.landed)
@@ -128,15 +129,15 @@ func (l *Ledger) fly(f *flight, c *claim, send Send) {
 	}
 }
 
-func (l *Ledger) sendOnce(ctx context.Context, f *flight, send Send) (outcome Outcome) {
+func (l *Ledger) sendOnce(ctx context.Context, f *flight, send Send) (ended Outcome) {
 	w := f.write
 	defer func() {
 		// No caller's recovery covers this goroutine.
 		if cause := recover(); cause != nil {
 			l.recorder.Log().Error("write panicked", "tool", w.Tool, "correlation_id", w.CorrelationID, "error", fmt.Sprint(cause))
 		}
-		if f.settle(outcome) {
-			l.recorder.WriteSettledLate(w.Caller, w.Tool, outcome.label(), w.CorrelationID)
+		if f.settle(ended) {
+			l.recorder.WriteSettledLate(w.Caller, w.Tool, ended.label(), w.CorrelationID)
 		}
 	}()
 	return send(ctx, func() {})
@@ -148,14 +149,14 @@ func (o Outcome) label() string {
 	case Done:
 		return "ok"
 	case NotDone:
-		return o.Reason
+		return o.Reason.String()
 	}
 	return "outcome_unknown"
 }
 
 var events = map[State]receipts.Event{Unknown: receipts.Unknown, Done: receipts.Done, NotDone: receipts.NotDone}
 
-func (l *Ledger) record(w Write, event receipts.Event, outcome Outcome) error {
+func (l *Ledger) record(w Write, event receipts.Event, ended Outcome) error {
 	if l.journal == nil {
 		return nil
 	}
@@ -166,8 +167,8 @@ func (l *Ledger) record(w Write, event receipts.Event, outcome Outcome) error {
 		Digest:        l.journal.Digest(w.identity()),
 		CorrelationID: w.CorrelationID,
 		Completes:     w.Completes,
-		TaskID:        outcome.TaskID,
-		Reason:        outcome.Reason,
+		TaskID:        ended.TaskID,
+		Reason:        ended.storedReason(),
 	})
 	if err != nil {
 		l.recorder.Log().Error("receipt not stored", "event", event, "correlation_id", w.CorrelationID, "error", err.Error())
@@ -176,14 +177,14 @@ func (l *Ledger) record(w Write, event receipts.Event, outcome Outcome) error {
 }
 
 // share tells the store how a write ended.
-func (l *Ledger) share(c *claim, w Write, outcome Outcome) error {
+func (l *Ledger) share(c *claim, w Write, ended Outcome) error {
 	// Not l.life: an outcome that Close cuts short is still worth storing.
 	ctx := context.Background()
-	if outcome.State == NotDone {
+	if ended.State == NotDone {
 		return l.replace(ctx, c, entry{})
 	}
-	err := l.replace(ctx, c, entry{Outcome: outcome, Until: c.Until, Attempt: c.Attempt})
-	if err != nil || outcome.State != Done || w.Completes == "" {
+	err := l.replace(ctx, c, entry{Outcome: ended, Until: c.Until, Attempt: c.Attempt})
+	if err != nil || ended.State != Done || w.Completes == "" {
 		return err
 	}
 	k := l.store.key(markIdentity(w.Completes))
@@ -211,4 +212,12 @@ func pause(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 		return true
 	}
+}
+
+// storedReason is the reason's word in receipts and in the bucket.
+func (o Outcome) storedReason() string {
+	if o.Reason == outcome.InternalError {
+		return ""
+	}
+	return o.Reason.String()
 }

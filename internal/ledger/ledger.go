@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/receipts"
 	"aipibridge/internal/telemetry"
 )
@@ -46,8 +47,9 @@ const (
 
 // Outcome is how a write ended.
 type Outcome struct {
-	State                  State
-	Reason, Detail, TaskID string
+	State          State
+	Reason         outcome.Outcome // why a write is NotDone
+	Detail, TaskID string
 }
 
 // Result is an outcome as one call sees it.

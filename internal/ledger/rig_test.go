@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 )
 
@@ -24,8 +25,8 @@ const (
 
 var (
 	done    = Outcome{State: Done, TaskID: taskID}
-	notDone = Outcome{State: NotDone, Reason: "rejected", Detail: "validation_error"}
-	unknown = Outcome{Reason: "outcome_unknown", Detail: "empty reply"}
+	notDone = Outcome{State: NotDone, Reason: outcome.Rejected, Detail: "validation_error"}
+	unknown = Outcome{Reason: outcome.Unknown, Detail: "empty reply"}
 )
 
 func must[T any](value T, err error) T {

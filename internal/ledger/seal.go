@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"aipibridge/internal/outcome"
 )
 
 // A value is this byte, then a nonce and an AES-256-GCM box around a storedEntry.
@@ -55,7 +57,7 @@ func (s sealer) key(identity []byte) key {
 }
 
 func (s sealer) seal(k key, e entry) ([]byte, error) {
-	plain, err := json.Marshal(storedEntry{e.State, e.Reason, e.Detail, e.TaskID, e.Until.UTC(), e.Attempt, e.Pending, e.Mark})
+	plain, err := json.Marshal(storedEntry{e.State, e.storedReason(), e.Detail, e.TaskID, e.Until.UTC(), e.Attempt, e.Pending, e.Mark})
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +79,8 @@ func (s sealer) open(k key, value []byte) (entry, error) {
 	}
 	var e storedEntry
 	err = json.Unmarshal(plain, &e)
-	return entry{Outcome{e.State, e.Reason, e.Detail, e.TaskID}, e.Until, e.Attempt, e.Pending, e.Mark}, err
+	reason, _ := outcome.Parse(e.Reason)
+	return entry{Outcome{e.State, reason, e.Detail, e.TaskID}, e.Until, e.Attempt, e.Pending, e.Mark}, err
 }
 
 func boundTo(k key) []byte { return append([]byte{valueVersion}, k...) }

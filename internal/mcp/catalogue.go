@@ -8,10 +8,6 @@ import (
 	"aipibridge/internal/tools"
 )
 
-const instructions = "Tools for one person's tasks, documents, chat and dice. " +
-	"A failed call's text starts with its reason and says what to do. " +
-	"After outcome_unknown the write may have happened: search before repeating it."
-
 // The catalogue holds every answer that never changes, encoded once.
 type catalogue struct {
 	handshakes map[string]string // by revision
@@ -40,7 +36,7 @@ type introduction struct {
 }
 
 func newCatalogue(version string) *catalogue {
-	self, intro := implementation{"aipi-bridge", version}, introduction{Instructions: instructions}
+	self, intro := implementation{"aipi-bridge", version}, introduction{Instructions: tools.Instructions}
 	c := &catalogue{handshakes: map[string]string{}, entries: map[string][]entry{}}
 	for _, revision := range Revisions {
 		c.handshakes[revision] = members(struct {

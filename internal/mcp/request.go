@@ -138,10 +138,6 @@ func (r *request) run() *Refusal {
 
 func (r *request) callTool() *Refusal {
 	peer := &r.exchange.peer
-	// A tool that the caller was not given looks like one that does not exist.
-	if r.tool == nil || peer.Grant.Tools&r.tool.Set == 0 {
-		return refuse(codeInvalidParams, "unknown_tool", "Unknown tool. The tools are: "+strings.Join(peer.Grant.Tools.Names(), ", ")+".")
-	}
 	call := tools.Call{Tool: r.tool, Grant: peer.Grant, Transport: peer.Transport, Trace: peer.Trace, Output: r}
 	if r.Params.Arguments.Kind() == '{' {
 		call.Arguments = r.Params.Arguments
@@ -151,7 +147,9 @@ func (r *request) callTool() *Refusal {
 	if given := (trace.Context{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}); given.Valid() {
 		call.Trace = given
 	}
-	r.exchange.server.toolbox.Run(r.ctx, call)
+	if refusal := r.exchange.server.toolbox.Run(r.ctx, call); refusal != nil {
+		return refuse(codeInvalidParams, refusal.Reason.String(), refusal.Advice())
+	}
 	return nil
 }
 

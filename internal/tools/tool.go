@@ -8,6 +8,11 @@ import (
 	"aipibridge/internal/access"
 )
 
+// Instructions are what a model reads about the tools as a whole.
+const Instructions = "Tools for one person's tasks, documents, chat and dice. " +
+	"A failed call's text starts with its reason and says what to do. " +
+	"After outcome_unknown the write may have happened: search before repeating it."
+
 // The list is fixed: no setting, argument or header adds to it.
 var catalogue = [...]*Tool{
 	&chatTool, &taskListTool, &taskCreateTool, &taskCompleteTool, &taskSearchTool, &docsQueryTool, &randomRollTool,

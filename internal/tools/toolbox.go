@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -71,7 +72,12 @@ type call struct {
 
 // Run runs a call within its caller's limits, encodes its result and records it.
 // The context comes from the grant's WithTimeout.
-func (b *Toolbox) Run(ctx context.Context, request Call) {
+// It refuses a tool that the caller was not given just as one that does not exist.
+func (b *Toolbox) Run(ctx context.Context, request Call) *outcome.Refusal {
+	if request.Tool == nil || request.Grant.Tools&request.Tool.Set == 0 {
+		granted := strings.Join(request.Grant.Tools.Names(), ", ")
+		return &outcome.Refusal{Reason: outcome.UnknownTool, Message: "Unknown tool. The tools are: " + granted + "."}
+	}
 	began := time.Now()
 	c := &call{Call: request, box: b, room: request.Grant.Meter.Limits().ResultBytes, correlationID: uuid.NewString()}
 	b.recorder.CallStarted()
@@ -87,6 +93,7 @@ func (b *Toolbox) Run(ctx context.Context, request Call) {
 	}
 	record.Repeat, record.Backend, record.Duration = c.repeat, c.backend, time.Since(began)
 	b.recorder.CallEnded(record)
+	return nil
 }
 
 func (c *call) attempt(ctx context.Context) (failed *failure) {

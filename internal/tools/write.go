@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"aipibridge/internal/ledger"
+	"aipibridge/internal/outcome"
 )
 
 // A write is a create or a complete.
@@ -70,7 +71,7 @@ func (c *call) write(ctx context.Context, w write) (written, *failure) {
 	case ledger.Done:
 		return written{result.TaskID, result.Repeat}, nil
 	case ledger.NotDone:
-		return written{}, fail(result.Reason, result.Detail)
+		return written{}, fail(result.Reason.String(), result.Detail)
 	}
 	return written{}, unknownOutcome(result)
 }
@@ -96,9 +97,10 @@ func (w write) judge(body []byte, failed *failure) ledger.Outcome {
 	}
 	// A refusal that names a task which the request did not name may have made it.
 	if id, named := namedTask(r); failed.certain && (!named || id != "" && id == w.completes) {
-		return ledger.Outcome{State: ledger.NotDone, Reason: failed.reason, Detail: failed.detail}
+		reason, _ := outcome.Parse(failed.reason)
+		return ledger.Outcome{State: ledger.NotDone, Reason: reason, Detail: failed.detail}
 	}
-	return ledger.Outcome{State: ledger.Unknown, Reason: outcomeUnknown, Detail: failed.detail}
+	return ledger.Outcome{State: ledger.Unknown, Reason: outcome.Unknown, Detail: failed.detail}
 }
 
 func notSent(err error) *failure {
