@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // due dates use TZ, and the image has no zone files
 
 	"github.com/alecthomas/kong"
 
 	"aipibridge/internal/config"
+	"aipibridge/internal/program"
 )
 
 type cli struct {
@@ -30,7 +32,7 @@ To serve, set $AIPI_BRIDGE_MCP_TOKEN (make one with 'openssl rand -hex 32') and 
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "bridge:", err)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", program.Name, program.Commands(err.Error()))
 		os.Exit(1)
 	}
 }
@@ -41,10 +43,10 @@ func run() error {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	config.TidyEnvironment()
-	command, err := kong.Must(new(cli), kong.Name("bridge"), kong.Description(description),
+	command, err := kong.Must(new(cli), kong.Name(program.Name), kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.BindTo(ctx, (*context.Context)(nil))).Parse(os.Args[1:])
 	if err != nil {
-		return fmt.Errorf("%w (see bridge --help)", err)
+		return fmt.Errorf("%w (see %s --help)", err, program.Name)
 	}
 	return command.Run()
 }
