@@ -125,6 +125,15 @@ func (c *Client) Conn() *nats.Conn {
 	return nil
 }
 
+// MaxPayload is the size of the largest message that the broker carries. While there
+// is no connection it is NATS's default.
+func (c *Client) MaxPayload() int {
+	if l := c.link.Load(); l != nil {
+		return int(l.conn.MaxPayload())
+	}
+	return 1 << 20
+}
+
 func (c *Client) keepConnected(ctx context.Context, attempted func()) {
 	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
 		l, err := c.dial(ctx)
