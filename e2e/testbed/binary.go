@@ -1,7 +1,10 @@
 package testbed
 
 import (
+	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-var builds sync.Map // command name to func() (string, error)
+var builds sync.Map // program name to func() (string, error)
 
 // Binary returns the path of a program under cmd/, such as "bridge", built from
 // the current source, and with the race detector if the test has it.
@@ -35,7 +38,7 @@ func program(t testing.TB, name string, source ...string) string {
 	t.Helper()
 	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(name, source) }))
 	path, err := once.(func() (string, error))()
-	check(t, err)
+	Check(t, err)
 	return path
 }
 
@@ -43,21 +46,26 @@ func program(t testing.TB, name string, source ...string) string {
 func Root(t testing.TB) string {
 	t.Helper()
 	root, err := moduleRoot()
-	check(t, err)
+	Check(t, err)
 	return root
 }
 
 var moduleRoot = sync.OnceValues(func() (string, error) {
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
-	return filepath.Dir(strings.TrimSpace(string(goMod))), err
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir, nil
+		}
+	}
+	return "", errors.Join(err, errors.New("no folder above this one holds go.mod"))
 })
 
-// build keeps one copy for all test processes, which `go build` leaves alone
-// while it is up to date.
+// build keeps one copy for all test processes, and runs the compiler only when
+// the source has changed.
 func build(name string, source []string) (string, error) {
 	root, err := moduleRoot()
 	if err != nil {
-		return "", fmt.Errorf("find the module: %w", err)
+		return "", err
 	}
 	path := filepath.Join(root, ".testbed", name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -69,23 +77,41 @@ func build(name string, source []string) (string, error) {
 	}
 	defer lock.Close()
 
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, source...)...)
+	current, err := fingerprint(root)
+	if err != nil {
+		return "", err
+	}
+	built, _ := os.ReadFile(path + ".source") // absent before the first build
+	if _, err := os.Stat(path); err == nil && string(built) == current {
+		return path, nil
+	}
+	// Symbols and DWARF slow the link, and a profile would recompile every package.
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-pgo=off", "-ldflags=-s -w", "-o", path}, source...)...)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
 	}
-	return path, dependOnSource(root)
+	return path, os.WriteFile(path+".source", []byte(current), 0o644)
 }
 
-// dependOnSource lists the source folders, which is how `go test` learns that a
-// cached pass is stale once they change.
-func dependOnSource(root string) error {
-	for _, dir := range []string{"cmd", "internal"} {
-		err := filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ os.DirEntry, err error) error { return err })
-		if err != nil {
+// fingerprint covers the toolchain, the modules and every file that a program can
+// be built from. Reading them also tells `go test` when a cached pass is stale.
+func fingerprint(root string) (string, error) {
+	hash := sha256.New()
+	info, _ := debug.ReadBuildInfo()
+	fmt.Fprintln(hash, info.GoVersion, os.Getenv("GOFLAGS"))
+	for _, top := range []string{"go.mod", "cmd", "internal", "deploy"} {
+		err := filepath.WalkDir(filepath.Join(root, top), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() || strings.HasSuffix(path, "_test.go") {
+				return err
+			}
+			text, err := os.ReadFile(path)
+			fmt.Fprintf(hash, "%s %d\n%s", path, len(text), text)
 			return err
+		})
+		if err != nil {
+			return "", err
 		}
 	}
-	_, err := os.Stat(filepath.Join(root, "go.mod"))
-	return err
+	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }

@@ -27,7 +27,7 @@ type Broker struct {
 func StartBroker(t testing.TB, configure ...func(*server.Options)) *Broker {
 	t.Helper()
 	running, err := standin.StartBroker(configure...)
-	check(t, err)
+	Check(t, err)
 	port := running.Addr().(*net.TCPAddr).Port
 	b := &Broker{
 		URL:       running.ClientURL(),
@@ -58,7 +58,7 @@ func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Stop()
 	running, err := standin.StartBroker(b.configure...)
-	check(b.t, err)
+	Check(b.t, err)
 	b.Server = running
 	awaitReturn(b.t, b.conns)
 }
@@ -85,7 +85,7 @@ func connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
 	conn, err := nats.Connect(url, append([]nats.Option{
 		nats.Timeout(Patience), nats.MaxReconnects(-1), nats.ReconnectWait(10 * time.Millisecond), nats.ReconnectJitter(0, 0),
 	}, options...)...)
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -94,6 +94,6 @@ func connect(t testing.TB, url string, options ...nats.Option) *nats.Conn {
 func (b *Broker) StartArmy(options standin.Options, connect ...nats.Option) *standin.Army {
 	b.t.Helper()
 	army, err := standin.Start(b.Connect(connect...), options)
-	check(b.t, err)
+	Check(b.t, err)
 	return army
 }

@@ -60,7 +60,7 @@ func (r Response) Reason() string {
 func (c *Client) Do(method, path, body string) Response {
 	c.t.Helper()
 	response, err := c.Try(method, path, body)
-	check(c.t, err)
+	Check(c.t, err)
 	return response
 }
 

@@ -36,7 +36,7 @@ func StartCluster(t testing.TB) *Cluster {
 	}
 	var err error
 	c.api, err = jetstream.New(c.Nodes[0].Connect())
-	check(t, err)
+	Check(t, err)
 	return c
 }
 

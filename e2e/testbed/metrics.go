@@ -13,7 +13,7 @@ func Metric(t testing.TB, page, name string, labels ...string) float64 {
 	t.Helper()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(page))
-	check(t, err)
+	Check(t, err)
 	var sum float64
 	for _, series := range families[name].GetMetric() {
 		has := map[string]string{}

@@ -76,6 +76,6 @@ func (n *Node) Connect() *nats.Conn {
 func (n *Node) StartArmy() *standin.Army {
 	n.t.Helper()
 	army, err := standin.Start(n.Connect(), standin.Options{})
-	check(n.t, err)
+	Check(n.t, err)
 	return army
 }

@@ -3,6 +3,7 @@ package testbed
 import (
 	"bytes"
 	"context"
+	"maps"
 	"os"
 	"os/exec"
 	"strings"
@@ -38,11 +39,17 @@ func hasOwnName(name string) bool {
 	return strings.HasPrefix(name, "GO")
 }
 
-// Command prepares a program under cmd/ with an empty home and only these variables.
+// Command prepares a program under cmd/ with an empty home and only these variables,
+// so it finds none of the user's own files. It inherits GOMAXPROCS alone.
 func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Binary(t, program), args...)
-	cmd.Env = append([]string{"HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}, env.list()...)
+	home := t.TempDir()
+	all := Env{"HOME": home, "GOMAXPROCS": os.Getenv("GOMAXPROCS"), "GORACE": "atexit_sleep_ms=0"}
+	// The system-wide folders too, which default to /etc/xdg and the like.
+	all["XDG_CONFIG_DIRS"], all["XDG_DATA_DIRS"] = home, home
+	maps.Copy(all, env)
+	cmd.Env = all.list()
 	return cmd
 }
 
@@ -77,7 +84,7 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 		_ = cmd.Wait() // the exit code tells
 		markExited()
 	}()
-	check(t, err)
+	Check(t, err)
 	t.Cleanup(func() {
 		p.Kill()
 		if _, report, found := strings.Cut(p.Stderr(), "WARNING: DATA RACE"); found {
@@ -105,7 +112,7 @@ func (p *Process) Exited() bool { return p.exited.Err() != nil }
 // Signal sends a signal.
 func (p *Process) Signal(signal os.Signal) {
 	p.t.Helper()
-	check(p.t, p.cmd.Process.Signal(signal))
+	Check(p.t, p.cmd.Process.Signal(signal))
 }
 
 // Wait waits for the process to end by itself.

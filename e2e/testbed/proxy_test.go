@@ -17,7 +17,7 @@ func TestTheProxyFreezesAndCutsAndTheBrokerComesBack(t *testing.T) {
 	broker.Restart()
 	link := StartProxy(t, broker.Addr)
 	conn, err := nats.Connect(link.Addr, nats.Timeout(Patience), nats.MaxReconnects(-1), nats.ReconnectWait(time.Millisecond))
-	check(t, err)
+	Check(t, err)
 	defer conn.Close()
 
 	link.Freeze()

@@ -25,18 +25,18 @@ type RawStream struct {
 func (c *Client) OpenRaw(lastEventID string) *RawStream {
 	c.t.Helper()
 	request, err := http.NewRequest(http.MethodGet, c.base+"/sse", nil)
-	check(c.t, err)
+	Check(c.t, err)
 	request.Header = c.Header.Clone()
 	if lastEventID != "" {
 		request.Header.Set("Last-Event-ID", lastEventID)
 	}
 	conn, err := net.Dial("tcp", request.URL.Host)
-	check(c.t, err)
+	Check(c.t, err)
 	c.t.Cleanup(func() { conn.Close() })
-	check(c.t, conn.SetDeadline(time.Now().Add(Patience)))
-	check(c.t, request.Write(conn))
+	Check(c.t, conn.SetDeadline(time.Now().Add(Patience)))
+	Check(c.t, request.Write(conn))
 	response, err := http.ReadResponse(bufio.NewReader(conn), request)
-	check(c.t, err)
+	Check(c.t, err)
 	if response.StatusCode != http.StatusOK {
 		c.t.Fatalf("GET /sse: %s", response.Status)
 	}
@@ -53,10 +53,10 @@ func (s *RawStream) Next() Message {
 
 func (s *RawStream) nextData() (data string) {
 	s.Via.t.Helper()
-	check(s.Via.t, s.Conn.SetReadDeadline(time.Now().Add(Patience)))
+	Check(s.Via.t, s.Conn.SetReadDeadline(time.Now().Add(Patience)))
 	for data == "" {
 		event, err := s.events.ReadEvent()
-		check(s.Via.t, err)
+		Check(s.Via.t, err)
 		for line := range strings.SplitSeq(string(event), "\n") {
 			switch field, value, _ := strings.Cut(line, ": "); field {
 			case "data":

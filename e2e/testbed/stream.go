@@ -28,7 +28,7 @@ func (c *Client) Open() *Stream {
 	c.t.Cleanup(cancel)
 	defer time.AfterFunc(Patience, cancel).Stop()
 	response, err := c.send(ctx, http.MethodGet, "/sse", "")
-	check(c.t, err)
+	Check(c.t, err)
 	if response.StatusCode != http.StatusOK {
 		body, _ := io.ReadAll(response.Body)
 		c.t.Fatalf("GET /sse: %d %s", response.StatusCode, body)
@@ -38,7 +38,7 @@ func (c *Client) Open() *Stream {
 
 	// The endpoint is relative to the origin, not to the client's base.
 	base, err := url.Parse(c.base)
-	check(c.t, err)
+	Check(c.t, err)
 	via := *c
 	via.base = base.Scheme + "://" + base.Host
 	s := &Stream{Poster: Poster{Via: &via}, events: events, close: cancel}

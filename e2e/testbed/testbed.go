@@ -5,6 +5,8 @@
 package testbed
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 )
@@ -33,9 +35,26 @@ func await(holds func() bool) bool {
 	return true
 }
 
-func check(t testing.TB, err error) {
+// Check fails the test at once if err is not nil.
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Must returns the value, or panics with the error: Must(os.ReadFile(path)).
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// TempFile writes a file that only its owner can read, and returns its path.
+func TempFile(t testing.TB, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	Check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
 }

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,4 +39,31 @@ func Hold(release <-chan struct{}) Interceptor {
 // Replace sends this body in place of the reply.
 func Replace(body string) Interceptor {
 	return func(request *nats.Msg, _ []byte) { Deliver(request, []byte(body)) }
+}
+
+// Hold keeps back a subject's replies, whose work is done, until release is
+// called. That sends them in order and ends the hold; a second call does nothing.
+func (a *Army) Hold(subject string) (release func()) {
+	var (
+		mu       sync.Mutex
+		held     []func()
+		released bool
+	)
+	a.Intercept(subject, func(request *nats.Msg, reply []byte) {
+		mu.Lock()
+		defer mu.Unlock()
+		if released {
+			Deliver(request, reply)
+			return
+		}
+		held = append(held, func() { Deliver(request, reply) })
+	})
+	return sync.OnceFunc(func() {
+		mu.Lock()
+		defer mu.Unlock()
+		released = true
+		for _, send := range held {
+			send()
+		}
+	})
 }
