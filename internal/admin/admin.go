@@ -8,10 +8,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
-	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"aipibridge/internal/telemetry"
@@ -66,18 +63,4 @@ func addressedHere(r *http.Request, bound string) bool {
 func isLoopback(host string) bool {
 	addr, _ := netip.ParseAddr(host)
 	return addr.IsLoopback() || strings.EqualFold(host, "localhost")
-}
-
-var inMilliseconds = json.WithMarshalers(json.MarshalToFunc(func(out *jsontext.Encoder, d time.Duration) error {
-	return out.WriteToken(jsontext.Float(float64(d.Microseconds()) / 1000))
-}))
-
-func writeStatus(w http.ResponseWriter, status telemetry.Status) {
-	body, err := json.Marshal(status, inMilliseconds, jsontext.AllowInvalidUTF8(true))
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) // the reader has gone
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// Each caller can make 84 series, one for each tool and outcome. Those that
-	// call after this many others share a label; the log still names them.
+	// Each caller can make a series for every tool and outcome. Those that call
+	// after this many others share a label; the log still names them.
 	maxLabelledCallers = 100
 	otherCallers       = "(other)"
 )
@@ -30,9 +30,17 @@ type Call struct {
 	Backend       time.Duration   `json:"backend_ms"` // 0: nothing was sent
 }
 
-// A tool holds all that a call needs, resolved once, so that recording one
+// A CallEntry is a call in the history.
+type CallEntry struct {
+	At time.Time `json:"at"`
+	Call
+	SettledAs *outcome.Outcome `json:"settled_as,omitzero"` // of a write that was unknown
+	Remedy    string           `json:"remedy,omitzero"`
+}
+
+// toolStats holds all that a call needs, resolved once, so that recording one
 // allocates nothing and hashes no labels.
-type tool struct {
+type toolStats struct {
 	calls                       [outcome.Count]prometheus.Counter
 	lines                       [outcome.Count]slog.Handler // with the tool and the outcome already encoded
 	callSeconds, backendSeconds prometheus.Observer
@@ -41,8 +49,8 @@ type tool struct {
 	chart chart // guarded by Recorder.mu
 }
 
-func (r *Recorder) newTool(name string) *tool {
-	t := &tool{
+func (r *Recorder) newToolStats(name string) *toolStats {
+	t := &toolStats{
 		callSeconds:    r.metrics.callSeconds.WithLabelValues(name),
 		backendSeconds: r.metrics.backendSeconds.WithLabelValues(name),
 		repeats:        r.metrics.repeats.WithLabelValues(name),
@@ -54,11 +62,22 @@ func (r *Recorder) newTool(name string) *tool {
 	return t
 }
 
-// An account is what is kept about one caller.
-type account struct {
-	label    string
-	calls    map[*tool]*[outcome.Count]prometheus.Counter
+// callerStats is what is kept about one caller. Names come from the callers file,
+// never from a request, so there are few.
+type callerStats struct {
+	contactTracker
+	label    string // "" until its first call
+	calls    map[*toolStats]*[outcome.Count]prometheus.Counter
 	lastCall time.Time
+}
+
+func (r *Recorder) caller(name string) *callerStats {
+	c := r.callerStats[name]
+	if c == nil {
+		c = &callerStats{calls: map[*toolStats]*[outcome.Count]prometheus.Counter{}}
+		r.callerStats[name] = c
+	}
+	return c
 }
 
 // CallStarted counts a call as in flight until CallEnded.
@@ -72,7 +91,7 @@ func (r *Recorder) CallEnded(c Call) {
 	if t == nil {
 		return
 	}
-	c.Detail = clip(c.Detail, maxDetail)
+	c.Detail = r.clean(c.Detail, maxDetail)
 	entry := CallEntry{At: time.Now(), Call: c}
 
 	t.calls[c.Outcome].Inc()
@@ -87,39 +106,43 @@ func (r *Recorder) CallEnded(c Call) {
 	logCall(t.lines[c.Outcome], &entry)
 }
 
-func (r *Recorder) remember(t *tool, e *CallEntry) {
+func (r *Recorder) remember(t *toolStats, e *CallEntry) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t.chart.add(e.At.Sub(r.started), e.Outcome, e.Duration)
+	charted := e.Outcome
+	if e.Outcome == outcome.Unknown {
+		if s := r.settlementOf(e.CorrelationID); s != nil {
+			charted, e.SettledAs = s.as, new(s.as)
+		}
+	}
+	t.chart.add(e.At.Sub(r.started), charted, e.Duration)
 	r.calls.add(*e)
 	if e.Outcome != outcome.OK {
 		r.failures.add(*e)
 	}
 
-	a := r.account(e.Caller)
-	a.lastCall = e.At
-	counters := a.calls[t]
-	if counters == nil {
-		counters = new([outcome.Count]prometheus.Counter)
-		a.calls[t] = counters
-	}
-	if counters[e.Outcome] == nil {
-		counters[e.Outcome] = r.metrics.calls.WithLabelValues(a.label, e.Tool, e.Outcome.String())
-	}
-	counters[e.Outcome].Inc()
+	c := r.caller(e.Caller)
+	c.lastCall = e.At
+	c.callTool(e.Transport, e.At)
+	r.counter(c, t, &e.Call).Inc()
 }
 
-func (r *Recorder) account(caller string) *account {
-	a := r.accounts[caller]
-	if a == nil && len(r.accounts) >= maxLabelledCallers {
-		caller = otherCallers
-		a = r.accounts[caller]
+func (r *Recorder) counter(c *callerStats, t *toolStats, call *Call) prometheus.Counter {
+	if c.label == "" {
+		c.label = otherCallers
+		if r.labelled++; r.labelled <= maxLabelledCallers {
+			c.label = clip(call.Caller, maxName)
+		}
 	}
-	if a == nil {
-		a = &account{label: clip(caller, maxName), calls: map[*tool]*[outcome.Count]prometheus.Counter{}}
-		r.accounts[caller] = a
+	counters := c.calls[t]
+	if counters == nil {
+		counters = new([outcome.Count]prometheus.Counter)
+		c.calls[t] = counters
 	}
-	return a
+	if counters[call.Outcome] == nil {
+		counters[call.Outcome] = r.metrics.calls.WithLabelValues(c.label, call.Tool, call.Outcome.String())
+	}
+	return counters[call.Outcome]
 }
 
 // logCall builds the record itself, because Logger's methods walk the stack. A
@@ -151,18 +174,4 @@ func levelOf(o outcome.Outcome) slog.Level {
 		return slog.LevelWarn
 	}
 	return slog.LevelInfo
-}
-
-// WriteSettledLate records the reply to a write whose caller was told outcome_unknown.
-func (r *Recorder) WriteSettledLate(caller, tool, outcome, correlationID string) {
-	r.metrics.settledLate.WithLabelValues(tool, outcome).Inc()
-	r.log.Info("write settled late", "tool", tool, "outcome", outcome, "caller", caller, "correlation_id", correlationID)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, history := range []*ring[CallEntry]{&r.calls, &r.failures} {
-		if e := history.find(func(e *CallEntry) bool { return e.CorrelationID == correlationID }); e != nil {
-			e.SettledAs = outcome
-		}
-	}
 }

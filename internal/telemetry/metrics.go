@@ -2,10 +2,14 @@ package telemetry
 
 import (
 	"runtime"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 )
 
 const prefix = "aipi_bridge_"
@@ -13,9 +17,10 @@ const prefix = "aipi_bridge_"
 // A counter that is born at 1 shows no increase, so the label values that alerts
 // and graphs watch are set to 0 at start-up.
 var (
-	credentialRefusals = []string{"missing_token", "invalid_token", "expired_token", "too_many_failures", "issuer_unavailable"}
+	credentialRefusals = []outcome.Reason{outcome.MissingToken, outcome.InvalidToken, outcome.ExpiredToken, outcome.TooManyFailures, outcome.IssuerUnavailable}
 	natsErrorKinds     = []string{"publish_denied", "subscribe_denied", "slow_consumer", "authorization", "oversized", "other"}
-	reloadedFiles      = []string{"callers", "certificate"}
+	reloadedFiles      = []string{string(CallersFile), string(Certificate)}
+	writeTools         = (access.TaskCreate | access.TaskComplete).Names()
 )
 
 // From a dice roll on loopback to past Bot Army's own 5 s and the default timeout of 8 s.
@@ -30,7 +35,9 @@ type metrics struct {
 	sessionsClosed, handshakes, refusals   *prometheus.CounterVec
 	natsDisconnects                        prometheus.Counter
 	natsErrors, reloads, suppressed        *prometheus.CounterVec
-	reloadOK                               *prometheus.GaugeVec
+	reloadOK, degraded                     *prometheus.GaugeVec
+	requests, abandoned, mended            *prometheus.CounterVec
+	dropped, panics                        prometheus.Counter
 }
 
 func newMetrics(build Build) *metrics {
@@ -52,7 +59,7 @@ func newMetrics(build Build) *metrics {
 		calls:           counter("calls_total", "Tool calls by caller. A series appears with its first call.", "caller", "tool", "outcome"),
 		toolCalls:       counter("tool_calls_total", "Tool calls of all callers. Every series exists from start-up.", "tool", "outcome"),
 		repeats:         counter("repeats_merged_total", "Repeated writes that were answered without being sent again.", "tool"),
-		settledLate:     counter("writes_settled_late_total", "Writes whose reply came after the caller had been told outcome_unknown.", "tool", "outcome"),
+		settledLate:     counter("writes_settled_late_total", "Writes that were settled after the caller had been told outcome_unknown.", "tool", "outcome"),
 		callSeconds:     latency("call_duration_seconds", "Time that a tool call took in all."),
 		backendSeconds:  latency("backend_duration_seconds", "Time spent waiting for Bot Army, in calls that sent something."),
 		inFlight:        gauge("calls_in_flight", "Tool calls in progress.").WithLabelValues(),
@@ -66,11 +73,17 @@ func newMetrics(build Build) *metrics {
 		reloads:         counter("reloads_total", "Attempts to read a changed file.", "file", "result"),
 		reloadOK:        gauge("last_reload_successful", "0 while a changed file is refused and its old contents stay in force.", "file"),
 		suppressed:      counter("log_lines_suppressed_total", "Log lines left out to bound the log's volume.", "msg"),
+		dropped:         counter("log_lines_dropped_total", "Log lines lost because the log could not be written.").WithLabelValues(),
+		requests:        counter("bot_army_requests_total", "Requests that Bot Army answered, or failed by its own fault.", "subject", "result"),
+		abandoned:       counter("writes_abandoned_total", "Unknown writes that the bridge has stopped looking for.", "tool"),
+		degraded:        gauge("degraded", "1 while a part has failed in a way that the bridge cannot mend.", "part"),
+		mended:          counter("mended_total", "Repairs that the bridge made by itself.", "part"),
+		panics:          counter("panics_total", "Panics that were recovered.").WithLabelValues(),
 	}
 	gauge("build_info", "Always 1; the labels name the build.", "version", "commit", "goversion").
 		WithLabelValues(build.Version, build.Commit, runtime.Version()).Set(1)
 	for _, reason := range credentialRefusals {
-		m.refusals.WithLabelValues(reason)
+		m.refusals.WithLabelValues(reason.String())
 	}
 	for _, kind := range natsErrorKinds {
 		m.natsErrors.WithLabelValues(kind)
@@ -80,24 +93,69 @@ func newMetrics(build Build) *metrics {
 		m.reloads.WithLabelValues(file, reloadFailed)
 		m.reloadOK.WithLabelValues(file).Set(1)
 	}
+	for part := range partRemedies {
+		m.degraded.WithLabelValues(string(part))
+		m.mended.WithLabelValues(string(part))
+	}
+	for _, tool := range writeTools {
+		m.abandoned.WithLabelValues(tool)
+		m.settledLate.WithLabelValues(tool, outcome.OK.String())
+	}
 	return m
 }
 
+// These gauges are worked out at each scrape, so a revoked caller's series goes with it.
 var (
-	callersDesc = prometheus.NewDesc(prefix+"callers", "Callers that hold a token.", nil, nil)
-	expiryDesc  = prometheus.NewDesc(prefix+"credential_expiry_timestamp_seconds",
-		"When a caller's last token expires. Callers that never expire have no series.", []string{"caller"}, nil)
+	callersDesc = describe("callers", "Callers that hold a token.")
+	expiryDesc  = describe("credential_expiry_timestamp_seconds",
+		"When a caller's last token expires. Callers that never expire have no series.", "caller")
+	inUseExpiryDesc = describe("credential_in_use_expiry_timestamp_seconds",
+		"When the credential that a caller used last expires, if it does.", "caller")
+	unknownDesc     = describe("writes_unknown", "Unknown writes that the bridge is still looking for.", "tool")
+	unknownAgeDesc  = describe("oldest_unknown_write_age_seconds", "Age of the oldest of those writes, or 0.", "tool")
+	outstandingDesc = describe("bot_army_requests_outstanding", "Requests that Bot Army has yet to answer.")
 )
 
-// collectCallers reads the list at each scrape, so a revoked caller's series goes with it.
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(prefix+name, help, labels, nil)
+}
+
+func gaugeOf(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
 func (r *Recorder) collectCallers(out chan<- prometheus.Metric) {
 	r.mu.Lock()
 	callers := r.callers
 	r.mu.Unlock()
-	out <- prometheus.MustNewConstMetric(callersDesc, prometheus.GaugeValue, float64(len(callers)))
+	out <- gaugeOf(callersDesc, float64(len(callers)))
 	for _, c := range callers {
-		if !c.Expires.IsZero() {
-			out <- prometheus.MustNewConstMetric(expiryDesc, prometheus.GaugeValue, float64(c.Expires.Unix()), c.Name)
+		if expires := c.lastExpiry(); !expires.IsZero() {
+			out <- gaugeOf(expiryDesc, float64(expires.Unix()), c.Name)
+		}
+		if expires := c.inUseExpiry(); !expires.IsZero() {
+			out <- gaugeOf(inUseExpiryDesc, float64(expires.Unix()), c.Name)
 		}
 	}
+}
+
+func (r *Recorder) collectUnknownWrites(out chan<- prometheus.Metric) {
+	counts, oldest := map[string]int{}, map[string]time.Duration{}
+	r.mu.Lock()
+	for w, sent := range r.unknown {
+		counts[w.Tool]++
+		oldest[w.Tool] = max(oldest[w.Tool], time.Since(sent))
+	}
+	r.mu.Unlock()
+	for _, tool := range writeTools {
+		out <- gaugeOf(unknownDesc, float64(counts[tool]), tool)
+		out <- gaugeOf(unknownAgeDesc, oldest[tool].Seconds(), tool)
+	}
+}
+
+func (r *Recorder) collectOutstanding(out chan<- prometheus.Metric) {
+	r.mu.Lock()
+	outstanding := r.outstanding
+	r.mu.Unlock()
+	out <- gaugeOf(outstandingDesc, float64(outstanding()))
 }

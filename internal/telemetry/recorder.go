@@ -5,6 +5,7 @@ package telemetry
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,45 +27,63 @@ type Recorder struct {
 
 	// Fixed by New, so read without the lock.
 	toolNames []string
-	tools     map[string]*tool
+	tools     map[string]*toolStats
 
-	mu          sync.Mutex
-	accounts    map[string]*account
+	redact      atomic.Pointer[func(string) string]
+	anyDegraded atomic.Bool
+
+	mu          sync.Mutex // never held while logging
 	calls       ring[CallEntry]
 	failures    ring[CallEntry] // apart, so that successes do not push them out
-	refusals    ring[RefusalEntry]
+	refusals    refusalHistory
 	clients     ring[ClientEntry]
-	throttles   map[throttleKey]*throttle
-	nats        NATSStatus
-	reloads     map[string]Reload
-	callers     []CallerInfo
 	listStreams func() []Stream
+	throttles   map[throttleKey]*throttle
 
-	failedParts   map[Part]string
-	botArmyFaults map[string]string
+	callers     []CallerInfo
+	callerStats map[string]*callerStats
+	labelled    int // callers that have called
+
+	unknown     map[Write]time.Time
+	settlements ring[settlement]
+	abandoned   ring[UnknownWrite]
+
+	nats        NATSStatus
+	subjects    map[string]*subject
+	outstanding func() int
+
+	degraded  []DegradedPart
+	repairs   ring[Repair]
+	reloads   map[string]Reload
+	lastPanic time.Time
 }
 
 // New returns a Recorder whose series for these tools exist from the start.
 func New(log *slog.Logger, build Build, toolNames []string) *Recorder {
 	r := &Recorder{
-		log:           log,
-		build:         build,
-		started:       time.Now(),
-		metrics:       newMetrics(build),
-		toolNames:     toolNames,
-		tools:         map[string]*tool{},
-		accounts:      map[string]*account{},
-		throttles:     map[throttleKey]*throttle{},
-		failedParts:   map[Part]string{},
-		botArmyFaults: map[string]string{},
-		reloads:       map[string]Reload{},
-		listStreams:   func() []Stream { return nil },
+		log:         log,
+		build:       build,
+		started:     time.Now(),
+		metrics:     newMetrics(build),
+		toolNames:   toolNames,
+		tools:       map[string]*toolStats{},
+		listStreams: func() []Stream { return nil },
+		throttles:   map[throttleKey]*throttle{},
+		callerStats: map[string]*callerStats{},
+		unknown:     map[Write]time.Time{},
+		subjects:    map[string]*subject{},
+		outstanding: func() int { return 0 },
+		reloads:     map[string]Reload{},
 	}
 	r.nats.Since = r.started
 	for _, name := range toolNames {
-		r.tools[name] = r.newTool(name)
+		r.tools[name] = r.newToolStats(name)
 	}
-	r.metrics.registry.MustRegister(prometheus.CollectorFunc(r.collectCallers))
+	r.metrics.registry.MustRegister(
+		prometheus.CollectorFunc(r.collectCallers),
+		prometheus.CollectorFunc(r.collectUnknownWrites),
+		prometheus.CollectorFunc(r.collectOutstanding),
+	)
 	return r
 }
 

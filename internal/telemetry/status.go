@@ -7,24 +7,37 @@ import (
 	"time"
 
 	"aipibridge/internal/outcome"
+	"aipibridge/internal/program"
 )
 
 // Status is the recent history at one moment. Every list is newest first, and
 // none is longer than 50.
 type Status struct {
-	Now       time.Time         `json:"now"`
-	Started   time.Time         `json:"started"`
-	Build     Build             `json:"build"`
+	Now     time.Time `json:"now"`
+	Started time.Time `json:"started"`
+	Build   Build     `json:"build"`
+	Program string    `json:"program"` // the name that was run
+
 	NATS      NATSStatus        `json:"nats"`
+	BotArmy   BotArmyStatus     `json:"bot_army"`
+	Degraded  []DegradedPart    `json:"degraded"`
+	Repairs   []Repair          `json:"repairs"`
 	Reloads   map[string]Reload `json:"reloads"`
-	Faults    []string          `json:"faults"` // the outcomes that an operator should look into
-	SlotWidth time.Duration     `json:"slot_ms"`
-	Tools     []ToolStatus      `json:"tools"`
+	LastPanic time.Time         `json:"last_panic,omitzero"`
+
+	Faults    []string      `json:"faults"` // the outcomes that an operator should look into
+	SlotWidth time.Duration `json:"slot_ms"`
+	Tools     []ToolStatus  `json:"tools"`
 
 	Calls    []CallEntry    `json:"calls"`
 	Failures []CallEntry    `json:"failures"`
 	Refusals []RefusalEntry `json:"refusals"`
 	Clients  []ClientEntry  `json:"clients"`
+	Contacts []Contact      `json:"contacts"`
+
+	UnknownWrites     []UnknownWrite `json:"unknown_writes"`
+	UnknownWriteCount int            `json:"unknown_write_count"`
+	AbandonedWrites   []UnknownWrite `json:"abandoned_writes"`
 
 	Streams     []Stream       `json:"streams"`
 	StreamCount int            `json:"stream_count"`
@@ -38,81 +51,116 @@ type ToolStatus struct {
 	Slots []Slot `json:"slots"`
 }
 
-// A CallEntry is a call in the history.
-type CallEntry struct {
-	At time.Time `json:"at"`
-	Call
-	SettledAs string `json:"settled_as,omitzero"` // what a late reply said
-}
-
-// A RefusalEntry stands for Count identical refusals, of which the last came At.
-type RefusalEntry struct {
-	At    time.Time `json:"at"`
-	Count int       `json:"count"`
-	Refusal
-}
-
-// A ClientEntry stands for Count identical handshakes, of which the last came At.
-type ClientEntry struct {
-	At    time.Time `json:"at"`
-	Count int       `json:"count"`
-	Client
-}
-
-// CallerStatus says when a caller last called, if that is known.
+// CallerStatus is a caller, with what it has done since start-up.
 type CallerStatus struct {
-	CallerInfo
-	LastCall time.Time `json:"last_call,omitzero"`
+	Name        string             `json:"name"`
+	Tools       []string           `json:"tools"`
+	Expires     time.Time          `json:"expires,omitzero"` // its last credential
+	Credentials []CredentialStatus `json:"credentials"`
+	LastCall    time.Time          `json:"last_call,omitzero"`
 }
 
-// Status copies the history.
+// CredentialStatus says when a credential was last accepted, if since start-up.
+type CredentialStatus struct {
+	Credential
+	LastUsed time.Time `json:"last_used,omitzero"`
+}
+
+// Status copies the history, and adds the remedies.
 func (r *Recorder) Status() Status {
-	s, listStreams := r.copyHistory()
+	s, listStreams, outstanding := r.copyHistory()
+	// Outside the lock, since their owners record events while they hold their own.
+	s.Streams, s.BotArmy.Outstanding = listStreams(), outstanding()
+
+	s.Streams, s.StreamCount = newest(s.Streams, func(s Stream) time.Time { return s.Opened })
+	s.UnknownWrites, s.UnknownWriteCount = newest(s.UnknownWrites, func(w UnknownWrite) time.Time { return w.Sent })
+	s.Contacts, _ = newest(s.Contacts, func(c Contact) time.Time { return c.At })
+	s.BotArmy.Subjects, _ = newest(s.BotArmy.Subjects, func(s SubjectStatus) time.Time { return s.At })
+	slices.SortFunc(s.Callers, func(a, b CallerStatus) int { return cmp.Compare(a.Name, b.Name) })
+	s.Callers, s.CallerCount = newest(s.Callers, func(c CallerStatus) time.Time { return c.LastCall })
+
+	for i := range s.Streams {
+		s.Streams[i].Client = r.clean(s.Streams[i].Client, maxName)
+	}
 	for o := range outcome.Outcomes() {
 		if o.Fault() {
 			s.Faults = append(s.Faults, o.String())
 		}
 	}
-
-	// Outside the lock, since the streams' owner records events while it holds its own.
-	streams := listStreams()
-	slices.SortFunc(streams, func(a, b Stream) int { return b.Opened.Compare(a.Opened) })
-	s.Streams, s.StreamCount = streams[:min(len(streams), ringSize)], len(streams)
-	for i := range s.Streams {
-		s.Streams[i].Client = clip(s.Streams[i].Client, maxName)
-	}
-
-	slices.SortFunc(s.Callers, func(a, b CallerStatus) int {
-		return cmp.Or(b.LastCall.Compare(a.LastCall), cmp.Compare(a.Name, b.Name))
-	})
-	s.Callers, s.CallerCount = s.Callers[:min(len(s.Callers), ringSize)], len(s.Callers)
+	s.addRemedies()
 	return s
 }
 
-func (r *Recorder) copyHistory() (Status, func() []Stream) {
+// newest returns the first entries by time, and how many there were in all.
+func newest[T any](entries []T, at func(T) time.Time) ([]T, int) {
+	slices.SortStableFunc(entries, func(a, b T) int { return at(b).Compare(at(a)) })
+	return entries[:min(len(entries), ringSize)], len(entries)
+}
+
+func (s *Status) addRemedies() {
+	for _, calls := range [][]CallEntry{s.Calls, s.Failures} {
+		for i, c := range calls {
+			calls[i].Remedy = program.Commands(cmp.Or(c.SettledAs, &c.Outcome).Remedy())
+		}
+	}
+	for i, refusal := range s.Refusals {
+		s.Refusals[i].Remedy = program.Commands(refusal.Reason.Remedy())
+	}
+	for i, contact := range s.Contacts {
+		s.Contacts[i].Remedy = program.Commands(stepRemedies[contact.Step])
+	}
+}
+
+func (r *Recorder) copyHistory() (_ Status, listStreams func() []Stream, outstanding func() int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := Status{
-		Now:       time.Now(),
-		Started:   r.started,
-		Build:     r.build,
-		NATS:      r.nats,
-		Reloads:   maps.Clone(r.reloads),
-		SlotWidth: slotWidth,
-		Calls:     r.calls.newestFirst(),
-		Failures:  r.failures.newestFirst(),
-		Refusals:  r.refusals.newestFirst(),
-		Clients:   r.clients.newestFirst(),
-		Callers:   make([]CallerStatus, len(r.callers)),
+		Now:             time.Now(),
+		Started:         r.started,
+		Build:           r.build,
+		Program:         program.Name,
+		NATS:            r.nats,
+		Degraded:        slices.Clone(r.degraded),
+		Repairs:         r.repairs.newestFirst(),
+		Reloads:         maps.Clone(r.reloads),
+		LastPanic:       r.lastPanic,
+		SlotWidth:       slotWidth,
+		Calls:           r.calls.newestFirst(),
+		Failures:        r.failures.newestFirst(),
+		Refusals:        slices.Clone(r.refusals),
+		Clients:         r.clients.newestFirst(),
+		AbandonedWrites: r.abandoned.newestFirst(),
 	}
 	for _, name := range r.toolNames {
 		s.Tools = append(s.Tools, ToolStatus{Name: name, Slots: r.tools[name].chart.slots(s.Now.Sub(r.started))})
 	}
-	for i, caller := range r.callers {
-		s.Callers[i].CallerInfo = caller
-		if a := r.accounts[caller.Name]; a != nil {
-			s.Callers[i].LastCall = a.lastCall
+	for _, subject := range r.subjects {
+		if !subject.At.IsZero() {
+			s.BotArmy.Subjects = append(s.BotArmy.Subjects, subject.SubjectStatus)
 		}
 	}
-	return s, r.listStreams
+	for w, sent := range r.unknown {
+		s.UnknownWrites = append(s.UnknownWrites, UnknownWrite{w, sent})
+	}
+	for name, stats := range r.callerStats {
+		if contact := stats.contact; contact.Step != 0 {
+			contact.Caller = name
+			s.Contacts = append(s.Contacts, contact)
+		}
+	}
+	for _, caller := range r.callers {
+		s.Callers = append(s.Callers, r.callerStatus(caller))
+	}
+	return s, r.listStreams, r.outstanding
+}
+
+func (r *Recorder) callerStatus(c CallerInfo) CallerStatus {
+	status := CallerStatus{Name: c.Name, Tools: c.Tools, Expires: c.lastExpiry()}
+	for _, credential := range c.Credentials {
+		status.Credentials = append(status.Credentials, CredentialStatus{credential, credential.Use.last()})
+	}
+	if stats := r.callerStats[c.Name]; stats != nil {
+		status.LastCall = stats.lastCall
+	}
+	return status
 }

@@ -109,8 +109,7 @@ func TestACallIsCountedLoggedAndRemembered(t *testing.T) {
 		wantSeries(t, r, "repeats_merged_total", "create", 1)
 		wantSeries(t, r, "backend_duration_seconds", "create", 1)
 
-		r.WriteSettledLate("aipi", "create", "ok", "c1")
-		entries := []CallEntry{{At: time.Now(), Call: c, SettledAs: "ok"}}
+		entries := []CallEntry{{At: time.Now(), Call: c, Remedy: outcome.Unknown.Remedy()}}
 		if s := r.Status(); !slices.Equal(s.Calls, entries) || !slices.Equal(s.Failures, entries) {
 			t.Errorf("calls %v and failures %v, want %v", s.Calls, s.Failures, entries)
 		}
@@ -235,7 +234,7 @@ func TestAFloodOfRefusalsHidesNothing(t *testing.T) {
 		if lines := drain(t, &log); len(lines) != linesAtOnce+1 || lines[linesAtOnce].Reason != vendor.Reason.String() {
 			t.Errorf("logged %v", lines)
 		}
-		want := []RefusalEntry{{time.Now(), 1000, scanner}, {time.Now(), 1, vendor}}
+		want := []RefusalEntry{{time.Now(), 1000, scanner, outcome.NoRoute.Remedy()}, {time.Now(), 1, vendor, outcome.InvalidToken.Remedy()}}
 		if got := r.Status().Refusals; !slices.Equal(got, want) {
 			t.Errorf("history %v, want %v", got, want)
 		}

@@ -2,25 +2,10 @@ package telemetry
 
 import (
 	"log/slog"
-	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
 )
-
-// In bytes.
-const (
-	maxName   = 64
-	maxDetail = 300
-)
-
-// clip bounds text that a client or a peer chose, and leaves it valid UTF-8.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "")
-}
 
 // The allowance of one kind of line. Each kind has its own, so that a scanner's
 // flood of 404s cannot hide a vendor's one 401.

@@ -1,0 +1,42 @@
+package telemetry
+
+import (
+	"log/slog"
+	"strings"
+)
+
+// In bytes.
+const (
+	maxName   = 64
+	maxDetail = 300
+	maxError  = 2000 // of the bridge's own errors, which name whole paths
+)
+
+// RedactWith sets the function that takes credentials out of text. Call it before
+// the bridge serves.
+func (r *Recorder) RedactWith(redact func(string) string) { r.redact.Store(&redact) }
+
+// clean makes text that a client or a peer chose fit to keep. It redacts first,
+// since a secret that has been cut is no longer recognised.
+func (r *Recorder) clean(text string, limit int) string {
+	if redact := r.redact.Load(); redact != nil && text != "" {
+		text = (*redact)(text)
+	}
+	return clip(text, limit)
+}
+
+// clip bounds text, and leaves it valid UTF-8.
+func clip(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// optional is an attribute that is left out when it is empty.
+func optional(key, value string) slog.Attr {
+	if value == "" {
+		return slog.Attr{}
+	}
+	return slog.String(key, value)
+}
