@@ -32,6 +32,9 @@ var partRemedies = map[Part]string{
 	Issuer:      "OAuth logins fail, and tokens go on working. Check OAUTH_ISSUER, and that the issuer is up.",
 }
 
+// Remedy tells the operator what to do when the part is degraded.
+func (p Part) Remedy() string { return program.Commands(partRemedies[p]) }
+
 // A DegradedPart has failed in a way that the bridge cannot mend.
 type DegradedPart struct {
 	Part   Part      `json:"part"`
@@ -65,7 +68,7 @@ func (r *Recorder) setPart(part Part, err error) (changed bool) {
 		r.degraded[i].Detail = r.clean(err.Error(), maxDetail)
 		return false
 	case err != nil:
-		r.degraded = append(r.degraded, DegradedPart{part, time.Now(), r.clean(err.Error(), maxDetail), program.Commands(partRemedies[part])})
+		r.degraded = append(r.degraded, DegradedPart{part, time.Now(), r.clean(err.Error(), maxDetail), part.Remedy()})
 		r.metrics.degraded.WithLabelValues(string(part)).Set(1)
 	case i >= 0:
 		r.degraded = slices.Delete(r.degraded, i, i+1)
@@ -79,6 +82,17 @@ func (r *Recorder) setPart(part Part, err error) (changed bool) {
 
 // Degraded reports whether any part has failed.
 func (r *Recorder) Degraded() bool { return r.anyDegraded.Load() }
+
+// DegradedParts names those that have.
+func (r *Recorder) DegradedParts() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var names []string
+	for _, d := range r.degraded {
+		names = append(names, string(d.Part))
+	}
+	return names
+}
 
 const (
 	reloadSucceeded = "ok"
