@@ -1,0 +1,99 @@
+package words
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gertd/go-pluralize"
+	"github.com/kljensen/snowball/english"
+)
+
+var (
+	// A title need not have these to be completed. The list is short, since each
+	// word on it is one that cannot tell two tasks apart.
+	titleFillers = strings.Fields("a an the my our your this that some and of to for with at about please um uh")
+	// A search can afford to ignore more.
+	searchFillers = slices.Concat(titleFillers, strings.Fields(`in on into from by as or re regarding related
+		i me we you it its his her their these those is are was were be do does have has what which there
+		any all anything something everything thing things stuff task tasks todo todos`))
+	// At the end of a query these are no fillers: plan a, check in, turn it on.
+	finalWords = []string{"a", "i", "in", "on"}
+
+	contractions = strings.Fields("not cannot don't dont doesn't doesnt didn't didnt can't cant won't wont isn't isnt aren't shouldn't mustn't")
+	negations    = slices.Concat(contractions, strings.Fields("no non never without except"))
+
+	// wrapping is what people say around a title: "the task called X", "the X task".
+	wrapping = regexp.MustCompile(`^(?:(?:the|my|that) )?(?:(?:task|to-?do|reminder)(?::| called| named| titled| about| to) (.+)|(.+) (?:task|to-?do))$`)
+)
+
+// spellings maps a word to all the ways of writing it: 2 and two, $ and dollars.
+var spellings = sync.OnceValue(func() map[string][]string {
+	groups := [][]string{contractions, {"$", "dollar", "dollars"}, {"€", "euro", "euros"}, {"£", "pound", "pounds"},
+		{"%", "percent"}, {"c++", "cplusplus"}, {"c#", "csharp"}, {"dr", "doctor", "doctors"}}
+	small := strings.Fields(`zero one two three four five six seven eight nine ten
+		eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen`)
+	for n, name := range small {
+		groups = append(groups, []string{strconv.Itoa(n), name})
+	}
+	for tens, name := range strings.Fields("twenty thirty forty fifty sixty seventy eighty ninety") {
+		groups = append(groups, []string{strconv.Itoa(20 + 10*tens), name})
+		for n := 1; n < 10; n++ {
+			groups = append(groups, []string{strconv.Itoa(20 + 10*tens + n), name + small[n]})
+		}
+	}
+	for n, name := range strings.Fields("first second third fourth fifth sixth seventh eighth ninth tenth") {
+		groups = append(groups, []string{strconv.Itoa(n+1) + name[len(name)-2:], name})
+	}
+	index := map[string][]string{}
+	for _, group := range groups {
+		for _, word := range group {
+			index[word] = group
+		}
+	}
+	return index
+})
+
+var nouns = sync.OnceValue(pluralize.NewClient)
+
+// forms returns the words that count as the same word: itself, its other
+// spellings, and its singular or plural.
+func forms(word string) []string {
+	if group, ok := spellings()[word]; ok {
+		return group
+	}
+	all := []string{word}
+	if len(word) < 2 || strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") != "" {
+		return all
+	}
+	for _, other := range []string{nouns().Singular(word), strings.TrimSuffix(word, "s"), nouns().Plural(word), word + "s"} {
+		if len(other) > 1 && !slices.Contains(all, other) && (isPluralOf(word, other) || isPluralOf(other, word)) {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
+// isPluralOf holds for leaves and both leaf and leave, but not for news and new.
+func isPluralOf(plural, singular string) bool {
+	usual := nouns().Singular(plural)
+	return usual == singular || usual != plural && nouns().Plural(singular) == plural
+}
+
+// isInflected tells when a stem may be compared. Stems alone merge too much,
+// such as universe and university.
+func isInflected(word string) bool {
+	return strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed")
+}
+
+func stem(word string) string { return english.Stem(word, true) }
+
+// unwrap returns the title in normalized text, without the words and quotes around it.
+func unwrap(text string) string {
+	if m := wrapping.FindStringSubmatch(text); m != nil {
+		text = m[1] + m[2]
+	}
+	return Normalize(strings.Trim(text, `"'`))
+}

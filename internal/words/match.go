@@ -1,0 +1,202 @@
+package words
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// A likeness says how well a word of a task answers a word of a query.
+type likeness uint8
+
+const (
+	unlike    likeness = iota
+	similar            // misspelt, or inside the word
+	prefix             // the start of the word, or any part of text without spaces
+	inflected          // with -ing or -ed on one side
+	same               // one of its forms
+)
+
+// A pattern is what to look for on behalf of the terms first to last: one word,
+// or neighbours written as one.
+type pattern struct {
+	word, stem  string
+	forms       []string
+	unspaced    bool
+	first, last int
+}
+
+func (q *Query) addPattern(word string, first, last int) {
+	initial, _ := utf8.DecodeRuneInString(word)
+	p := pattern{word: word, stem: stem(word), forms: forms(word), unspaced: isUnspaced(initial), first: first, last: last}
+	if plain := strings.ReplaceAll(word, ",", ""); plain != word && isGrouped(word) {
+		p.forms = append(p.forms, plain)
+	}
+	for _, form := range p.forms {
+		q.initials[form[0]] = true
+	}
+	for c := utf8.RuneSelf; p.unspaced && c < len(q.initials); c++ {
+		q.initials[c] = true // it can be anywhere in a word
+	}
+	q.patterns = append(q.patterns, p)
+}
+
+// isGrouped reports whether a number's commas separate thousands.
+func isGrouped(number string) bool {
+	whole, _, _ := strings.Cut(number, ".")
+	groups := strings.Split(whole, ",")[1:]
+	return len(groups) > 0 && !slices.ContainsFunc(groups, func(g string) bool { return len(g) != 3 })
+}
+
+func (p *pattern) compare(word string) likeness {
+	switch {
+	case slices.Contains(p.forms, word):
+		return same
+	case p.unspaced:
+		return p.compareUnspaced(word)
+	case len(p.word) < 2:
+		if len(word) > 1 && word[0] == p.word[0] && !unicode.IsLetter(rune(word[1])) {
+			return similar // c and c++, 1 and 1.5
+		}
+		return unlike
+	case (isInflected(word) || isInflected(p.word)) && strings.HasPrefix(word, p.word[:2]) && stem(word) == p.stem:
+		return inflected
+	case strings.HasPrefix(word, p.word):
+		if isDigit(p.word[0]) && !unicode.IsLetter(rune(word[len(p.word)])) {
+			return similar // 15 is not the start of 150
+		}
+		return prefix
+	case p.first == p.last && p.resembles(word):
+		return similar
+	}
+	return unlike
+}
+
+func (p *pattern) compareUnspaced(word string) likeness {
+	for rest, found := word, true; found; {
+		_, rest, found = strings.Cut(rest, p.word)
+		if next, _ := utf8.DecodeRuneInString(rest); found && !unicode.Is(unicode.Mn, next) {
+			return prefix
+		}
+	}
+	// Words are mostly two characters or more, of three bytes each.
+	const pair = 6
+	for i := range p.word {
+		if i+pair <= len(p.word) && strings.Contains(word, p.word[i:i+pair]) {
+			return similar
+		}
+	}
+	return unlike
+}
+
+// resembles allows one slip in a word of four letters or more, and two from eight.
+func (p *pattern) resembles(word string) bool {
+	shorter, longer := min(len(word), len(p.word)), max(len(word), len(p.word))
+	if shorter < 3 || longer < 4 {
+		return false
+	}
+	if len(p.word) > 3 && strings.Contains(word, p.word) || len(word) > 3 && strings.HasPrefix(p.word, word) {
+		return true
+	}
+	slips := min(longer/4, 2)
+	return longer-shorter <= slips && (levenshtein.ComputeDistance(word, p.word) <= slips || isTransposed(word, p.word))
+}
+
+// isTransposed reports whether two neighbouring letters have changed places.
+func isTransposed(a, b string) bool {
+	i := len(commonPrefix(a, b))
+	return len(a) == len(b) && i+1 < len(a) && a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+}
+
+func commonPrefix(a, b string) string {
+	i := 0
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	return a[:i]
+}
+
+// A relation is all that one word of a task has to do with the query.
+type relation struct {
+	hits  []hit
+	opens bool // a form starts with it, so the next word may finish that form
+}
+
+type hit struct {
+	term int
+	likeness
+}
+
+// maxRelations bounds the memory of a query, whatever the tasks hold.
+const maxRelations = 8192
+
+// relate compares a word with every pattern. Tasks repeat their words, so the
+// answers are kept.
+func (q *Query) relate(text []byte) relation {
+	if r, ok := q.relations[string(text)]; ok {
+		return r
+	}
+	var r relation
+	word := string(text)
+	plain := word
+	if isDigit(word[0]) && isGrouped(word) {
+		plain = strings.ReplaceAll(word, ",", "")
+	}
+	for i := range q.patterns {
+		p := &q.patterns[i]
+		if l := p.compare(plain); l == same || l != unlike && p.first == p.last {
+			for t := p.first; t <= p.last; t++ {
+				r.hits = append(r.hits, hit{t, l})
+			}
+		}
+		r.opens = r.opens || slices.ContainsFunc(p.forms, func(f string) bool { return len(f) > len(word) && strings.HasPrefix(f, word) })
+	}
+	if len(q.relations) == maxRelations {
+		clear(q.relations)
+	}
+	q.relations[word] = r
+	return r
+}
+
+// A finding is the best answer to one term in a text.
+type finding struct {
+	likeness
+	position int // of the word in the text
+}
+
+// scan fills q.found from text, with likenesses of at least the one given.
+func (q *Query) scan(text string, least likeness) {
+	clear(q.found)
+	position := -1
+	note := func(r relation, least likeness) {
+		for _, h := range r.hits {
+			if h.likeness >= least && h.likeness > q.found[h.term].likeness {
+				q.found[h.term] = finding{h.likeness, position}
+			}
+		}
+	}
+	q.joined = q.joined[:0]
+	for word := range split(q.fold(text)) {
+		position++
+		opens := false
+		if len(q.joined) > 0 && !joinsNumbers(q.joined, word) { // e-mail answers email
+			q.joined = append(q.joined, word...)
+			r := q.relate(q.joined)
+			note(r, inflected)
+			opens = r.opens
+		}
+		if !opens {
+			q.joined = q.joined[:0]
+		}
+		if least == similar || q.initials[word[0]] {
+			r := q.relate(word)
+			note(r, least)
+			if r.opens && !opens {
+				q.joined = append(q.joined, word...)
+			}
+		}
+	}
+}

@@ -1,0 +1,75 @@
+// Package words holds the rules by which what a person says meets the text of
+// a task: when two texts are the same, what a search finds, and which title a
+// few words may complete. Its word lists and inflections are English.
+package words
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+)
+
+// Normalize returns the form in which two texts are the same write. It removes
+// differences of case, spacing, closing punctuation, typography and Unicode
+// form. Whatever can change the meaning stays, accents and superscripts too.
+func Normalize(s string) string {
+	if isASCII(s) {
+		s = strings.ToLower(s)
+	} else {
+		s = cases.Fold().String(norm.NFD.String(width.Fold.String(s)))
+		s = strings.ReplaceAll(s, "i\u0307", "i") // the lower case of İ
+		s = norm.NFC.String(strings.Map(plainVariant, strings.ReplaceAll(s, "…", "...")))
+	}
+	s = strings.Join(strings.Fields(s), " ")
+	if open := strings.TrimRight(s, " .,;:!?。、।؟"); open != "" {
+		return open
+	}
+	return s
+}
+
+// Tag returns the key by which labels and contexts are compared. Case, accents,
+// a leading @ or # and the way in which words are separated do not matter.
+func Tag(s string) string {
+	var f folder
+	var key []byte
+	for word := range split(f.fold(s)) {
+		if joinsNumbers(key, word) {
+			key = append(key, ' ')
+		}
+		key = append(key, word...)
+	}
+	if len(key) == 0 {
+		return strings.TrimSpace(s)
+	}
+	return string(key)
+}
+
+// plainVariant maps a typographic variant to the character on a keyboard, and
+// drops the characters that only affect how text is drawn.
+func plainVariant(r rune) rune {
+	switch r {
+	case '‘', '’', '‚', '‛', 'ʼ', '´', '′':
+		return '\''
+	case '“', '”', '„', '‟', '«', '»', '″':
+		return '"'
+	case '‐', '‑', '‒', '–', '—', '―', '−':
+		return '-'
+	case '⁄':
+		return '/'
+	case '\u00ad', '\u200b', '\u200e', '\u200f', '\u2060', '\ufe0e', '\ufe0f', '\ufeff':
+		return -1
+	}
+	return r
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] > unicode.MaxASCII {
+			return false
+		}
+	}
+	return true
+}

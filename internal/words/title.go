@@ -1,0 +1,141 @@
+package words
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Fit says whether a query may complete the task with some title.
+type Fit int
+
+const (
+	// NoFit is a title that has nothing to do with the query.
+	NoFit Fit = iota
+	// Near is only a candidate: it has some of the words, part of one or a
+	// misspelling, or it says something else with them.
+	Near
+	// Doubtful has every word, but after a negation that the query lacks. It must
+	// not be completed, and since it may be the one meant, nor must a Whole title.
+	Doubtful
+	// Whole has every meaningful word of the query as a whole word.
+	Whole
+	// Exact is the query itself, as Normalize compares them.
+	Exact
+)
+
+// A role is what the words before a word make of it.
+type role struct {
+	negated   bool
+	direction int8 // 1 after "to", -1 after "from"
+}
+
+var isNegation = func() map[string]bool {
+	set := map[string]bool{}
+	for _, word := range negations {
+		set[word] = true
+	}
+	return set
+}()
+
+func (r role) after(word []byte) role {
+	switch string(word) {
+	case "to", "into", "for":
+		r.direction = 1
+	case "from":
+		r.direction = -1
+	}
+	r.negated = r.negated || isNegation[string(word)]
+	return r
+}
+
+// Title says how a title fits. The score orders the candidates.
+func (q *Query) Title(title string) (Fit, Score) {
+	q.scan(title, similar)
+	var score Score
+	whole := true
+	for i, t := range q.terms {
+		f := q.found[i]
+		if t.searched || t.required && score > 0 {
+			score += Score(f.likeness)
+		}
+		whole = whole && (!t.required || f.likeness == same || q.isVerb(i))
+	}
+	// Normalizing costs more than scanning, so it comes second.
+	if whole {
+		if normal := Normalize(title); normal != "" && (normal == q.key || normal == q.unwrapped && !q.vague) {
+			return Exact, Score(Exact) * matched
+		}
+	}
+	if score == 0 {
+		return NoFit, 0
+	}
+	fit := Near
+	if whole && !q.vague {
+		fit = q.agreement(title)
+	}
+	// Of titles that have the same words, the shortest comes first.
+	const longest = 1<<10 - 1
+	return fit, Score(fit-Near)*matched + score*(longest+1) + Score(max(0, longest-len(title)))
+}
+
+// isVerb allows "oiled the gate" for "Oil the gate". Anywhere else an ending
+// can make another word, as in "the building" and "Build a shed".
+func (q *Query) isVerb(i int) bool {
+	return q.found[i] == finding{inflected, 0} && i == 0 && isInflected(q.terms[0].word) &&
+		slices.ContainsFunc(q.terms[1:], func(t term) bool { return t.searched })
+}
+
+// agreement checks that a title which has all the words also says the same with them.
+func (q *Query) agreement(title string) Fit {
+	var roles []role
+	var current role
+	var letters []int // the positions of words of one letter
+	for word := range split(q.fold(title)) {
+		if len(word) == 1 && 'a' <= word[0] {
+			letters = append(letters, len(roles))
+		}
+		roles = append(roles, current)
+		current = current.after(word)
+	}
+	fit, lastNumber := Whole, -1
+	var gained, lost bool // a direction
+	for i, t := range q.terms {
+		f := q.found[i]
+		if t.word == "a" && !q.hasLetterA(i, title, letters, len(roles)) {
+			return Near
+		}
+		if !t.required || isNegation[t.word] {
+			continue
+		}
+		r := roles[f.position]
+		if t.searched {
+			gained = gained || t.direction == 0 && r.direction != 0
+			lost = lost || t.direction != 0 && r.direction == 0
+		}
+		number := isDigit(t.word[0])
+		switch {
+		case t.negated && !r.negated,
+			t.searched && t.direction*r.direction < 0, // to Paris, from Paris
+			gained && lost,                    // Rome to Paris, Paris to Rome
+			number && f.position < lastNumber: // row 2 seat 3, row 3 seat 2
+			return Near
+		case r.negated && !t.negated:
+			fit = Doubtful
+		}
+		if number {
+			lastNumber = f.position
+		}
+	}
+	return fit
+}
+
+// hasLetterA tells the article from the letter, for the term at i. "Plan A" does
+// not fit "Plan a party", nor does "vitamin a pills" fit "Vitamin D pills".
+func (q *Query) hasLetterA(i int, title string, letters []int, length int) bool {
+	f := q.found[i]
+	if q.terms[i].required {
+		capital := slices.ContainsFunc(strings.Fields(title), func(w string) bool { return strings.Trim(w, `.,:;()"`) == "A" })
+		return capital || f.position == length-1
+	}
+	return f.likeness == same || i == 0 || !slices.Contains(letters, q.found[i-1].position+1)
+}
