@@ -12,8 +12,13 @@ type Refusal struct {
 	Reason     Reason
 	Message    string        // for the client, in place of the reason's advice
 	Detail     string        // for the log and the status page; it never holds a credential
+	Caller     string        // whose credential was refused, if that is known
 	Challenge  string        // the WWW-Authenticate value, if any
 	RetryAfter time.Duration // zero when waiting does not help
+
+	// Of a message that could not be served.
+	Response []byte // the refusal as a JSON-RPC error
+	HasID    bool   // the Response names its request
 }
 
 // Advice tells the client what to do.
@@ -54,6 +59,7 @@ const (
 	InvalidParams
 	OverRate
 	StreamBacklog
+	Overloaded
 	Draining
 	RelayUnavailable
 	RelayUnconfirmed
@@ -136,7 +142,7 @@ var reasons = [reasonCount]struct {
 		remedy: "Check that the client speaks MCP."},
 	BadBatch: {word: "bad_batch", status: http.StatusBadRequest,
 		advice: "Send one message at a time.",
-		remedy: "Turn batching off in the client."},
+		remedy: "Turn batching off in the client. If the detail names RATE_LIMIT, raising that helps too."},
 	UnsupportedRevision: {word: "unsupported_revision", status: http.StatusBadRequest,
 		advice: "Unsupported protocol version: use one of those listed.",
 		remedy: "Set the client to a revision that `bridge version` lists, or upgrade the bridge."},
@@ -158,17 +164,20 @@ var reasons = [reasonCount]struct {
 	StreamBacklog: {word: "stream_backlog", status: http.StatusTooManyRequests,
 		advice: "Read the answers that wait on the stream before sending more.",
 		remedy: "The client does not read its stream. Turn off buffering in the proxy."},
+	Overloaded: {word: "overloaded", status: http.StatusServiceUnavailable,
+		advice: "The bridge has no room for more requests in flight, and nothing was done. Try again shortly.",
+		remedy: "Lower MAX_CALLS for the callers that send the most. If the detail names connections, raise MAX_CONNECTIONS."},
 	Draining: {word: "draining", status: http.StatusServiceUnavailable,
 		advice: "The bridge is shutting down, and nothing was done. Connect again.",
 		remedy: "None: the client connects again once the bridge is back."},
 	RelayUnavailable: {word: "relay_unavailable", status: http.StatusServiceUnavailable,
-		advice: "The replica that holds this stream cannot be reached, and nothing was done. Try again.",
+		advice: "The replica that holds this stream cannot be reached, and nothing was done. Try again, on a new stream if this one has closed.",
 		remedy: "Check that every replica is running and connected to NATS."},
 	RelayUnconfirmed: {word: "relay_unconfirmed", status: http.StatusBadGateway,
 		advice: "The message may have been accepted. If no answer comes on the stream, open a new one and send it again.",
 		remedy: "Check the links between the replicas and NATS."},
 	TooManyConnections: {word: "too_many_connections",
-		remedy: "Raise MAX_CONNECTIONS if these are your callers. Strangers give way to callers by themselves."},
+		remedy: "Raise MAX_CONNECTIONS, and the limit on open files, if these are your callers. Strangers give way to callers by themselves."},
 	BadConnection: {word: "bad_connection",
 		remedy: "Check that the client's URL has the right scheme, http or https."},
 }
