@@ -1,15 +1,16 @@
-// Package standin is a small Bot Army that works, for the demo and the tests:
-// tasks in memory, dice, a few documents and a chat, in the real reply shapes.
+// Package standin is a small Bot Army for the demo and the tests: tasks in
+// memory, dice, a few documents and a chat. It has the real one's reply shapes
+// and faults, since a test against a kinder one would prove nothing.
 // The binary that faces the internet does not link it.
 package standin
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
 )
 
@@ -26,9 +27,13 @@ const (
 	SubjectRoll      = "bridge.random.roll"
 )
 
+// queueLength is how many requests can wait before more are lost.
+const queueLength = 1 << 16
+
 // Options shape an Army. The zero value has no tasks and answers at once.
 type Options struct {
-	// Tasks exist from the start, oldest first. A title is enough.
+	// Tasks exist from the start, oldest first. A title is enough. All are in the
+	// task bot's memory, whatever their status, until RestartTaskBot.
 	Tasks []Task
 	// Queue is the queue group to answer in, or "" for none.
 	Queue string
@@ -36,59 +41,89 @@ type Options struct {
 	Absent []string
 	// ChatTime is how long a chat job takes.
 	ChatTime time.Duration
+	// Conditions hold until Set replaces them.
+	Conditions Conditions
 }
 
-// An Army answers on Bot Army's subjects, one request at a time.
+// An Army answers on Bot Army's subjects. It handles one request at a time, in
+// order of arrival across all subjects, whether or not the sender still waits.
 type Army struct {
 	conn          *nats.Conn
 	subscriptions []*nats.Subscription
+	responders    map[string]responder
+	stop          context.CancelFunc
 
 	mu           sync.Mutex
+	conditions   Conditions
 	tasks        *taskStore
 	chat         *chatBot
+	breakers     map[string]breaker
 	handled      map[string]int
+	traffic      map[string]Traffic
 	interceptors map[string]Interceptor
 }
 
 // Start returns once the broker routes requests to the army.
 func Start(conn *nats.Conn, options Options) (*Army, error) {
-	tasks := newTaskStore(options.Tasks)
+	ctx, stop := context.WithCancel(context.Background())
 	a := &Army{
 		conn:         conn,
-		tasks:        tasks,
-		chat:         newChatBot(tasks, options.ChatTime),
+		stop:         stop,
+		conditions:   options.Conditions,
+		tasks:        newTaskStore(options.Tasks),
+		breakers:     map[string]breaker{},
 		handled:      map[string]int{},
+		traffic:      map[string]Traffic{},
 		interceptors: map[string]Interceptor{},
 	}
-	for subject, work := range map[string]responder{
+	a.chat = newChatBot(a.tasks, options.ChatTime, &a.conditions)
+	a.responders = map[string]responder{
 		SubjectChat:      decoded(a.chat.ask),
 		SubjectJobStatus: decoded(a.chat.status),
-		SubjectList:      decoded(tasks.list),
-		SubjectSearch:    decoded(tasks.search),
-		SubjectCreate:    decoded(tasks.create),
-		SubjectComplete:  decoded(tasks.complete),
-		SubjectDocs:      decoded(queryDocs),
+		SubjectList:      decoded(a.list),
+		SubjectSearch:    decoded(a.search),
+		SubjectCreate:    decoded(a.create),
+		SubjectComplete:  decoded(a.complete),
+		SubjectDocs:      decoded(a.queryDocs),
 		SubjectRoll:      decoded(roll),
-	} {
+	}
+	requests := make(chan *nats.Msg, queueLength)
+	if err := a.listen(options, requests); err != nil {
+		a.Stop()
+		return nil, err
+	}
+	closed := conn.StatusChanged(nats.CLOSED)
+	go func() {
+		select {
+		case <-closed:
+			stop()
+		case <-ctx.Done():
+		}
+	}()
+	go a.run(ctx, requests)
+	return a, nil
+}
+
+func (a *Army) listen(options Options, requests chan *nats.Msg) error {
+	for subject := range a.responders {
 		if slices.Contains(options.Absent, subject) {
 			continue
 		}
-		subscription, err := conn.QueueSubscribe(subject, options.Queue, func(request *nats.Msg) { a.serve(request, work) })
+		subscription, err := a.conn.ChanQueueSubscribe(subject, options.Queue, requests)
 		if err != nil {
-			a.Stop()
-			return nil, fmt.Errorf("listen on %s: %w", subject, err)
+			return fmt.Errorf("listen on %s: %w", subject, err)
 		}
 		a.subscriptions = append(a.subscriptions, subscription)
 	}
-	if err := conn.Flush(); err != nil {
-		a.Stop()
-		return nil, fmt.Errorf("listen: %w", err)
+	if err := a.conn.Flush(); err != nil {
+		return fmt.Errorf("listen: %w", err)
 	}
-	return a, nil
+	return nil
 }
 
 // Stop leaves Bot Army's subjects without a responder. The connection stays open.
 func (a *Army) Stop() {
+	a.stop()
 	for _, subscription := range a.subscriptions {
 		_ = subscription.Unsubscribe() // fails only when it has already ended
 	}
@@ -97,39 +132,50 @@ func (a *Army) Stop() {
 	}
 }
 
-// Tasks returns every task, completed ones included, oldest first.
-func (a *Army) Tasks() []Task {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.tasks.snapshot()
+func (a *Army) run(ctx context.Context, requests <-chan *nats.Msg) {
+	for ctx.Err() == nil {
+		select {
+		case request := <-requests:
+			a.serve(ctx, request)
+		case <-ctx.Done():
+		}
+	}
 }
 
-// Handled counts the requests on a subject whose work is done, answered or not.
-func (a *Army) Handled(subject string) int {
+func (a *Army) serve(ctx context.Context, request *nats.Msg) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.handled[subject]
-}
+	latency := a.conditions.latency(request.Subject, len(a.tasks.listed))
+	a.mu.Unlock()
+	if !sleep(ctx, latency) {
+		return
+	}
 
-// Intercept hands a subject's replies to fn from now on; nil ends that.
-func (a *Army) Intercept(subject string, fn Interceptor) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.interceptors[subject] = fn
-}
-
-func (a *Army) serve(request *nats.Msg, work responder) {
-	a.mu.Lock()
-	reply, err := json.Marshal(work(request.Data))
+	answer := a.responders[request.Subject](request.Data)
 	a.handled[request.Subject]++
+	a.traffic[request.Subject] = a.traffic[request.Subject].plus(answer.traffic())
 	send := a.interceptors[request.Subject]
 	a.mu.Unlock()
 
-	if err != nil {
-		reply = []byte(`{"ok":false,"error":":encode_error","code":"upstream_error"}`)
-	}
 	if send == nil {
 		send = Deliver
 	}
-	send(request, reply)
+	if !sleep(ctx, answer.wait) {
+		return
+	}
+	send(request, answer.body)
+	if answer.second != nil {
+		send(request, answer.second)
+	}
+}
+
+// sleep reports whether the army still runs afterwards.
+func sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
 }

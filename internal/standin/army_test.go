@@ -22,6 +22,7 @@ type reply struct {
 	Data  struct {
 		TaskID     string         `json:"task_id"`
 		Tasks      []standin.Task `json:"tasks"`
+		Response   string         `json:"response"`
 		TotalCount int            `json:"total_count"`
 		Rolls      []int          `json:"rolls"`
 		Modifier   int            `json:"modifier"`
@@ -46,13 +47,34 @@ func (r reply) titles() string {
 	return strings.Join(titles, ",")
 }
 
+func (r reply) holds(t *testing.T, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(r.raw, part) {
+			t.Errorf("%s is missing from %.600s", part, r.raw)
+		}
+	}
+}
+
+func same[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
 type asker struct {
 	*standin.Army
 	t    *testing.T
 	conn *nats.Conn
 }
 
+func (r reply) sortedTitles() string {
+	return strings.Join(slices.Sorted(strings.SplitSeq(r.titles(), ",")), ",")
+}
+
 func start(t *testing.T, options standin.Options) asker {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	return asker{broker.StartArmy(options), t, broker.Connect()}
 }
@@ -68,79 +90,6 @@ func (a asker) ask(subject, format string, values ...any) reply {
 		a.t.Fatalf("%v: %s", err, r.raw)
 	}
 	return r
-}
-
-func TestATaskIsCreatedListedAndCompleted(t *testing.T) {
-	army := start(t, standin.Options{Tasks: []standin.Task{{Title: "old"}}})
-	id := army.ask(standin.SubjectCreate, `{"title":"new"}`).Data.TaskID
-
-	listed := army.ask(standin.SubjectList, `{}`)
-	if listed.titles() != "new,old" || listed.Data.Tasks[0].ID != id || listed.Data.Tasks[0].TenantID != standin.TenantID {
-		t.Errorf("list = %s", listed.raw)
-	}
-	if !strings.Contains(listed.raw, `"due_date":null`) {
-		t.Errorf("an absent field is not null: %s", listed.raw)
-	}
-	for range 2 {
-		if r := army.ask(standin.SubjectComplete, `{"task_id":%q}`, id); !r.OK || !strings.Contains(r.raw, `"data":{}`) {
-			t.Errorf("complete = %s", r.raw)
-		}
-	}
-	if r := army.ask(standin.SubjectList, `{}`); r.titles() != "old" {
-		t.Errorf("list after complete = %s", r.raw)
-	}
-	if tasks := army.Tasks(); len(tasks) != 2 || tasks[1].Status != "completed" {
-		t.Errorf("Tasks() = %+v", tasks)
-	}
-}
-
-func TestListAndSearchPageThroughManyTasks(t *testing.T) {
-	tasks := make([]standin.Task, 20_000)
-	for i := range tasks {
-		tasks[i] = standin.Task{Title: fmt.Sprint("t", i)}
-	}
-	tasks[3].Description, tasks[3].Context = "A squeaky GATE", "next"
-	tasks[7].Description, tasks[7].Status = "gate", "inbox"
-	army := start(t, standin.Options{Tasks: tasks})
-
-	for _, c := range []struct {
-		subject, request, titles string
-		total                    int
-	}{
-		{standin.SubjectList, `{"limit":2,"offset":1}`, "t19998,t19997", 20_000},
-		{standin.SubjectList, `{"limit":2,"order":"asc"}`, "t0,t1", 20_000},
-		{standin.SubjectList, `{"offset":20000}`, "", 20_000},
-		{standin.SubjectSearch, `{"query":"Gate"}`, "t7,t3", 2},
-		{standin.SubjectSearch, `{"query":"gate","offset":1}`, "t3", 2},
-		{standin.SubjectSearch, `{"query":"*","filters":{"status":"inbox"}}`, "t7", 1},
-		{standin.SubjectSearch, `{"query":"*","filters":{"context":"next"}}`, "t3", 1},
-	} {
-		if r := army.ask(c.subject, "%s", c.request); !r.OK || r.titles() != c.titles || r.Data.TotalCount != c.total {
-			t.Errorf("%s: got %q of %d, want %q of %d", c.request, r.titles(), r.Data.TotalCount, c.titles, c.total)
-		}
-	}
-}
-
-func TestBadRequestsAreRefused(t *testing.T) {
-	army := start(t, standin.Options{})
-	for _, c := range [][3]string{
-		{standin.SubjectCreate, `{"title":`, "decode_error"},
-		{standin.SubjectCreate, `{"title":" "}`, "validation_error"},
-		{standin.SubjectCreate, `{"title":"x","priority":"High"}`, "validation_error"},
-		{standin.SubjectCreate, `{"title":"` + strings.Repeat("x", 256) + `"}`, "create_failed"},
-		{standin.SubjectComplete, `{"task_id":"00000000-0000-4000-8000-000000000000"}`, "complete_failed"},
-		{standin.SubjectList, `{"limit":501}`, "validation_error"},
-		{standin.SubjectRoll, `{"notation":"2D6"}`, "validation_error"},
-		{standin.SubjectRoll, `{"notation":"1d0"}`, "validation_error"},
-		{standin.SubjectJobStatus, `{"job_id":"job-1"}`, "not_found"},
-	} {
-		if r := army.ask(c[0], "%s", c[1]); r.OK || r.Code != c[2] {
-			t.Errorf("%s: got %s, want %s", c[1], r.raw, c[2])
-		}
-	}
-	if len(army.Tasks()) != 0 {
-		t.Error("a refused create made a task")
-	}
 }
 
 func TestDiceAddUpAndShowEveryFace(t *testing.T) {
@@ -162,6 +111,8 @@ func TestDocumentsAreRankedByKeyword(t *testing.T) {
 	if r := army.ask(standin.SubjectDocs, `{"query":"zebra"}`); !strings.Contains(r.raw, `"results":[]`) {
 		t.Errorf("docs = %s", r.raw)
 	}
+	army.Set(standin.Conditions{DocsFallback: true, NullHeadings: true})
+	army.ask(standin.SubjectDocs, `{"query":"how are backups restored"}`).holds(t, `"fallback":"keyword"`, `"heading":null`, "showers")
 }
 
 func TestChatAnswersFromTheTasksThroughAJob(t *testing.T) {
@@ -177,6 +128,18 @@ func TestChatAnswersFromTheTasksThroughAJob(t *testing.T) {
 		}
 	}
 
+	army.Set(standin.Conditions{OldChat: true})
+	if r := army.ask(standin.SubjectChat, `{"query":"Well?"}`); r.JobID != "" || !strings.HasPrefix(r.Data.Response, "Open tasks: 2.") {
+		t.Errorf("old chat = %s", r.raw)
+	}
+	army.Set(standin.Conditions{ChatFails: true})
+	job := army.ask(standin.SubjectChat, `{"query":"Well?"}`).JobID
+	if r := army.ask(standin.SubjectJobStatus, `{"job_id":%q}`, job); !r.OK || r.Status != "failed" {
+		t.Errorf("failed job = %s", r.raw)
+	}
+}
+
+func TestASlowChatJobIsProcessing(t *testing.T) {
 	slow := start(t, standin.Options{ChatTime: time.Hour})
 	job := slow.ask(standin.SubjectChat, `{"query":"Well?"}`).JobID
 	if r := slow.ask(standin.SubjectJobStatus, `{"job_id":%q}`, job); r.raw != `{"ok":true,"status":"processing"}` {

@@ -12,40 +12,46 @@ import (
 
 const (
 	jobsKept   = 4096
+	jobLife    = 15 * time.Minute
 	tasksNamed = 3
 )
 
 // A chatBot answers from the open tasks, through a job that the asker polls.
 type chatBot struct {
-	tasks   *taskStore
-	jobTime time.Duration
-	jobs    *simplelru.LRU[string, job]
+	tasks      *taskStore
+	jobTime    time.Duration
+	jobs       *simplelru.LRU[string, job]
+	conditions *Conditions
 }
 
 type job struct {
-	answer string
-	ready  time.Time
+	response string
+	started  time.Time
 }
 
-func newChatBot(tasks *taskStore, jobTime time.Duration) *chatBot {
+func newChatBot(tasks *taskStore, jobTime time.Duration, conditions *Conditions) *chatBot {
 	jobs, _ := simplelru.NewLRU[string, job](jobsKept, nil) // fails only for a size below one
-	return &chatBot{tasks: tasks, jobTime: jobTime, jobs: jobs}
+	return &chatBot{tasks: tasks, jobTime: jobTime, jobs: jobs, conditions: conditions}
 }
 
 type chatRequest struct {
 	Query string `json:"query"`
 }
 
-func (c *chatBot) ask(r chatRequest) any {
+type chatResult struct {
+	Response string `json:"response"`
+}
+
+func (c *chatBot) ask(r chatRequest) answer {
 	if strings.TrimSpace(r.Query) == "" {
-		return invalid("query is required")
+		return invalid("query required")
+	}
+	if c.conditions.OldChat {
+		return succeeded(encode(chatResult{c.respond(r.Query)}))
 	}
 	id := "job-" + uuid.NewString()
-	c.jobs.Add(id, job{answer: c.answer(r.Query), ready: time.Now().Add(c.jobTime)})
-	return struct {
-		JobID  string `json:"job_id"`
-		Status string `json:"status"`
-	}{id, "accepted"}
+	c.jobs.Add(id, job{response: c.respond(r.Query), started: time.Now()})
+	return answer{body: fmt.Appendf(nil, `{"job_id":%q,"status":"accepted"}`, id)}
 }
 
 type jobRequest struct {
@@ -53,30 +59,32 @@ type jobRequest struct {
 }
 
 type jobStatus struct {
-	OK     bool   `json:"ok"`
-	Status string `json:"status"`
-	Result struct {
-		Response string `json:"response"`
-	} `json:"result,omitzero"`
+	OK     bool       `json:"ok"`
+	Status string     `json:"status"`
+	Error  string     `json:"error,omitzero"`
+	Result chatResult `json:"result,omitzero"`
 }
 
-func (c *chatBot) status(r jobRequest) any {
+func (c *chatBot) status(r jobRequest) answer {
 	job, found := c.jobs.Get(r.JobID)
-	if !found {
+	status := jobStatus{OK: true}
+	switch age := time.Since(job.started); {
+	case !found || age > jobLife:
 		return failed("not_found", ":not_found")
+	case age < c.jobTime:
+		status.Status = "processing"
+	case c.conditions.ChatFails:
+		status.Status, status.Error = "failed", ":llm_unavailable"
+	default:
+		status.Status, status.Result.Response = "completed", job.response
 	}
-	if time.Now().Before(job.ready) {
-		return jobStatus{OK: true, Status: "processing"}
-	}
-	done := jobStatus{OK: true, Status: "completed"}
-	done.Result.Response = job.answer
-	return done
+	return answer{body: encode(status)}
 }
 
-// answer names the most pressing of the tasks that the question is about, or of
+// respond names the most pressing of the tasks that the question is about, or of
 // all tasks when it is about none.
-func (c *chatBot) answer(question string) string {
-	open := c.tasks.open
+func (c *chatBot) respond(question string) string {
+	open := c.tasks.listed
 	if len(open) == 0 {
 		return "You have no open tasks."
 	}

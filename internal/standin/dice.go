@@ -25,7 +25,7 @@ type rollResult struct {
 	Total    int    `json:"total"`
 }
 
-func roll(r rollRequest) any {
+func roll(r rollRequest) answer {
 	if len(r.Notation) < 2 || len(r.Notation) > 64 || !diceNotation.MatchString(r.Notation) {
 		return invalid("notation is invalid")
 	}
@@ -43,7 +43,7 @@ func roll(r rollRequest) any {
 		}
 	}
 	result.Total += result.Modifier
-	return succeeded(result)
+	return succeeded(encode(result))
 }
 
 // digits reads a number that diceNotation has already accepted.

@@ -17,6 +17,7 @@ var library = []struct{ heading, content string }{
 	{"NATS brokers", "Production bots use the NATS broker on port 4222. The development broker is on port 4223, where nothing answers the bridge."},
 	{"Weekly review", "Empty the inbox, give each project a next action, chase what you are waiting for, and prune the someday list."},
 	{"Rotating a token", "Make a new token, give it to the vendor, watch its first call arrive, then revoke the old token."},
+	{"Showers", "The office showers are on the second floor. Bring a towel."},
 }
 
 type docsRequest struct {
@@ -26,32 +27,60 @@ type docsRequest struct {
 
 type document struct {
 	ID      string  `json:"id"`
-	Heading string  `json:"heading"`
+	Heading *string `json:"heading"`
 	Content string  `json:"content"`
 	Summary *string `json:"summary"`
 	score   int
 }
 
+type docsReply struct {
+	OK       bool       `json:"ok"`
+	Count    int        `json:"count"`
+	Results  []document `json:"results"`
+	Fallback string     `json:"fallback,omitzero"`
+}
+
 // queryDocs answers as the docs bot does, with no "data" envelope.
-func queryDocs(r docsRequest) any {
+func (a *Army) queryDocs(r docsRequest) answer {
 	if r.Query == "" || r.Limit < 0 {
 		return invalid("query is required, and limit cannot be negative")
 	}
-	wanted := keywords(r.Query)
+	reply, score := docsReply{OK: true}, byMeaning
+	if a.conditions.DocsFallback {
+		reply.Fallback, score = "keyword", bySubstring
+	}
 	var found []document
 	for _, doc := range library {
-		if score := 2*matches(wanted, doc.heading) + matches(wanted, doc.content); score > 0 {
-			id := uuid.NewSHA1(uuid.NameSpaceOID, []byte(doc.heading))
-			found = append(found, document{ID: id.String(), Heading: doc.heading, Content: doc.content, score: score})
+		id := uuid.NewSHA1(uuid.NameSpaceOID, []byte(doc.heading))
+		hit := document{ID: id.String(), Heading: &doc.heading, Content: doc.content, score: score(r.Query, doc.heading, doc.content)}
+		if a.conditions.NullHeadings {
+			hit.Heading = nil
+		}
+		if hit.score > 0 {
+			found = append(found, hit)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b document) int { return b.score - a.score })
-	found = found[:min(len(found), cmp.Or(r.Limit, 5))]
-	return struct {
-		OK      bool       `json:"ok"`
-		Count   int        `json:"count"`
-		Results []document `json:"results"`
-	}{true, len(found), found}
+	reply.Count = min(len(found), cmp.Or(r.Limit, 5))
+	reply.Results = found[:reply.Count]
+	return answer{body: encode(reply)}
+}
+
+// byMeaning stands in for the semantic search.
+func byMeaning(query, heading, content string) int {
+	wanted := keywords(query)
+	return 2*matches(wanted, heading) + matches(wanted, content)
+}
+
+// bySubstring counts the query's words that occur anywhere, so "how" finds "Showers".
+func bySubstring(query, heading, content string) (score int) {
+	text := strings.ToLower(heading + " " + content)
+	for word := range strings.FieldsSeq(strings.ToLower(query)) {
+		if strings.Contains(text, word) {
+			score++
+		}
+	}
+	return score
 }
 
 var fillers = strings.Fields("about and any are can does for from have how into its should that the then there this what when where which with you")

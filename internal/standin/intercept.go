@@ -8,8 +8,15 @@ import (
 )
 
 // An Interceptor is given a request whose work is done and the true reply, and
-// decides what the requester hears. While it blocks, its subject's requests wait.
+// decides what the requester hears. While it blocks, every other request waits.
 type Interceptor func(request *nats.Msg, reply []byte)
+
+// Intercept hands a subject's replies to fn from now on; nil ends that.
+func (a *Army) Intercept(subject string, fn Interceptor) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.interceptors[subject] = fn
+}
 
 // Deliver sends the reply as it is.
 func Deliver(request *nats.Msg, reply []byte) {

@@ -1,41 +1,57 @@
 package standin
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 )
 
-// A responder does a request's work and returns the reply to encode.
-type responder func(body []byte) any
+// An answer is what the sender of one request hears.
+type answer struct {
+	body   []byte
+	second []byte        // another reply on the same inbox
+	wait   time.Duration // before either is sent
+	lost   int           // size of a reply that was too large for the broker
+	failed bool
+}
 
-func decoded[Request any](work func(Request) any) responder {
-	return func(body []byte) any {
+// A responder does a request's work.
+type responder func(body []byte) answer
+
+func decoded[Request any](work func(Request) answer) responder {
+	return func(body []byte) answer {
 		var request Request
 		if err := json.Unmarshal(body, &request); err != nil {
-			return failed("decode_error", err.Error())
+			return failed("decode_error", "Invalid message format")
 		}
 		return work(request)
 	}
 }
 
-type success struct {
-	OK            bool   `json:"ok"`
-	Data          any    `json:"data"`
-	SchemaVersion string `json:"schema_version"`
-	Timestamp     string `json:"timestamp"`
+// succeeded puts data, which is JSON text, in Bot Army's envelope.
+func succeeded(data []byte) answer {
+	return answer{body: fmt.Appendf(nil, `{"ok":true,"data":%s,"correlation_id":%q,"schema_version":"1.0","timestamp":%q}`,
+		data, uuid.NewString(), microseconds(time.Now()))}
 }
 
-type failure struct {
-	OK    bool   `json:"ok"`
-	Error string `json:"error"`
-	Code  string `json:"code"`
+// failed carries a code and, as Bot Army's errors mostly do, a printed Elixir term.
+func failed(code, term string) answer {
+	return answer{failed: true, body: fmt.Appendf(nil, `{"ok":false,"error":%s,"code":%q,"schema_version":"1.0","timestamp":%q}`,
+		encode(term), code, microseconds(time.Now()))}
 }
 
-func succeeded(data any) success {
-	return success{OK: true, Data: data, SchemaVersion: "1.0", Timestamp: time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")}
+func invalid(why string) answer { return failed("validation_error", why) }
+
+func microseconds(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000Z") }
+
+// encode panics only on a seeded Task whose raw JSON is not JSON.
+func encode(value any, options ...json.Options) []byte {
+	encoded, err := json.Marshal(value, append(options, jsontext.AllowInvalidUTF8(true))...)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
 }
-
-func failed(code, term string) failure { return failure{Error: term, Code: code} }
-
-func invalid(why string) failure { return failed("validation_error", why) }
