@@ -9,13 +9,13 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"aipibridge/internal/access"
 	"aipibridge/internal/sseauth/callers"
 )
 
 type tokenCmd struct {
 	New    tokenNewCmd    `cmd:"" help:"Add a caller and print its token, once."`
 	List   tokenListCmd   `cmd:"" help:"Show the callers, their tools and when their credentials expire."`
+	Set    tokenSetCmd    `cmd:"" help:"Change a caller's tools and limits. Its secret stays."`
 	Rotate tokenRotateCmd `cmd:"" help:"Print a new token for a caller. The old one works a while longer."`
 	Revoke tokenRevokeCmd `cmd:"" help:"Remove every credential of a caller, and so close its streams."`
 }
@@ -41,18 +41,17 @@ func (f callersFile) edit(ctx context.Context, name string, change func(*callers
 // Options are pointers where an empty value, as from an unset shell variable,
 // must not mean the default: every tool, for ever.
 type tokenNewCmd struct {
-	Name         string   `arg:"" help:"The caller's name, as logs and metrics show it."`
-	Tools        []string `xor:"tools" sep:"none" placeholder:"A,B" help:"The tools that it may use. Default: all seven, or the read-only ones for a secret path."`
-	ReadOnly     bool     `xor:"tools" help:"Only list, search, docs and dice."`
-	Expires      *string  `placeholder:"90d" help:"A length of time or a date. Default: never."`
-	SecretPath   bool     `xor:"kind" help:"Make a secret for the URL (/k/SECRET/mcp), for a client that cannot send a header."`
-	OAuthSubject *string  `xor:"kind" name:"oauth-subject" placeholder:"SUB" help:"Make no secret: let in this account at the OAuth issuer."`
-	OAuthIssuer  string   `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"That account's issuer, as for serve."`
+	Name string `arg:"" help:"The caller's name, as logs and metrics show it. It gets every tool, or for a secret path the read-only ones."`
+	grantFlags
+	Expires      *string `placeholder:"90d" help:"A length of time or a date. Default: never."`
+	SecretPath   bool    `xor:"kind" help:"Make a secret for the URL (/k/SECRET/mcp), for a client that cannot send a header."`
+	OAuthSubject *string `xor:"kind" name:"oauth-subject" placeholder:"SUB" help:"Make no secret: let in this account at the OAuth issuer."`
+	OAuthIssuer  string  `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"That account's issuer, as for serve."`
 	callersFile
 }
 
 func (c *tokenNewCmd) Run(ctx context.Context) error {
-	granted, err := c.granted()
+	change, err := c.change()
 	if err != nil {
 		return err
 	}
@@ -62,24 +61,15 @@ func (c *tokenNewCmd) Run(ctx context.Context) error {
 	}
 	var secret string
 	caller, err := c.edit(ctx, c.Name, func(file *callers.Document) (err error) {
-		secret, err = file.Add(c.Name, granted, credential)
-		return err
+		if secret, err = file.Add(c.Name, change.Tools, credential); err != nil {
+			return err
+		}
+		return file.Set(c.Name, change)
 	})
 	if err != nil {
 		return err
 	}
 	return announce(caller, secret)
-}
-
-func (c *tokenNewCmd) granted() (access.Set, error) {
-	if c.ReadOnly {
-		return access.ReadOnly, nil
-	}
-	granted, err := callers.ParseTools(c.Tools...)
-	if err == nil && granted == 0 && c.Tools != nil {
-		err = errors.New("--tools is empty: name at least one tool")
-	}
-	return granted, err
 }
 
 func (c *tokenNewCmd) credential(now time.Time) (credential callers.Credential, err error) {
@@ -209,9 +199,17 @@ type tokenRevokeCmd struct {
 }
 
 func (c *tokenRevokeCmd) Run(ctx context.Context) error {
-	caller, err := c.edit(ctx, c.Name, func(file *callers.Document) error { return file.Revoke(c.Name) })
-	if err == nil {
-		fmt.Fprintf(os.Stderr, "%s is revoked. A running bridge refuses it within two seconds.\n", caller.Name)
+	var mistake error
+	caller, err := c.edit(ctx, c.Name, func(file *callers.Document) error {
+		mistake = file.Mistake()
+		return file.Revoke(c.Name)
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintf(os.Stderr, "%s is revoked. A running bridge refuses it within two seconds.\n", caller.Name)
+	if mistake != nil {
+		fmt.Fprintf(os.Stderr, "%s still has a mistake, and no bridge starts with it: %v\n", c.CallersFile, mistake)
+	}
+	return nil
 }

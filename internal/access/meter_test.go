@@ -25,22 +25,60 @@ func TestRequestsHaveABurstOfThreeSeconds(t *testing.T) {
 	})
 }
 
+func TestOnlyABatchWithinTheBurstCanEverFit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := NewMeter(limits)
+		time.Sleep(time.Hour)
+		if m.TakeRequests(m.RequestBurst()+1) == 0 || m.TakeRequests(m.RequestBurst()) != 0 {
+			t.Errorf("the burst is not %d", m.RequestBurst())
+		}
+	})
+}
+
+// spendWrites takes every write that is left, and counts them.
+func spendWrites(m *Meter) (taken int) {
+	for m.TakeWrite() == 0 {
+		taken++
+	}
+	return taken
+}
+
 func TestNewLimitsRefillNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := NewMeter(limits)
-		for range limits.Writes {
-			if m.TakeWrite() != 0 {
-				t.Fatal("refused within the limit")
-			}
+		spendWrites(m)
+		m.TakeRequests(m.RequestBurst())
+		m.Set(Limits{Rate: 10, Writes: 12})
+		if m.TakeRequests(1) == 0 || spendWrites(m) != 0 {
+			t.Fatal("raising the limits refilled an allowance")
 		}
+		time.Sleep(31 * time.Second)
+		if taken := spendWrites(m); taken != 6 || m.TakeRequests(30) != 0 {
+			t.Fatalf("%d writes after half a minute at twelve a minute, or the old burst of requests", taken)
+		}
+
+		time.Sleep(time.Hour)
 		m.Set(limits)
-		wait := m.TakeWrite()
-		if wait < 20*time.Second || wait > 21*time.Second {
-			t.Fatalf("told to wait %v at three a minute", wait)
+		if taken := spendWrites(m); taken != limits.Writes || m.TakeRequests(7) == 0 {
+			t.Errorf("%d writes are left after lowering the limit, or the old burst of requests", taken)
 		}
-		time.Sleep(wait)
-		if m.TakeWrite() != 0 {
-			t.Error("refused after the wait")
+	})
+}
+
+func TestAReturnedWriteNeverExceedsTheBurst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := NewMeter(limits)
+		spendWrites(m)
+		m.ReturnWrite()
+		if taken := spendWrites(m); taken != 1 {
+			t.Fatalf("%d writes after one was returned", taken)
+		}
+		time.Sleep(time.Minute) // the allowance refills while the other writes are in flight
+		for range limits.Writes {
+			m.ReturnWrite()
+		}
+		if taken := spendWrites(m); taken != limits.Writes {
+			t.Errorf("%d writes at once, with a limit of %d", taken, limits.Writes)
 		}
 	})
 }

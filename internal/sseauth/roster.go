@@ -84,7 +84,7 @@ func (a *Authenticator) install(list []callers.Caller) {
 		summary = append(summary, telemetry.CallerInfo{Name: a.single.Name, Tools: a.single.Tools.Names()})
 	}
 	for _, named := range list {
-		limits := named.Limits(a.options.Defaults)
+		limits := named.Overrides.Or(a.options.Defaults)
 		meter := a.roster.Load().meters[named.Name]
 		if meter == nil {
 			meter = access.NewMeter(limits)
@@ -92,7 +92,7 @@ func (a *Authenticator) install(list []callers.Caller) {
 		meter.Set(limits)
 		next.meters[named.Name] = meter
 
-		grant := access.Grant{Name: named.Name, Tools: named.Tools, Meter: meter}
+		grant := access.Grant{Name: named.Name, Tools: named.Tools, TextOnly: named.TextOnly, Meter: meter}
 		for _, proof := range named.Credentials {
 			a.warnOfUnusable(named.Name, proof)
 			next.byCredential[proof.ID] = &Caller{Grant: grant, Credential: proof.ID, proof: proof, auth: a}

@@ -61,7 +61,7 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 	} else if err := a.load(read(options.CallersFile)); err != nil {
 		return nil, fmt.Errorf("CALLERS_FILE %w", err)
 	}
-	if a.single == nil && len(a.roster.Load().byCredential) == 0 {
+	if a.single == nil && options.CallersFile == "" {
 		return nil, errors.New("nobody could call: set AIPI_BRIDGE_MCP_TOKEN to a token made with `openssl rand -hex 32`, " +
 			"or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `bridge token new NAME`")
 	}

@@ -239,7 +239,6 @@ func TestNewNamesWhatIsMissing(t *testing.T) {
 		want    string
 	}{
 		{Options{}, "nobody could call"},
-		{Options{CallersFile: file(header)}, "nobody could call"},
 		{Options{Token: single, CallersFile: file("") + ".gone"}, "bridge token new"},
 		{Options{Token: single, CallersFile: file(header + "  a: {tool: all}")}, "callers.yaml: line 3"},
 		{Options{Token: single, OAuthClientID: "bridge"}, "without OAUTH_ISSUER"},

@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,30 +23,22 @@ type Caller struct {
 	Name        string
 	Tools       access.Set
 	Overrides   access.Limits // a zero field is not overridden
+	TextOnly    bool
 	Credentials []Credential
 }
 
-// Limits lays the caller's overrides over the bridge's defaults.
-func (c Caller) Limits(defaults access.Limits) access.Limits {
-	return access.Limits{
-		Rate:        cmp.Or(c.Overrides.Rate, defaults.Rate),
-		Writes:      cmp.Or(c.Overrides.Writes, defaults.Writes),
-		Calls:       cmp.Or(c.Overrides.Calls, defaults.Calls),
-		Sessions:    cmp.Or(c.Overrides.Sessions, defaults.Sessions),
-		ResultBytes: cmp.Or(c.Overrides.ResultBytes, defaults.ResultBytes),
-		Timeout:     cmp.Or(c.Overrides.Timeout, defaults.Timeout),
-	}
-}
-
-// DescribeOverrides lists the caller's own limits under the file's names.
+// DescribeOverrides lists what the caller has of its own, under the file's names.
 func (c Caller) DescribeOverrides() string {
-	o := c.Overrides
-	all := fmt.Sprintf("rate_limit=%d write_limit=%d max_calls=%d max_sessions=%d max_result_bytes=%d timeout=%v",
-		o.Rate, o.Writes, o.Calls, o.Sessions, o.ResultBytes, o.Timeout)
-	own := slices.DeleteFunc(strings.Fields(all), func(limit string) bool {
-		return strings.HasSuffix(limit, "=0") || limit == "timeout=0s"
-	})
-	return cmp.Or(strings.Join(own, ","), "default")
+	var own []string
+	for _, limit := range access.EachLimit {
+		if value := limit.Get(c.Overrides); value != 0 {
+			own = append(own, limit.Key+"="+limit.Format(value))
+		}
+	}
+	if c.TextOnly {
+		own = append(own, "text_only")
+	}
+	return cmp.Or(strings.Join(own, ","), useDefault)
 }
 
 // A Kind says how a credential is presented. It works in no other way.
@@ -72,6 +63,10 @@ type Credential struct {
 // Expired reports whether the credential's time is over.
 func (c Credential) Expired(now time.Time) bool {
 	return !c.Expires.IsZero() && !now.Before(c.Expires)
+}
+
+func (c Credential) outlasts(other Credential) bool {
+	return !other.Expires.IsZero() && !c.Expired(other.Expires)
 }
 
 // Hash is what the file keeps of a secret. A secret made here has 192 random

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 // unless that is an OAuth account. Zero for granted means every tool, or for a
 // secret path the read-only ones, and never more than a revoked caller had.
 func (d *Document) Add(name string, granted access.Set, c Credential) (secret string, err error) {
-	if err := checkName(name); err != nil {
+	if err := cmp.Or(d.mistake, checkName(name)); err != nil {
 		return "", err
 	}
 	existing, _ := d.Caller(name) // zero for a new one
@@ -40,7 +41,46 @@ func (d *Document) Add(name string, granted access.Set, c Credential) (secret st
 	if granted != existing.Tools {
 		put(body, "tools", flowList(ToolWords(granted)))
 	}
-	return issue(block(body, "credentials", yaml.SequenceNode), c), nil
+	secret = issue(body, c)
+	return secret, d.reread()
+}
+
+// A Change says what to alter of a caller. A zero field alters nothing.
+type Change struct {
+	Tools    access.Set
+	Limits   access.Limits
+	Reset    []access.Limit // these go back to the bridge's setting
+	TextOnly *bool
+}
+
+// Set alters a caller's tools and limits, and leaves its credentials alone.
+// What it resets stays in the file as a word, so that the loss of a last line
+// is not taken for a half-written file.
+func (d *Document) Set(name string, change Change) error {
+	if _, err := d.Caller(name); d.mistake != nil || err != nil {
+		return cmp.Or(d.mistake, err)
+	}
+	body := d.body(name)
+	if change.Tools != 0 {
+		put(body, "tools", flowList(ToolWords(change.Tools)))
+	}
+	for _, limit := range access.EachLimit {
+		if value := limit.Get(change.Limits); value != 0 {
+			if err := limit.Check(limit.Key, value); err != nil {
+				return err
+			}
+			put(body, limit.Key, bare(limit.Format(value)))
+		}
+	}
+	for _, limit := range change.Reset {
+		if has(body, limit.Key) {
+			put(body, limit.Key, bare(useDefault))
+		}
+	}
+	if on := change.TextOnly; on != nil && (*on || has(body, "text_only")) {
+		put(body, "text_only", bare(strconv.FormatBool(*on)))
+	}
+	return d.reread()
 }
 
 // A Rotation says how a secret is replaced.
@@ -53,7 +93,7 @@ type Rotation struct {
 // Rotate gives a caller a new secret of the kind that it has, and drops its expired ones.
 func (d *Document) Rotate(name string, r Rotation) (secret string, err error) {
 	caller, err := d.Caller(name)
-	if err != nil {
+	if err := cmp.Or(d.mistake, err); err != nil {
 		return "", err
 	}
 	next, err := successor(caller, r)
@@ -71,7 +111,8 @@ func (d *Document) Rotate(name string, r Rotation) (secret string, err error) {
 			put(list.Content[i], "expires", timestamp(end))
 		}
 	}
-	return issue(list, next), nil
+	secret = issue(body, next)
+	return secret, d.reread()
 }
 
 func successor(caller Caller, r Rotation) (Credential, error) {
@@ -103,17 +144,28 @@ func successor(caller Caller, r Rotation) (Credential, error) {
 // Revoke removes every credential of a caller. Its tools, limits and comments stay.
 func (d *Document) Revoke(name string) error {
 	caller, err := d.Caller(name)
+	if err != nil {
+		return err
+	}
 	for i := range slices.Backward(caller.Credentials) {
 		removeItem(d.body(name), "credentials", i)
 	}
-	return err
+	return d.reread()
 }
 
-// Caller finds a caller by its name in any case, as the file was read.
+// reread brings the values in step with the tree, so that one edit can follow another.
+func (d *Document) reread() error {
+	d.callers, d.mistake = nil, nil
+	clear(d.names)
+	clear(d.ids)
+	return d.readRoot(d.tree.Content[0])
+}
+
+// Caller finds a caller by its name in any case.
 func (d *Document) Caller(name string) (Caller, error) {
 	i := slices.IndexFunc(d.callers, func(c Caller) bool { return strings.EqualFold(c.Name, name) })
 	if i < 0 {
-		return Caller{}, fmt.Errorf("no caller is named %.60q: see `bridge token list`", redact(name))
+		return Caller{}, cmp.Or(d.mistake, fmt.Errorf("no caller is named %.60q: see `bridge token list`", redact(name)))
 	}
 	return d.callers[i], nil
 }
@@ -122,21 +174,35 @@ func (d *Document) body(name string) *yaml.Node {
 	return block(block(d.tree.Content[0], "callers", yaml.MappingNode), name, yaml.MappingNode)
 }
 
-// issue appends c to a list of credentials, with a new secret unless it is an account.
-func issue(list *yaml.Node, c Credential) (secret string) {
+// issue adds c to a caller's entry, with a new secret unless it is an account.
+func issue(body *yaml.Node, c Credential) (secret string) {
 	item := &yaml.Node{Kind: yaml.MappingNode}
+	put(item, "created", timestamp(c.Created))
+	if !c.Expires.IsZero() {
+		put(item, "expires", timestamp(c.Expires))
+	}
 	if c.Kind == OAuth {
+		subject := scalar(c.Subject)
+		subject.Style = yaml.DoubleQuotedStyle // or its first half would be another account
 		put(item, "oauth_issuer", scalar(c.Issuer))
-		put(item, "oauth_subject", scalar(c.Subject))
+		put(item, "oauth_subject", subject)
 	} else {
 		secret = newSecret(c.Kind)
 		hash := Hash(secret)
 		put(item, string(c.Kind)+"_sha256", scalar(hex.EncodeToString(hash[:])))
 	}
-	put(item, "created", timestamp(c.Created))
-	if !c.Expires.IsZero() {
-		put(item, "expires", timestamp(c.Expires))
-	}
+	list := block(body, "credentials", yaml.SequenceNode)
 	list.Content = append(list.Content, item)
 	return secret
+}
+
+// restrictionsFirst orders an entry so that no first part of it grants more than
+// the whole: limits come before credentials, and an expiry before its hash.
+func restrictionsFirst(body *yaml.Node) {
+	moveLast(body, "credentials")
+	if _, list := entry(body, "credentials"); list != nil {
+		for _, item := range list.Content {
+			moveLast(item, "token_sha256", "path_sha256", "oauth_subject")
+		}
+	}
 }

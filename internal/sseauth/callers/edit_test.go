@@ -50,6 +50,8 @@ func rotate(name string, r Rotation) change {
 	return func(d *Document) error { _, err := d.Rotate(name, r); return err }
 }
 
+func set(name string, c Change) change { return func(d *Document) error { return d.Set(name, c) } }
+
 func revoke(name string) change { return func(d *Document) error { return d.Revoke(name) } }
 
 func TestAddStoresOnlyTheHashInAPrivateFile(t *testing.T) {
@@ -89,6 +91,52 @@ func TestAddGrantsNoMoreThanWasAskedOrHeld(t *testing.T) {
 		if _, saved, err := rewrite([]byte(fixture()), c.name, add(c.name, c.asked, c.kind)); err != nil || saved.Tools != c.want {
 			t.Errorf("%+v: %v, %v", c, saved.Tools.Names(), err)
 		}
+	}
+}
+
+func TestCreateMakesAPrivateFileAndKeepsOneThatExists(t *testing.T) {
+	fresh, existing := filepath.Join(t.TempDir(), "new", "callers.yaml"), file(t, fixture())
+	if err := errors.Join(Create(t.Context(), fresh), Create(t.Context(), existing)); err != nil {
+		t.Fatal(err)
+	}
+	if len(must(Load(fresh))) != 0 || must(os.Stat(fresh)).Mode() != 0o600 || string(must(Read(existing))) != fixture() {
+		t.Errorf("%s\n%s", must(Read(fresh)), must(Read(existing)))
+	}
+}
+
+func TestSetChangesOnlyWhatItIsGiven(t *testing.T) {
+	want := must(Parse([]byte(fixture())))[0]
+	want.Tools, want.TextOnly, want.Overrides.Rate, want.Overrides.Writes = access.ReadOnly, true, 9, 0
+	edited, saved, err := rewrite([]byte(fixture()), "AIPI", set("AIPI",
+		Change{Tools: access.ReadOnly, Limits: access.Limits{Rate: 9}, Reset: access.EachLimit[1:2], TextOnly: new(true)}))
+	if err != nil || !reflect.DeepEqual(saved, want) || !strings.Contains(string(edited), "rate_limit: 9 # it retries eagerly") {
+		t.Fatalf("%+v, %v\n%s", saved, err, edited)
+	}
+	if got := saved.DescribeOverrides(); got != "rate_limit=9,max_calls=2,max_sessions=3,max_result_bytes=4000,timeout=6s,text_only" {
+		t.Error(got)
+	}
+	_, saved, err = rewrite(edited, "aipi", set("aipi", Change{Reset: access.EachLimit, TextOnly: new(false)}))
+	if err != nil || saved.DescribeOverrides() != "default" {
+		t.Errorf("%+v, %v", saved, err)
+	}
+}
+
+func TestOneEditCanFollowAnother(t *testing.T) {
+	for _, name := range []string{"aipi", "fresh"} {
+		_, saved, err := rewrite([]byte(fixture()), name, func(d *Document) error {
+			_ = d.Revoke(name) // there is nothing to revoke of the new one
+			return errors.Join(add(name, 0, Path)(d), d.Set(name, Change{TextOnly: new(true)}))
+		})
+		if err != nil || len(saved.Credentials) != 1 || saved.Credentials[0].Kind != Path || !saved.TextOnly {
+			t.Errorf("%+v, %v", saved, err)
+		}
+	}
+}
+
+func TestAMistakeInAnotherEntryDoesNotStopRevoke(t *testing.T) {
+	edited, saved, err := rewrite([]byte(strings.Replace(fixture(), "timeout", "timeuot", 1)), "home", revoke("home"))
+	if err != nil || saved.Credentials != nil || !strings.Contains(string(edited), "timeuot: 6s") {
+		t.Errorf("%+v, %v\n%s", saved, err, edited)
 	}
 }
 
@@ -140,7 +188,11 @@ func TestARefusedEditLeavesTheFileAsItWas(t *testing.T) {
 		{fixture(), "home", rotate("home", Rotation{Now: now}), "pass --expires"},
 		{strings.Replace(fixture(), "token_sha", "path_sha", 1), "aipi", rotate("aipi", Rotation{Now: now}), "both a token and a secret path"},
 		{strings.Replace(fixture(), "random_roll", "bridge_chat", 1), "retired", add("retired", 0, Path), "no read-only tool"},
-		{strings.Replace(fixture(), "timeout", "timeuot", 1), "home", revoke("home"), "line 12"},
+		{strings.Replace(fixture(), "timeout", "timeuot", 1), "aipi", revoke("aipi"), "line 12"},
+		{strings.Replace(fixture(), "timeout", "timeuot", 1), "fresh", add("fresh", 0, Token), "line 12"},
+		{strings.Replace(fixture(), "timeout", "timeuot", 1), "home", set("home", Change{Tools: access.All}), "line 12"},
+		{fixture(), "nobody", set("nobody", Change{Tools: access.All}), `no caller is named "nobody"`},
+		{fixture(), "home", set("home", Change{Limits: access.Limits{ResultBytes: 5}}), "max_result_bytes is 5"},
 		{strings.Replace(fixture(), "é", "\xe9", 1), "home", revoke("home"), "line 30: this is not UTF-8"},
 		{"version: 1\ncallers:\n  a: &same {tools: all}\n  b: *same\n", "b", add("b", 0, Token), "without harm"},
 	} {
@@ -205,7 +257,16 @@ func TestCommandsKeepCommentsAndOtherCallers(t *testing.T) {
 			before.callers, _ = Parse([]byte(text))
 			old, _ := before.Caller(name)
 			command, wantActive := add(name, access.Set(rapid.IntRange(0, int(access.All)).Draw(t, "tools")), Token), 1
-			if len(old.Credentials) > 0 {
+			if len(old.Credentials) > 0 && rapid.Bool().Draw(t, "set") {
+				old.Overrides.Rate = rapid.IntRange(1, 9).Draw(t, "rate")
+				old.Overrides.Writes = 0
+				command, wantActive = set(name, Change{Tools: access.Chat, Limits: old.Overrides, Reset: access.EachLimit[1:2], TextOnly: new(true)}), 0
+				for _, credential := range old.Credentials {
+					if !credential.Expired(now.Add(time.Hour)) {
+						wantActive++
+					}
+				}
+			} else if len(old.Credentials) > 0 {
 				command, wantActive = revoke(name), 0
 				if rapid.Bool().Draw(t, "rotate") {
 					overlap := time.Duration(rapid.IntRange(0, 1).Draw(t, "overlap")) * time.Hour

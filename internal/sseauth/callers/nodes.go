@@ -15,9 +15,10 @@ func scalar(text string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 }
 
-func timestamp(t time.Time) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: t.UTC().Format(time.RFC3339)}
-}
+// bare is a value that is written without quotes.
+func bare(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+
+func timestamp(t time.Time) *yaml.Node { return bare(t.UTC().Format(time.RFC3339)) }
 
 func flowList(words []string) *yaml.Node {
 	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
@@ -35,8 +36,22 @@ func put(mapping *yaml.Node, name string, value *yaml.Node) {
 		return
 	}
 	i := slices.Index(mapping.Content, key) + 1
+	if old := mapping.Content[i]; value.Kind == yaml.ScalarNode || value.Style == yaml.FlowStyle {
+		value.LineComment, old.LineComment = old.LineComment, ""
+	}
 	takeComments(key, mapping.Content[i])
 	mapping.Content[i] = value
+}
+
+// moveLast moves those of these keys that a mapping has to its end.
+func moveLast(mapping *yaml.Node, names ...string) {
+	for _, name := range names {
+		if key, _ := entry(mapping, name); key != nil {
+			i := slices.Index(mapping.Content, key)
+			value := mapping.Content[i+1]
+			mapping.Content = append(slices.Delete(mapping.Content, i, i+2), key, value)
+		}
+	}
 }
 
 // block returns the mapping or list under a key, to be added to.
@@ -72,8 +87,8 @@ func walk(n *yaml.Node, visit func(*yaml.Node)) {
 	}
 }
 
-// mend repairs what edits leave behind and the YAML library would write wrongly.
-func mend(tree *yaml.Node) {
+// repair corrects what edits leave behind and the YAML library would write wrongly.
+func repair(tree *yaml.Node) {
 	anchored := map[*yaml.Node]bool{}
 	walk(tree, func(parent *yaml.Node) {
 		anchored[parent] = true

@@ -8,11 +8,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"aipibridge/internal/access"
 )
@@ -22,40 +19,38 @@ const formatVersion = "1"
 // Parse reads the text of a callers file. An error names the line at fault.
 func Parse(text []byte) ([]Caller, error) {
 	doc, err := parseDocument(text)
-	if err != nil {
+	if err := cmp.Or(doc.mistake, err); err != nil {
 		return nil, err
 	}
 	return doc.callers, nil
 }
 
-// A Document is a valid file, as values and as the tree that keeps its comments.
+// A Document is a file, as values and as the tree that keeps its comments.
 type Document struct {
 	tree    yaml.Node
-	callers []Caller
+	callers []Caller       // those whose entries are valid
+	mistake error          // the first in any other entry
 	names   map[string]int // lower-case name to line
 	ids     map[[sha256.Size]byte]int
 }
 
-// plain returns text as UTF-8 with LF, since the YAML library doubles the line
-// breaks of comments that end in CRLF.
-func plain(text []byte) []byte {
-	text, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text) // bad bytes become U+FFFD
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-}
+// Mistake returns the first error in a caller's entry. Only Revoke works on such a file.
+func (d *Document) Mistake() error { return d.mistake }
 
+// parseDocument reads on past a mistake in an entry, so that it holds back no revocation.
 func parseDocument(text []byte) (*Document, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(plain(text)))
+	decoder := yaml.NewDecoder(bytes.NewReader(normalize(text)))
 	doc := &Document{names: map[string]int{}, ids: map[[sha256.Size]byte]int{}}
 	if err := decoder.Decode(&doc.tree); errors.Is(err, io.EOF) {
-		return nil, errEmpty
+		return doc, errEmpty
 	} else if err != nil {
-		return nil, syntaxError(err)
+		return doc, syntaxError(err)
 	}
 	var more yaml.Node
 	if err := decoder.Decode(&more); err == nil {
-		return nil, errorAt(&more, "a second YAML document starts here: remove the ---")
+		return doc, errorAt(&more, "a second YAML document starts here: remove the ---")
 	} else if !errors.Is(err, io.EOF) {
-		return nil, syntaxError(err)
+		return doc, syntaxError(err)
 	}
 	return doc, doc.readRoot(doc.tree.Content[0])
 }
@@ -78,8 +73,13 @@ func (d *Document) readRoot(root *yaml.Node) error {
 	}
 	return readFields(root, []field{
 		{"version", func(*yaml.Node) error { return nil }},
-		{"callers", func(n *yaml.Node) error { return eachEntry(n, d.readCaller) }},
+		{"callers", func(n *yaml.Node) error { return eachEntry(n, d.readEntry) }},
 	})
+}
+
+func (d *Document) readEntry(name, body *yaml.Node) error {
+	d.mistake = cmp.Or(d.mistake, located(name, d.readCaller(name, body)))
+	return nil
 }
 
 func (d *Document) readCaller(name, body *yaml.Node) error {
@@ -92,32 +92,25 @@ func (d *Document) readCaller(name, body *yaml.Node) error {
 	d.names[strings.ToLower(name.Value)] = name.Line
 
 	c := Caller{Name: name.Value}
-	limit := func(read func(*yaml.Node) error) func(*yaml.Node) error {
-		return func(n *yaml.Node) error { return cmp.Or(read(n), checkOverrides(c)) }
-	}
-	err := readFields(body, []field{
+	fields := []field{
 		{"tools", into(&c.Tools, readTools)},
 		{"credentials", into(&c.Credentials, d.readCredentials)},
-		{"rate_limit", limit(into(&c.Overrides.Rate, readCount))},
-		{"write_limit", limit(into(&c.Overrides.Writes, readCount))},
-		{"max_calls", limit(into(&c.Overrides.Calls, readCount))},
-		{"max_sessions", limit(into(&c.Overrides.Sessions, readCount))},
-		{"max_result_bytes", limit(into(&c.Overrides.ResultBytes, readCount))},
-		{"timeout", limit(into(&c.Overrides.Timeout, readDuration))},
-	})
-	if err == nil && c.Tools == 0 {
+		{"text_only", into(&c.TextOnly, readSwitch)},
+	}
+	for _, limit := range access.EachLimit {
+		fields = append(fields, field{limit.Key, func(n *yaml.Node) error {
+			value, err := ParseLimit(limit, n.Value)
+			limit.Set(&c.Overrides, value)
+			return err
+		}})
+	}
+	if err := readFields(body, fields); err != nil {
+		return err
+	}
+	if c.Tools == 0 {
 		return fmt.Errorf("%s has no tools: under it, indent `tools:` with %s, %s or a list", c.Name, allTools, readOnlyTools)
 	}
 	d.callers = append(d.callers, c)
-	return err
-}
-
-// checkOverrides holds a caller's limits to the ranges of the bridge's own.
-func checkOverrides(c Caller) error {
-	valid := access.Limits{Rate: 1, Writes: 1, Calls: 1, Sessions: 1, ResultBytes: access.MinResultBytes, Timeout: time.Second}
-	if err := c.Limits(valid).Check(); err != nil {
-		return errors.New(strings.ToLower(err.Error())) // the file spells the settings in lower case
-	}
 	return nil
 }
 
@@ -142,26 +135,26 @@ func (d *Document) readCredentials(list *yaml.Node) ([]Credential, error) {
 
 func readCredential(item *yaml.Node) (Credential, error) {
 	var c Credential
-	proofs := 0
-	proof := func(kind Kind, read func(*yaml.Node) error) func(*yaml.Node) error {
+	kinds := 0
+	as := func(kind Kind, read func(*yaml.Node) error) func(*yaml.Node) error {
 		return func(n *yaml.Node) error {
 			c.Kind = kind
-			proofs++
+			kinds++
 			return read(n)
 		}
 	}
 	err := readFields(item, []field{
-		{"token_sha256", proof(Token, into(&c.ID, readHash))},
-		{"path_sha256", proof(Path, into(&c.ID, readHash))},
-		{"oauth_subject", proof(OAuth, into(&c.Subject, readText))},
+		{"token_sha256", as(Token, into(&c.ID, readHash))},
+		{"path_sha256", as(Path, into(&c.ID, readHash))},
+		{"oauth_subject", as(OAuth, into(&c.Subject, readText))},
 		{"oauth_issuer", into(&c.Issuer, readText)},
 		{"created", into(&c.Created, readTime)},
-		{"expires", into(&c.Expires, readTime)},
+		{"expires", into(&c.Expires, readExpiry)},
 	})
 	switch {
 	case err != nil:
 		return c, err
-	case proofs != 1 || (c.Kind == OAuth) != (c.Issuer != ""):
+	case kinds != 1 || (c.Kind == OAuth) != (c.Issuer != ""):
 		return c, errors.New("a credential has one of token_sha256, path_sha256, or oauth_issuer with oauth_subject")
 	case c.Kind == OAuth:
 		c.ID = AccountID(c.Issuer, c.Subject)

@@ -18,6 +18,8 @@ var now = time.Date(2027, 1, 2, 9, 0, 0, 0, time.UTC)
 
 const day = 24 * time.Hour
 
+var defaults = access.Limits{Rate: 20, Writes: 30, Calls: 16, Sessions: 64, ResultBytes: 8000, Timeout: 8 * time.Second}
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -38,15 +40,15 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestVersion1StillOpens(t *testing.T) {
 	want := []Caller{
-		{"aipi", access.All, access.Limits{Rate: 5, Writes: 10, Calls: 2, Sessions: 3, ResultBytes: 4000, Timeout: 6 * time.Second}, []Credential{
+		{"aipi", access.All, access.Limits{Rate: 5, Writes: 10, Calls: 2, Sessions: 3, ResultBytes: 4000, Timeout: 6 * time.Second}, false, []Credential{
 			{Kind: Token, ID: Hash("old"), Created: now.Add(-93 * day), Expires: now.Add(day)},
 			{Kind: Token, ID: Hash("new"), Created: now},
 		}},
-		{"home", access.ReadOnly, access.Limits{}, []Credential{{Kind: Path, ID: Hash("path"), Expires: time.Date(2027, 3, 31, 0, 0, 0, 0, time.UTC)}}},
-		{"chatgpt", must(ParseTools("gtd_task_list", "gtd_task_create")), access.Limits{}, []Credential{
+		{"home", access.ReadOnly, access.Limits{}, false, []Credential{{Kind: Path, ID: Hash("path"), Expires: time.Date(2027, 3, 31, 0, 0, 0, 0, time.UTC)}}},
+		{"chatgpt", must(ParseTools("gtd_task_list", "gtd_task_create")), access.Limits{}, false, []Credential{
 			{Kind: OAuth, ID: AccountID("https://login.example", "007"), Issuer: "https://login.example", Subject: "007"},
 		}},
-		{"retired", must(ParseTools("random_roll")), access.Limits{}, nil},
+		{"retired", must(ParseTools("random_roll")), access.Limits{}, false, nil},
 	}
 	if got, err := Parse([]byte(fixture())); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -74,6 +76,11 @@ func TestOrdinaryWaysOfSavingReadTheSame(t *testing.T) {
 		"zone, no colon":  swap("2027-01-03T09:00:00Z", "2027-01-03T10:00:00+0100"),
 		"space and Z":     swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00Z"),
 		"space and zone":  swap("2027-01-03T09:00:00Z", "2027-01-03 10:00:00+01:00"),
+		"CR":              swap("\n", "\r"),
+		"Markdown fence":  "```yaml\n" + clean + "```\n",
+		"no-break spaces": swap(" ", "\u00a0"),
+		"narrow space":    swap("tools: all", "tools:\u202fall\u200b"),
+		"spelt-out":       swap("  home:\n", "  home:\n    timeout: default\n    text_only: No\n", `"007"`, "\"007\"\n        expires: never"),
 		"time with space": swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00"),
 	} {
 		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, must(Parse([]byte(clean)))) {
@@ -100,6 +107,8 @@ func TestATypoNamesItsLine(t *testing.T) {
 		{"4000", "4,000", `line 11: "4,000" is not a whole number`},
 		{"4000", "400000", "line 11: max_result_bytes is 400000"},
 		{"6s", "6", `line 12: "6" is not a length of time`},
+		{"timeout: 6s", "text_only:", "line 12: \"\" is neither true nor false"},
+		{"timeout: 6s", "text_only: maybe", "line 12: \"maybe\" is neither true nor false"},
 		{"6s", "0s", "line 12: "},
 		{"expires: 2027-03-31", "expire: 2027-03-31", `line 24: unknown key "expire"`},
 		{"expires: 2027-03-31", "expires:", "line 24: "},
@@ -154,17 +163,6 @@ func TestParseExpiry(t *testing.T) {
 	}
 }
 
-func TestLimitsFallBackOneByOne(t *testing.T) {
-	caller := Caller{Overrides: access.Limits{Writes: 7, Timeout: time.Minute}}
-	got := caller.Limits(access.Limits{Rate: 1, Writes: 2, Calls: 3, Sessions: 4, ResultBytes: 5, Timeout: 6})
-	if want := (access.Limits{Rate: 1, Writes: 7, Calls: 3, Sessions: 4, ResultBytes: 5, Timeout: time.Minute}); got != want {
-		t.Errorf("%+v, want %+v", got, want)
-	}
-	if got := caller.DescribeOverrides(); got != "write_limit=7,timeout=1m0s" {
-		t.Error(got)
-	}
-}
-
 // Any text is either refused, or read as callers that keep the format's rules
 // and that an edit leaves alone.
 func FuzzFile(f *testing.F) {
@@ -182,7 +180,7 @@ func FuzzFile(f *testing.F) {
 		}
 		seen := map[[32]byte]bool{}
 		for _, c := range list {
-			if checkName(c.Name) != nil || c.Tools == 0 || checkOverrides(c) != nil {
+			if checkName(c.Name) != nil || c.Tools == 0 || c.Overrides.Or(defaults).Check() != nil {
 				t.Fatalf("accepted %+v", c)
 			}
 			for _, credential := range c.Credentials {

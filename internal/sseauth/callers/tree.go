@@ -52,6 +52,11 @@ func entry(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 	return nil, nil
 }
 
+func has(mapping *yaml.Node, name string) bool {
+	key, _ := entry(mapping, name)
+	return key != nil
+}
+
 func eachEntry(mapping *yaml.Node, visit func(key, value *yaml.Node) error) error {
 	mapping = resolve(mapping)
 	if mapping.Kind != yaml.MappingNode && !isNull(mapping) {

@@ -16,10 +16,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Words that stand for several tools.
+// Words that stand for values.
 const (
 	allTools      = "all"
 	readOnlyTools = "read-only"
+	useDefault    = "default"
+	never         = "never"
 )
 
 // ParseTools reads tool names and the words all and read-only, as people list them.
@@ -87,20 +89,29 @@ func readText(n *yaml.Node) (string, error) {
 	return text, nil
 }
 
-func readCount(n *yaml.Node) (int, error) {
-	count, err := strconv.Atoi(n.Value)
-	if err != nil || count < 1 {
-		return 0, fmt.Errorf("%.20q is not a whole number above zero, such as 20", n.Value)
+func readSwitch(n *yaml.Node) (on bool, err error) {
+	word := yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToLower(n.Value)}
+	if isNull(&word) || word.Decode(&on) != nil {
+		return false, fmt.Errorf("%.20q is neither true nor false", redact(n.Value))
 	}
-	return count, nil
+	return on, nil
 }
 
-func readDuration(n *yaml.Node) (time.Duration, error) {
-	span, err := ParseSpan(n.Value)
-	if err == nil && span == 0 {
-		return 0, errors.New("the timeout must be above zero")
+// ParseLimit reads a value within the limit's range, or the word default, which is zero.
+func ParseLimit(limit access.Limit, typed string) (int64, error) {
+	typed = redact(strings.TrimSpace(typed))
+	if strings.EqualFold(typed, useDefault) {
+		return 0, nil
 	}
-	return span, err
+	if limit.IsDuration {
+		span, err := ParseSpan(typed)
+		return int64(span), cmp.Or(err, limit.Check(limit.Key, int64(span)))
+	}
+	value, err := strconv.ParseInt(typed, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%.20q is not a whole number, such as 20, or the word %s", typed, useDefault)
+	}
+	return value, limit.Check(limit.Key, value)
 }
 
 // ParseSpan reads a length of time such as 8s, 1h30m or 90d.
@@ -118,7 +129,7 @@ func ParseSpan(typed string) (time.Duration, error) {
 
 // ParseExpiry reads a length of time from now, a time to come, or "never", which is zero.
 func ParseExpiry(typed string, now time.Time) (time.Time, error) {
-	if strings.EqualFold(strings.TrimSpace(typed), "never") {
+	if strings.EqualFold(strings.TrimSpace(typed), never) {
 		return time.Time{}, nil
 	}
 	end, err := readTime(scalar(typed))
@@ -133,6 +144,13 @@ func ParseExpiry(typed string, now time.Time) (time.Time, error) {
 	return end, nil
 }
 
+func readExpiry(n *yaml.Node) (time.Time, error) {
+	if strings.EqualFold(n.Value, never) {
+		return time.Time{}, nil
+	}
+	return readTime(n)
+}
+
 // As `date` prints it. The YAML library takes a zone only after a T, and only with its colon.
 var zonedTime = regexp.MustCompile(`^([\d-]+)[ T]([\d:.]+) ?([+-]\d\d):?(\d\d)$`)
 
@@ -142,7 +160,7 @@ func readTime(n *yaml.Node) (time.Time, error) {
 	text := strings.Replace(strings.TrimSpace(n.Value), "Z", "+00:00", 1)
 	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: zonedTime.ReplaceAllString(text, "${1}T$2$3:$4")}
 	if err := unquoted.Decode(&t); err != nil || t.Unix() <= 0 {
-		return t, fmt.Errorf("%.40q is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z: for none, leave the line out", n.Value)
+		return t, fmt.Errorf("%.40q is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z", n.Value)
 	}
 	return t.UTC(), nil
 }
