@@ -20,6 +20,7 @@ var (
 	ErrFull    = errors.New("the ledger of recent writes is full")
 	ErrJournal = errors.New("the write's receipt could not be stored")
 	ErrStore   = errors.New("the replicas' ledger cannot be reached")
+	ErrSplit   = errors.New("the replicas do not share one ledger, so a write could happen twice: tell the operator")
 	ErrClosed  = errors.New("the bridge is shutting down")
 )
 
@@ -57,6 +58,8 @@ type Result struct {
 	Outcome
 	Repeat    bool      // an earlier call sent the write
 	HeldUntil time.Time // when the same write would be sent again
+
+	CorrelationID string // of the call that sent it
 }
 
 // Send sends a write and waits for its reply. It calls doubt, which does not block,
@@ -65,8 +68,8 @@ type Send func(ctx context.Context, doubt func()) Outcome
 
 // Look asks Bot Army for proof of a write: the task that carries the correlation id,
 // or the task that it completes, finished. It returns that task's id, or "", which
-// proves nothing.
-type Look func(ctx context.Context, correlationID, completes string) (taskID string)
+// proves nothing. It reports answered only if Bot Army really searched.
+type Look func(ctx context.Context, correlationID, completes string) (taskID string, answered bool)
 
 // Options configure a Ledger.
 type Options struct {

@@ -14,10 +14,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"aipibridge/internal/telemetry"
 )
 
 // Open takes the folder for this process, and goes on with the chain in it or begins one.
-func Open(dir string) (*Journal, error) {
+func Open(dir string, _ ...*telemetry.Recorder) (*Journal, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, unwritable(err)
 	}
