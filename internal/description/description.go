@@ -29,10 +29,6 @@ var blockHeading = regexp.MustCompile(`(?i)^ {0,3}##[ \t]+verification[ \t#:]*\r
 // may each be absent. Their lines go directly ahead of the Verification block,
 // which is the person's own if the text has one.
 func Compose(own string, date due.Date, ref string, now time.Time) string {
-	text, block := cutAtBlock(own)
-	if block == "" {
-		block = standardBlock + now.Format(time.DateOnly)
-	}
 	var lines string
 	if !date.IsZero() {
 		lines = dueLabel + date.String() + "\n"
@@ -40,11 +36,12 @@ func Compose(own string, date due.Date, ref string, now time.Time) string {
 	if ref != "" {
 		lines += refLabel + ref + "\n"
 	}
-	if before, line := cutLastLine(text); lines == "" && refIn(line) != "" {
-		text = before + " " + line // indented, so that Read does not take it for the bridge's
+	text, block := cutAtBlock(own)
+	if block == "" {
+		block = standardBlock + now.Format(time.DateOnly)
 	}
-	if lines == "" && len(text) < len(own) && strings.HasPrefix(own, text) {
-		return own
+	if _, line := cutLastLine(withoutBacklogMarks(text)); lines == "" && refIn(line) != "" {
+		text = strings.ReplaceAll(text, line, " "+line) // indented, so that Read does not take it for the bridge's
 	}
 	return paragraph(text) + paragraph(lines) + block
 }
@@ -82,7 +79,7 @@ func Read(text string) Parts {
 		}
 	}
 	parts.Own = strings.TrimSpace(text)
-	if more := strings.TrimSpace(withoutBacklogMarks(afterBlock(block))); more != "" {
+	if more := strings.TrimSpace(afterBlock(block)); more != "" {
 		parts.Own = paragraph(parts.Own) + more
 	}
 	return parts
@@ -132,7 +129,7 @@ func afterBlock(text string) string {
 		if isHeading(line) {
 			inside = startsBlock(line)
 		}
-		if !inside {
+		if !inside && !strings.HasPrefix(line, backlogMark) && (rest.Len() > 0 || line != "\n") {
 			rest.WriteString(line)
 		}
 		inside = inside && !strings.HasPrefix(line, updatedLabel)

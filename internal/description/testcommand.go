@@ -12,14 +12,14 @@ import (
 // The patterns read an outline, in which a space stands for any markup.
 const (
 	label     = `t ?e ?s ?t[ \n]*(?:c ?o ?m ?m ?a ?n ?d|cmd)(?: ?s)?`
-	qualifier = `(?: ?\([^()\n]*\)| ?\d+| to run| to use| used)* ?`
+	qualifier = `[ )]*(?: ?\([^()\n]*\)| ?\d+| to run| to use| used)* ?`
 )
 
 var (
 	// The label before its value, anywhere, or at the start of a line with its
 	// value after a dash or on the next line.
 	testCommand = regexp.MustCompile(`(?m)(?:^|[^\pL\pN])` + label + qualifier + `[ \n]*[:=|]` +
-		`|^[ \d.(-]*` + label + `[ )]*` + qualifier + `(?:-|[ .]*\n)[ \n]*[^ \n]`)
+		`|^[ \d.(-]*` + label + qualifier + `(?:-|[ .]*\n)[ \n]*[^ \n]`)
 
 	blockTag    = regexp.MustCompile(`(?i)</?(?:h[1-6]|p|div|pre|code|br|hr|li|d[dlt]|t[dhr]|summary|details|blockquote)\b[^<>]*>`)
 	otherMarkup = regexp.MustCompile(`<[^<>]*>|\]\([^()]*\)|\]\[[^][]*\]`) // tags, and the targets of links

@@ -1,13 +1,14 @@
 package due
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"time"
 )
 
 var (
-	wait        = regexp.MustCompile(`^(?:in |within |next )?(\w+) (day|week|fortnight|month|year)s?(?:'? time| from now| from today)?$`)
+	wait        = regexp.MustCompile(`^(?:in |within |next )?(an?|\d{1,4}) (day|week|fortnight|month|year)s?(?:'?s? time| from (.+))?$`)
 	namedDay    = regexp.MustCompile(`^(?:(this|coming|this coming|next|next week) )?([a-z]+)(?: (this week|next week))?$`)
 	yearFirst   = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)$`)
 	yearLast    = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}))?$`)
@@ -22,8 +23,16 @@ func (p parser) day(text string) (Date, error) {
 		return d, nil
 	}
 	if m := wait.FindStringSubmatch(text); m != nil {
-		if n, ok := count(m[1]); ok {
-			return p.after(n, m[2]), nil
+		start, err := p.day(cmp.Or(m[3], "today"))
+		if err != nil {
+			return Date{}, err
+		}
+		p.today = start
+		return existing(p.after(count(m[1]), m[2]))
+	}
+	if name, end := strings.CutPrefix(text, "end "); end || p.filter {
+		if month, ok := monthNamed(name); ok {
+			return p.endOfMonth(int(month-p.today.month+12) % 12), nil
 		}
 	}
 	if m := namedDay.FindStringSubmatch(text); m != nil {
@@ -47,7 +56,7 @@ func (p parser) day(text string) (Date, error) {
 func (p parser) phrase(text string) (Date, bool) {
 	sunday := p.today.plus(p.daysUntil(time.Sunday))
 	switch text {
-	case "today", "now", "end day", "end today", "eod":
+	case "today", "later today", "now", "end day", "end today", "eod":
 		return p.today, true
 	case "tomorrow":
 		return p.today.plus(1), true
@@ -173,7 +182,7 @@ func (p parser) date(year string, month, day int) (Date, error) {
 }
 
 func existing(d Date) (Date, error) {
-	if dayOf(d.midnight()) != d {
+	if dayOf(d.midnight()) != d || d.year > 9999 {
 		return Date{}, errNoSuch
 	}
 	return d, nil

@@ -47,7 +47,7 @@ type parser struct {
 
 var (
 	timestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?$`)
-	shortWait = regexp.MustCompile(`^in (\w+) (hour|hr|minute|min)s?$`)
+	shortWait = regexp.MustCompile(`^in (an?|\d{1,4}) (hour|hr|minute|min)s?$`)
 	fillers   = []string{"due", "by", "on", "at", "the", "of", "until", "for"}
 	spacing   = strings.NewReplacer(",", " ", "_", " ", `"`, "", "a.m", "am", "p.m", "pm", "half an hour", "30 minutes")
 )
@@ -56,15 +56,12 @@ func (p parser) parse(text string) (Date, error) {
 	if len(text) > maxLength {
 		return Date{}, errUnknown
 	}
-	text = words.Normalize(spacing.Replace(words.Normalize(text)))
+	text = words.Digits(words.Normalize(spacing.Replace(words.Normalize(text))))
 	if m := timestamp.FindStringSubmatch(text); m != nil {
 		return p.timestamp(m[1], m[2], m[3])
 	}
 	if m := shortWait.FindStringSubmatch(text); m != nil {
-		n, ok := count(m[1])
-		if !ok {
-			return Date{}, errUnknown
-		}
+		n := count(m[1])
 		if m[2][0] == 'h' {
 			n *= 60
 		}
@@ -110,19 +107,12 @@ func (p parser) timestamp(day, clock, zone string) (Date, error) {
 	return minuteOf(t), nil
 }
 
-var smallNumbers = strings.Fields(`zero one two three four five six seven eight nine ten
-	eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty`)
-
-// count reads a number of up to four digits, or a small one in words.
-func count(word string) (int, bool) {
-	if word == "a" || word == "an" {
-		return 1, true
+// count reads the number in "in 3 days" or "in a week".
+func count(word string) int {
+	if word[0] == 'a' {
+		return 1
 	}
-	if n := slices.Index(smallNumbers, word); n >= 0 {
-		return n, true
-	}
-	n, err := strconv.Atoi(word)
-	return n, err == nil && len(word) <= 4
+	return number(word)
 }
 
 // number reads digits that a pattern has matched, and none as 0.

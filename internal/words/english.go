@@ -3,7 +3,6 @@ package words
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -22,33 +21,22 @@ var (
 	// At the end of a query these are no fillers: plan a, check in, turn it on.
 	finalWords = []string{"a", "i", "in", "on"}
 
-	contractions = strings.Fields("not cannot don't dont doesn't doesnt didn't didnt can't cant won't wont isn't isnt aren't shouldn't mustn't")
-	negations    = slices.Concat(contractions, strings.Fields("no non never without except"))
+	contractions = strings.Fields(`not cannot don't dont doesn't doesnt didn't didnt can't cant won't wont isn't isnt
+		aren't wasn't weren't hasn't haven't hadn't couldn't shouldn't wouldn't mustn't needn't`)
+	negations = slices.Concat(contractions, strings.Fields("no non never without except nor neither"))
 
 	// wrapping is what people say around a title: "the task called X", "the X task".
 	wrapping = regexp.MustCompile(`^(?:(?:the|my|that) )?(?:(?:task|to-?do|reminder)(?::| called| named| titled| about| to) (.+)|(.+) (?:task|to-?do))$`)
+	// These pick a task without naming it: "the first task" is not "First aid course".
+	pointers = strings.Fields("first second third last next previous latest newest oldest new old top current other same urgent")
 )
 
 // spellings maps a word to all the ways of writing it: 2 and two, $ and dollars.
 var spellings = sync.OnceValue(func() map[string][]string {
 	groups := [][]string{contractions, {"$", "dollar", "dollars"}, {"€", "euro", "euros"}, {"£", "pound", "pounds"},
 		{"%", "percent"}, {"c++", "cplusplus"}, {"c#", "csharp"}, {"dr", "doctor", "doctors"}}
-	small := strings.Fields(`zero one two three four five six seven eight nine ten
-		eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen`)
-	for n, name := range small {
-		groups = append(groups, []string{strconv.Itoa(n), name})
-	}
-	for tens, name := range strings.Fields("twenty thirty forty fifty sixty seventy eighty ninety") {
-		groups = append(groups, []string{strconv.Itoa(20 + 10*tens), name})
-		for n := 1; n < 10; n++ {
-			groups = append(groups, []string{strconv.Itoa(20 + 10*tens + n), name + small[n]})
-		}
-	}
-	for n, name := range strings.Fields("first second third fourth fifth sixth seventh eighth ninth tenth") {
-		groups = append(groups, []string{strconv.Itoa(n+1) + name[len(name)-2:], name})
-	}
 	index := map[string][]string{}
-	for _, group := range groups {
+	for _, group := range append(groups, numbers()...) {
 		for _, word := range group {
 			index[word] = group
 		}
@@ -92,7 +80,7 @@ func stem(word string) string { return english.Stem(word, true) }
 
 // unwrap returns the title in normalized text, without the words and quotes around it.
 func unwrap(text string) string {
-	if m := wrapping.FindStringSubmatch(text); m != nil {
+	if m := wrapping.FindStringSubmatch(text); m != nil && !slices.Contains(pointers, m[2]) {
 		text = m[1] + m[2]
 	}
 	return Normalize(strings.Trim(text, `"'`))

@@ -1,8 +1,6 @@
 package words
 
 import (
-	"bytes"
-	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -85,6 +83,7 @@ func foldCharacter(r rune) string {
 var accents = &unicode.RangeTable{R16: []unicode.Range16{
 	{Lo: 0x0300, Hi: 0x036f, Stride: 1},
 	{Lo: 0x0591, Hi: 0x05bd, Stride: 1},
+	{Lo: 0x05bf, Hi: 0x05bf, Stride: 1},
 	{Lo: 0x05c1, Hi: 0x05c2, Stride: 1},
 	{Lo: 0x064b, Hi: 0x065f, Stride: 1},
 }}
@@ -104,75 +103,3 @@ var lowerASCII, inWord = func() (lower [utf8.RuneSelf]byte, word [256]bool) {
 	}
 	return lower, word
 }()
-
-// split yields the words of folded text. Punctuation separates words, except
-// where it is part of one: 1.5, 3:30, -5, c++, c# and don't. A possessive 's is
-// dropped, and $ and % are words.
-func split(text []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for i := 0; i < len(text); {
-			start, c := i, text[i]
-			i++
-			switch {
-			case inWord[c], (c == '-' || c == '.') && isDigit(at(text, i)) && at(text, start-1) == ' ':
-				i = endOfWord(text, i)
-			case c != '$' && c != '%':
-				continue
-			}
-			if !yield(text[start:i]) {
-				return
-			}
-			if isEnding(text, i, 's') {
-				i += len("'s")
-			}
-		}
-	}
-}
-
-func endOfWord(text []byte, i int) int {
-	for ; i < len(text); i++ {
-		c := text[i]
-		if inWord[c] {
-			continue
-		}
-		switch c {
-		case '.', ',', ':', '/':
-			if isDigit(text[i-1]) && isDigit(at(text, i+1)) {
-				continue
-			}
-		case '\'':
-			if isEnding(text, i, 't') {
-				continue
-			}
-		case '+', '#':
-			if bytes.HasPrefix(text[i:], []byte("++")) {
-				return i + 2
-			}
-			if !inWord[at(text, i+1)] {
-				return i + 1
-			}
-		}
-		break
-	}
-	return i
-}
-
-// isEnding reports whether an apostrophe and one letter end a word at i.
-func isEnding(text []byte, i int, letter byte) bool {
-	return at(text, i) == '\'' && at(text, i+1) == letter && !inWord[at(text, i+2)]
-}
-
-// at reads text as if spaces surrounded it.
-func at(text []byte, i int) byte {
-	if i < 0 || i >= len(text) {
-		return ' '
-	}
-	return text[i]
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-// joinsNumbers reports whether writing two words as one would make another number.
-func joinsNumbers[T string | []byte](left, right T) bool {
-	return len(left) > 0 && isDigit(left[len(left)-1]) && isDigit(right[0])
-}

@@ -1,8 +1,10 @@
 package words
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -29,12 +31,30 @@ type pattern struct {
 	first, last int
 }
 
-func (q *Query) addPattern(word string, first, last int) {
+// addPatterns adds the term at i, and what it makes with one or two terms before
+// it: wi fi, mother in law.
+func (q *Query) addPatterns(i int) {
+	word := withoutThousands(q.terms[i].word)
 	initial, _ := utf8.DecodeRuneInString(word)
-	p := pattern{word: word, stem: stem(word), forms: forms(word), unspaced: isUnspaced(initial), first: first, last: last}
-	if plain := strings.ReplaceAll(word, ",", ""); plain != word && isGrouped(word) {
-		p.forms = append(p.forms, plain)
+	single := pattern{word: word, stem: stem(word), forms: forms(word), unspaced: isUnspaced(initial), first: i, last: i}
+	q.addPattern(single)
+	head := ""
+	for first := i - 1; first >= max(0, i-2) && q.terms[first+1].adjacent; first-- {
+		if !mayJoin(q.terms[first].word, q.terms[first+1].word) {
+			break
+		}
+		head = q.terms[first].word + head
+		joined := pattern{forms: slices.Clone(spellings()[head+word]), first: first, last: i}
+		for _, form := range single.forms {
+			if mayJoin(head, form) {
+				joined.forms = append(joined.forms, head+form)
+			}
+		}
+		q.addPattern(joined)
 	}
+}
+
+func (q *Query) addPattern(p pattern) {
 	for _, form := range p.forms {
 		q.initials[form[0]] = true
 	}
@@ -44,17 +64,23 @@ func (q *Query) addPattern(word string, first, last int) {
 	q.patterns = append(q.patterns, p)
 }
 
-// isGrouped reports whether a number's commas separate thousands.
-func isGrouped(number string) bool {
-	whole, _, _ := strings.Cut(number, ".")
-	groups := strings.Split(whole, ",")[1:]
-	return len(groups) > 0 && !slices.ContainsFunc(groups, func(g string) bool { return len(g) != 3 })
+var thousands = regexp.MustCompile(`^-?\d+(,\d{3})+(\.\d+)?$`)
+
+// withoutThousands reads 1,000 as 1000, and leaves 1,5 alone.
+func withoutThousands(word string) string {
+	if strings.Contains(word, ",") && thousands.MatchString(word) {
+		return strings.ReplaceAll(word, ",", "")
+	}
+	return word
 }
 
-func (p *pattern) compare(word string) likeness {
+// compare asks for the word's stem only when it could decide, since stemming is slow.
+func (p *pattern) compare(word string, stem func() string) likeness {
 	switch {
 	case slices.Contains(p.forms, word):
 		return same
+	case p.first != p.last:
+		return unlike
 	case p.unspaced:
 		return p.compareUnspaced(word)
 	case len(p.word) < 2:
@@ -62,14 +88,14 @@ func (p *pattern) compare(word string) likeness {
 			return similar // c and c++, 1 and 1.5
 		}
 		return unlike
-	case (isInflected(word) || isInflected(p.word)) && strings.HasPrefix(word, p.word[:2]) && stem(word) == p.stem:
+	case (isInflected(word) || isInflected(p.word)) && strings.HasPrefix(word, p.stem[:len(p.stem)-1]) && stem() == p.stem:
 		return inflected
 	case strings.HasPrefix(word, p.word):
 		if isDigit(p.word[0]) && !unicode.IsLetter(rune(word[len(p.word)])) {
 			return similar // 15 is not the start of 150
 		}
 		return prefix
-	case p.first == p.last && p.resembles(word):
+	case p.resembles(word):
 		return similar
 	}
 	return unlike
@@ -141,13 +167,10 @@ func (q *Query) relate(text []byte) relation {
 	}
 	var r relation
 	word := string(text)
-	plain := word
-	if isDigit(word[0]) && isGrouped(word) {
-		plain = strings.ReplaceAll(word, ",", "")
-	}
+	plain, stemmed := withoutThousands(word), sync.OnceValue(func() string { return stem(word) })
 	for i := range q.patterns {
 		p := &q.patterns[i]
-		if l := p.compare(plain); l == same || l != unlike && p.first == p.last {
+		if l := p.compare(plain, stemmed); l != unlike {
 			for t := p.first; t <= p.last; t++ {
 				r.hits = append(r.hits, hit{t, l})
 			}
@@ -165,6 +188,7 @@ func (q *Query) relate(text []byte) relation {
 type finding struct {
 	likeness
 	position int // of the word in the text
+	count    int // of the words that answer it so well
 }
 
 // scan fills q.found from text, with likenesses of at least the one given.
@@ -173,16 +197,18 @@ func (q *Query) scan(text string, least likeness) {
 	position := -1
 	note := func(r relation, least likeness) {
 		for _, h := range r.hits {
-			if h.likeness >= least && h.likeness > q.found[h.term].likeness {
-				q.found[h.term] = finding{h.likeness, position}
+			if f := &q.found[h.term]; h.likeness == f.likeness {
+				f.count++
+			} else if h.likeness > f.likeness && h.likeness >= least {
+				*f = finding{h.likeness, position, 1}
 			}
 		}
 	}
 	q.joined = q.joined[:0]
-	for word := range split(q.fold(text)) {
+	for word, adjacent := range split(q.fold(text)) {
 		position++
 		opens := false
-		if len(q.joined) > 0 && !joinsNumbers(q.joined, word) { // e-mail answers email
+		if len(q.joined) > 0 && adjacent && mayJoin(q.joined, word) { // e-mail answers email
 			q.joined = append(q.joined, word...)
 			r := q.relate(q.joined)
 			note(r, inflected)

@@ -26,6 +26,8 @@ type Query struct {
 // A term is one word of a query.
 type term struct {
 	word     string
+	repeats  int   // how many terms before it are the same word
+	adjacent bool  // to the term before
 	searched bool  // a search needs it
 	required bool  // a title needs it, to be completed
 	worth    Score // in the task being searched
@@ -37,19 +39,15 @@ func NewQuery(text string) *Query {
 	q := &Query{text: text, key: Normalize(text), relations: map[string]relation{}}
 	q.unwrapped = unwrap(q.key)
 	var current role
-	for word := range split(q.fold(q.unwrapped)) {
-		q.terms = append(q.terms, term{word: string(word), role: current})
+	seen := map[string]int{}
+	for word, adjacent := range split(q.fold(q.unwrapped)) {
+		q.terms = append(q.terms, term{word: string(word), repeats: seen[string(word)], adjacent: adjacent, role: current})
+		seen[string(word)]++
 		current = current.after(word)
 	}
 	q.markFillers()
-	for i, t := range q.terms {
-		q.addPattern(t.word, i, i)
-		// Up to three words may be one in the task: wi fi, mother in law.
-		joined := t.word
-		for j := i + 1; j < min(i+3, len(q.terms)) && !joinsNumbers(joined, q.terms[j].word); j++ {
-			joined += q.terms[j].word
-			q.addPattern(joined, i, j)
-		}
+	for i := range q.terms {
+		q.addPatterns(i)
 	}
 	q.found = make([]finding, len(q.terms))
 	return q

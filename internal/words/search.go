@@ -35,7 +35,7 @@ const (
 // Search scores a task. Tasks that have the words in the same fields score the
 // same, so that the caller can put open ones first.
 func (q *Query) Search(t Text) Score {
-	if q.All() || len(q.terms) == 0 && strings.Contains(Normalize(t.Title), q.key) {
+	if q.All() || len(q.terms) == 0 && Normalize(t.Title) == q.key {
 		return matched
 	}
 	for i := range q.terms {

@@ -58,10 +58,11 @@ func (q *Query) Title(title string) (Fit, Score) {
 		if t.searched || t.required && score > 0 {
 			score += Score(f.likeness)
 		}
-		whole = whole && (!t.required || f.likeness == same || q.isVerb(i))
+		whole = whole && (!t.required || f.likeness == same && f.count > t.repeats || q.isVerb(i))
 	}
-	// Normalizing costs more than scanning, so it comes second.
-	if whole {
+	// Normalizing costs more than scanning, and beyond ASCII only it sees that
+	// marks in another order are the same text.
+	if whole || !isASCII(q.key) {
 		if normal := Normalize(title); normal != "" && (normal == q.key || normal == q.unwrapped && !q.vague) {
 			return Exact, Score(Exact) * matched
 		}
@@ -81,7 +82,7 @@ func (q *Query) Title(title string) (Fit, Score) {
 // isVerb allows "oiled the gate" for "Oil the gate". Anywhere else an ending
 // can make another word, as in "the building" and "Build a shed".
 func (q *Query) isVerb(i int) bool {
-	return q.found[i] == finding{inflected, 0} && i == 0 && isInflected(q.terms[0].word) &&
+	return i == 0 && q.found[0].likeness == inflected && q.found[0].position == 0 && isInflected(q.terms[0].word) &&
 		slices.ContainsFunc(q.terms[1:], func(t term) bool { return t.searched })
 }
 

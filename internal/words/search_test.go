@@ -1,0 +1,105 @@
+package words
+
+import (
+	"strings"
+	"testing"
+)
+
+func kind(s Score) string {
+	switch {
+	case s.Match():
+		return "match"
+	case s > 0:
+		return "near"
+	}
+	return "nothing"
+}
+
+func TestSearch(t *testing.T) {
+	for want, rows := range map[string][][2]string{
+		"match": {
+			{"oil gate", "Oil the garden gate"}, {"gate, oil!", "Oil the garden gate"}, {"*", "Anything"},
+			{"anything about the gate", "Oil gate"}, {"my gate tasks", "Oil gate"}, {"the gate task", "Oil gate"},
+			{"cafe", "Book the Café"}, {"CAFÉ", "cafe\u0301"}, {"strasse", "Straße 5"}, {"istanbul", "İSTANBUL"}, {"isik", "Işık"},
+			{"lodz", "Łódź"}, {"soren", "Søren"}, {"οδος", "ΟΔΌΣ"}, {"елка", "Ёлка"}, {"office", "ｏﬃｃｅ"}, {"שלום", "שָׁלוֹם"},
+			{"email", "Send e-mail"}, {"e-mail", "Send email"}, {"emails", "Send e‑mail"}, {"wi fi", "Fix WiFi"}, {"wifi", "Fix Wi-Fi"},
+			{"usa", "Visit the U.S.A."}, {"obrien", "Call O’Brien"}, {"q3", "Q 3 report"}, {"3 pm", "Call at 3pm"}, {"webpage", "web web page"},
+			{"dentist", "The dentist’s bill"}, {"dentist's", "Call dentist"}, {"dentists", "The dentist's bill"}, {"eau", "Boire l'eau"},
+			{"c++", "Learn C++."}, {"c#", "Learn C#"}, {"c sharp", "Learn C#"}, {"c plus plus", "Learn C++17"}, {"pepper", "salt+pepper"},
+			{"two tyres", "Buy 2 tyres"}, {"2", "Chapter two"}, {"twenty one", "Chapter 21"}, {"21", "Chapter twenty-one"}, {"third", "3rd floor"},
+			{"1000", "Pay 1,000"}, {"1,000", "Pay 1000"}, {"1,000", "Pay 1,000"}, {"50 dollars", "Pay $50"}, {"42", "Fix #42"}, {"1042", "INV-1042"},
+			{"batteries", "Buy a battery"}, {"battery", "Buy batteries"}, {"child", "Fetch children"}, {"mice", "Catch mouse"},
+			{"knives", "Sharpen knife"}, {"movies", "Rent a movie"}, {"cookie", "Bake cookies"}, {"boxes", "Pack box"},
+			{"painting", "Paint the shed"}, {"baked", "Baking day"}, {"run", "Go running"}, {"dent", "Call dentist"},
+			{"牛乳", "明日牛乳を買う"}, {"iphone", "新しいiPhoneを買う"}, {"ガス", "ｶﾞｽ代"}, {"นม", "ซื้อนมสด"}, {"우유", "우유를 사다"}, {"दूध", "दूध लाना"},
+			{"🎂", "Order🎂"}, {"acme", "Acme™ order"}, {"the who", "See The Who"}, {"to do", "Things to do"}, {"it", "Call IT"}, {"???", "???"},
+			{"do not cancel", "Don’t cancel"},
+		},
+		"near": {
+			{"oil door", "Oil the gate"}, {"dentsit", "Call dentist"}, {"dentst", "Call dentist"}, {"mlik", "Buy milk"}, {"brush", "Buy toothbrush"},
+			{"c", "Learn C++"}, {"learn c++", "Learn C#"}, {"15", "Pay 150"}, {"pay 15", "Pay 1.5"}, {"pay 15", "Pay 1-5"}, {"news", "New shoes"},
+			{"plan a", "Plan B"}, {"plan b", "Plan birthday"}, {"call IT", "Call Ann"}, {"check in", "Check oil"},
+			{"牛乳を買う", "牛乳買う"},
+		},
+		"nothing": {
+			{"university", "The universe"}, {"cat", "Plan the vacation"}, {"the gate", "Wash the car"}, {"the", "Oil gate"}, {"???", "Oil gate"},
+			{"カス", "ガス"}, {"か", "が"}, {"102", "10²"},
+		},
+	} {
+		for _, row := range rows {
+			if got := kind(NewQuery(row[0]).Search(Text{Title: row[1]})); got != want {
+				t.Errorf("%q in %q: %s, want %s", row[0], row[1], got, want)
+			}
+		}
+	}
+	if NewQuery("काम").Search(Text{Title: "कम"}).Match() {
+		t.Error("a vowel sign was taken for an accent")
+	}
+}
+
+func TestSearchOrder(t *testing.T) {
+	q := NewQuery("cat food")
+	bestFirst := []Text{
+		{Title: "Buy food for the cats"},
+		{Title: "Food catalogue"},
+		{Title: "Buy food", Labels: []string{"shop", "#cat"}},
+		{Title: "Buy food", Description: "For the cat."},
+		{Title: "Shop", Context: "@cat", Description: "Food."},
+		{Title: "Shop", Description: "Cat food."},
+		{Title: "Shop", Description: "Food catalogue."},
+		{Title: "Buy food"},
+		{Title: "Shop", Description: "Food."},
+		{Title: "Buy fod"},
+		{Title: "Shop", Description: "Fod."},
+	}
+	for i, text := range bestFirst[1:] {
+		if better, worse := q.Search(bestFirst[i]), q.Search(text); better <= worse || worse.Match() != (i < 6) {
+			t.Errorf("%v scores %d, and %v %d", bestFirst[i], better, text, worse)
+		}
+	}
+	if q.Search(Text{Title: "Cat food"}) != q.Search(bestFirst[0]) {
+		t.Error("titles with the same words must tie, so that the open task can come first")
+	}
+}
+
+func TestSubstringIsInEveryLikelyMatch(t *testing.T) {
+	for query, want := range map[string]string{
+		"oil the Gates": "gate", "batteries": "batter", "baking": "bak", "knife": "kni", "test the pump": "pump", "user manual fee": "fee",
+		"café": "caf", "école": "école", "Купить молоко": "купить", "牛乳": "牛乳", "ガス": "ガス", "c++": "c++", "the": "the", " * ": "*", "???": "???",
+		"the dentist's task": "dentist",
+	} {
+		if got := NewQuery(query).Substring(); got != want {
+			t.Errorf("%q: %q, want %q", query, got, want)
+		}
+	}
+}
+
+func TestAQueryKeepsBoundedMemory(t *testing.T) {
+	q := NewQuery("gate")
+	for i := range 3 * maxRelations {
+		q.Search(Text{Title: "word" + strings.Repeat("x", i%7) + string(rune(0x4e00+i%0x5000))})
+	}
+	if len(q.relations) > maxRelations || !q.Search(Text{Title: "Gates"}).Match() {
+		t.Errorf("%d relations kept", len(q.relations))
+	}
+}
