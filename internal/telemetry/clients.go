@@ -21,8 +21,8 @@ type ClientEntry struct {
 	Client
 }
 
-// Connected records a handshake.
-func (r *Recorder) Connected(c Client) {
+// Connected records a handshake, and returns the client's name as it is fit to keep.
+func (r *Recorder) Connected(c Client) (name string) {
 	r.metrics.handshakes.WithLabelValues(c.Transport, c.Revision).Inc()
 	c.Name, c.Version = r.clean(c.Name, maxName), r.clean(c.Version, maxName)
 
@@ -38,6 +38,7 @@ func (r *Recorder) Connected(c Client) {
 		log.Info("connected", "caller", c.Caller, "transport", c.Transport, "revision", c.Revision,
 			optional("client_name", c.Name), optional("client_version", c.Version))
 	}
+	return c.Name
 }
 
 // ToolsListed records a tools/list, which some clients send with no handshake.
