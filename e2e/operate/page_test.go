@@ -3,175 +3,184 @@
 package operate
 
 import (
-	"context"
-	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
-
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/standin"
 )
 
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-}
+const wrongToken = "a-token-that-was-never-issued"
 
-func openTab(t *testing.T, url string) tab {
-	t.Helper()
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath("chromium"),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it does not start as root otherwise
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.WSURLReadTimeout(testbed.Patience),
-	)...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
+func TestThePageSaysWhatToDoAndWhetherAnythingChanged(t *testing.T) {
+	rig := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"hall": "tools: read-only"}})
+	page := openTab(t, rig.AdminURL)
 
-	// An exception, a missing file and a breach of the content policy all end up here.
-	messages, ended := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(ended)
-		for message, err := range messages {
-			if err != nil {
-				return
-			}
-			if !strings.Contains(message.Text, "net::ERR_CONNECTION") { // the test stops the bridge
-				t.Errorf("the console says: %s", message)
-			}
-		}
-	}()
-	t.Cleanup(func() { stop(); <-ended })
-	must(t, chromedp.Do(ctx, chromedp.Navigate(url)))
-	return tab{t, ctx}
-}
-
-func evaluate[T any](page tab, expression string) T {
-	page.t.Helper()
-	value, err := chromedp.Run(page.ctx, chromedp.Evaluate[T](expression))
-	must(page.t, err)
-	return value
-}
-
-func (page tab) text(selector string) string {
-	page.t.Helper()
-	return evaluate[string](page, fmt.Sprintf("document.querySelector(%q)?.innerText ?? ''", selector))
-}
-
-// await waits, without reloading, until the element shows all of this.
-func (page tab) await(selector string, parts ...string) {
-	page.t.Helper()
-	for _, part := range parts {
-		testbed.Eventually(page.t, selector+" shows "+part, func() bool { return strings.Contains(page.text(selector), part) })
-	}
-}
-
-const (
-	vendorsStep   = "#path li:nth-child(1)"
-	admissionStep = "#path li:nth-child(2)"
-	natsStep      = "#path li:nth-child(3)"
-	armyStep      = "#path li:nth-child(4)"
-)
-
-func TestTheStatusPageFollowsADayOfTrouble(t *testing.T) {
-	broker := testbed.StartBroker(t)
-	army := broker.StartArmy(standin.Options{})
-	bridge := testbed.StartBridge(t, broker, withGuest(t, nil))
-	page := openTab(t, bridge.AdminURL)
-	page.await(vendorsStep, "Nothing has arrived")
-	page.await(natsStep, "Connected")
-	page.await("#notices", "guest expires in")
-
-	const wrongToken = "a-token-that-was-never-issued"
-	bridge.Client(wrongToken).Do(http.MethodGet, "/sse", "")
-	bridge.Client("").Do(http.MethodGet, "/k/"+wrongToken+"/sse", "")
+	rig.Client(wrongToken).Do(http.MethodGet, "/sse", "")
 	page.await(vendorsStep, "Nobody has got in")
-	page.await(admissionStep, "invalid_token")
-	page.await("#refusals", "HTTP 401", "from 127.0.0.1")
+	page.await(admissionStep+".warn", "invalid_token")
+	page.await("#refusals", "HTTP 401", "from 127.0.0.1", "Nothing was changed")
+	page.awaitRemedy("#refusals", outcome.InvalidToken.Remedy())
+	page.awaitRemedy("#notices", outcome.InvalidToken.Remedy())
+
+	rig.As("hall").Connect().RPC("tools/call", `{"name":"gtd_task_create","arguments":{"title":"Oil the gate"}}`)
+	page.await("#refusals li:first-child", "unknown_tool", "gtd_task_create", "hall", "Nothing was changed")
+	page.awaitRemedy("#refusals", outcome.UnknownTool.Remedy())
+
+	rig.Call("gtd_task_complete", `{"task_id":"5b1f0c0e-6f0a-4f55-9d3c-0d5a4c1e7a90"}`).Want(t, "not_found")
+	page.awaitRemedy("#calls", outcome.NotFound.Remedy())
+	page.await(armyStep+".good", "Answered")
+
+	rig.Army.Intercept(standin.SubjectSearch, standin.Replace(`{"ok":true,"data":{"tasks":[],"total_count":0}}`))
+	rig.Army.Intercept(standin.SubjectCreate, standin.Replace(`{"ok":`))
+	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "outcome_unknown")
+	page.awaitRemedy("#calls", outcome.Unknown.Remedy())
+	page.await("#calls", rig.AwaitLog("call", "outcome", "outcome_unknown")["correlation_id"])
+	page.await("#notices", "1 write may or may not have happened", "bridge receipts list --unknown")
+
+	write(t, rig.Env["CALLERS_FILE"], "callers: [")
+	page.await("#notices .bad", "callers file was refused", "Degraded since", "stays in force")
+
+	rig.Broker.Stop()
+	page.await(natsStep+".bad", "Down for")
+	page.await("#notices .bad", "Start the broker")
+	rig.Call("gtd_task_create", `{"title":"Paint the gate"}`).Want(t, "unavailable")
+	page.awaitRemedy("#calls", outcome.Unavailable.Remedy())
+	page.checkLayouts("trouble")
+}
+
+func TestThePageShowsClientsTextAsTextAndNothingPrivate(t *testing.T) {
+	rig := testbed.StartRig(t, testbed.Options{})
+	page := openTab(t, rig.AdminURL)
+	rig.Client("").Do(http.MethodGet, "/k/"+wrongToken+"/sse", "")
 
 	const markup = `<img src=x onerror=console.log(1)><b>WWWWWWWWWWWWWWWWWWWWWWW`
-	stream := bridge.Client(testbed.Token).Open()
-	stream.RPC("initialize", `{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"`+markup+`","version":"1"}}`)
+	stream := rig.Client(testbed.Token).Open()
+	stream.RPC("initialize", `{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"`+markup+`","version":"`+testbed.Token+`"}}`)
 	callEveryTool(t, stream.Call)
-	page.await("#tools .total", "7 calls")
-	page.await(armyStep, "0 faults in 7 calls")
+	stream.Call("random_roll", `{"notation":"saffron"}`).Want(t, "invalid_arguments")
+	page.await("#tools .total", "8 calls")
 	page.await("#streams", markup, "default", "2024-11-05")
 	page.await("#clients", markup)
-	stream.RPC("resources/list", `{}`)
-	page.await("#refusals li", "unknown_method", "resources/list", "JSON-RPC error · default · sse")
-	page.await(admissionStep, "invalid_token")
-	stream.RPC("tools/call", `{"name":"<b>gtd_task_update"}`)
-	page.await("#refusals li", "unknown_tool", "tools/call <b>gtd_task_update")
-	page.await(admissionStep, "unknown_tool")
 	if n := evaluate[int](page, `document.querySelectorAll("main img, .feed b").length`); n > 0 {
 		t.Errorf("a client's name made %d elements", n)
 	}
 
-	army.Intercept("bridge.task.create", standin.Replace(`{"saffron":"`))
-	wantOutcome(t, stream.Call("gtd_task_create", `{"title":"More saffron"}`), "outcome_unknown")
-	page.await(armyStep, "Last call failed", "outcome_unknown")
-	wantOutcome(t, stream.Call("random_roll", `{"notation":"saffron"}`), "invalid_arguments")
-	page.await("#calls", "invalid_arguments", "bridge_chat", bridge.AwaitLog("call", "outcome", "outcome_unknown")["correlation_id"])
-	if n := evaluate[int](page, `document.querySelectorAll("#tools rect.bad").length`); n != 2 {
-		t.Errorf("%d red bars, want one for the tool and one for all tools", n)
-	}
-
 	shown := page.text("body")
 	for _, path := range []string{"/status.json", "/metrics"} {
-		shown += testbed.NewClient(t, bridge.AdminURL, "").Do(http.MethodGet, path, "").Body
+		shown += testbed.NewClient(t, rig.AdminURL, "").Do(http.MethodGet, path, "").Body
 	}
 	_, session, _ := strings.Cut(stream.Endpoint, "=")
 	for _, private := range []string{testbed.Token, wrongToken, session, "saffron"} {
-		if strings.Contains(shown, private) {
-			t.Errorf("%q is shown", private)
+		if strings.Contains(shown+rig.Stderr(), private) {
+			t.Errorf("%q is shown or logged", private)
 		}
 	}
-	checkLayouts(page)
 
-	must(t, chromedp.Do(page.ctx, chromedp.Click("#only-failed")))
-	if failed := page.text("#calls"); strings.Contains(failed, "bridge_chat") || !strings.Contains(failed, "outcome_unknown") {
+	// A caller's tools and a call's time need no pointer, and every list has a name.
+	page.await("#callers", "gtd_task_complete", "random_roll")
+	if len(captures(`(\d\d:\d\d:\d\d)`, page.text("#calls li:first-child"))) == 0 {
+		t.Error("a call does not show its time")
+	}
+	if unnamed := evaluate[[]string](page, `[...document.querySelectorAll("ul, ol")]
+		.filter((list) => !list.ariaLabel && !document.getElementById(list.getAttribute("aria-labelledby"))?.textContent)
+		.map((list) => list.id)`); len(unnamed) > 0 {
+		t.Errorf("lists without an accessible name: %q", unnamed)
+	}
+	page.checkLayouts("working")
+
+	page.click("#only-failed")
+	if failed := page.text("#calls"); strings.Contains(failed, "bridge_chat") || !strings.Contains(failed, "invalid_arguments") {
 		t.Errorf("failed calls only:\n%s", failed)
 	}
-	write(t, bridge.Env["CALLERS_FILE"], "callers: [")
-	broker.Stop()
-	page.await("#notices", "callers file was refused")
-	page.await(natsStep, "Down for")
-	bridge.Stop()
-	page.await("#live", "not answering")
 }
 
-// checkLayouts leaves a picture of each for `go test -artifacts`.
-func checkLayouts(page tab) {
-	t := page.t
-	backgrounds := map[string]bool{}
-	for _, layout := range []struct {
-		name, scheme string
-		width        int64
-	}{{"narrow", "light", 360}, {"dark", "dark", 1200}, {"light", "light", 1200}} {
-		_, err := chromedp.Call(page.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: layout.scheme}},
-		})
-		must(t, err)
-		must(t, chromedp.Do(page.ctx, chromedp.EmulateViewport(layout.width, 800)))
-		spilling := evaluate[[]string](page, `[...document.querySelectorAll("html, li, article")]
-			.filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.innerText)`)
-		if len(spilling) > 0 {
-			t.Errorf("%s: too wide: %q", layout.name, spilling)
+func TestThePageIsNeverStaleUnderLive(t *testing.T) {
+	rig := testbed.StartRig(t, testbed.Options{})
+	page := openTab(t, rig.AdminURL)
+	rig.Call("random_roll", `{"notation":"many"}`).Want(t, "invalid_arguments")
+	id := rig.AwaitLog("call")["correlation_id"]
+	page.await("#calls", id)
+
+	page.click("#calls .id")
+	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
+	page.await("#calls", "gtd_task_list")
+	if selected := evaluate[string](page, `getSelection().toString()`); strings.TrimSpace(selected) != id {
+		t.Errorf("the selection became %q", selected)
+	}
+
+	evaluate[bool](page, `getSelection().selectAllChildren(document.querySelector("`+natsStep+` strong")), true`)
+	rig.Broker.Stop()
+	page.await(natsStep, "Down for")
+	rig.Broker.Restart()
+	page.await(natsStep+".good", "Connected")
+
+	// A frozen bridge accepts connections, so only time tells.
+	rig.Signal(syscall.SIGSTOP)
+	page.await("#live", "not answering")
+	page.await("#notices", "last answered at")
+	page.wantNone("#path .good")
+	page.checkLayouts("stale")
+	rig.Signal(syscall.SIGCONT)
+	page.await("#live", "Live")
+
+	rig.Env["ADMIN_ADDR"] = strings.TrimPrefix(rig.AdminURL, "http://")
+	rig.Stop()
+	page.await("#live", "not answering")
+	rig.Restart()
+	page.click("#only-failed")
+	page.await("#calls", "No call has failed since ")
+}
+
+func TestNewRowsLeaveTheOneBeingReadInPlace(t *testing.T) {
+	rig := testbed.StartRig(t, testbed.Options{Unlimited: true})
+	page := openTab(t, rig.AdminURL)
+	roll := func(times int, total string) {
+		for range times {
+			rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
 		}
-		backgrounds[evaluate[string](page, "getComputedStyle(document.body).backgroundColor")] = true
-		picture, err := chromedp.Run(page.ctx, chromedp.FullScreenshot(100))
-		must(t, err)
-		write(t, filepath.Join(t.ArtifactDir(), layout.name+".png"), string(picture))
+		page.await("#tools .total", total)
 	}
-	if len(backgrounds) != 2 {
-		t.Errorf("want a light and a dark background, got %v", backgrounds)
+	roll(30, "30 calls")
+	const place = `window.reading.isConnected ? Math.round(window.reading.getBoundingClientRect().top) : -1`
+	before := evaluate[int](page, `window.reading = document.querySelector("#calls li:nth-child(12)");
+		document.getElementById("calls").scrollTop = window.reading.offsetTop; `+place)
+
+	roll(60, "90 calls") // more than the bridge keeps
+	if after := evaluate[int](page, place); after < before-1 || after > before+1 {
+		t.Errorf("the row moved from %d to %d", before, after)
 	}
+	page.await(".to-top", "new")
+	page.click("section:has(#calls) .to-top")
+	page.awaitNone(".to-top")
+}
+
+func TestTheEmptyPageGivesTheCommandUnderTheNameThatWasRun(t *testing.T) {
+	cmd := testbed.Command(t, "bridge", testbed.Env{
+		"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "STATE_DIR": t.TempDir(), "NATS_URL": testbed.StartBroker(t).URL,
+	})
+	installed := filepath.Join(t.TempDir(), "aipi-bridge")
+	testbed.Check(t, os.Symlink(cmd.Path, installed))
+	renamed := exec.Command(installed, "serve")
+	renamed.Env = cmd.Env
+	listening := testbed.Start(t, renamed).AwaitLog("listening")
+
+	page := openTab(t, "http://"+listening["admin"])
+	page.await(vendorsStep, "Nothing has arrived")
+	page.await("#welcome", "aipi-bridge connect aipi")
+	page.await(natsStep, "Connected")
+	page.checkLayouts("empty")
+	page.click("#copy")
+	if selected := evaluate[string](page, `getSelection().toString()`); selected != "aipi-bridge connect aipi" {
+		t.Errorf("Copy took %q", selected)
+	}
+
+	testbed.NewClient(t, "http://"+listening["public"], wrongToken).Do(http.MethodGet, "/sse", "")
+	page.await("#refusals", "aipi-bridge token ")
 }

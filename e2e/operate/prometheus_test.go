@@ -63,7 +63,7 @@ func dashboardQueries(t *testing.T) []string {
 			Targets []struct{ Expr string }
 		}
 	}
-	must(t, json.Unmarshal([]byte(read(t, inRepo(t, "deploy/grafana/dashboard.json"))), &dashboard, json.MatchCaseInsensitiveNames(true)))
+	testbed.Check(t, json.Unmarshal([]byte(read(t, inRepo(t, "deploy/grafana/dashboard.json"))), &dashboard, json.MatchCaseInsensitiveNames(true)))
 
 	var queries []string
 	for _, variable := range dashboard.Templating.List {
@@ -82,11 +82,14 @@ func dashboardQueries(t *testing.T) []string {
 }
 
 func TestPrometheusScrapingTheDemo(t *testing.T) {
-	env := withGuest(t, testbed.Env{"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0"})
+	env := testbed.Env{"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
+	guest := issueToken(t, env, "new", "guest", "--read-only", "--expires", "48h")
 	listening := testbed.Start(t, testbed.Command(t, "bridge-demo", env)).AwaitLog("listening")
 	prom := startPrometheus(t, listening["admin"])
 
-	// Before any request, each series that an alert names is there.
+	// Before any call, each series that an alert names is there.
+	public := "http://" + listening["public"]
+	testbed.NewClient(t, public, guest).RPC("ping", `{}`)
 	alerts := read(t, inRepo(t, "deploy/prometheus/alerts.yml"))
 	for _, selector := range captures(`\b((?:aipi_bridge_\w+|up\b)(?:\{[^}]*\})?)`, alerts) {
 		name, _, _ := strings.Cut(selector, "{")
@@ -100,7 +103,6 @@ func TestPrometheusScrapingTheDemo(t *testing.T) {
 	}
 
 	// Twice, with a scrape between, since a series that a call creates has no rate until the next.
-	public := "http://" + listening["public"]
 	for _, calls := range []string{"7", "14"} {
 		callEveryTool(t, testbed.NewClient(t, public, testbed.Token).Connect().Call)
 		prom.await("sum(aipi_bridge_calls_total) == " + calls)
@@ -120,4 +122,9 @@ func TestPrometheusScrapingTheDemo(t *testing.T) {
 	prom.await(`ALERTS{alertname="BridgeBadTokens",alertstate="firing"}`)
 	prom.await(`ALERTS{alertname="BridgeCredentialExpiring",alertstate="firing",caller="guest"}`)
 	prom.await(`count(ALERTS) == 2`)
+
+	write(t, env["CALLERS_FILE"], "callers: [")
+	prom.await(`aipi_bridge_degraded{part="callers"} == 1`)
+	prom.await(`ALERTS{alertname="BridgeReloadFailed",file="callers"}`)
+	prom.await(`count(ALERTS) == 3`)
 }

@@ -1,69 +1,115 @@
 // The top of the page: each step of a call's way, and whether it works.
 
-import { age, ago, chartSpan, count, el, expiresSoon, expiry, joined, routine, span, sum, tally } from "./parts.js";
+import { el } from "./dom.js";
+import { age, ago, chartSpan, clock, count, joined, recent, span } from "./words.js";
 
-export function steps(status) {
-  return [
-    ["Vendors", vendors(status)],
-    ["Admission", admission(status)],
-    ["NATS", nats(status)],
-    ["Bot Army", botArmy(status)],
-  ].map(([name, [tone, verdict, detail]]) =>
-    el("li", tone, el("h2", "", name), el("strong", "", verdict), el("p", "", detail)),
-  );
+const judges = { Vendors: vendors, Admission: admission, NATS: nats, "Bot Army": botArmy };
+
+// Each step has a tone, a verdict and a detail, and a remedy if it needs the operator.
+export const steps = (status) => Object.entries(judges).map(([name, judge]) => ({ name, ...judge(status) }));
+
+export const unknownSteps = (status, steps) =>
+  steps.map(({ name, verdict }) => ({ name, tone: "idle", verdict: "Unknown", detail: `At ${clock(status, status.now)}: ${verdict}` }));
+
+export const box = ({ name, tone, verdict, detail }) => el("li", tone, el("h2", "", name), el("strong", "", verdict), el("p", "", detail));
+
+export const vendorContacts = (status) => status.contacts.filter((contact) => contact.client !== "bridge call");
+
+// What a client that has called no tool has done, by the contact's step.
+export function progress(status, contact) {
+  const stalled = age(status, contact.at) > 3000 ? "warn" : "idle";
+  return {
+    1: { tone: stalled, verdict: "Opened a stream", did: "opened a stream and has posted nothing" },
+    2: { tone: stalled, verdict: "Initialized", did: "initialized and has not listed the tools" },
+    3: { tone: "idle", verdict: "Listed the tools", did: `listed the tools${contact.initialized ? "" : " without initialize"}, and has called none` },
+  }[contact.step];
 }
 
-const recent = (status, entry) => entry && age(status, entry.at) < chartSpan(status);
-
 function vendors(status) {
-  const opened = status.streams.map((stream) => ({ at: stream.opened, caller: stream.caller }));
-  const [last] = [status.calls[0], status.clients[0], opened[0]]
-    .filter(Boolean)
-    .sort((a, b) => age(status, a.at) - age(status, b.at));
-  if (last) {
-    const tone = recent(status, last) || status.stream_count > 0 ? "good" : "idle";
-    return [tone, `Heard ${ago(status, last.at)}`, joined(last.caller, count(status.stream_count, "open session"))];
+  const [last] = vendorContacts(status);
+  if (!last) {
+    if (status.refusals.some((refusal) => !refusal.routine)) {
+      return { tone: "warn", verdict: "Nobody has got in", detail: "Requests arrive, but each was refused." };
+    }
+    return { tone: "idle", verdict: "Nothing has arrived", detail: `No vendor has come since ${clock(status, status.started)}.` };
   }
-  if (status.refusals.length > 0) return ["warn", "Nobody has got in", "Requests arrive, but each was refused."];
-  return ["idle", "Nothing has arrived", "Test the public URL with bridge check."];
+  const partWay = progress(status, last);
+  if (partWay) return { ...partWay, detail: joined(last.caller, last.transport, ago(status, last.at)) };
+  return {
+    tone: recent(status, last.at) || status.stream_count > 0 ? "good" : "idle",
+    verdict: `Heard ${ago(status, last.at)}`,
+    detail: joined(last.caller, count(status.stream_count, "open stream")),
+  };
 }
 
 function admission(status) {
-  const last = status.refusals.find((refusal) => !routine(refusal));
-  if (!recent(status, last)) return ["good", "No trouble", `Nobody turned away in the last ${span(chartSpan(status))}.`];
-  return ["warn", `Refused ${ago(status, last.at)}`, joined(last.reason, last.caller || last.client)];
+  const refused = status.refusals.filter((refusal) => !refusal.routine && recent(status, refusal.at));
+  // A request for no route is most often a scanner's, so any other refusal comes first.
+  const last = refused.find((refusal) => refusal.reason !== "not_found") ?? refused[0];
+  if (!last) {
+    const since = recent(status, status.started) ? `since ${clock(status, status.started)}` : `in the last ${span(chartSpan(status))}`;
+    return { tone: "good", verdict: "No trouble", detail: `Nobody was refused ${since}.` };
+  }
+  return {
+    tone: "warn",
+    verdict: `Refused ${ago(status, last.at)}`,
+    detail: joined(last.reason, last.caller || last.client),
+    problem: `A request${last.caller ? ` of ${last.caller}` : ""} was refused as ${last.reason}.`,
+    remedy: last.remedy,
+  };
 }
 
 function nats(status) {
   const { connected, since, detail, last_error: error } = status.nats;
-  if (!connected) return ["bad", `Down for ${span(age(status, since))}`, detail ?? "Not connected yet."];
-  if (recent(status, error)) return ["warn", `Error ${ago(status, error.at)}`, joined(error.kind, error.detail)];
-  return ["good", "Connected", joined(detail, `for ${span(age(status, since))}`)];
+  if (!connected) {
+    return {
+      tone: "bad",
+      verdict: `Down for ${span(age(status, since))}`,
+      detail: detail ?? "Not connected yet.",
+      problem: "The bridge is not connected to NATS.",
+      remedy: "Every call fails, and changes nothing. Start the broker, or correct NATS_URL and the NATS credentials. The bridge reconnects by itself.",
+    };
+  }
+  if (recent(status, error?.at) && age(status, error.at) <= age(status, since)) {
+    return {
+      tone: "warn",
+      verdict: `Error ${ago(status, error.at)}`,
+      detail: joined(error.kind, error.detail),
+      problem: "The broker refused something.",
+      remedy: error.kind.endsWith("_denied") && "Give the bridge's NATS user the permissions in deploy/nats.",
+    };
+  }
+  return { tone: "good", verdict: "Connected", detail: joined(detail, `for ${span(age(status, since))}`) };
 }
+
+const mendBotArmy = "Start or restart the bot behind it, and read its log. `bridge check` tries every tool that changes nothing.";
 
 function botArmy(status) {
-  if (!status.nats.connected) return ["idle", "Out of reach", "Calls fail as unavailable until NATS is back."];
-  const isFault = (call) => status.faults.includes(call.outcome);
-  const last = status.calls.find((call) => isFault(call) || call.backend_ms > 0);
-  if (!last) return ["idle", "Not asked yet", "No recent call went this far."];
-  if (isFault(last)) return ["bad", "Last call failed", joined(last.outcome, last.tool, ago(status, last.at))];
+  if (!status.nats.connected) return { tone: "idle", verdict: "Out of reach", detail: "Nothing is known of it until NATS is back." };
+  const { subjects, outstanding } = status.bot_army;
+  const answered = subjects.find((subject) => !subject.fault);
+  const sinceAnswer = (time) => !answered || age(status, time) < age(status, answered.at);
 
-  const tools = status.tools.map((tool) => tally(status, tool.slots));
-  const [all, faults] = [sum(tools.map((t) => t.all)), sum(tools.map((t) => t.bad))];
-  if (all === 0) return ["idle", "Quiet", `Last answered ${ago(status, last.at)}.`];
-  const summary = `${count(faults, "fault")} in ${count(all, "call")}`;
-  return faults > 0 ? ["warn", "Some faults", summary] : ["good", "Answering", summary];
-}
-
-// What needs the operator, although calls may still succeed.
-export function notices(status) {
-  const refused = Object.entries(status.reloads)
-    .filter(([, reload]) => reload.error)
-    .map(([file, reload]) =>
-      el("li", "bad", el("strong", "", `The changed ${file} file was refused; the old one stays in force. `), reload.error),
-    );
-  const expiring = status.callers.filter((caller) => expiresSoon(status, caller) && age(status, caller.expires) < 0);
-  if (expiring.length === 0) return refused;
-  const names = expiring.map((caller) => `${caller.name} ${expiry(status, caller)}`).join(", ");
-  return [...refused, el("li", "warn", el("strong", "", "Time to rotate a token: "), `${names}.`)];
+  // One fault that other answers have followed is a mishap. More on a subject is a bot that is down.
+  const failing = subjects.find((subject) => subject.fault && (subject.faults_in_a_row > 1 || sinceAnswer(subject.at)));
+  if (failing) {
+    return {
+      tone: recent(status, failing.at) ? "bad" : "warn",
+      verdict: `Failed ${ago(status, failing.at)}`,
+      detail: joined(failing.subject, failing.faults_in_a_row > 1 && `${failing.faults_in_a_row} in a row`),
+      problem: `Bot Army failed on ${failing.subject}: ${failing.fault}.`,
+      remedy: mendBotArmy,
+    };
+  }
+  const waiting = outstanding > 0 && `${count(outstanding, "request")} waiting`;
+  if (waiting && status.failures.some((call) => call.backend_ms > 0 && sinceAnswer(call.at))) {
+    return { tone: "warn", verdict: "No answer yet", detail: waiting, problem: "Bot Army is slow or stuck.", remedy: mendBotArmy };
+  }
+  if (!answered || age(status, answered.at) > age(status, status.nats.since)) {
+    return { tone: "idle", verdict: waiting ? "No answer yet" : "Not asked yet", detail: waiting || `It has had no request since ${clock(status, status.nats.since)}.` };
+  }
+  const verdict = `Answered ${ago(status, answered.at)}`;
+  const mishap = subjects.find((subject) => subject.fault && recent(status, subject.at));
+  if (mishap) return { tone: "warn", verdict, detail: `${mishap.subject} failed ${ago(status, mishap.at)}.` };
+  return { tone: recent(status, answered.at) ? "good" : "idle", verdict, detail: joined(answered.subject, waiting) };
 }

@@ -1,6 +1,7 @@
 // A card for each tool, with its outcomes and its latency over time.
 
-import { count, el, joined, latency, number, span, sum, tally } from "./parts.js";
+import { el } from "./dom.js";
+import { count, joined, latency, number, span, sum, tally } from "./words.js";
 
 const step = 10; // a slot's width in a chart's own units
 const height = 40;

@@ -1,16 +1,4 @@
-// Elements and wording that every part of the page uses. Strings only ever become text nodes.
-
-export function el(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children.filter(Boolean));
-  return node;
-}
-
-export function titled(node, title) {
-  node.title = title;
-  return node;
-}
+// Numbers, times and outcomes as every part of the page words them.
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
@@ -41,13 +29,18 @@ export const age = (status, time) => Date.parse(status.now) - Date.parse(time);
 
 export const ago = (status, time) => (age(status, time) < 1000 ? "just now" : `${span(age(status, time))} ago`);
 
+export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric" });
+
+// The time of day, with the date unless that is today.
+export function clock(status, time) {
+  const ofDay = new Date(time).toLocaleTimeString("en", { hourCycle: "h23" });
+  return day(time) === day(status.now) ? ofDay : `${day(time)}, ${ofDay}`;
+}
+
 export function tone(status, outcome) {
   if (outcome === "ok") return "good";
   return status.faults.includes(outcome) ? "bad" : "warn";
 }
-
-// Many clients ask every server for resources and prompts, and carry on without them.
-export const routine = (refusal) => refusal.reason === "unknown_method";
 
 // Adds up slots into calls by tone.
 export function tally(status, slots) {
@@ -61,9 +54,13 @@ export function tally(status, slots) {
 
 export const chartSpan = (status) => status.slot_ms * (status.tools[0]?.slots.length ?? 0);
 
-export const expiresSoon = (status, caller) => caller.expires && age(status, caller.expires) > -7 * 86400e3;
+export const recent = (status, time) => time && age(status, time) < chartSpan(status);
 
-export function expiry(status, caller) {
-  const past = age(status, caller.expires);
+export const expired = (status, time) => time && age(status, time) >= 0;
+
+export const expiresSoon = (status, time) => time && age(status, time) > -7 * 86400e3;
+
+export function expiry(status, time) {
+  const past = age(status, time);
   return past >= 0 ? `expired ${span(past)} ago` : `expires in ${span(-past)}`;
 }
