@@ -1,6 +1,7 @@
 package sseauth
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,8 +17,8 @@ import (
 func (a *Authenticator) setUpOAuth() (err error) {
 	o := a.options
 	switch {
-	case o.OAuthIssuer == "" && o.OAuthClientID != "":
-		return errors.New("OAUTH_CLIENT_ID is set without OAUTH_ISSUER: name the authorization server")
+	case o.OAuthIssuer == "" && o.OAuthClientID+o.OAuthAudience != "":
+		return errors.New("OAUTH_CLIENT_ID or OAUTH_AUDIENCE is set without OAUTH_ISSUER: name the authorization server")
 	case o.OAuthIssuer == "":
 		return nil
 	case o.PublicURL == "":
@@ -25,12 +26,15 @@ func (a *Authenticator) setUpOAuth() (err error) {
 	case o.CallersFile == "":
 		return errors.New("OAUTH_ISSUER needs CALLERS_FILE, which says whose accounts get in: see `bridge token new --help`")
 	}
-	a.resource = oauth.Resource{URL: o.PublicURL, Issuer: o.OAuthIssuer}
-	a.issuer, err = oauth.NewVerifier(oauth.Options{
+	a.resource = oauth.Resource{
+		URL: o.PublicURL, Issuer: o.OAuthIssuer, Audience: o.OAuthAudience,
+		ReadScope: cmp.Or(o.OAuthReadScope, "read"), WriteScope: cmp.Or(o.OAuthWriteScope, "write"),
+	}
+	a.verifier, err = oauth.NewVerifier(oauth.Options{
 		Resource:     a.resource,
 		ClientID:     o.OAuthClientID,
 		ClientSecret: o.OAuthClientSecret,
-		Welcome:      func(subject string) bool { return a.account(subject) != nil },
+		KnownSubject: func(subject string) bool { return a.account(subject) != nil },
 	})
 	return err
 }
@@ -42,8 +46,8 @@ func (a *Authenticator) Metadata(resourcePath string) ([]byte, bool) {
 }
 
 func (a *Authenticator) account(subject string) *Caller {
-	caller := a.roster.Load().byCredential[callers.AccountID(a.options.OAuthIssuer, subject)]
-	if caller == nil || caller.proof.Kind != callers.OAuth {
+	caller := a.named(callers.AccountID(a.options.OAuthIssuer, subject))
+	if caller == nil || caller.stored.Kind != callers.OAuth {
 		return nil
 	}
 	return caller
@@ -51,20 +55,23 @@ func (a *Authenticator) account(subject string) *Caller {
 
 // identifyAccount gives an access token the tools that both its scopes and the callers file allow.
 func (a *Authenticator) identifyAccount(r *http.Request, token string, client netip.Addr) (*Caller, *outcome.Refusal) {
-	verified, err := a.issuer.Verify(r.Context(), token, a.failures.suspects(client))
+	verified, err := a.verifier.Verify(r.Context(), token, a.failures.isSuspect(client))
 	if err != nil {
 		return nil, unverified(err)
 	}
 	named := a.account(verified.Subject)
-	switch {
-	case named == nil:
+	if named == nil {
 		return nil, refuse(outcome.UnknownSubject, fmt.Sprintf("no caller has the oauth_subject %.100q", verified.Subject))
-	case named.proof.Expired(time.Now()):
-		return nil, &outcome.Refusal{Reason: outcome.UnknownSubject, Message: "This account's access has ended: ask the operator to renew it.",
-			Detail: "the account of " + named.Name + " has expired in the callers file"}
+	}
+	named.use.Touch()
+	switch {
+	case named.stored.Expired(time.Now()):
+		refusal := named.refuse(outcome.UnknownSubject, "the account of "+named.Name+" has expired in the callers file")
+		refusal.Message = "This account's access has ended: ask the operator to renew it."
+		return nil, refusal
 	case !verified.Read:
-		return nil, &outcome.Refusal{Reason: outcome.InsufficientScope, Message: "Ask the issuer for the scope read or write.",
-			Detail: "the access token of " + named.Name + " has neither scope"}
+		return nil, named.refuse(outcome.InsufficientScope, fmt.Sprintf(
+			"the access token of %s has the scopes %.100q, and neither OAUTH_READ_SCOPE nor OAUTH_WRITE_SCOPE", named.Name, verified.Scopes))
 	}
 	caller := *named
 	caller.tokenExpires, caller.endpoint = verified.Expires, oauth.EndpointOf(r.URL.Path)
@@ -77,15 +84,12 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 func unverified(err error) *outcome.Refusal {
 	switch {
 	case errors.Is(err, oauth.ErrExpired):
-		return expired("an OAuth account")
+		return refuse(outcome.ExpiredToken, err.Error())
 	case errors.Is(err, oauth.ErrInvalid):
-		return invalid(err.Error())
+		return refuse(outcome.InvalidToken, err.Error())
+	case errors.Is(err, oauth.ErrBusy):
+		return &outcome.Refusal{Reason: outcome.TooManyFailures, Detail: err.Error(), RetryAfter: oauth.RetryInterval,
+			Message: "Too many unknown tokens are waiting to be checked with the issuer. Try again shortly."}
 	}
-	d := refuse(outcome.IssuerUnavailable, err.Error())
-	if errors.Is(err, oauth.ErrBusy) {
-		d = tooManyFailures(d)
-		d.Message = "Too many unknown tokens are waiting to be checked with the issuer. Try again shortly."
-	}
-	d.RetryAfter = oauth.RetryInterval
-	return d
+	return &outcome.Refusal{Reason: outcome.IssuerUnavailable, Detail: err.Error(), RetryAfter: oauth.RetryInterval}
 }

@@ -6,10 +6,11 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/sseauth/oauth"
+	"aipibridge/internal/telemetry"
 )
 
 // A Caller is who a request is from, and what it may do. It never changes: after
-// a reload, the next request gets a new one with the same Credential and Quota.
+// a reload, the next request gets a new one with the same Credential and Meter.
 type Caller struct {
 	access.Grant
 
@@ -17,8 +18,9 @@ type Caller struct {
 	// It is the hash of a secret, so it belongs in no log or message.
 	Credential [32]byte
 
-	proof callers.Credential // zero for the single token
-	auth  *Authenticator     // nil for the single token, which nothing revokes
+	stored callers.Credential
+	use    *telemetry.Use
+	auth   *Authenticator // nil for the single token, which nothing revokes
 
 	// Of an OAuth access token.
 	tokenExpires time.Time
@@ -32,9 +34,9 @@ func (c *Caller) Live(now time.Time) bool {
 	if c.auth == nil {
 		return true
 	}
-	current := c.auth.roster.Load().byCredential[c.Credential]
-	return current != nil && current.Name == c.Name && current.proof.Kind == c.proof.Kind &&
-		!current.proof.Expired(now) && (c.tokenExpires.IsZero() || now.Before(c.tokenExpires))
+	current := c.auth.named(c.Credential)
+	return current != nil && current.Name == c.Name && current.stored.Kind == c.stored.Kind &&
+		!current.stored.Expired(now) && (c.tokenExpires.IsZero() || now.Before(c.tokenExpires))
 }
 
 // ScopeChallenge returns the WWW-Authenticate value of a 403 when a wider OAuth
@@ -45,4 +47,9 @@ func (c *Caller) ScopeChallenge(needed access.Set) string {
 		return ""
 	}
 	return c.auth.resource.Challenge(c.endpoint, oauth.InsufficientScope)
+}
+
+// describe returns what the status page may show of the credential.
+func (c *Caller) describe() telemetry.Credential {
+	return telemetry.Credential{Kind: string(c.stored.Kind), Created: c.stored.Created, Expires: c.stored.Expires, Use: c.use}
 }

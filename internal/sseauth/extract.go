@@ -2,14 +2,15 @@ package sseauth
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth/callers"
 )
 
-// presented is the one credential that a request carries.
-type presented struct {
+// A sentCredential is the one credential that a request carries.
+type sentCredential struct {
 	secret string
 	kind   callers.Kind
 	source string // where it was, for the log
@@ -18,36 +19,62 @@ type presented struct {
 // In net/http's spelling. Some vendors' forms allow only the second.
 var credentialHeaders = [...]string{"Authorization", "X-Api-Key"}
 
-const shortestToken = 20
+const blanks = " \t"
 
-// present finds the credential. The same one may come several times, but two
-// that differ are refused: choosing either could act for the wrong caller.
-func present(r *http.Request, pathSecret string) (presented, *outcome.Refusal) {
-	shown := presented{kind: callers.Token}
+// extract finds the credential. The same one may come several times, but two
+// that differ are refused: choosing either could act for the wrong caller. What
+// cannot be meant for the bridge counts only when there is nothing else.
+func (a *Authenticator) extract(r *http.Request, pathSecret string) (sentCredential, *outcome.Refusal) {
+	var sent, foreign sentCredential
 	if pathSecret != "" {
-		shown = presented{pathSecret, callers.Path, "path"}
+		sent = sentCredential{pathSecret, callers.Path, "path"}
 	}
 	for _, name := range credentialHeaders {
-		for _, value := range r.Header[name] {
-			switch secret := bare(value); {
-			case secret == "":
-			case shown.secret == "":
-				shown.secret, shown.source = secret, name
-			case secret != shown.secret: // both are the sender's, so timing tells it nothing
-				return shown, conflicting(shown.source, name)
+		for _, line := range r.Header[name] {
+			inOtherScheme := false
+			for value := range strings.SplitSeq(line, ", ") { // as proxies join repeated headers
+				secret := withoutScheme(value)
+				// Digest and AWS signatures go on after a comma.
+				inOtherScheme = strings.ContainsAny(secret, blanks) || inOtherScheme && secret == strings.Trim(value, blanks)
+				switch {
+				case secret == "":
+				case inOtherScheme || a.isForeign(secret):
+					if foreign.secret == "" {
+						foreign = sentCredential{secret, callers.Token, name}
+					}
+				case sent.secret == "":
+					sent = sentCredential{secret, callers.Token, name}
+				case secret != sent.secret: // both are the sender's, so timing tells it nothing
+					return sent, refuse(outcome.ConflictingCredentials, sent.source+" and "+name+" hold different credentials")
+				}
 			}
 		}
 	}
-	if shown.secret == "" {
-		return shown, absent(r)
+	switch {
+	case sent.secret != "":
+		return sent, nil
+	case foreign.secret != "":
+		return foreign, nil
 	}
-	return shown, nil
+	return sent, explainAbsence(r)
 }
 
-// bare strips the scheme however often it is there: some forms add "Bearer" to
+// isForeign recognises what a client prints for a key that was never set and,
+// when OAuth is off, the JWT that a login proxy adds.
+func (a *Authenticator) isForeign(secret string) bool {
+	if !slices.Contains([]string{"undefined", "null", "None"}, secret) && (a.verifier != nil || !isJWT(secret)) {
+		return false
+	}
+	return a.lookUp(secret) == nil
+}
+
+func isJWT(secret string) bool {
+	return strings.HasPrefix(secret, "eyJ") && strings.Count(secret, ".") == 2
+}
+
+// withoutScheme strips Bearer however often it is there: some forms add it to
 // whatever is pasted, and others add nothing. No token holds a blank.
-func bare(value string) string {
-	const blanks = " \t"
+func withoutScheme(value string) string {
 	for {
 		value = strings.Trim(value, blanks)
 		end := strings.IndexAny(value, blanks)
@@ -62,43 +89,47 @@ func bare(value string) string {
 }
 
 // flaw says what is visibly wrong with a secret, without quoting any of it.
-func (p presented) flaw() string {
+func (s sentCredential) flaw() string {
 	switch {
-	case strings.ContainsAny(p.secret, " \t"):
+	case strings.ContainsAny(s.secret, blanks):
 		return "it has a scheme other than Bearer, or a space inside the token"
-	case strings.ContainsAny(p.secret[:1], `"'<{$`):
+	case strings.ContainsAny(s.secret[:1], `"'<{$`):
 		return "it starts with a quote or looks like a placeholder"
 	}
 	return ""
 }
 
-// absent explains a request with no credential by what it has instead.
-func absent(r *http.Request) *outcome.Refusal {
+// Where people put a token by mistake. No other name is logged, since a name
+// could be a token that was pasted into the wrong field.
+var mistakenHeaders = [...]string{
+	"Access-Token", "Api-Key", "Api_key", "Apikey", "Auth", "Authentication", "Authorisation", "Bearer", "Token",
+	"X-Access-Token", "X-Api-Token", "X-Apikey", "X-Auth", "X-Auth-Token", "X-Authorization", "X-Token", "X_api_key",
+}
+
+// explainAbsence describes a request with no credential by what it has instead.
+func explainAbsence(r *http.Request) *outcome.Refusal {
 	for name := range r.URL.Query() {
 		if suggestsCredential(name) {
-			return inQuery()
+			return refuse(outcome.TokenInQuery, "the query seems to hold a token, and no header does")
 		}
 	}
 	for _, name := range credentialHeaders {
 		if r.Header[name] != nil {
-			return missing(name + " is empty")
+			return refuse(outcome.MissingToken, name+" is empty")
 		}
 	}
-	for name := range r.Header {
-		// A longer name could be a token that was pasted into the wrong field.
-		if len(name) < shortestToken && suggestsCredential(name) {
-			return missing("no Authorization or X-Api-Key header; " + name + " is not read")
+	const detail = "no Authorization or X-Api-Key header"
+	for _, name := range mistakenHeaders {
+		if r.Header[name] != nil {
+			return refuse(outcome.MissingToken, detail+"; "+name+" is not read")
 		}
 	}
-	return missing("no Authorization or X-Api-Key header")
+	return refuse(outcome.MissingToken, detail)
 }
 
 func suggestsCredential(name string) bool {
 	name = strings.ToLower(name)
-	for _, word := range [...]string{"token", "key", "auth", "secret", "bearer"} {
-		if strings.Contains(name, word) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc([]string{"token", "key", "auth", "secret", "bearer"}, func(word string) bool {
+		return strings.Contains(name, word)
+	})
 }

@@ -1,6 +1,7 @@
 package sseauth
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/watch"
 )
 
 const promised = 2 * time.Second
@@ -18,7 +20,7 @@ func watching(t *testing.T, file string, test func(t *testing.T, a *Authenticato
 	synctest.Test(t, func(t *testing.T) {
 		a, hangUp := start(t, file, Options{}), make(chan os.Signal)
 		go a.Watch(t.Context(), hangUp)
-		time.Sleep(pollInterval / 2) // so that the test never acts at the instant of a poll
+		time.Sleep(watch.Interval / 2) // so that the test never acts at the instant of a poll
 		test(t, a, hangUp)
 	})
 }
@@ -43,21 +45,49 @@ func TestChangesApplyInTimeAndRefillNothing(t *testing.T) {
 	})
 }
 
-func TestABrokenOrMissingFileKeepsTheLastGoodOne(t *testing.T) {
+func TestABrokenFileKeepsTheCallersThatItDoesNotTakeAway(t *testing.T) {
 	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
-		path := a.options.CallersFile
-		for _, broken := range []string{"", header + "  vendor: [", strings.Replace(everyone, "read-only", "raed-only", 1)} {
-			save(t, path, broken)
+		for _, broken := range []string{"<html>", header + "  vendor: [", strings.Replace(everyone, "read-only", "raed-only", 1)} {
+			save(t, a.options.CallersFile, broken)
 			time.Sleep(promised)
 			expect(t, a, vendorKey, "vendor")
+			if !a.recorder.Degraded() {
+				t.Errorf("not degraded with %q", broken)
+			}
 		}
-		if err := os.Remove(path); err != nil {
+		save(t, a.options.CallersFile, everyone)
+		if time.Sleep(promised); a.recorder.Degraded() {
+			t.Error("still degraded")
+		}
+	})
+}
+
+func TestAFileThatIsGoneServesNoNamedCallerAndItsReturnRefillsNothing(t *testing.T) {
+	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
+		before := expect(t, a, vendorKey, "vendor")
+		if err := os.Remove(a.options.CallersFile); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(promised)
+		time.Sleep(time.Second)
 		expect(t, a, vendorKey, "vendor")
-		save(t, path, header)
+		time.Sleep(time.Second / 2) // the rest of the two seconds is for closing streams
+		expect(t, a, vendorKey, "401 invalid_token")
+		expect(t, a, single, "default")
+
+		save(t, a.options.CallersFile, everyone)
 		time.Sleep(promised)
+		if expect(t, a, vendorKey, "vendor").Meter != before.Meter {
+			t.Error("the caller has a new meter")
+		}
+	})
+}
+
+func TestAFileThatNeverHoldsStillIsApplied(t *testing.T) {
+	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
+		for i := range 10 {
+			save(t, a.options.CallersFile, header+entry(fmt.Sprint("new", i), "token", "secret", ""))
+			time.Sleep(watch.Interval / 2)
+		}
 		expect(t, a, vendorKey, "401 invalid_token")
 	})
 }
@@ -65,7 +95,7 @@ func TestABrokenOrMissingFileKeepsTheLastGoodOne(t *testing.T) {
 func TestAHalfSavedFileRevokesNobody(t *testing.T) {
 	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
 		save(t, a.options.CallersFile, header)
-		time.Sleep(pollInterval)
+		time.Sleep(watch.Interval)
 		expect(t, a, vendorKey, "vendor")
 	})
 }

@@ -1,5 +1,5 @@
 // Package sseauth turns a request's credential into a Caller. Nothing past it
-// sees a credential, or knows which kind proved the caller.
+// needs a credential, or knows which kind proved the caller.
 package sseauth
 
 import (
@@ -27,6 +27,9 @@ type Options struct {
 
 	PublicURL         string // the audience of OAuth access tokens
 	OAuthIssuer       string // "" turns OAuth off
+	OAuthAudience     string // another audience to accept, or ""
+	OAuthReadScope    string // "" means read
+	OAuthWriteScope   string // "" means write
 	OAuthClientID     string // "" turns introspection off
 	OAuthClientSecret string
 }
@@ -35,35 +38,45 @@ type Options struct {
 type Authenticator struct {
 	options  Options
 	recorder *telemetry.Recorder
-	single   *Caller // nil without Options.Token
-	roster   atomic.Pointer[roster]
-	loaded   reading // the file that the roster came from, or failed to come from
 	failures *throttle
-	issuer   *oauth.Verifier // nil without OAuth
+
+	single      *Caller // nil without Options.Token
+	singleParts map[string]bool
+
+	snapshot atomic.Pointer[snapshot]
+	file     *followedFile            // nil without Options.CallersFile
+	meters   map[string]*access.Meter // by lower-case name; only loading uses the map
+
+	verifier *oauth.Verifier // nil without OAuth
 	resource oauth.Resource
 }
 
 // New reads the callers file. It does not contact the issuer, which may be down.
 func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) {
-	a := &Authenticator{options: options, recorder: recorder, failures: newThrottle()}
-	a.roster.Store(&roster{})
+	a := &Authenticator{options: options, recorder: recorder, failures: newThrottle(), meters: map[string]*access.Meter{}}
 	if options.Token != "" {
+		a.singleParts = partsOf(options.Token)
 		a.single = &Caller{
 			Grant:      access.Grant{Name: callers.Default, Tools: access.All, Meter: access.NewMeter(options.Defaults)},
 			Credential: callers.Hash(options.Token),
+			stored:     callers.Credential{Kind: callers.Token},
+			use:        new(telemetry.Use),
 		}
 	}
+	a.snapshot.Store(&snapshot{})
+	a.install(nil)
 	if err := a.setUpOAuth(); err != nil {
 		return nil, err
 	}
-	if options.CallersFile == "" {
-		a.install(nil)
-	} else if err := a.load(read(options.CallersFile)); err != nil {
-		return nil, fmt.Errorf("CALLERS_FILE %w", err)
-	}
-	if a.single == nil && options.CallersFile == "" {
-		return nil, errors.New("nobody could call: set AIPI_BRIDGE_MCP_TOKEN to a token made with `openssl rand -hex 32`, " +
-			"or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `bridge token new NAME`")
+	recorder.RedactWith(a.Redact)
+	switch {
+	case options.CallersFile != "":
+		if err := a.loadCallers(); err != nil {
+			return nil, fmt.Errorf("CALLERS_FILE %w", err)
+		}
+	case a.single == nil:
+		return nil, errors.New("nobody could call: run `bridge setup`, or set AIPI_BRIDGE_MCP_TOKEN to a token made with " +
+			"`openssl rand -hex 32`, or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `bridge token new NAME`")
 	}
 	return a, nil
 }
@@ -71,42 +84,46 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 // Authenticate returns the caller behind r, or why there is none. pathSecret is
 // the SECRET of /k/SECRET/, if r came that way, and client is where r came from.
 func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client netip.Addr) (*Caller, *outcome.Refusal) {
-	shown, refusal := present(r, pathSecret)
+	sent, refusal := a.extract(r, pathSecret)
 	if refusal != nil {
-		return nil, a.challenge(r, shown, refusal)
+		return nil, a.challenge(r, sent, refusal)
 	}
-	caller, refusal := a.identify(r, shown, client)
+	caller, refusal := a.identify(r, sent, client)
 	if refusal == nil {
 		return caller, nil
 	}
-	refusal.Detail = shown.source + ": " + refusal.Detail
+	refusal.Detail = sent.source + ": " + refusal.Detail
 	// The throttle comes after the check, so it never stands in a valid token's way.
 	if refusal.Reason == outcome.InvalidToken && !a.failures.allow(client) {
-		refusal = tooManyFailures(refusal)
+		refusal.Reason, refusal.RetryAfter = outcome.TooManyFailures, failureInterval
 	}
-	return nil, a.challenge(r, shown, refusal)
+	return nil, a.challenge(r, sent, refusal)
 }
 
-func (a *Authenticator) identify(r *http.Request, shown presented, client netip.Addr) (*Caller, *outcome.Refusal) {
-	// Only hashes are compared. The time that a look-up takes can tell of a
-	// hash, which is no help in finding a random secret. The single token may
-	// be a phrase that someone chose, so not even its hash is exposed to timing.
-	hash := callers.Hash(shown.secret)
-	caller, kind := a.single, callers.Token
-	if caller == nil || subtle.ConstantTimeCompare(hash[:], caller.Credential[:]) != 1 {
-		if caller = a.roster.Load().byCredential[hash]; caller != nil {
-			kind = caller.proof.Kind
-		}
-	}
+func (a *Authenticator) identify(r *http.Request, sent sentCredential, client netip.Addr) (*Caller, *outcome.Refusal) {
+	caller := a.lookUp(sent.secret)
 	switch {
-	case caller != nil && kind != shown.kind:
-		return nil, invalid(fmt.Sprintf("the %s credential of %s does not work here", kind, caller.Name))
-	case caller != nil && !caller.proof.Expires.IsZero() && caller.proof.Expired(time.Now()):
-		return nil, expired(caller.Name)
-	case caller != nil:
-		return caller, nil
-	case a.issuer != nil && shown.kind == callers.Token && !callers.HoldsSecret(shown.secret):
-		return a.identifyAccount(r, shown.secret, client)
+	case caller == nil && a.verifier != nil && sent.kind == callers.Token && !callers.HoldsSecret(sent.secret):
+		return a.identifyAccount(r, sent.secret, client)
+	case caller == nil:
+		return nil, refuse(outcome.InvalidToken, cmp.Or(sent.flaw(), "no caller has this credential"))
+	case caller.stored.Kind != sent.kind:
+		return nil, caller.refuse(outcome.InvalidToken, fmt.Sprintf("the %s credential of %s does not work here", caller.stored.Kind, caller.Name))
 	}
-	return nil, invalid(cmp.Or(shown.flaw(), "no caller has this credential"))
+	caller.use.Touch() // of an expired one too: the operator needs to see that it is still sent
+	if !caller.stored.Expires.IsZero() && caller.stored.Expired(time.Now()) {
+		return nil, caller.refuse(outcome.ExpiredToken, "the credential of "+caller.Name+" has expired")
+	}
+	return caller, nil
+}
+
+// lookUp compares only hashes. The time that a look-up takes can tell of a hash,
+// which is no help in finding a random secret. The single token may be a phrase
+// that someone chose, so not even its hash is exposed to timing.
+func (a *Authenticator) lookUp(secret string) *Caller {
+	hash := callers.Hash(secret)
+	if a.single != nil && subtle.ConstantTimeCompare(hash[:], a.single.Credential[:]) == 1 {
+		return a.single
+	}
+	return a.named(hash)
 }

@@ -37,6 +37,7 @@ const (
 	vendorKey  = "aipi_key_00112233445566778899aabbccddeeff0011223344556677"
 	lapsedKey  = "aipi_key_99112233445566778899aabbccddeeff0011223344556677"
 	pathSecret = "aipi_url_00112233445566778899aabbccddeeff0011223344556677"
+	someJWT    = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJ1In0.c2lnbmF0dXJl"
 	header     = "version: 1\ncallers:\n"
 )
 
@@ -113,6 +114,15 @@ func TestAuthenticate(t *testing.T) {
 		{headers: []string{auth, "Bearer", key, "Bearer " + vendorKey}, want: "vendor"},
 		{headers: []string{auth, "Bearer " + vendorKey, key, vendorKey}, want: "vendor"},
 		{headers: []string{auth, vendorKey}, query: "?token=" + single, want: "vendor"},
+		{headers: []string{auth, "Basic dTpw", key, vendorKey}, want: "vendor"},
+		{headers: []string{auth, "Basic dTpw", auth, "Bearer " + vendorKey}, want: "vendor"},
+		{headers: []string{auth, "Basic dTpw, Bearer " + vendorKey}, want: "vendor"},
+		{headers: []string{auth, "Bearer " + vendorKey + ", Negotiate YII="}, want: "vendor"},
+		{headers: []string{auth, `Digest username="u", realm="r", nc=1`, key, vendorKey}, want: "vendor"},
+		{headers: []string{auth, "Bearer " + someJWT, key, vendorKey}, want: "vendor"},
+		{headers: []string{key, vendorKey + ", " + vendorKey}, want: "vendor"},
+		{path: pathSecret, headers: []string{auth, "Basic dTpw"}, want: "voice"},
+		{path: pathSecret, headers: []string{auth, "Bearer undefined"}, want: "voice"},
 		{path: pathSecret, want: "voice"},
 		{path: pathSecret, headers: []string{auth, "Bearer "}, want: "voice"},
 
@@ -125,6 +135,9 @@ func TestAuthenticate(t *testing.T) {
 		{headers: []string{auth, single, key, vendorKey}, want: "400 conflicting_credentials"},
 		{headers: []string{auth, vendorKey, auth, "wrong"}, want: "400 conflicting_credentials"},
 		{path: pathSecret, headers: []string{auth, single}, want: "400 conflicting_credentials"},
+		{headers: []string{auth, "Bearer " + single + ", Bearer " + vendorKey}, want: "400 conflicting_credentials"},
+		{headers: []string{auth, "Bearer " + someJWT}, want: "401 invalid_token"},
+		{headers: []string{"My-Token", "1"}, want: "401 missing_token"},
 		{path: vendorKey, want: "401 invalid_token", detail: "the token credential of vendor"},
 		{path: single, want: "401 invalid_token"},
 		{path: vendorKey, headers: []string{auth, vendorKey}, want: "401 invalid_token"},
@@ -185,7 +198,7 @@ func FuzzHeaders(f *testing.F) {
 			return
 		}
 		secret := map[string]string{"default": single, "vendor": vendorKey, "voice": pathSecret}[caller.Name]
-		inHeader := path == "" && slices.Contains(strings.Fields(authorization+" "+key), secret)
+		inHeader := path == "" && slices.Contains(strings.Fields(strings.ReplaceAll(authorization+" "+key, ", ", " ")), secret)
 		if caller.Name == "voice" && path != secret || caller.Name != "voice" && !inHeader {
 			t.Fatalf("%s got in", caller.Name)
 		}
@@ -242,6 +255,8 @@ func TestNewNamesWhatIsMissing(t *testing.T) {
 		{Options{Token: single, CallersFile: file("") + ".gone"}, "bridge token new"},
 		{Options{Token: single, CallersFile: file(header + "  a: {tool: all}")}, "callers.yaml: line 3"},
 		{Options{Token: single, OAuthClientID: "bridge"}, "without OAUTH_ISSUER"},
+		{Options{Token: single, OAuthAudience: "client"}, "without OAUTH_ISSUER"},
+		{Options{OAuthIssuer: issuer, OAuthReadScope: "read write", PublicURL: public, CallersFile: file(everyone)}, "one scope"},
 		{Options{Token: single, OAuthIssuer: issuer}, "needs PUBLIC_URL"},
 		{Options{Token: single, OAuthIssuer: issuer, PublicURL: public}, "needs CALLERS_FILE"},
 		{Options{OAuthIssuer: "http://issuer.test", PublicURL: public, CallersFile: file(everyone)}, "https"},

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/time/rate"
+
+	"aipibridge/internal/access"
 )
 
 const (
@@ -16,30 +17,30 @@ const (
 
 // A throttle counts wrong credentials by address, forgetting the oldest address when full.
 type throttle struct {
-	byNetwork *lru.Cache[netip.Prefix, *rate.Limiter]
+	byNetwork *lru.Cache[netip.Prefix, access.Allowance]
 }
 
 func newThrottle() *throttle {
-	cache, _ := lru.New[netip.Prefix, *rate.Limiter](trackedAddresses) // fails only for a size below one
+	cache, _ := lru.New[netip.Prefix, access.Allowance](trackedAddresses) // fails only for a size below one
 	return &throttle{cache}
 }
 
 // allow counts a failure, and reports whether client is still within its allowance.
 func (t *throttle) allow(client netip.Addr) bool {
-	limiter, ok := t.byNetwork.Get(network(client))
+	allowance, ok := t.byNetwork.Get(network(client))
 	if !ok {
-		limiter = rate.NewLimiter(rate.Every(failureInterval), failureBurst)
-		if first, raced, _ := t.byNetwork.PeekOrAdd(network(client), limiter); raced {
-			limiter = first
+		allowance = access.NewAllowance(1/failureInterval.Seconds(), failureBurst)
+		if first, raced, _ := t.byNetwork.PeekOrAdd(network(client), allowance); raced {
+			allowance = first
 		}
 	}
-	return limiter.Allow()
+	return allowance.Take(time.Now(), 1) == 0
 }
 
-// suspects reports whether client has used up half of its allowance.
-func (t *throttle) suspects(client netip.Addr) bool {
-	limiter, ok := t.byNetwork.Peek(network(client))
-	return ok && limiter.Tokens() < failureBurst/2
+// isSuspect reports whether client has used up half of its allowance.
+func (t *throttle) isSuspect(client netip.Addr) bool {
+	allowance, ok := t.byNetwork.Peek(network(client))
+	return ok && allowance.Left(time.Now()) < failureBurst/2
 }
 
 // network takes an IPv6 /64 as one client, since one subscriber holds all of it.

@@ -6,11 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 )
 
 const maxFileBytes = 4 << 20
 
-// Read returns the text of the file at path, for Parse.
+// Read returns the text of the file at path, for Parse. If other users
+// can change the file, the text comes with an error.
 func Read(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -20,8 +22,6 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a regular file")
-	case info.Mode().Perm()&0o022 != 0:
-		return nil, errors.New("other users can change it, and so let themselves in: run `chmod go-w` on it")
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -31,6 +31,32 @@ func Read(path string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if len(text) > maxFileBytes {
 		return nil, errTooLarge
+	}
+	if err == nil && info.Mode().Perm()&0o022 != 0 {
+		err = errors.New("other users can change it, and so let themselves in: run `chmod go-w` on it")
+	}
+	return text, err
+}
+
+// A Reader reads one file again and again.
+type Reader struct {
+	Path string
+	info fs.FileInfo // of text
+	text []byte
+}
+
+// Read is like the function Read. When the process has no descriptor left, a
+// file that has not changed still reads as it did.
+func (r *Reader) Read() ([]byte, error) {
+	info, _ := os.Stat(r.Path) // Read reports the error
+	text, err := Read(r.Path)
+	switch {
+	case err == nil:
+		r.info, r.text = info, text
+	case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE):
+		if os.SameFile(info, r.info) && info.Size() == r.info.Size() && info.ModTime().Equal(r.info.ModTime()) {
+			return r.text, nil
+		}
 	}
 	return text, err
 }

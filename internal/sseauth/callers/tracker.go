@@ -38,21 +38,24 @@ func (t *Tracker) Update(text []byte, readErr error) ([]Caller, error) {
 		// Deleting or emptying the file takes everything away, and one that cannot
 		// be read may hold any revocation.
 		t.inForce = nil
-	default:
+	case parseErr == nil && doc.mistake == nil, t.recognises(doc, text):
 		t.narrow(doc, text)
 	}
 	return t.inForce, err
 }
 
-// narrow applies what a broken file takes away. Text that shows none of the
-// callers or credentials in force is some other file, and changes nothing.
+// recognises reports whether a broken text shows any caller or credential in force.
+// If not, it is no edit of this file, and says nothing of what was meant.
+func (t *Tracker) recognises(doc *Document, text []byte) bool {
+	present := mentionedIn(text)
+	return slices.ContainsFunc(t.inForce, func(c Caller) bool {
+		return doc.names[strings.ToLower(c.Name)] != 0 || slices.ContainsFunc(c.Credentials, present)
+	})
+}
+
+// narrow applies only what a file takes away.
 func (t *Tracker) narrow(doc *Document, text []byte) {
 	present := mentionedIn(text)
-	if !slices.ContainsFunc(t.inForce, func(c Caller) bool {
-		return doc.names[strings.ToLower(c.Name)] != 0 || slices.ContainsFunc(c.Credentials, present)
-	}) {
-		return
-	}
 	edits := make(map[string]Caller, len(doc.callers))
 	for _, c := range doc.callers {
 		edits[strings.ToLower(c.Name)] = c

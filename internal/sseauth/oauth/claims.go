@@ -7,15 +7,17 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4/jwt"
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // An issuer's clock may run this far ahead. Expiry gets no such allowance.
 const clockSkew = time.Minute
 
-// Access is what a valid token proves.
-type Access struct {
+// A Token is what a valid access token proves.
+type Token struct {
 	Subject     string
+	Scopes      string // as the issuer gave them, for the log
 	Read, Write bool
 	Expires     time.Time
 }
@@ -24,33 +26,70 @@ type Access struct {
 type claims struct {
 	Issuer       string           `json:"iss"`
 	Subject      string           `json:"sub"`
-	Audience     jwt.Audience     `json:"aud"`
+	Audience     stringList       `json:"aud"`
 	Expires      *jwt.NumericDate `json:"exp"`
 	NotBefore    *jwt.NumericDate `json:"nbf"`
-	Scope        jwt.Audience     `json:"scope"` // a string or a list, as an audience is
-	ScopeAsSCP   jwt.Audience     `json:"scp"`   // the name at Entra ID and Okta
+	Scope        stringList       `json:"scope"`
+	ScopeAsSCP   stringList       `json:"scp"` // the name at Entra ID and Okta
 	Confirmation jsontext.Value   `json:"cnf"`
+
+	// An issuer also calls a refresh token active, and no one claim tells them apart.
+	TokenType string `json:"token_type"` // RFC 7662 makes it optional
+	TokenUse  string `json:"token_use"`  // Ory Hydra and Cognito
+	Type      string `json:"typ"`        // Keycloak
 }
 
-// access checks claims that are known to come from the issuer.
-func (c claims) access(resource Resource, now time.Time) (Access, error) {
+var errMalformed = invalid("its claims are malformed")
+
+// A stringList is written as one string, a list or null.
+type stringList []string
+
+func (l *stringList) UnmarshalJSON(text []byte) error {
+	if jsontext.Value(text).Kind() == '"' {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+	}
+	return json.Unmarshal(text, (*[]string)(l))
+}
+
+func (l stringList) String() string { return strings.Join(l, " ") }
+
+// check returns what claims prove that are known to come from the issuer.
+func (c claims) check(resource Resource, now time.Time) (Token, error) {
 	switch {
 	case c.Issuer != resource.Issuer:
-		return Access{}, invalid("its issuer is not OAUTH_ISSUER")
+		return Token{}, invalid("its issuer is not OAUTH_ISSUER")
+	case !c.isAccessToken():
+		return Token{}, invalid("it is not a bearer access token")
 	case !slices.ContainsFunc(c.Audience, resource.isNamedBy):
-		return Access{}, invalid(fmt.Sprintf("its audience %.100q is not PUBLIC_URL", strings.Join(c.Audience, " ")))
+		return Token{}, invalid(fmt.Sprintf("its audience %.100q is neither PUBLIC_URL nor OAUTH_AUDIENCE", c.Audience))
 	case c.Subject == "":
-		return Access{}, invalid("it has no subject")
+		return Token{}, invalid("it has no subject")
 	case c.Expires == nil:
-		return Access{}, invalid("it has no expiry")
+		return Token{}, invalid("it has no expiry")
 	case !now.Before(c.Expires.Time()):
-		return Access{}, ErrExpired
+		return Token{}, ErrExpired
 	case c.NotBefore.Time().After(now.Add(clockSkew)):
-		return Access{}, invalid("it is not valid yet")
+		return Token{}, invalid("it is not valid yet")
 	case len(c.Confirmation) > 0 && c.Confirmation.Kind() != 'n':
-		return Access{}, invalid("it is bound to a key, and only bearer tokens are supported")
+		return Token{}, invalid("it is bound to a key, and only bearer tokens are supported")
 	}
-	scopes := strings.Fields(strings.Join(slices.Concat(c.Scope, c.ScopeAsSCP), " "))
-	write := slices.Contains(scopes, scopeWrite)
-	return Access{Subject: c.Subject, Read: write || slices.Contains(scopes, scopeRead), Write: write, Expires: c.Expires.Time()}, nil
+	write := c.hasScope(resource.WriteScope)
+	return Token{
+		Subject: c.Subject, Scopes: slices.Concat(c.Scope, c.ScopeAsSCP).String(),
+		Read: write || c.hasScope(resource.ReadScope), Write: write, Expires: c.Expires.Time(),
+	}, nil
+}
+
+func (c claims) isAccessToken() bool {
+	among := func(value string, words ...string) bool { return slices.Contains(words, strings.ToLower(value)) }
+	return among(c.TokenType, "", "bearer", "access_token", "access") &&
+		among(c.TokenUse, "", "access_token", "access") &&
+		!among(c.Type, "refresh", "offline", "id", "logout", "dpop")
+}
+
+// hasScope allows for Entra ID, where a client asks for api://ID/name and scp then holds only the name.
+func (c claims) hasScope(scope string) bool {
+	scp := strings.Fields(c.ScopeAsSCP.String())
+	return slices.Contains(strings.Fields(c.Scope.String()), scope) ||
+		slices.Contains(scp, scope) || slices.Contains(scp, scope[strings.LastIndexByte(scope, '/')+1:])
 }

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 var errInactive = invalid("the issuer says that it is not active")
-
-// An issuer also calls a refresh token active. RFC 7662 makes the type optional.
-var introspectedTypes = []string{"bearer", "access_token", ""}
 
 // introspect asks the issuer for the claims of an opaque token (RFC 7662).
 func (i *issuer) introspect(token, clientID, clientSecret string) (claims, error) {
@@ -32,11 +31,7 @@ func (i *issuer) introspect(token, clientID, clientSecret string) (claims, error
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.SetBasicAuth(url.QueryEscape(clientID), url.QueryEscape(clientSecret)) // RFC 6749, 2.3.1
 
-	var reply struct {
-		Active bool   `json:"active"`
-		Type   string `json:"token_type"`
-		Claims claims `json:",embed"`
-	}
+	var reply jsontext.Value
 	var refused statusError
 	switch err := i.exchange(request, &reply); {
 	case errors.As(err, &refused) && refused.status == http.StatusUnauthorized:
@@ -45,11 +40,24 @@ func (i *issuer) introspect(token, clientID, clientSecret string) (claims, error
 		return claims{}, invalid(err.Error())
 	case err != nil:
 		return claims{}, err
-	case !reply.Active:
-		return claims{}, errInactive
-	case !slices.Contains(introspectedTypes, strings.ToLower(reply.Type)):
-		return claims{}, invalid("it is not a bearer access token")
 	}
-	reply.Claims.Issuer = cmp.Or(reply.Claims.Issuer, i.name) // optional, as the issuer itself is answering
-	return reply.Claims, nil
+	return i.readIntrospection(reply)
+}
+
+// readIntrospection blames the issuer for a reply that does not say whether the
+// token is active, and the token for claims that cannot be read.
+func (i *issuer) readIntrospection(reply jsontext.Value) (c claims, err error) {
+	var state struct {
+		Active bool `json:"active"`
+	}
+	switch {
+	case json.Unmarshal(reply, &state) != nil:
+		return c, errors.New("the issuer's introspection_endpoint did not answer with the JSON that is expected")
+	case !state.Active:
+		return c, errInactive
+	case json.Unmarshal(reply, &c) != nil:
+		return c, errMalformed
+	}
+	c.Issuer = cmp.Or(c.Issuer, i.name) // optional, as the issuer itself is answering
+	return c, nil
 }

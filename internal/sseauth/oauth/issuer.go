@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -15,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/singleflight"
+
+	"aipibridge/internal/loopback"
 )
 
 const (
@@ -35,19 +36,19 @@ type issuer struct {
 	client   *http.Client
 	fetching singleflight.Group
 	waiting  atomic.Int32
-	good     atomic.Pointer[published] // the last fetch that succeeded
-	last     atomic.Pointer[published] // the last fetch
+	good     atomic.Pointer[metadata] // the last fetch that succeeded
+	last     atomic.Pointer[metadata] // the last fetch
 }
 
-// published is what the issuer says of itself.
-type published struct {
+// metadata is what the issuer says of itself.
+type metadata struct {
 	introspectionURL string
 	keys             []jose.JSONWebKey
-	fetched          time.Time
+	fetched          stamp
 	err              error
 }
 
-func (p *published) newerThan(age time.Duration) bool { return p != nil && time.Since(p.fetched) < age }
+func (m *metadata) newerThan(age time.Duration) bool { return m != nil && m.fetched.newerThan(age) }
 
 func newIssuer(name string) (*issuer, error) {
 	u, err := url.Parse(name)
@@ -63,13 +64,34 @@ func newIssuer(name string) (*issuer, error) {
 }
 
 func isLoopbackHTTP(u *url.URL) bool {
-	addr, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "http" && (addr.IsLoopback() || u.Hostname() == "localhost")
+	return u.Scheme == "http" && loopback.Host(u.Hostname())
+}
+
+// CheckIssuer reports why no bridge could check the tokens of the issuer with this URL.
+func CheckIssuer(name string) error {
+	issuer, err := newIssuer(name)
+	if err != nil {
+		return err
+	}
+	return issuer.check(true)
+}
+
+func (i *issuer) check(canIntrospect bool) error {
+	current, err := i.describe(RetryInterval)
+	switch {
+	case err != nil || len(current.keys) > 0:
+		return err
+	case current.introspectionURL == "":
+		return errors.New("the issuer publishes neither signing keys nor an introspection_endpoint, so its tokens cannot be checked")
+	case !canIntrospect:
+		return errors.New("the issuer publishes no signing key: set OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE for introspection")
+	}
+	return nil
 }
 
 // describe returns what the issuer published no longer than maxAge ago. However
 // many ask, the issuer sees one fetch in a RetryInterval at most.
-func (i *issuer) describe(maxAge time.Duration) (*published, error) {
+func (i *issuer) describe(maxAge time.Duration) (*metadata, error) {
 	if good := i.good.Load(); good.newerThan(maxAge) {
 		return good, nil
 	}
@@ -81,45 +103,45 @@ func (i *issuer) describe(maxAge time.Duration) (*published, error) {
 		if last := i.last.Load(); last.newerThan(RetryInterval) {
 			return last, nil
 		}
-		p := &published{}
-		p.err = i.fetch(p)
-		p.fetched = time.Now()
-		i.last.Store(p)
-		if p.err == nil {
-			i.good.Store(p)
+		m := &metadata{}
+		m.err = i.fetch(m)
+		m.fetched = newStamp()
+		i.last.Store(m)
+		if m.err == nil {
+			i.good.Store(m)
 		}
-		return p, nil
+		return m, nil
 	})
-	p := result.(*published)
-	return p, p.err
+	m := result.(*metadata)
+	return m, m.err
 }
 
-func (i *issuer) fetch(into *published) error {
-	var metadata struct {
+func (i *issuer) fetch(into *metadata) error {
+	var document struct {
 		Issuer           string `json:"issuer"`
 		KeysURL          string `json:"jwks_uri"`
 		IntrospectionURL string `json:"introspection_endpoint"`
 	}
 	// OpenID Connect puts the well-known name after the issuer's path, and RFC 8414 before it.
 	origin, path := i.url.Scheme+"://"+i.url.Host, strings.TrimSuffix(i.url.EscapedPath(), "/")
-	err := i.get(origin+path+"/.well-known/openid-configuration", &metadata)
+	err := i.get(origin+path+"/.well-known/openid-configuration", &document)
 	if errors.As(err, new(statusError)) {
-		err = i.get(origin+"/.well-known/oauth-authorization-server"+path, &metadata)
+		err = i.get(origin+"/.well-known/oauth-authorization-server"+path, &document)
 	}
 	switch {
 	case err != nil:
 		return err
-	case metadata.Issuer != i.name:
-		return fmt.Errorf("the issuer calls itself %.200q: set OAUTH_ISSUER to exactly that", metadata.Issuer)
+	case document.Issuer != i.name:
+		return fmt.Errorf("the issuer calls itself %.200q: set OAUTH_ISSUER to exactly that", document.Issuer)
 	}
-	into.introspectionURL = metadata.IntrospectionURL
-	if metadata.KeysURL == "" {
+	into.introspectionURL = document.IntrospectionURL
+	if document.KeysURL == "" {
 		return nil
 	}
 	var set struct {
 		Keys []jsontext.Value `json:"keys"`
 	}
-	if err := i.get(metadata.KeysURL, &set); err != nil {
+	if err := i.get(document.KeysURL, &set); err != nil {
 		return err
 	}
 	for _, text := range set.Keys {

@@ -30,7 +30,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var bridge = Resource{URL: "https://bridge.test/aipi", Issuer: "https://issuer.test/realm"}
+var bridge = Resource{URL: "https://bridge.test/aipi", Issuer: "https://issuer.test/realm", ReadScope: "read", WriteScope: "write"}
 
 const (
 	discoveryPath  = "/realm/.well-known/openid-configuration"
@@ -74,7 +74,7 @@ func start(clientID string) (*Verifier, *scriptedIssuer) {
 		discoveryPath: object{"issuer": bridge.Issuer, "jwks_uri": "https://issuer.test" + keysPath, "introspection_endpoint": "https://issuer.test" + introspectPath},
 		keysPath:      keySet(s.key),
 	}
-	v := must(NewVerifier(Options{Resource: bridge, ClientID: clientID, ClientSecret: "s:e cret", Welcome: func(subject string) bool { return subject == "owner" }}))
+	v := must(NewVerifier(Options{Resource: bridge, ClientID: clientID, ClientSecret: "s:e cret", KnownSubject: func(subject string) bool { return subject == "owner" }}))
 	v.issuer.client.Transport = s
 	return v, s
 }

@@ -42,20 +42,20 @@ func (i *issuer) signedClaims(token *jose.JSONWebSignature) (claims, error) {
 		return c, errUnsigned
 	}
 	if json.Unmarshal(payload, &c) != nil {
-		return c, invalid("its claims are malformed")
+		return c, errMalformed
 	}
 	return c, nil
 }
 
 var errUnsigned = invalid("none of the issuer's keys signed it")
 
-func (p *published) hasKey(id string) bool {
-	return id != "" && slices.ContainsFunc(p.keys, func(key jose.JSONWebKey) bool { return key.KeyID == id })
+func (m *metadata) hasKey(id string) bool {
+	return id != "" && slices.ContainsFunc(m.keys, func(key jose.JSONWebKey) bool { return key.KeyID == id })
 }
 
-func (p *published) verify(token *jose.JSONWebSignature) (payload []byte, signed bool) {
+func (m *metadata) verify(token *jose.JSONWebSignature) (payload []byte, signed bool) {
 	header := token.Signatures[0].Header
-	for _, key := range p.keys {
+	for _, key := range m.keys {
 		if header.KeyID != "" && header.KeyID != key.KeyID || key.Algorithm != "" && key.Algorithm != header.Algorithm {
 			continue
 		}

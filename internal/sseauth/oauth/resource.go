@@ -3,19 +3,17 @@
 package oauth
 
 import (
+	"errors"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 )
 
-const (
-	scopeRead  = "read"
-	scopeWrite = "write" // includes read
-
-	metadataPath = "/.well-known/oauth-protected-resource"
-)
+// MetadataPath is where a resource describes itself (RFC 9728).
+const MetadataPath = "/.well-known/oauth-protected-resource"
 
 // A client names as its resource the URL that it was given, which ends in one of these.
 var endpoints = []string{"", "/mcp", "/sse"}
@@ -23,8 +21,22 @@ var endpoints = []string{"", "/mcp", "/sse"}
 // A Resource is the bridge as OAuth clients know it. The zero value is a bridge
 // without OAuth, which advertises nothing.
 type Resource struct {
-	URL    string // public, with no trailing slash
-	Issuer string
+	URL      string // public, with no trailing slash
+	Issuer   string
+	Audience string // accepted besides URL, or ""
+
+	ReadScope, WriteScope string // as clients ask for them; writing includes reading
+}
+
+func (r Resource) scopes() []string { return slices.Compact([]string{r.ReadScope, r.WriteScope}) }
+
+var scopeSyntax = regexp.MustCompile(`^[!#-\[\]-~]+$`) // RFC 6749, 3.3
+
+func (r Resource) checkScopes() error {
+	if !scopeSyntax.MatchString(r.ReadScope) || !scopeSyntax.MatchString(r.WriteScope) {
+		return errors.New("OAUTH_READ_SCOPE and OAUTH_WRITE_SCOPE must each be one scope, with no space or quote")
+	}
+	return nil
 }
 
 // A Problem is an error code of RFC 6750. The zero value is for a request with no token.
@@ -54,7 +66,7 @@ func (r Resource) Challenge(endpoint string, problem Problem) string {
 		challenge += `, error="` + string(problem) + `"`
 	}
 	if r.Issuer != "" {
-		challenge += `, scope="` + scopeRead + " " + scopeWrite + `", resource_metadata="` + r.URL + metadataPath + endpoint + `"`
+		challenge += `, scope="` + strings.Join(r.scopes(), " ") + `", resource_metadata="` + r.URL + MetadataPath + endpoint + `"`
 	}
 	return challenge
 }
@@ -77,12 +89,12 @@ func (r Resource) Metadata(path string) ([]byte, bool) {
 		Issuers  []string `json:"authorization_servers"`
 		Scopes   []string `json:"scopes_supported"`
 		Methods  []string `json:"bearer_methods_supported"`
-	}{r.URL + endpoints[i], "AIPI bridge", []string{r.Issuer}, []string{scopeRead, scopeWrite}, []string{"header"}})
+	}{r.URL + endpoints[i], "AIPI bridge", []string{r.Issuer}, r.scopes(), []string{"header"}})
 	return document, err == nil
 }
 
 // isNamedBy reports whether an entry of a token's audience means this bridge.
 func (r Resource) isNamedBy(audience string) bool {
 	endpoint, ok := strings.CutPrefix(strings.TrimSuffix(audience, "/"), r.URL)
-	return ok && slices.Contains(endpoints, endpoint)
+	return ok && slices.Contains(endpoints, endpoint) || r.Audience != "" && audience == r.Audience
 }

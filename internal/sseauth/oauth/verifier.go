@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,7 +12,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
-	"golang.org/x/time/rate"
+
+	"aipibridge/internal/access"
 )
 
 // Verify's errors. Any other means that the issuer could not be asked.
@@ -24,8 +26,8 @@ var (
 func invalid(why string) error { return fmt.Errorf("%w: %s", ErrInvalid, why) }
 
 const (
-	verdictMaxAge = 30 * time.Second
-	cachedTokens  = 4096
+	resultMaxAge = 30 * time.Second
+	cachedTokens = 4096
 
 	// Introspections a second of tokens never seen before. Addresses that keep
 	// sending wrong ones share the smaller allowance and leave the other alone.
@@ -40,98 +42,105 @@ type Options struct {
 	Resource               Resource
 	ClientID, ClientSecret string // for introspection; without them only JWTs are accepted
 
-	// Welcome reports whether a subject may call. The tokens of those who may
+	// KnownSubject reports whether a subject may call. The tokens of those who may
 	// are kept where no number of other tokens can crowd them out.
-	Welcome func(subject string) bool
+	KnownSubject func(subject string) bool
 }
 
 // A Verifier checks access tokens. It is safe for concurrent use.
 type Verifier struct {
-	options             Options
-	issuer              *issuer
-	checking            singleflight.Group
-	welcome, others     *lru.Cache[digest, verdict]
-	newTokens, suspects *rate.Limiter
+	options                  Options
+	issuer                   *issuer
+	checking                 singleflight.Group
+	known, others            *lru.Cache[digest, checkResult]
+	newTokens, suspectTokens access.Allowance
 }
 
 type digest = [sha256.Size]byte
 
-type verdict struct {
-	access Access
-	err    error
-	until  time.Time
+type checkResult struct {
+	token   Token
+	err     error
+	checked stamp
+	maxAge  time.Duration
 }
 
 // NewVerifier checks the options. The issuer is first contacted when a token needs it.
 func NewVerifier(options Options) (*Verifier, error) {
 	issuer, err := newIssuer(options.Resource.Issuer)
-	if err != nil {
+	if err := cmp.Or(err, options.Resource.checkScopes()); err != nil {
 		return nil, err
 	}
 	v := &Verifier{
-		options:   options,
-		issuer:    issuer,
-		newTokens: rate.NewLimiter(newTokenRate, newTokenBurst),
-		suspects:  rate.NewLimiter(suspectRate, suspectBurst),
+		options:       options,
+		issuer:        issuer,
+		newTokens:     access.NewAllowance(newTokenRate, newTokenBurst),
+		suspectTokens: access.NewAllowance(suspectRate, suspectBurst),
 	}
-	v.welcome, _ = lru.New[digest, verdict](cachedTokens) // fails only for a size below one
-	v.others, _ = lru.New[digest, verdict](cachedTokens)
+	v.known, _ = lru.New[digest, checkResult](cachedTokens) // fails only for a size below one
+	v.others, _ = lru.New[digest, checkResult](cachedTokens)
 	return v, nil
 }
 
+// CheckIssuer reports why tokens cannot be checked just now.
+func (v *Verifier) CheckIssuer() error { return v.issuer.check(v.options.ClientID != "") }
+
+// Knows reports whether token has lately been accepted for a known subject.
+func (v *Verifier) Knows(token string) bool { return v.known.Contains(sha256.Sum256([]byte(token))) }
+
 // Verify returns what token proves. suspect says that its sender has been
 // sending wrong tokens, which matters only if the issuer must be asked.
-func (v *Verifier) Verify(ctx context.Context, token string, suspect bool) (Access, error) {
+func (v *Verifier) Verify(ctx context.Context, token string, suspect bool) (Token, error) {
 	id := sha256.Sum256([]byte(token))
-	result, fresh := v.recall(id)
+	result, fresh := v.cached(id)
 	if !fresh {
 		// The check is shared, so it does not end with the request that began it.
 		select {
 		case <-ctx.Done():
-			return Access{}, ctx.Err()
-		case shared := <-v.checking.DoChan(string(id[:]), func() (any, error) { return v.decide(id, token, suspect), nil }):
-			result = shared.Val.(verdict)
+			return Token{}, ctx.Err()
+		case shared := <-v.checking.DoChan(string(id[:]), func() (any, error) { return v.check(id, token, suspect), nil }):
+			result = shared.Val.(checkResult)
 		}
 	}
-	if result.err == nil && !time.Now().Before(result.access.Expires) {
-		return Access{}, ErrExpired
+	if result.err == nil && !time.Now().Before(result.token.Expires) {
+		return Token{}, ErrExpired
 	}
-	return result.access, result.err
+	return result.token, result.err
 }
 
-func (v *Verifier) recall(id digest) (result verdict, fresh bool) {
-	result, ok := v.welcome.Get(id)
+func (v *Verifier) cached(id digest) (result checkResult, fresh bool) {
+	result, ok := v.known.Get(id)
 	if !ok {
 		result, _ = v.others.Get(id)
 	}
-	return result, time.Now().Before(result.until)
+	return result, result.checked.newerThan(result.maxAge)
 }
 
-func (v *Verifier) decide(id digest, token string, suspect bool) verdict {
-	if result, fresh := v.recall(id); fresh {
+func (v *Verifier) check(id digest, token string, suspect bool) checkResult {
+	if result, fresh := v.cached(id); fresh {
 		return result // another check ended while this one was starting
 	}
-	known := v.welcome.Contains(id)
-	var result verdict
+	known := v.known.Contains(id)
+	var result checkResult
 	var c claims
 	if c, result.err = v.claims(token, known, suspect); result.err == nil {
-		result.access, result.err = c.access(v.options.Resource, time.Now())
+		result.token, result.err = c.check(v.options.Resource, time.Now())
 	}
 	if known && errors.Is(result.err, errInactive) {
 		result.err = ErrExpired // its client is no guesser, and needs the 401 that makes it refresh
 	}
 
-	settled := result.err == nil || errors.Is(result.err, ErrInvalid) || errors.Is(result.err, ErrExpired)
-	result.until = time.Now().Add(RetryInterval)
-	if settled && !errors.Is(result.err, errUnsigned) { // its key may be about to appear
-		result.until = time.Now().Add(verdictMaxAge)
+	definite := result.err == nil || errors.Is(result.err, ErrInvalid) || errors.Is(result.err, ErrExpired)
+	result.checked, result.maxAge = newStamp(), RetryInterval
+	if definite && !errors.Is(result.err, errUnsigned) { // its key may be about to appear
+		result.maxAge = resultMaxAge
 	}
 	switch {
 	case errors.Is(result.err, ErrBusy):
-	case known && !settled, result.err == nil && v.options.Welcome(result.access.Subject):
-		v.welcome.Add(id, result)
+	case known && !definite, result.err == nil && v.options.KnownSubject(result.token.Subject):
+		v.known.Add(id, result)
 	default:
-		v.welcome.Remove(id)
+		v.known.Remove(id)
 		v.others.Add(id, result)
 	}
 	return result
@@ -149,9 +158,9 @@ func (v *Verifier) claims(token string, known, suspect bool) (claims, error) {
 	}
 	allowance := v.newTokens
 	if suspect {
-		allowance = v.suspects
+		allowance = v.suspectTokens
 	}
-	if !known && !allowance.Allow() {
+	if !known && allowance.Take(time.Now(), 1) > 0 {
 		return claims{}, ErrBusy
 	}
 	return v.issuer.introspect(token, v.options.ClientID, v.options.ClientSecret)

@@ -44,7 +44,7 @@ func expect(t *testing.T, v *Verifier, what, token, want string) {
 
 func TestClaimsAreCheckedAlikeInBothFormats(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		now := time.Now().Unix()
+		now, null := time.Now().Unix(), (*string)(nil)
 		for _, c := range []struct {
 			changes object
 			want    string
@@ -61,6 +61,17 @@ func TestClaimsAreCheckedAlikeInBothFormats(t *testing.T) {
 			{object{"aud": bridge.URL + "/other"}, "invalid"},
 			{object{"aud": "https://bridge.test"}, "invalid"},
 			{object{"aud": nil}, "invalid"},
+			{object{"aud": null}, "invalid"},
+			{object{"aud": []string{}}, "invalid"},
+			{object{"aud": 7}, "invalid"},
+			{object{"exp": "tomorrow"}, "invalid"},
+			{object{"scope": null, "scp": "read", "nbf": null, "cnf": null, "token_type": null}, "read"},
+			{object{"token_type": "Bearer", "token_use": "access_token", "typ": "Bearer"}, "write"},
+			{object{"token_type": "refresh_token"}, "invalid"},
+			{object{"token_type": "Bearer", "token_use": "refresh_token"}, "invalid"},
+			{object{"token_use": "id"}, "invalid"},
+			{object{"typ": "Refresh"}, "invalid"},
+			{object{"typ": "Offline"}, "invalid"},
 			{object{"iss": bridge.Issuer + "/"}, "invalid"},
 			{object{"sub": nil}, "invalid"},
 			{object{"exp": nil}, "invalid"},
@@ -74,6 +85,67 @@ func TestClaimsAreCheckedAlikeInBothFormats(t *testing.T) {
 			expect(t, v, fmt.Sprint("opaque with ", c.changes), issuer.issue("opaque", c.changes), c.want)
 		}
 	})
+}
+
+func TestAudienceAndScopesCanHaveOtherNames(t *testing.T) {
+	for _, c := range []struct {
+		changes object
+		want    string
+	}{
+		{object{"aud": "client-1", "scope": "api://client-1/tasks.write"}, "write"},
+		{object{"aud": "client-1", "scope": nil, "scp": "tasks.read"}, "read"},
+		{object{"scope": "api://client-1/tasks.read"}, "read"},
+		{object{"scope": "read write tasks.write api://other/tasks.write"}, "no scope"},
+		{object{"aud": "client-12"}, "invalid"},
+		{object{"aud": ""}, "invalid"},
+	} {
+		v, issuer := start("")
+		r := &v.options.Resource
+		r.Audience, r.ReadScope, r.WriteScope = "client-1", "api://client-1/tasks.read", "api://client-1/tasks.write"
+		expect(t, v, fmt.Sprint(c.changes), issuer.sign(c.changes), c.want)
+	}
+}
+
+func TestCheckIssuerNamesWhatIsMissing(t *testing.T) {
+	keyless := object{"issuer": bridge.Issuer, "introspection_endpoint": "https://issuer.test" + introspectPath}
+	for _, c := range []struct {
+		clientID  string
+		discovery any
+		want      string
+	}{
+		{"", object{"issuer": bridge.Issuer, "jwks_uri": "https://issuer.test" + keysPath}, "<nil>"},
+		{"bridge", keyless, "<nil>"},
+		{"", keyless, "set OAUTH_CLIENT_ID"},
+		{"bridge", object{"issuer": bridge.Issuer}, "neither signing keys nor"},
+		{"", nil, "answered 404"},
+	} {
+		v, issuer := start(c.clientID)
+		issuer.replies[discoveryPath] = c.discovery
+		if err := v.CheckIssuer(); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%v; want %q", err, c.want)
+		}
+	}
+}
+
+// Sleep moves the wall clock alone, which is the same as moving each stamp back.
+func TestNothingCachedSurvivesSleepOrAClockSetBack(t *testing.T) {
+	for _, jump := range []time.Duration{-8 * time.Hour, time.Hour} {
+		v, issuer := start("bridge")
+		tokens := []string{issuer.issue("opaque", nil), issuer.sign(nil)}
+		for _, token := range tokens {
+			expect(t, v, "before", token, "write")
+		}
+		clear(issuer.opaque)
+		issuer.replies[keysPath] = object{"keys": []any{}}
+		v.issuer.good.Load().fetched.unixNano += int64(jump)
+		for _, id := range v.known.Keys() {
+			result, _ := v.known.Get(id)
+			result.checked.unixNano += int64(jump)
+			v.known.Add(id, result)
+		}
+		expect(t, v, "revoked meanwhile", tokens[0], "expired")
+		expect(t, v, "its key was withdrawn meanwhile", tokens[1], "invalid")
+	}
 }
 
 func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
@@ -101,7 +173,8 @@ func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 func TestIntrospection(t *testing.T) {
 	v, issuer := start("bridge")
 	expect(t, v, "no issuer named", issuer.issue("a", object{"iss": nil, "token_type": "Bearer"}), "write")
-	expect(t, v, "a refresh token", issuer.issue("b", object{"token_type": "refresh_token"}), "invalid")
+	issuer.opaque["b"] = object{"active": false, "exp": "none"}
+	expect(t, v, "inactive, with odd claims", "b", "invalid")
 	issuer.opaque["c"] = goodClaims(nil)
 	expect(t, v, "claims without active", "c", "invalid")
 	expect(t, v, "another scheme", "Basic YTpi", "invalid")
@@ -150,7 +223,7 @@ func TestAnIssuerWithoutOpenIDIsFound(t *testing.T) {
 	expect(t, v, "JWT", issuer.sign(nil), "write")
 }
 
-func TestVerdictsAreKeptBrieflyAndNeverPastExpiry(t *testing.T) {
+func TestResultsAreKeptBrieflyAndNeverPastExpiry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		v, issuer := start("bridge")
 		short, revoked := issuer.issue("short", object{"exp": time.Now().Unix() + 5}), issuer.issue("revoked", nil)
@@ -160,7 +233,7 @@ func TestVerdictsAreKeptBrieflyAndNeverPastExpiry(t *testing.T) {
 		time.Sleep(5 * time.Second)
 		expect(t, v, "at its expiry", short, "expired")
 		expect(t, v, "just revoked", revoked, "write")
-		time.Sleep(verdictMaxAge - 5*time.Second)
+		time.Sleep(resultMaxAge - 5*time.Second)
 		expect(t, v, "revoked a while ago", revoked, "expired")
 	})
 }
@@ -177,7 +250,7 @@ func TestKeysAreFollowed(t *testing.T) {
 		expect(t, v, "a new key", second, "write")
 
 		issuer.replies[keysPath] = object{"keys": []any{}}
-		time.Sleep(keysMaxAge + verdictMaxAge)
+		time.Sleep(keysMaxAge + resultMaxAge)
 		expect(t, v, "a replaced key", first, "invalid")
 		expect(t, v, "a withdrawn key", second, "invalid")
 	})
@@ -195,7 +268,7 @@ func TestAnOutageEndsAccessAndRecoveryIsQuick(t *testing.T) {
 		all("before", "write")
 		discovery := issuer.replies[discoveryPath]
 		issuer.replies[discoveryPath], issuer.replies[introspectPath] = errors.New("down"), errors.New("down")
-		time.Sleep(keysMaxAge + verdictMaxAge)
+		time.Sleep(keysMaxAge + resultMaxAge)
 		all("during", "unavailable")
 		issuer.replies[discoveryPath], issuer.replies[introspectPath] = discovery, nil
 		time.Sleep(RetryInterval)
@@ -204,7 +277,7 @@ func TestAnOutageEndsAccessAndRecoveryIsQuick(t *testing.T) {
 }
 
 func TestJunkIsNoFloodAndDisplacesNoCaller(t *testing.T) {
-	const seconds, perSecond = 40, 150 // more tokens than the cache holds, for longer than a verdict lasts
+	const seconds, perSecond = 40, 150 // more tokens than the cache holds, for longer than a result lasts
 	for suspect, allowed := range map[bool]int{false: newTokenBurst + newTokenRate*seconds, true: suspectBurst + suspectRate*seconds} {
 		synctest.Test(t, func(t *testing.T) {
 			v, issuer := start("bridge")
@@ -269,7 +342,7 @@ func TestIssuerMustBeHTTPS(t *testing.T) {
 		"http://login.example": false, "http://localhost.example": false, "login.example": false,
 		"https://user:pass@login.example": false, "https://login.example?tenant=1": false,
 	} {
-		if _, err := NewVerifier(Options{Resource: Resource{Issuer: issuer}}); (err == nil) != want {
+		if _, err := NewVerifier(Options{Resource: Resource{Issuer: issuer, ReadScope: "r", WriteScope: "w"}}); (err == nil) != want {
 			t.Errorf("%s: %v", issuer, err)
 		}
 	}
