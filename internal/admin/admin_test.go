@@ -1,7 +1,9 @@
 package admin
 
 import (
+	"errors"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -47,6 +49,33 @@ func TestRoutes(t *testing.T) {
 		if !strings.HasPrefix(got.Header().Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("%s %s has no content policy", c.method, c.path)
 		}
+	}
+}
+
+func TestFetchReadsWhatIsServed(t *testing.T) {
+	rec := telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, []string{"random_roll"})
+	rec.CallEnded(telemetry.Call{Caller: "aipi", Tool: "random_roll", Outcome: outcome.Timeout, Duration: 1500 * time.Microsecond})
+	rec.Refused(telemetry.Refusal{Reason: outcome.InvalidToken})
+	rec.PartState(telemetry.Journal, errors.New("no space left"))
+	server := httptest.NewServer(Handler(rec, ":0"))
+	defer server.Close()
+	_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
+
+	for _, host := range []string{"127.0.0.1", "0.0.0.0", ""} {
+		s, err := Fetch(t.Context(), host+":"+port)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s.Calls[0].Call != rec.Status().Calls[0].Call || s.Contacts[0].Step != telemetry.CalledTool ||
+			s.Refusals[0].Remedy != outcome.InvalidToken.Remedy() || s.Degraded[0].Part != telemetry.Journal {
+			t.Errorf("from %q: %+v", host, s)
+		}
+	}
+
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+	if _, err := Fetch(t.Context(), other.Listener.Addr().String()); err == nil || !strings.Contains(err.Error(), "not the bridge's admin listener") {
+		t.Errorf("from another server: %v", err)
 	}
 }
 

@@ -14,11 +14,10 @@ type BotArmyStatus struct {
 
 // SubjectStatus is the last request on one subject.
 type SubjectStatus struct {
-	Subject   string    `json:"subject"`
-	At        time.Time `json:"at"`
-	Fault     string    `json:"fault,omitzero"`
-	FaultsRun int       `json:"faults_in_a_row,omitzero"`
-	LastFault time.Time `json:"last_fault,omitzero"`
+	Subject      string    `json:"subject"`
+	At           time.Time `json:"at"`
+	Fault        string    `json:"fault,omitzero"`
+	FaultsInARow int       `json:"faults_in_a_row,omitzero"`
 }
 
 type subject struct {
@@ -46,10 +45,10 @@ func (r *Recorder) BotArmyState(subject, fault string) {
 	s := r.subject(subject)
 	s.At, s.Fault = now, clip(fault, maxDetail)
 	if fault == "" {
-		s.FaultsRun = 0
+		s.FaultsInARow = 0
 		s.answered.Inc()
 	} else {
-		s.FaultsRun, s.LastFault = s.FaultsRun+1, now
+		s.FaultsInARow++
 		s.failed.Inc()
 	}
 }

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -26,9 +27,13 @@ type Call struct {
 	Detail        string          `json:"detail,omitzero"`
 	CorrelationID string          `json:"correlation_id,omitzero"`
 	Repeat        bool            `json:"repeat,omitzero"`
+	RepeatOf      string          `json:"-"` // the correlation id of the call that sent an unknown write
 	Duration      time.Duration   `json:"duration_ms"`
 	Backend       time.Duration   `json:"backend_ms"` // 0: nothing was sent
 }
+
+// writeID names the write that the call sent or repeated.
+func (c *Call) writeID() string { return cmp.Or(c.RepeatOf, c.CorrelationID) }
 
 // A CallEntry is a call in the history.
 type CallEntry struct {
@@ -111,7 +116,7 @@ func (r *Recorder) remember(t *toolStats, e *CallEntry) {
 	defer r.mu.Unlock()
 	charted := e.Outcome
 	if e.Outcome == outcome.Unknown {
-		if s := r.settlementOf(e.CorrelationID); s != nil {
+		if s := r.settlementOf(e.writeID()); s != nil {
 			charted, e.SettledAs = s.as, new(s.as)
 		}
 	}

@@ -55,6 +55,7 @@ type Stream struct {
 	Revision string    `json:"revision"`
 	Opened   time.Time `json:"opened"`
 	LastUsed time.Time `json:"last_used,omitzero"` // zero until its client posts
+	Remedy   string    `json:"remedy,omitzero"`    // set by the Recorder, until then
 }
 
 // StreamRequested records a GET /sse. It is the only trace of a client that never posts.

@@ -106,6 +106,11 @@ func (s *Status) addRemedies() {
 	for i, refusal := range s.Refusals {
 		s.Refusals[i].Remedy = program.Commands(refusal.Reason.Remedy())
 	}
+	for i, stream := range s.Streams {
+		if stream.LastUsed.IsZero() {
+			s.Streams[i].Remedy = program.Commands(stepRemedies[OpenedStream])
+		}
+	}
 	for i, contact := range s.Contacts {
 		s.Contacts[i].Remedy = program.Commands(stepRemedies[contact.Step])
 	}

@@ -50,12 +50,12 @@ func (r *Recorder) WriteSettled(w Write, as outcome.Outcome, by Evidence) {
 	delete(r.unknown, w)
 	r.settlements.add(settlement{w.CorrelationID, as})
 	unsettled := func(e *CallEntry) bool {
-		return e.CorrelationID == w.CorrelationID && e.Outcome == outcome.Unknown && e.SettledAs == nil
+		return e.writeID() == w.CorrelationID && e.Outcome == outcome.Unknown && e.SettledAs == nil
 	}
-	if e := r.calls.find(unsettled); e != nil {
+	for e := r.calls.find(unsettled); e != nil; e = r.calls.find(unsettled) {
 		e.SettledAs = &as
 	}
-	if e := r.failures.find(unsettled); e != nil {
+	for e := r.failures.find(unsettled); e != nil; e = r.failures.find(unsettled) {
 		e.SettledAs = &as
 		r.tools[e.Tool].chart.settle(e.At.Sub(r.started), as)
 	}

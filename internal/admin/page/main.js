@@ -4,7 +4,7 @@ import { notice, notices } from "./notices.js";
 import { box, steps, unknownSteps, vendorContacts } from "./path.js";
 import * as rows from "./rows.js";
 import { toolCards } from "./tools.js";
-import { age, chartSpan, clock, joined, number, span } from "./words.js";
+import { age, chartSpan, clock, joined, number, recent, span } from "./words.js";
 
 const interval = 2000;
 const timeout = 3000;
@@ -74,6 +74,7 @@ function drawHistory(status) {
   fill("caller-count", shown(status.callers, status.caller_count));
   fill("span", age(status, status.started) < chartSpan(status) ? since : `last ${span(chartSpan(status))}`);
   fill("tools", ...toolCards(status));
+  byId("charts").hidden = !recent(status, status.calls[0]?.at);
   document.querySelector("main").hidden = false;
 }
 

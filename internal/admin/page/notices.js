@@ -9,7 +9,7 @@ const tones = ["bad", "warn", "idle"];
 
 export function notices(status, steps) {
   return [
-    ...steps.filter((step) => step.remedy).map((step) => ({ ...step, key: step.name, detail: "" })),
+    ...steps.filter((step) => step.remedy).map((step) => ({ ...step, key: step.name })),
     ...status.degraded.map((part) => degraded(status, part)),
     panic(status),
     unknownWrites(status),
@@ -22,9 +22,9 @@ export function notices(status, steps) {
     .map((found) => notice(status, found));
 }
 
-export function notice(status, { key, tone, problem, detail, remedy }) {
+export function notice(status, { key, tone, problem, cause, remedy }) {
   const named = remedy?.replaceAll("`bridge ", `\`${status.program} `);
-  return keyed(key, el("li", tone, el("strong", "", problem), detail && el("p", "cause", detail), named && el("p", "", ...prose(named))));
+  return keyed(key, el("li", tone, el("strong", "", problem), cause && el("p", "cause", cause), named && el("p", "", ...prose(named))));
 }
 
 const partProblems = {
@@ -40,7 +40,7 @@ const degraded = (status, { part, since, detail, remedy }) => ({
   key: part,
   tone: "bad",
   problem: `${partProblems[part] ?? part} Degraded since ${clock(status, since)}.`,
-  detail,
+  cause: detail,
   remedy,
 });
 
@@ -61,7 +61,7 @@ function unknownWrites(status) {
     key: "unknown writes",
     tone: "warn",
     problem: `${count(status.unknown_write_count + abandoned.length, "write")} may or may not have happened.`,
-    detail: `The latest is a ${latest.tool} of ${latest.caller}, sent ${ago(status, latest.sent)}: ${latest.correlation_id}`,
+    cause: `The latest is a ${latest.tool} of ${latest.caller}, sent ${ago(status, latest.sent)}: ${latest.correlation_id}`,
     remedy: `The bridge ${looking ? "goes on looking" : "has stopped looking"}. \`bridge receipts list --unknown\` lists every such write.`,
   };
 }
@@ -95,5 +95,5 @@ const mended = (status, { part, at, detail }) => ({
   key: `mended ${part} ${detail}`,
   tone: "idle",
   problem: `The bridge mended its ${part} at ${clock(status, at)}.`,
-  detail,
+  cause: detail,
 });

@@ -5,7 +5,7 @@ import { age, ago, chartSpan, clock, count, joined, recent, span } from "./words
 
 const judges = { Vendors: vendors, Admission: admission, NATS: nats, "Bot Army": botArmy };
 
-// Each step has a tone, a verdict and a detail, and a remedy if it needs the operator.
+// Each step has a tone, a verdict and a detail, and a problem with its remedy if it needs the operator.
 export const steps = (status) => Object.entries(judges).map(([name, judge]) => ({ name, ...judge(status) }));
 
 export const unknownSteps = (status, steps) =>
@@ -29,9 +29,9 @@ function vendors(status) {
   const [last] = vendorContacts(status);
   if (!last) {
     if (status.refusals.some((refusal) => !refusal.routine)) {
-      return { tone: "warn", verdict: "Nobody has got in", detail: "Requests arrive, but each was refused." };
+      return { tone: "warn", verdict: "Nobody has got in", detail: "Each request was refused" };
     }
-    return { tone: "idle", verdict: "Nothing has arrived", detail: `No vendor has come since ${clock(status, status.started)}.` };
+    return { tone: "idle", verdict: "Nothing has arrived", detail: `Since ${clock(status, status.started)}` };
   }
   const partWay = progress(status, last);
   if (partWay) return { ...partWay, detail: joined(last.caller, last.transport, ago(status, last.at)) };
@@ -47,14 +47,15 @@ function admission(status) {
   // A request for no route is most often a scanner's, so any other refusal comes first.
   const last = refused.find((refusal) => refusal.reason !== "not_found") ?? refused[0];
   if (!last) {
-    const since = recent(status, status.started) ? `since ${clock(status, status.started)}` : `in the last ${span(chartSpan(status))}`;
-    return { tone: "good", verdict: "No trouble", detail: `Nobody was refused ${since}.` };
+    const since = recent(status, status.started) ? `Since ${clock(status, status.started)}` : `In the last ${span(chartSpan(status))}`;
+    return { tone: "good", verdict: "No trouble", detail: since };
   }
   return {
     tone: "warn",
     verdict: `Refused ${ago(status, last.at)}`,
     detail: joined(last.reason, last.caller || last.client),
-    problem: `A request${last.caller ? ` of ${last.caller}` : ""} was refused as ${last.reason}.`,
+    problem: `A request from ${last.caller || last.client || "a client"} was refused at ${clock(status, last.at)}.`,
+    cause: last.detail,
     remedy: last.remedy,
   };
 }
@@ -65,7 +66,7 @@ function nats(status) {
     return {
       tone: "bad",
       verdict: `Down for ${span(age(status, since))}`,
-      detail: detail ?? "Not connected yet.",
+      detail: detail ?? "Not connected yet",
       problem: "The bridge is not connected to NATS.",
       remedy: "Every call fails, and changes nothing. Start the broker, or correct NATS_URL and the NATS credentials. The bridge reconnects by itself.",
     };
@@ -75,7 +76,7 @@ function nats(status) {
       tone: "warn",
       verdict: `Error ${ago(status, error.at)}`,
       detail: joined(error.kind, error.detail),
-      problem: "The broker refused something.",
+      problem: "The broker denies the bridge a subject.",
       remedy: error.kind.endsWith("_denied") && "Give the bridge's NATS user the permissions in deploy/nats.",
     };
   }
@@ -85,7 +86,7 @@ function nats(status) {
 const mendBotArmy = "Start or restart the bot behind it, and read its log. `bridge check` tries every tool that changes nothing.";
 
 function botArmy(status) {
-  if (!status.nats.connected) return { tone: "idle", verdict: "Out of reach", detail: "Nothing is known of it until NATS is back." };
+  if (!status.nats.connected) return { tone: "idle", verdict: "Out of reach", detail: "Unknown until NATS is back" };
   const { subjects, outstanding } = status.bot_army;
   const answered = subjects.find((subject) => !subject.fault);
   const sinceAnswer = (time) => !answered || age(status, time) < age(status, answered.at);
@@ -106,10 +107,10 @@ function botArmy(status) {
     return { tone: "warn", verdict: "No answer yet", detail: waiting, problem: "Bot Army is slow or stuck.", remedy: mendBotArmy };
   }
   if (!answered || age(status, answered.at) > age(status, status.nats.since)) {
-    return { tone: "idle", verdict: waiting ? "No answer yet" : "Not asked yet", detail: waiting || `It has had no request since ${clock(status, status.nats.since)}.` };
+    return { tone: "idle", verdict: waiting ? "No answer yet" : "Not asked yet", detail: waiting || `Since ${clock(status, status.nats.since)}` };
   }
   const verdict = `Answered ${ago(status, answered.at)}`;
   const mishap = subjects.find((subject) => subject.fault && recent(status, subject.at));
-  if (mishap) return { tone: "warn", verdict, detail: `${mishap.subject} failed ${ago(status, mishap.at)}.` };
+  if (mishap) return { tone: "warn", verdict, detail: `${mishap.subject} failed ${ago(status, mishap.at)}` };
   return { tone: recent(status, answered.at) ? "good" : "idle", verdict, detail: joined(answered.subject, waiting) };
 }

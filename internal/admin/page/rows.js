@@ -61,6 +61,7 @@ export const streams = {
       [name(stream.client || "Unnamed client")],
       `open ${span(age(status, stream.opened))}`,
       facts(stream.caller, stream.revision, stream.last_used ? `used ${ago(status, stream.last_used)}` : "has posted nothing"),
+      age(status, stream.opened) > 3000 && remedy(stream.remedy),
     ),
 };
 

@@ -38,13 +38,9 @@ function card(status, name, slots, className = "") {
       calls.bad > 0 && el("span", "bad", count(calls.bad, "fault")),
     ),
     outcomeChart(status, bySlot),
-    el(
-      "p",
-      "figures",
-      el("span", "", el("b", "", calls.all ? latency(total_ms / calls.all) : "–"), " mean"),
-      calls.all > 0 && el("span", "", `max ${latency(slowest_ms)}`),
-    ),
-    latencyChart(bySlot),
+    calls.all > 0 &&
+      el("p", "figures", el("span", "", el("b", "", latency(total_ms / calls.all)), " mean"), el("span", "", `max ${latency(slowest_ms)}`)),
+    calls.all > 0 && latencyChart(bySlot),
   );
 }
 
