@@ -66,7 +66,7 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: The changed {{ $labels.file }} file was refused, and the old one stays in force.
+          summary: The changed {{ $labels.file }} file was refused. The status page gives the cause.
 
       - alert: BridgeDeniedByNATS
         expr: increase(aipi_bridge_nats_errors_total{kind=~"publish_denied|subscribe_denied|authorization"}[10m]) > 0

@@ -45,7 +45,7 @@ func TestThePageSaysWhatToDoAndWhetherAnythingChanged(t *testing.T) {
 	page.await("#notices", "1 write may or may not have happened", "bridge receipts list --unknown")
 
 	write(t, rig.Env["CALLERS_FILE"], "callers: [")
-	page.await("#notices .bad", "callers file was refused", "Degraded since", "stays in force")
+	page.await("#notices .bad", "callers file was refused", "Degraded since", "Correct the file")
 
 	rig.Broker.Stop()
 	page.await(natsStep+".bad", "Down for")
@@ -60,7 +60,7 @@ func TestThePageShowsClientsTextAsTextAndNothingPrivate(t *testing.T) {
 	page := openTab(t, rig.AdminURL)
 	rig.Client("").Do(http.MethodGet, "/k/"+wrongToken+"/sse", "")
 
-	const markup = `<img src=x onerror=console.log(1)><b>WWWWWWWWWWWWWWWWWWWWWWW`
+	const markup = `<img src=x onerror=alert(1)> <b>WWWWWWWWWWWWWWWW`
 	stream := rig.Client(testbed.Token).Open()
 	stream.RPC("initialize", `{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"`+markup+`","version":"`+testbed.Token+`"}}`)
 	callEveryTool(t, stream.Call)

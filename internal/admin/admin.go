@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"aipibridge/internal/loopback"
 	"aipibridge/internal/telemetry"
 )
 
@@ -48,19 +49,14 @@ func Handler(rec *telemetry.Recorder, addr string) http.Handler {
 // machine, and a tunnel that was aimed at the wrong port.
 func addressedHere(r *http.Request, bound string) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if isLoopback(host) || host != "" && strings.EqualFold(host, bound) {
+	if loopback.Host(host) || host != "" && strings.EqualFold(host, bound) {
 		return true
 	}
-	if isLoopback(bound) {
+	if loopback.Host(bound) {
 		return false
 	}
 	// Opened to a network on purpose. An address cannot be pointed elsewhere, and
 	// Prometheus comes under a service name that the bridge cannot know.
 	_, err := netip.ParseAddr(host)
 	return err == nil || r.URL.Path == "/metrics"
-}
-
-func isLoopback(host string) bool {
-	addr, _ := netip.ParseAddr(host)
-	return addr.IsLoopback() || strings.EqualFold(host, "localhost")
 }

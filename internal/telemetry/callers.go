@@ -9,14 +9,12 @@ import (
 type CallerInfo struct {
 	Name        string
 	Tools       []string
-	Expires     time.Time
 	Credentials []Credential
 }
 
 // A Credential is what may be shown of one.
 type Credential struct {
 	Kind    string    `json:"kind"`
-	ID      string    `json:"id,omitzero"`
 	Created time.Time `json:"created,omitzero"`
 	Expires time.Time `json:"expires,omitzero"`
 	Use     *Use      `json:"-"`
@@ -43,8 +41,7 @@ func (r *Recorder) Callers(callers []CallerInfo) {
 }
 
 // lastExpiry is when the caller loses its last credential, or zero for never.
-func (c CallerInfo) lastExpiry() time.Time {
-	last := c.Expires
+func (c CallerInfo) lastExpiry() (last time.Time) {
 	for _, credential := range c.Credentials {
 		if credential.Expires.IsZero() {
 			return time.Time{}

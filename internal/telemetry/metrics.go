@@ -71,7 +71,7 @@ func newMetrics(build Build) *metrics {
 		natsDisconnects: counter("nats_disconnects_total", "Times that the connection to NATS was lost.").WithLabelValues(),
 		natsErrors:      counter("nats_errors_total", "Errors reported by the NATS broker or client.", "kind"),
 		reloads:         counter("reloads_total", "Attempts to read a changed file.", "file", "result"),
-		reloadOK:        gauge("last_reload_successful", "0 while a changed file is refused and its old contents stay in force.", "file"),
+		reloadOK:        gauge("last_reload_successful", "0 while a changed file is refused.", "file"),
 		suppressed:      counter("log_lines_suppressed_total", "Log lines left out to bound the log's volume.", "msg"),
 		dropped:         counter("log_lines_dropped_total", "Log lines lost because the log could not be written.").WithLabelValues(),
 		requests:        counter("bot_army_requests_total", "Requests that Bot Army answered, or failed by its own fault.", "subject", "result"),

@@ -29,7 +29,7 @@ type Recorder struct {
 	toolNames []string
 	tools     map[string]*toolStats
 
-	redact      atomic.Pointer[func(string) string]
+	redactor    atomic.Pointer[func(string) string]
 	anyDegraded atomic.Bool
 
 	mu          sync.Mutex // never held while logging

@@ -3,6 +3,8 @@ package telemetry
 import (
 	"log/slog"
 	"strings"
+
+	"aipibridge/internal/redact"
 )
 
 // In bytes.
@@ -14,16 +16,19 @@ const (
 
 // RedactWith sets the function that takes credentials out of text. Call it before
 // the bridge serves.
-func (r *Recorder) RedactWith(redact func(string) string) { r.redact.Store(&redact) }
+func (r *Recorder) RedactWith(redactor func(string) string) { r.redactor.Store(&redactor) }
 
 // clean makes text that a client or a peer chose fit to keep. It redacts first,
 // since a secret that has been cut is no longer recognised.
 func (r *Recorder) clean(text string, limit int) string {
-	if redact := r.redact.Load(); redact != nil && text != "" {
-		text = (*redact)(text)
+	if redactor := r.redactor.Load(); redactor != nil && text != "" {
+		text = (*redactor)(text)
 	}
 	return clip(text, limit)
 }
+
+// cleanName also takes out what only looks like a credential, such as a revoked one.
+func (r *Recorder) cleanName(name string) string { return r.clean(redact.Random(name), maxName) }
 
 // clip bounds text, and leaves it valid UTF-8.
 func clip(text string, limit int) string {

@@ -31,7 +31,7 @@ const partProblems = {
   journal: "Receipts cannot be stored.",
   bucket: "The replicas' ledger cannot be used.",
   log: "The log cannot be written.",
-  callers: "The changed callers file was refused.",
+  callers: "The callers file was refused.",
   certificate: "The changed certificate was refused.",
   issuer: "The OAuth issuer cannot be used.",
 };
