@@ -24,12 +24,29 @@ var (
 	contractions = strings.Fields(`not cannot don't dont doesn't doesnt didn't didnt can't cant won't wont isn't isnt
 		aren't wasn't weren't hasn't haven't hadn't couldn't shouldn't wouldn't mustn't needn't`)
 	negations = slices.Concat(contractions, strings.Fields("no non never without except nor neither"))
+	prefixes  = strings.Fields("anti de ex pre re un")
+
+	calendar = strings.Fields(`monday tuesday wednesday thursday friday saturday sunday
+		january february march april may june july august september october november december`)
+	// The rules for plurals would pair these with another word: Mrs and Mr, his and their.
+	numberless = strings.Fields("mrs ups https ios his their us me he she they them is are does")
 
 	// wrapping is what people say around a title: "the task called X", "the X task".
 	wrapping = regexp.MustCompile(`^(?:(?:the|my|that) )?(?:(?:task|to-?do|reminder)(?::| called| named| titled| about| to) (.+)|(.+) (?:task|to-?do))$`)
 	// These pick a task without naming it: "the first task" is not "First aid course".
 	pointers = strings.Fields("first second third last next previous latest newest oldest new old top current other same urgent")
 )
+
+// isTitleFiller needs the next word, since "on" matters in "turn on heating" but not in "on Friday".
+func isTitleFiller(word, next string) bool {
+	switch word {
+	case "on", "in":
+		return slices.Contains(calendar, next)
+	case "do":
+		return next == "not"
+	}
+	return slices.Contains(titleFillers, word)
+}
 
 // spellings maps a word to all the ways of writing it: 2 and two, $ and dollars.
 var spellings = sync.OnceValue(func() map[string][]string {
@@ -66,6 +83,9 @@ func forms(word string) []string {
 
 // isPluralOf holds for leaves and both leaf and leave, but not for news and new.
 func isPluralOf(plural, singular string) bool {
+	if slices.Contains(numberless, plural) {
+		return false
+	}
 	usual := nouns().Singular(plural)
 	return usual == singular || usual != plural && nouns().Plural(singular) == plural
 }

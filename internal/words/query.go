@@ -25,25 +25,21 @@ type Query struct {
 
 // A term is one word of a query.
 type term struct {
-	word     string
+	token
 	repeats  int   // how many terms before it are the same word
-	adjacent bool  // to the term before
 	searched bool  // a search needs it
 	required bool  // a title needs it, to be completed
 	worth    Score // in the task being searched
-	role
 }
 
 // NewQuery prepares text for searching and for completing by title.
 func NewQuery(text string) *Query {
 	q := &Query{text: text, key: Normalize(text), relations: map[string]relation{}}
 	q.unwrapped = unwrap(q.key)
-	var current role
 	seen := map[string]int{}
-	for word, adjacent := range split(q.fold(q.unwrapped)) {
-		q.terms = append(q.terms, term{word: string(word), repeats: seen[string(word)], adjacent: adjacent, role: current})
-		seen[string(word)]++
-		current = current.after(word)
+	for _, t := range q.tokens(q.unwrapped) {
+		q.terms = append(q.terms, term{token: t, repeats: seen[t.word]})
+		seen[t.word]++
 	}
 	q.markFillers()
 	for i := range q.terms {
@@ -54,22 +50,16 @@ func NewQuery(text string) *Query {
 }
 
 func (q *Query) markFillers() {
-	// Capitals among small letters mark a name: plan A, call IT.
-	var names []string
-	if strings.ToUpper(q.text) != q.text {
-		for i, word := range strings.Fields(q.text) {
-			if word == strings.ToUpper(word) && word != "I" && (i > 0 || word != "A") {
-				names = append(names, Tag(word))
-			}
-		}
-	}
+	names := q.names()
 	q.vague = true
 	for i := range q.terms {
-		t, last := &q.terms[i], i == len(q.terms)-1
-		named := slices.Contains(names, t.word) || i > 0 && last && slices.Contains(finalWords, t.word)
-		auxiliary := t.word == "do" && !last && q.terms[i+1].word == "not"
+		t, next := &q.terms[i], ""
+		if i+1 < len(q.terms) {
+			next = q.terms[i+1].word
+		}
+		named := slices.Contains(names, t.word) || i > 0 && next == "" && slices.Contains(finalWords, t.word)
 		t.searched = named || !slices.Contains(searchFillers, t.word)
-		t.required = named || !slices.Contains(titleFillers, t.word) && !auxiliary
+		t.required = named || !isTitleFiller(t.word, next)
 		q.vague = q.vague && !t.searched
 	}
 	if q.vague {
@@ -77,6 +67,23 @@ func (q *Query) markFillers() {
 			q.terms[i].searched, q.terms[i].required = true, true
 		}
 	}
+}
+
+// names returns the words that are no fillers, from the way they are written:
+// plan A, call IT, AT&T.
+func (q *Query) names() []string {
+	var names []string
+	fields := strings.Fields(q.text)
+	capitalsCount := slices.ContainsFunc(fields, func(field string) bool { return 'a' <= field[0] && field[0] <= 'z' })
+	for i, field := range fields {
+		parts := q.tokens(field)
+		if len(parts) > 1 || capitalsCount && (field == "IT" || field == "A" && i > 0) {
+			for _, part := range parts {
+				names = append(names, part.word)
+			}
+		}
+	}
+	return names
 }
 
 // All reports whether the query is blank or *, which a search matches with every task.

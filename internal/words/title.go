@@ -14,39 +14,15 @@ const (
 	// Near is only a candidate: it has some of the words, part of one or a
 	// misspelling, or it says something else with them.
 	Near
-	// Doubtful has every word, but after a negation that the query lacks. It must
-	// not be completed, and since it may be the one meant, nor must a Whole title.
+	// Doubtful has every word, but may mean something else: the query lacks its
+	// negation, say, or has its numbers in another order. It must not be completed.
+	// Nor must a Whole title beside it, since it may be the one meant.
 	Doubtful
 	// Whole has every meaningful word of the query as a whole word.
 	Whole
 	// Exact is the query itself, as Normalize compares them.
 	Exact
 )
-
-// A role is what the words before a word make of it.
-type role struct {
-	negated   bool
-	direction int8 // 1 after "to", -1 after "from"
-}
-
-var isNegation = func() map[string]bool {
-	set := map[string]bool{}
-	for _, word := range negations {
-		set[word] = true
-	}
-	return set
-}()
-
-func (r role) after(word []byte) role {
-	switch string(word) {
-	case "to", "into", "for":
-		r.direction = 1
-	case "from":
-		r.direction = -1
-	}
-	r.negated = r.negated || isNegation[string(word)]
-	return r
-}
 
 // Title says how a title fits. The score orders the candidates.
 func (q *Query) Title(title string) (Fit, Score) {
@@ -55,7 +31,7 @@ func (q *Query) Title(title string) (Fit, Score) {
 	whole := true
 	for i, t := range q.terms {
 		f := q.found[i]
-		if t.searched || t.required && score > 0 {
+		if t.searched {
 			score += Score(f.likeness)
 		}
 		whole = whole && (!t.required || f.likeness == same && f.count > t.repeats || q.isVerb(i))
@@ -88,39 +64,29 @@ func (q *Query) isVerb(i int) bool {
 
 // agreement checks that a title which has all the words also says the same with them.
 func (q *Query) agreement(title string) Fit {
-	var roles []role
-	var current role
-	var letters []int // the positions of words of one letter
-	for word := range split(q.fold(title)) {
-		if len(word) == 1 && 'a' <= word[0] {
-			letters = append(letters, len(roles))
-		}
-		roles = append(roles, current)
-		current = current.after(word)
-	}
+	tokens := q.tokens(title)
 	fit, lastNumber := Whole, -1
 	var gained, lost bool // a direction
 	for i, t := range q.terms {
 		f := q.found[i]
-		if t.word == "a" && !q.hasLetterA(i, title, letters, len(roles)) {
+		if t.word == "a" && !q.hasLetterA(i, title, tokens) {
 			return Near
 		}
-		if !t.required || isNegation[t.word] {
+		if !t.required || slices.Contains(negations, t.word) {
 			continue
 		}
-		r := roles[f.position]
+		r := tokens[f.position]
 		if t.searched {
 			gained = gained || t.direction == 0 && r.direction != 0
 			lost = lost || t.direction != 0 && r.direction == 0
 		}
 		number := isDigit(t.word[0])
 		switch {
-		case t.negated && !r.negated,
-			t.searched && t.direction*r.direction < 0, // to Paris, from Paris
+		case t.negated && !r.negated, t.searched && t.direction*r.direction < 0:
+			return Near
+		case r.negated && !t.negated, r.prefixed && !t.prefixed,
 			gained && lost,                    // Rome to Paris, Paris to Rome
 			number && f.position < lastNumber: // row 2 seat 3, row 3 seat 2
-			return Near
-		case r.negated && !t.negated:
 			fit = Doubtful
 		}
 		if number {
@@ -132,11 +98,15 @@ func (q *Query) agreement(title string) Fit {
 
 // hasLetterA tells the article from the letter, for the term at i. "Plan A" does
 // not fit "Plan a party", nor does "vitamin a pills" fit "Vitamin D pills".
-func (q *Query) hasLetterA(i int, title string, letters []int, length int) bool {
+func (q *Query) hasLetterA(i int, title string, tokens []token) bool {
 	f := q.found[i]
 	if q.terms[i].required {
 		capital := slices.ContainsFunc(strings.Fields(title), func(w string) bool { return strings.Trim(w, `.,:;()"`) == "A" })
-		return capital || f.position == length-1
+		return capital || f.position == len(tokens)-1
 	}
-	return f.likeness == same || i == 0 || !slices.Contains(letters, q.found[i-1].position+1)
+	if f.likeness == same || i == 0 {
+		return true
+	}
+	next := q.found[i-1].position + 1
+	return next == len(tokens) || len(tokens[next].word) > 1 || isDigit(tokens[next].word[0])
 }

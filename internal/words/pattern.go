@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -101,6 +100,11 @@ func (p *pattern) compare(word string, stem func() string) likeness {
 	return unlike
 }
 
+// continues reports whether a form starts with word and goes on.
+func (p *pattern) continues(word string) bool {
+	return slices.ContainsFunc(p.forms, func(form string) bool { return len(form) > len(word) && strings.HasPrefix(form, word) })
+}
+
 func (p *pattern) compareUnspaced(word string) likeness {
 	for rest, found := word, true; found; {
 		_, rest, found = strings.Cut(rest, p.word)
@@ -143,86 +147,4 @@ func commonPrefix(a, b string) string {
 		i++
 	}
 	return a[:i]
-}
-
-// A relation is all that one word of a task has to do with the query.
-type relation struct {
-	hits  []hit
-	opens bool // a form starts with it, so the next word may finish that form
-}
-
-type hit struct {
-	term int
-	likeness
-}
-
-// maxRelations bounds the memory of a query, whatever the tasks hold.
-const maxRelations = 8192
-
-// relate compares a word with every pattern. Tasks repeat their words, so the
-// answers are kept.
-func (q *Query) relate(text []byte) relation {
-	if r, ok := q.relations[string(text)]; ok {
-		return r
-	}
-	var r relation
-	word := string(text)
-	plain, stemmed := withoutThousands(word), sync.OnceValue(func() string { return stem(word) })
-	for i := range q.patterns {
-		p := &q.patterns[i]
-		if l := p.compare(plain, stemmed); l != unlike {
-			for t := p.first; t <= p.last; t++ {
-				r.hits = append(r.hits, hit{t, l})
-			}
-		}
-		r.opens = r.opens || slices.ContainsFunc(p.forms, func(f string) bool { return len(f) > len(word) && strings.HasPrefix(f, word) })
-	}
-	if len(q.relations) == maxRelations {
-		clear(q.relations)
-	}
-	q.relations[word] = r
-	return r
-}
-
-// A finding is the best answer to one term in a text.
-type finding struct {
-	likeness
-	position int // of the word in the text
-	count    int // of the words that answer it so well
-}
-
-// scan fills q.found from text, with likenesses of at least the one given.
-func (q *Query) scan(text string, least likeness) {
-	clear(q.found)
-	position := -1
-	note := func(r relation, least likeness) {
-		for _, h := range r.hits {
-			if f := &q.found[h.term]; h.likeness == f.likeness {
-				f.count++
-			} else if h.likeness > f.likeness && h.likeness >= least {
-				*f = finding{h.likeness, position, 1}
-			}
-		}
-	}
-	q.joined = q.joined[:0]
-	for word, adjacent := range split(q.fold(text)) {
-		position++
-		opens := false
-		if len(q.joined) > 0 && adjacent && mayJoin(q.joined, word) { // e-mail answers email
-			q.joined = append(q.joined, word...)
-			r := q.relate(q.joined)
-			note(r, inflected)
-			opens = r.opens
-		}
-		if !opens {
-			q.joined = q.joined[:0]
-		}
-		if least == similar || q.initials[word[0]] {
-			r := q.relate(word)
-			note(r, least)
-			if r.opens && !opens {
-				q.joined = append(q.joined, word...)
-			}
-		}
-	}
 }
