@@ -12,6 +12,7 @@ import (
 // ways to Bot Army. The caller closes the ledger.
 func openCore(broker *natsclient.Client, options ledger.Options) (*mcp.Server, *ledger.Ledger, error) {
 	army := botarmy.New(broker, options.Recorder)
+	options.Look = army.Look
 	writes, err := ledger.Open(options)
 	if err != nil {
 		return nil, nil, err

@@ -1,5 +1,7 @@
 package botarmy
 
+import "strings"
+
 // Every subject that the bridge can reach. No setting, argument or header adds one.
 const (
 	SubjectChat         = "bridge.chat"
@@ -19,3 +21,5 @@ func Subjects() []string {
 		SubjectTaskComplete, SubjectTaskSearch, SubjectDocsQuery, SubjectRandomRoll,
 	}
 }
+
+func isTaskSubject(subject string) bool { return strings.HasPrefix(subject, "bridge.task.") }

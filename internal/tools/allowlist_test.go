@@ -14,6 +14,7 @@ import (
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/standin"
 	"aipibridge/internal/tools"
+	"aipibridge/internal/trace"
 )
 
 var allowedKeys = map[string][]string{
@@ -81,7 +82,7 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 				arguments[name] = jsontext.Value(value)
 			}
 			c := r.caller()
-			c.meta = `"traceparent":"` + traceParent + `","tracestate":` + encode(strayText.Draw(t, "tracestate")) + ","
+			c.trace = trace.Context{Parent: traceParent, State: strayText.Draw(t, "tracestate")}
 			got := c.call(tool.Name, encode(arguments))
 			requests := sent(t)
 			if got.outcome == "no_result" || (got.outcome == invalid) != (len(requests) == 0) || len(requests) > 1 {
@@ -99,7 +100,7 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.SampledFrom([]string{"gtd_task_update", "bridge.task.update", "bridge.task.list", "GTD_TASK_LIST", list + " ", ""}).Draw(t, "tool")
-		if got := r.caller().call(name, `{"subject":"bridge.task.update"}`); !strings.Contains(got.encoded, "-32602") || len(sent(t)) > 0 {
+		if got := r.caller().call(name, `{"subject":"bridge.task.update"}`); got.outcome != "no_result" || len(sent(t)) > 0 {
 			t.Fatalf("%q is taken for a tool: %v", name, got)
 		}
 	})

@@ -2,14 +2,16 @@ package tools
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/due"
+	"aipibridge/internal/outcome"
 )
 
 // arguments are a call's arguments, checked and in one spelling.
@@ -24,11 +26,16 @@ type value struct {
 	text   string
 	number int
 	list   []string
+	date   due.Date
 }
 
 func (a *arguments) of(p *param) value { return a.values[slices.Index(a.params, p)] }
 
-func (a *arguments) read(params []*param, object jsontext.Value) *failure {
+func invalid(format string, values ...any) *outcome.Failure {
+	return outcome.Fail(outcome.InvalidArguments, fmt.Sprintf(format, values...))
+}
+
+func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failure {
 	a.params, a.values = params, make([]value, len(params))
 	if len(object) > 0 {
 		if err := json.Unmarshal(object, a); err != nil {
@@ -36,15 +43,23 @@ func (a *arguments) read(params []*param, object jsontext.Value) *failure {
 		}
 	}
 	for i, p := range params {
+		var err error
 		switch v := &a.values[i]; {
 		case v.given && !p.allows(v):
 			return invalid("%s must be %s", p.name, p.accepts())
-		case strings.ContainsRune(v.text, 0) || slices.ContainsFunc(v.list, holdsNUL):
+		case holdsNUL(v.text) || slices.ContainsFunc(v.list, holdsNUL):
 			return invalid("%s must not hold a NUL character", p.name)
 		case !v.given && p.required:
 			return invalid("%s is required, as %s", p.name, p.accepts())
 		case !v.given:
 			v.number = p.fallback
+		case p.kind == day:
+			v.date, err = due.Parse(v.text, time.Now())
+		case p.kind == lastDay:
+			v.date, err = due.ParseBy(v.text, time.Now())
+		}
+		if err != nil {
+			return invalid("%s %v", p.name, err)
 		}
 	}
 	return nil
@@ -57,12 +72,12 @@ const mostIgnoredNames = 5
 // UnmarshalJSONFrom keeps the declared arguments. The others go no further:
 // Bot Army would believe a tenant_id.
 func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if present, err := enter(d, '{'); !present {
-		return err
+	if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
+		return fmt.Errorf("no object: %w", err)
 	}
-	for d.PeekKind() != '}' {
+	for {
 		token, err := d.ReadToken()
-		if err != nil {
+		if err != nil || token.Kind() == '}' {
 			return err
 		}
 		name := token.String()
@@ -76,72 +91,6 @@ func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 			a.ignored = append(a.ignored, name)
 		}
 	}
-	return leave(d)
-}
-
-// unreadable is a value that no param allows.
-var unreadable = value{given: true, number: -1}
-
-// convert takes a value as models send it, where nothing is lost by that.
-func (p *param) convert(raw jsontext.Value) value {
-	if p.kind == phrases && raw.Kind() == '[' {
-		return convertList(raw)
-	}
-	text, isText := textOf(raw)
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case !isText:
-		return unreadable
-	case blank(text) && !holdsNUL(text):
-		return value{}
-	case p.kind == verbatim:
-		return value{given: true, text: text}
-	case p.kind == number:
-		n, err := strconv.ParseFloat(trimmed, 64)
-		if err != nil || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
-			return unreadable
-		}
-		return value{given: true, number: int(n)}
-	case p.kind == phrases && trimmed[0] == '[' && jsontext.Value(trimmed).IsValid():
-		return convertList(jsontext.Value(trimmed))
-	case p.kind == phrases:
-		return value{given: true, list: []string{trimmed}}
-	case p.choices != nil:
-		return value{given: true, text: asChoice.Replace(strings.ToLower(trimmed))}
-	}
-	return value{given: true, text: trimmed}
-}
-
-var asChoice = strings.NewReplacer(" ", "_", "-", "_")
-
-func convertList(raw jsontext.Value) value {
-	var items []jsontext.Value
-	if json.Unmarshal(raw, &items) != nil || len(items) > maxPhrases {
-		return unreadable
-	}
-	var list []string
-	for _, item := range items {
-		text, isText := textOf(item)
-		if !isText {
-			return unreadable
-		}
-		if text = strings.TrimSpace(text); text != "" && !slices.Contains(list, text) {
-			list = append(list, text)
-		}
-	}
-	return value{given: list != nil, list: list}
-}
-
-// textOf reads a string, a number as it was spelled, or null as nothing.
-func textOf(raw jsontext.Value) (text string, isText bool) {
-	switch raw.Kind() {
-	case 'n':
-		return "", true
-	case '0':
-		return string(raw), true
-	}
-	unquoted, err := jsontext.AppendUnquote(nil, raw)
-	return string(unquoted), err == nil
 }
 
 func (p *param) allows(v *value) bool {
@@ -157,12 +106,12 @@ func (p *param) allows(v *value) bool {
 	return v.text != "" && !tooLong(v.text)
 }
 
-const briefIgnoredNote = "\nUnknown arguments were ignored."
+const briefIgnoredNote = "Unknown arguments were ignored."
 
-// ignoredNote keeps anyone from believing that a due date was stored.
-func (a *arguments) ignoredNote() string {
+// ignoredNote keeps anyone from believing that such an argument was stored or applied.
+func (a *arguments) ignoredNote() []string {
 	if a.ignored == nil {
-		return ""
+		return nil
 	}
 	names := make([]string, len(a.ignored))
 	for i, name := range a.ignored {
@@ -171,5 +120,5 @@ func (a *arguments) ignoredNote() string {
 	if len(names) > mostIgnoredNames {
 		names[mostIgnoredNames] = "and more"
 	}
-	return fmt.Sprintf("\nThese arguments are unknown and were ignored: %s.", strings.Join(names, ", "))
+	return []string{"These arguments are unknown and were ignored: " + strings.Join(names, ", ") + "."}
 }

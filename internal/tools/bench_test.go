@@ -11,7 +11,7 @@ import (
 	"aipibridge/internal/standin"
 )
 
-// These time a call from its JSON-RPC body to its response. The broker and a
+// These time a call from its arguments to its result. The broker and a
 // responder that does no work share the process, so they count too.
 
 func BenchmarkDiceRoll(b *testing.B) {
@@ -39,12 +39,11 @@ func benchmark(b *testing.B, resultBytes int, tool, arguments, reply, phrase str
 	}
 	c := r.caller(room(resultBytes))
 	want := c.call(tool, arguments).want(b, "ok", phrase).encoded
-	body, peer := c.request(tool, arguments)
-	out := &sink{caller: c}
+	out, object := &output{caller: c}, []byte(arguments)
 	b.ReportAllocs()
 	for b.Loop() {
-		if out.exchange(body, peer); string(out.response) != want {
-			b.Fatalf("got %s", out.response)
+		if out.run(tool, object); string(out.encoded) != want {
+			b.Fatalf("got %s", out.encoded)
 		}
 	}
 	b.ReportMetric(float64(len(reply)), "reply-bytes")

@@ -2,130 +2,136 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/outcome"
 )
 
 var chatQuestion = &param{name: "query", about: "The question or request, in plain words", required: true}
 
 var chatTool = Tool{
 	Set: access.Chat, Name: "bridge_chat", Title: "Ask Bot Army",
-	Description: "Put a question to Bot Army. If the result is still_working, ask exactly the same question again to get the answer.",
+	Description: "Put a question to Bot Army that no other tool answers. It can be slow: " +
+		"if the result is still_working, ask exactly the same question again to get the answer.",
 	// What chat can do is not known.
 	Hints:  Hints{Destructive: true, OpenWorld: true},
 	params: []*param{chatQuestion},
 	run:    askBotArmy,
 }
 
-// Quick answers are fetched quickly, and slow ones as rarely as Bot Army's own callers do.
 const (
+	// Quick answers are fetched quickly, and slow ones as rarely as Bot Army's own callers do.
 	firstPoll = 100 * time.Millisecond
 	lastPoll  = time.Second
+
+	// An answer to an earlier call says its age from here on.
+	notableAge = 30 * time.Second
 )
 
-type chatRequest struct {
-	Query string `json:"query"`
-}
-
-type jobRequest struct {
-	JobID string `json:"job_id"`
-}
-
-type chatReply struct {
-	JobID    string `json:"job_id"`
-	Response string `json:"response"`
-}
-
-type jobReply struct {
-	Result contents[chatReply] `json:"result"`
-}
-
-func askBotArmy(ctx context.Context, c *call) (answer, *failure) {
-	question := c.args.of(chatQuestion).text
-	j, isNew := c.box.jobs.find(c.Grant.Name, question)
-	if isNew {
-		c.startJob(ctx, j, question)
+func askBotArmy(ctx context.Context, c *call) (answer, *outcome.Failure) {
+	if ctx.Err() != nil {
+		return answer{}, outcome.Fail(outcome.Unavailable, "the call ended before the question was sent")
 	}
+	jobs, question := c.box.jobs, c.args.of(chatQuestion).text
+	j, match := jobs.join(c.Grant.Name, question)
+	defer jobs.leave(j)
+	switch {
+	case match == newJob:
+		c.startJob(j, question)
+	case match == abandonedJob && c.hasEnded(ctx, j):
+		jobs.forget(j)
+		return askBotArmy(ctx, c)
+	}
+
 	text, failed := c.awaitJob(ctx, j)
-	if failed != nil && failed.reason == notFound && !isNew {
+	switch {
+	case failed == nil:
+	case failed.Outcome == outcome.NotFound && match != newJob:
 		return askBotArmy(ctx, c) // Bot Army has forgotten the job of an earlier call, and now so has the bridge
-	}
-	if failed != nil {
+	default:
+		c.Output.OnDelivery(func() { jobs.expectReturn(j) })
 		return answer{}, failed
 	}
-	jobs := c.box.jobs // the func can outlive the call, and must not keep its request in memory
+	if age := time.Since(j.asked); match != newJob && age >= notableAge {
+		c.warn("This answers the question as it was asked %v ago.", age.Round(time.Second))
+	}
 	c.Output.OnDelivery(func() { jobs.forget(j) })
-	return answer{width: len(text), render: func(_, width int) Result { return Result{Text: cut(text, width)} }}, nil
+	return answer{width: len(text), render: func(_, width int) Result {
+		result := Result{Text: cut(text, width)}
+		if c.warnings != nil || c.args.ignored != nil { // otherwise the text says it all
+			result.Data = struct {
+				Answer string `json:"answer"`
+			}{result.Text}
+		}
+		return result
+	}}, nil
 }
 
-// startJob waits for the job's id even if the caller leaves after asking, so that a repeat finds it.
-func (c *call) startJob(ctx context.Context, j *job, question string) {
-	defer close(j.started)
-	defer func() {
-		if j.id == "" {
-			c.box.jobs.forget(j)
-		}
-	}()
-	if deadline, _ := ctx.Deadline(); ctx.Err() == nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), deadline)
+// startJob sends the question, and listens for the first reply however long this call lasts.
+func (c *call) startJob(j *job, question string) {
+	sender := call{box: c.box, army: c.army, room: c.room} // it must not keep the request in memory
+	go func() {
+		defer close(j.started)
+		defer func() {
+			if cause := recover(); cause != nil {
+				j.failed = sender.panicked(cause)
+			}
+			if j.failed != nil && j.failed.Outcome != outcome.Timeout {
+				sender.box.jobs.forget(j)
+			}
+		}()
+		ctx, cancel := context.WithTimeout(context.Background(), jobLifetime)
 		defer cancel()
-	}
-	r, failed := ask[chatReply](ctx, c, botarmy.SubjectChat, chatRequest{question})
-	if j.failed = failed; failed == nil {
-		j.id, j.text = jobOrText(r)
-	}
+		j.id, j.text, j.failed = sender.army.Chat(ctx, question)
+		j.text, j.failed = cut(j.text, sender.room), notSafeToRepeat(j.failed)
+	}()
 }
 
-func jobOrText(r *reply[chatReply]) (id, text string) {
-	text = answerText(contents[chatReply]{object: r})
-	for layer := range r.layers() {
-		id, completed := layer.Fields.JobID, layer.Status == "" || layer.Status == "completed"
-		switch {
-		case len(id) > longestJobID:
-			return "", ""
-		case !blank(id) && (!completed || blank(text)):
-			return id, ""
-		case unfinished(layer.Status):
-			return "", "" // a text would be an acknowledgement, not the answer
-		}
+// notSafeToRepeat rewords a failure after which Bot Army may have acted on the question.
+func notSafeToRepeat(failed *outcome.Failure) *outcome.Failure {
+	if failed == nil || failed.Certain {
+		return failed
 	}
-	return "", text
+	reworded := outcome.Failure{Outcome: failed.Outcome, Detail: failed.Detail, Advice: "Bot Army may have acted on the question. "}
+	if failed.Outcome == outcome.Timeout || failed.Outcome == outcome.Unavailable {
+		reworded.Outcome = outcome.Timeout
+		reworded.Advice += fmt.Sprintf("The same question is not sent again for %v.", retryTime)
+	} else {
+		reworded.Advice += "Ask again only if repeating it does no harm."
+	}
+	return &reworded
 }
 
-// answerText finds the innermost answer: a "response", or a bare text.
-func answerText(c contents[chatReply]) (text string) {
-	for c.object != nil {
-		if !blank(c.object.Fields.Response) {
-			text = c.object.Fields.Response
-		}
-		c = c.object.Data
+// hasEnded reports whether Bot Army is known to be through with a job.
+func (c *call) hasEnded(ctx context.Context, j *job) bool {
+	if !j.hasStarted() || j.id == "" {
+		return j.hasStarted()
 	}
-	if bare, _ := textOf(c.other); c.other.Kind() == '"' && !blank(bare) {
-		return bare
-	}
-	return text
+	_, failed, over := c.army.Poll(ctx, j.id)
+	return failed == nil || over
 }
 
-func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
+func (c *call) awaitJob(ctx context.Context, j *job) (string, *outcome.Failure) {
 	// What the caller is told if time runs out now.
-	latest := notFinished()
-	outOfTime := func() (string, *failure) {
-		latest.advice = "Ask exactly the same question again to pick up the same job."
+	latest := botarmy.StillWorking()
+	outOfTime := func() (string, *outcome.Failure) {
+		latest.Advice = "Ask exactly the same question again to pick up the same job."
 		return "", latest
 	}
-	if !j.awaitStart(ctx) {
-		return outOfTime()
+	began := time.Now()
+	select {
+	case <-j.started:
+	case <-ctx.Done():
 	}
+	c.army.Waited += time.Since(began)
 	switch {
-	case j.failed != nil:
-		return "", j.failed
-	case j.id == "" && blank(j.text):
-		return "", noEvidence("an answer or a job")
+	case !j.hasStarted():
+		return outOfTime()
 	case j.id == "":
-		return j.text, nil
+		return j.text, j.failed
 	}
 
 	for pause := firstPoll; ; pause = min(pause+pause/4, lastPoll) {
@@ -134,58 +140,21 @@ func (c *call) awaitJob(ctx context.Context, j *job) (string, *failure) {
 			return outOfTime()
 		case <-time.After(pause):
 		}
-		text, failed := c.pollJob(ctx, j)
+		text, failed, over := c.army.Poll(ctx, j.id)
 		switch {
 		case failed == nil:
 			return text, nil
-		case failed.reason == stillWorking:
-			latest = failed
-		case failed.reason != unavailable && failed.reason != timeout:
+		case over:
+			c.box.jobs.forget(j)
 			return "", failed
+		case failed.Outcome == outcome.BadReply:
+			return "", failed
+		case failed.Outcome == outcome.StillWorking:
+			latest = failed
 		case ctx.Err() == nil || pause == firstPoll:
 			// Not "unavailable": the question itself did reach Bot Army.
-			latest = fail(timeout, "the answer could not be fetched: "+failed.detail)
+			latest = outcome.Fail(outcome.Timeout, "the answer could not be fetched: "+failed.Detail)
 		}
 		c.Output.Progress()
 	}
-}
-
-// pollJob asks once, and forgets a job that can give no answer any more.
-func (c *call) pollJob(ctx context.Context, j *job) (string, *failure) {
-	r, failed := ask[jobReply](ctx, c, botarmy.SubjectJobStatus, jobRequest{j.id})
-	if r == nil {
-		return "", failed
-	}
-	switch result := r.Fields.Result; {
-	case r.Status == "failed", result.object.refusal() != nil:
-		// The error is the job's own: a ":timeout" in it does not mean "poll again".
-		failed = jobFailed()
-	case failed != nil && failed.reason != rejected && failed.reason != notFound:
-		return "", failed
-	case failed != nil && r.OK != nil && !*r.OK:
-		failed = &failure{reason: notFound, detail: "Bot Army no longer knows the chat job", advice: "Ask again."}
-	case failed != nil:
-		failed = jobFailed()
-	case r.saysOK() && r.Status == "completed":
-		if text := answerText(result); !blank(text) {
-			return text, nil
-		}
-		failed = noEvidence("an answer")
-	case unfinished(r.Status), r.saysOK() && r.Status != "":
-		return "", notFinished()
-	default:
-		return "", noEvidence("the job's status")
-	}
-	c.box.jobs.forget(j)
-	return "", failed
-}
-
-func unfinished(status string) bool {
-	return status == "accepted" || status == "pending" || status == "processing"
-}
-
-func notFinished() *failure { return fail(stillWorking, "Bot Army has not finished its answer") }
-
-func jobFailed() *failure {
-	return &failure{reason: rejected, detail: "Bot Army's chat job failed", advice: "Ask again, or in other words."}
 }

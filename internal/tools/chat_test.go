@@ -169,8 +169,7 @@ func TestAJobThatBotArmyLostIsAskedAnewOnce(t *testing.T) {
 func TestARepeatFindsTheJobOfACallerThatLeftBeforeItStarted(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{})
-	release := make(chan struct{})
-	heard := r.overhear(standin.SubjectChat, standin.Hold(release))
+	heard, release := r.hold(standin.SubjectChat)
 	c := r.caller()
 	leaver := c
 	ctx, leave := context.WithCancel(t.Context())
@@ -186,7 +185,7 @@ func TestARepeatFindsTheJobOfACallerThatLeftBeforeItStarted(t *testing.T) {
 	late.callUsual(chat).want(t, stillWorking)
 
 	repeat := c.start(chat, usualArguments[chat])
-	close(release)
+	release()
 	next(t, repeat).want(t, "ok")
 	next(t, left)
 	r.wantAsked(t, 1)

@@ -8,84 +8,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"aipibridge/internal/description"
 
-	"aipibridge/internal/ledger"
+	"github.com/go-json-experiment/json"
 )
 
 const seedID = "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b"
-
-func FuzzReplies(f *testing.F) {
-	for _, seed := range []string{
-		`{"ok":true,"data":{}}`,
-		`{"ok":true,"data":{"task_id":"` + seedID + `","task":{"id":"` + seedID + `"}}}`,
-		`{"ok":true,"data":{"ok":false,"error":"{:circuit_open, 3}","code":"upstream_error"}}`,
-		`{"ok":false,"error":":not_found","code":"complete_failed"}`,
-		`{"ok":true,"data":{"tasks":[{"id":"a","title":"T","labels":["x"]},{"id":"b"}],"total_count":9,"limit":2,"offset":1}}`,
-		`{"ok":true,"count":1,"results":[{"heading":"H","content":"C","summary":null}]}`,
-		`{"ok":true,"data":[{"title":"T","path":"p","content":"C"}]}`,
-		`{"job_id":"job-1","status":"accepted"}`,
-		`{"ok":true,"status":"completed","result":{"data":{"response":"A"}}}`,
-		`{"ok":true,"data":{"rolls":[1,2],"total":3}}`,
-	} {
-		f.Add([]byte(seed), uint8(2), uint8(1))
-	}
-	f.Fuzz(func(t *testing.T, body []byte, limit, offset uint8) {
-		// A second, untyped reading of the body checks each claim of success.
-		var plain any
-		wellFormed := json.Unmarshal(body, &plain) == nil
-		succeeds := func(evidence string) {
-			if !wellFormed && jsontext.Value(body).IsValid() {
-				return // a number beyond float64
-			}
-			if !wellFormed || saysNo(plain) || !strings.Contains(strings.ToLower(mustEncode(plain)), evidence) {
-				t.Fatalf("success without %s: %s", evidence, body)
-			}
-		}
-
-		if outcome := (write{evidence: createdTask}).judge(body, nil); outcome.State == ledger.Done {
-			succeeds(`"` + outcome.TaskID + `"`)
-		}
-		completion := write{completes: seedID, evidence: func(r *reply[taskIDs]) string { return completedTask(r, seedID) }}
-		if outcome := completion.judge(body, nil); outcome.State == ledger.Done {
-			succeeds(`"ok":true`)
-			succeeds(`"data":{`)
-		} else if !ownWords.MatchString(outcome.Detail) {
-			t.Fatalf("%q is passed on from %s", outcome.Detail, body)
-		}
-		if r, failed := readReply[pageReply[describedTasks]](body); failed == nil && r.data() != nil && r.data().Tasks != nil {
-			if p, failed := r.data().page(paging{int(limit) + 1, int(offset)}); failed == nil {
-				succeeds(`"tasks":[`)
-				if text := p.render(len(p.tasks), 8).Text; len(p.tasks) > int(limit)+1 || !utf8.ValidString(text) || strings.Count(text, "\n- ") != len(p.tasks) {
-					t.Fatalf("%d tasks, shown as %q", len(p.tasks), text)
-				}
-			}
-		}
-		if r, failed := readReply[docsReply](body); failed == nil && storedPassages(r) != nil {
-			succeeds(`"ok":true`)
-			succeeds(`:[`)
-		}
-		if r, failed := readReply[rollReply](body); failed == nil && r.data() != nil && r.data().Total != nil {
-			succeeds(`"total":`)
-		}
-		if r, failed := readReply[chatReply](body); failed == nil {
-			if id, text := jobOrText(r); id+text != "" {
-				succeeds(strings.ToLower(mustEncode(id + text)))
-			}
-		}
-		if r, failed := readReply[jobReply](body); failed == nil && answerText(r.Fields.Result) != "" {
-			succeeds(strings.ToLower(mustEncode(answerText(r.Fields.Result))))
-		}
-	})
-}
-
-var ownWords = regexp.MustCompile(`^Bot Army('s reply [a-z ]+| answered (with an error|[a-z]+_(error|failed))( \(:[a-z_]+\))?)$`)
-
-func saysNo(reply any) bool {
-	envelope, isObject := reply.(map[string]any)
-	return isObject && (envelope["ok"] == false || envelope["error"] != nil || saysNo(envelope["data"]))
-}
 
 func mustEncode(value any) string {
 	encoded, err := json.Marshal(value)
@@ -127,7 +55,7 @@ func FuzzArguments(f *testing.F) {
 				}
 				for _, text := range append(slices.Clone(v.list), v.text) {
 					if !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.most > 0 && len([]rune(text)) > p.most ||
-						p.required && strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !holdsTestCommand(text) {
+						p.required && strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !description.HoldsTestCommand(text) {
 						t.Fatalf("%s is %q", p.name, text)
 					}
 				}

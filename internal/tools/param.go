@@ -10,9 +10,10 @@ type param struct {
 	name, about string
 	kind        kind
 	required    bool
-	least, most int      // a number's range, or a text's greatest length in characters; 0 for no limit
-	fallback    int      // the number when it is absent
-	choices     []string // all that a text may be
+	least, most int               // a number's range, or a text's greatest length in characters; 0 for no limit
+	fallback    int               // the number when it is absent
+	choices     []string          // all that a text may be
+	synonyms    map[string]string // other words for some choices
 }
 
 type kind int
@@ -22,6 +23,8 @@ const (
 	verbatim             // text as it is
 	number               // a whole number
 	phrases              // a list of at most maxPhrases
+	day                  // a due date
+	lastDay              // the last due date that a filter lets through
 )
 
 const maxPhrases = 20
@@ -33,6 +36,8 @@ func (p *param) accepts() string {
 		return fmt.Sprintf("a whole number from %d to %d", p.least, p.most)
 	case p.kind == phrases:
 		return fmt.Sprintf("a list of at most %d texts of at most %d characters", maxPhrases, p.most)
+	case p.kind == day || p.kind == lastDay:
+		return "today, tomorrow, a weekday, in N days or YYYY-MM-DD"
 	case p.choices != nil:
 		return "one of " + strings.Join(p.choices, ", ")
 	case p.most > 0:
@@ -66,8 +71,8 @@ func (t *Tool) Schema() *Schema {
 // schema puts the limits in words, since the keywords for them are not safe to use.
 func (p *param) schema() *Schema {
 	s := &Schema{Type: "string", Description: p.about, Enum: p.choices}
-	if p.most > 0 || p.choices != nil {
-		s.Description += ": " + p.accepts()
+	if accepts := p.accepts(); accepts != "text" {
+		s.Description += ": " + accepts
 	}
 	switch p.kind {
 	case number:

@@ -7,6 +7,7 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/outcome"
 )
 
 // Bot Army sets no upper bound, so the bridge does.
@@ -27,37 +28,24 @@ var randomRollTool = Tool{
 	run:         rollDice,
 }
 
-type rollRequest struct {
-	Notation string `json:"notation"`
-}
-
-type rollReply struct {
-	Rolls []int    `json:"rolls,omitempty"`
-	Total *float64 `json:"total"`
-}
-
 type roll struct {
-	rollRequest
-	rollReply
+	Notation string `json:"notation"`
+	botarmy.Roll
 }
 
-func rollDice(ctx context.Context, c *call) (answer, *failure) {
+func rollDice(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	notation := parseDice(c.args.of(rollNotation).text)
 	if notation == "" {
 		return answer{}, invalid("notation must be dice such as d20 or 2d6+1d4-2: at most %d dice of %d sides, in %d characters",
 			mostDice, mostSides, longestNotation)
 	}
-	r, failed := ask[rollReply](ctx, c, botarmy.SubjectRandomRoll, rollRequest{notation})
+	rolled, failed := c.army.Roll(ctx, notation)
 	if failed != nil {
 		return answer{}, failed
 	}
-	data := r.data()
-	if data == nil || data.Total == nil {
-		return answer{}, noEvidence("a total")
-	}
 	// The single rolls are shown whole or not at all.
 	return answer{items: 2, render: func(items, _ int) Result {
-		shown := roll{rollRequest{notation}, *data}
+		shown := roll{notation, *rolled}
 		if items < 2 {
 			shown.Rolls = nil
 		}
@@ -89,6 +77,9 @@ func parseDice(typed string) string {
 		}
 		count, sides, isDice := strings.Cut(rest[:end], "d")
 		count, sides = strings.TrimSpace(count), strings.TrimSpace(sides)
+		if sides == "%" {
+			sides = "100"
+		}
 		notation = append(notation, count...)
 		switch {
 		case !isDice && inRange(count, 0, mostModifier):

@@ -1,9 +1,15 @@
 package tools
 
 import (
+	"fmt"
+	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/outcome"
 )
 
 // A Result is what a caller is told. It is built from named fields, never from
@@ -12,6 +18,8 @@ type Result struct {
 	Text    string
 	Data    any // for structuredContent: a struct, an Appender or nil
 	IsError bool
+
+	warnings []string // fit adds them to both
 }
 
 // An Appender is data that is large enough to be worth encoding itself.
@@ -24,32 +32,43 @@ type answer struct {
 	render       func(items, width int) Result
 }
 
-func fixed(r Result) answer {
-	return answer{render: func(int, int) Result { return r }}
+// warn adds a sentence to the text and to structuredContent, since some hosts show
+// the model only one of them.
+func (c *call) warn(format string, values ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, values...))
 }
 
 // readableWidth is as short as texts get while anything else can give way.
 const readableWidth = 64
 
-// fit encodes as much of the answer as the room allows.
-func (c *call) fit(a answer) {
-	room, note, textOnly := c.room, c.args.ignoredNote(), false
+// fit encodes as much of the answer as the room allows. After a failure, the answer
+// is what follows the failure's text, if anything does.
+func (c *call) fit(a answer, failed *outcome.Failure) {
+	ignored, textOnly := c.args.ignoredNote(), c.Grant.TextOnly || failed != nil
 	for {
-		result := a.render(a.items, a.width)
-		result.Text += note
+		var result Result
+		if a.render != nil {
+			result = a.render(a.items, a.width)
+		}
+		if failed != nil {
+			result.Text, result.IsError = failed.Error()+result.Text, true
+		}
+		if warnings := slices.Concat(result.warnings, c.warnings, ignored); len(warnings) > 0 {
+			result.Text += "\n" + strings.Join(warnings, "\n")
+			result.Data = withWarnings{result.Data, warnings}
+		}
 		if textOnly {
 			result.Data = nil
 		}
-		size := c.Output.Encode(result)
-		switch {
-		case size <= room:
+		switch size := c.Output.Encode(result); {
+		case size <= c.room:
 			return
 		case a.items > 1:
-			a.items = max(1, a.items*room/size)
+			a.items = max(1, a.items*c.room/size)
 		case a.width > readableWidth:
-			a.width = max(readableWidth, min(a.width*room/size, a.width*15/16))
-		case note != "" && note != briefIgnoredNote:
-			note = briefIgnoredNote
+			a.width = max(readableWidth, min(a.width*c.room/size, a.width*15/16))
+		case ignored != nil && ignored[0] != briefIgnoredNote:
+			ignored[0] = briefIgnoredNote
 		case !textOnly:
 			textOnly = true
 		case a.width > 0:
@@ -58,6 +77,31 @@ func (c *call) fit(a answer) {
 			return
 		}
 	}
+}
+
+// withWarnings adds a member to an object that has some already.
+type withWarnings struct {
+	data     any
+	warnings []string
+}
+
+func (w withWarnings) AppendJSON(to []byte) []byte {
+	if appender, ok := w.data.(Appender); ok {
+		to = appender.AppendJSON(to)
+	} else {
+		to = append(to, encode(w.data)...)
+	}
+	to = append(to[:len(to)-1], `,"warnings":`...)
+	return append(append(to, encode(w.warnings)...), '}')
+}
+
+// encode is for the bridge's own plain structs, which cannot fail.
+func encode(value any) []byte {
+	encoded, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		panic(err)
+	}
+	return encoded
 }
 
 const cutMark = "… [cut]"
@@ -89,6 +133,10 @@ func oneLine(text string) string {
 	return string(line) + text[copied:]
 }
 
-func blank(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) })
+// counted returns "1 task" or "2 tasks".
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

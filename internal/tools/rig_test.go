@@ -19,11 +19,11 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
-	"aipibridge/internal/mcp"
 	"aipibridge/internal/natsclient"
 	"aipibridge/internal/standin"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
+	"aipibridge/internal/trace"
 )
 
 const (
@@ -49,22 +49,21 @@ var usualArguments = map[string]string{
 	search: `{"query":"gate","status":"active"}`, docs: `{"query":"backups"}`, roll: `{"notation":"2d6"}`,
 }
 
-// A rig is the tools between their real neighbours: the MCP layer, whose encoding
-// decides a result's size, and a broker with the stand-in on it.
+// A rig is a toolbox in the test's own process, in front of the testbed's broker and stand-in.
 type rig struct {
 	t       testing.TB
 	broker  *testbed.Broker
 	army    *standin.Army
 	client  *natsclient.Client
 	writes  *ledger.Ledger
-	server  *mcp.Server
+	box     *tools.Toolbox
 	log     logBuffer
 	callers atomic.Int64
 }
 
 func newRig(t testing.TB, options standin.Options) *rig {
-	r := &rig{t: t, broker: testbed.StartBroker(t)}
-	r.army = r.broker.StartArmy(options)
+	backend := testbed.StartRig(t, testbed.Options{Army: options, NoBridge: true})
+	r := &rig{t: t, broker: backend.Broker, army: backend.Army}
 	var log slog.Handler = slog.NewJSONHandler(&r.log, nil)
 	if _, isBenchmark := t.(*testing.B); isBenchmark {
 		log = slog.DiscardHandler
@@ -75,16 +74,14 @@ func newRig(t testing.TB, options standin.Options) *rig {
 	t.Cleanup(r.client.Close)
 	testbed.Eventually(t, "the bridge is on the broker", r.client.Connected)
 
-	writes, err := ledger.Open(ledger.Options{Window: 2 * time.Minute, Recorder: recorder})
-	if err != nil {
-		t.Fatal(err)
-	}
+	army := botarmy.New(r.client, recorder)
+	writes := testbed.Must(ledger.Open(ledger.Options{Window: 2 * time.Minute, Recorder: recorder}))
 	t.Cleanup(func() {
 		ended, end := context.WithCancel(context.Background())
 		end()
 		_ = writes.Close(ended) // some writes are never answered
 	})
-	r.writes, r.server = writes, mcp.NewServer(tools.New(botarmy.New(r.client, recorder), writes, recorder), recorder, "1.0.0")
+	r.writes, r.box = writes, tools.New(army, writes, recorder)
 	return r
 }
 
@@ -118,6 +115,17 @@ func (r *rig) overhear(subject string, respond standin.Interceptor) <-chan *nats
 	return heard
 }
 
+// hold is overhear for replies that wait until they are released.
+func (r *rig) hold(subject string) (heard <-chan *nats.Msg, release func()) {
+	released := make(chan struct{})
+	return r.overhear(subject, func(request *nats.Msg, reply []byte) {
+		go func() {
+			<-released
+			standin.Deliver(request, reply)
+		}()
+	}), func() { close(released) }
+}
+
 func next[T any](t testing.TB, values <-chan T) (value T) {
 	t.Helper()
 	select {
@@ -133,9 +141,8 @@ type caller struct {
 	rig      *rig
 	grant    access.Grant
 	ctx      context.Context
-	revision string
-	id       string // as JSON
-	meta     string // members of _meta, each followed by a comma
+	trace    trace.Context
+	overhead int // what the protocol adds to a result, in bytes
 	notified func()
 	away     bool // responses are not delivered
 }
@@ -146,7 +153,7 @@ func (r *rig) caller(adjust ...func(*access.Limits)) caller {
 		apply(&limits)
 	}
 	grant := access.Grant{Name: fmt.Sprint("caller", r.callers.Add(1)), Tools: access.All, Meter: access.NewMeter(limits)}
-	return caller{rig: r, grant: grant, ctx: context.Background(), revision: "2025-11-25", id: "1"}
+	return caller{rig: r, grant: grant, ctx: context.Background(), overhead: 60}
 }
 
 // impatient is for calls that are meant to time out. It leaves a busy machine time to send them.
@@ -154,40 +161,48 @@ func impatient(l *access.Limits) { l.Timeout = time.Second }
 
 func room(size int) func(*access.Limits) { return func(l *access.Limits) { l.ResultBytes = size } }
 
-func (c caller) request(tool, arguments string) ([]byte, mcp.Peer) {
-	peer := mcp.Peer{Grant: c.grant, Transport: mcp.Streamable, Headers: mcp.Headers{Revision: []string{c.revision}}}
-	if c.revision == mcp.Revisions[0] {
-		c.meta += `"io.modelcontextprotocol/protocolVersion":"` + c.revision + `","io.modelcontextprotocol/clientCapabilities":{},`
-		peer.Headers.Method, peer.Headers.Name = []string{"tools/call"}, []string{tool}
-	}
-	if c.meta != "" {
-		arguments += `,"_meta":{` + strings.TrimSuffix(c.meta, ",") + "}"
-	}
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, c.id, tool, arguments), peer
+// An output keeps what a call has to say.
+type output struct {
+	caller    caller
+	last      tools.Result
+	data      jsontext.Value
+	encoded   []byte
+	delivered func()
 }
 
-type sink struct {
-	caller   caller
-	response []byte
+func (o *output) Encode(r tools.Result) int {
+	o.last, o.data = r, nil
+	o.encoded = testbed.Must(jsontext.AppendQuote(o.encoded[:0], r.Text))
+	textEnd := len(o.encoded)
+	if appender, ok := r.Data.(tools.Appender); ok {
+		o.encoded = appender.AppendJSON(o.encoded)
+	} else if r.Data != nil {
+		o.encoded = append(o.encoded, encode(r.Data)...)
+	}
+	if r.Data != nil {
+		o.data = o.encoded[textEnd:]
+	}
+	return len(o.encoded) + o.caller.overhead
 }
 
-func (s *sink) Notify([]byte) { s.caller.notified() }
-
-func (s *sink) Respond(message []byte, delivered func()) {
-	s.response = append(s.response[:0], message...)
-	if delivered != nil && !s.caller.away {
-		delivered()
+func (o *output) Progress() {
+	if o.caller.notified != nil {
+		o.caller.notified()
 	}
 }
 
-func (s *sink) exchange(body []byte, peer mcp.Peer) {
-	exchange, refused := s.caller.rig.server.Read(body, peer)
-	if refused != nil {
-		s.response = fmt.Appendf(nil, "refused: %+v", refused)
-		return
+func (o *output) OnDelivery(fn func()) { o.delivered = fn }
+
+// run reports false when the call was refused.
+func (o *output) run(tool string, arguments jsontext.Value) bool {
+	c := &o.caller
+	ctx, cancel := c.grant.WithTimeout(c.ctx)
+	defer cancel()
+	refusal := c.rig.box.Run(ctx, tools.Call{Tool: tools.Find(tool), Arguments: arguments, Grant: c.grant, Trace: c.trace, Output: o})
+	if o.delivered != nil && !c.away {
+		o.delivered()
 	}
-	exchange.Begin(s.caller.ctx)
-	exchange.Finish(s)
+	return refusal == nil
 }
 
 type result struct {
@@ -200,22 +215,12 @@ type result struct {
 func (r result) String() string { return r.encoded }
 
 func (c caller) call(tool, arguments string) result {
-	out := &sink{caller: c}
-	out.exchange(c.request(tool, arguments))
-	var response struct {
-		Result struct {
-			Content []struct {
-				Text string `json:"text"`
-			} `json:"content"`
-			IsError bool           `json:"isError"`
-			Data    jsontext.Value `json:"structuredContent"`
-		} `json:"result"`
+	out := &output{caller: c}
+	if !out.run(tool, jsontext.Value(arguments)) {
+		return result{outcome: "no_result"}
 	}
-	if json.Unmarshal(out.response, &response) != nil || len(response.Result.Content) != 1 {
-		return result{outcome: "no_result", encoded: string(out.response)}
-	}
-	r := result{"ok", response.Result.Content[0].Text, response.Result.Data, string(out.response)}
-	if response.Result.IsError {
+	r := result{"ok", out.last.Text, out.data, string(out.encoded)}
+	if out.last.IsError {
 		r.outcome, _, _ = strings.Cut(r.text, ":")
 	}
 	return r

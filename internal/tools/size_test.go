@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/mcp"
 	"aipibridge/internal/standin"
 )
 
@@ -23,8 +22,8 @@ func bulkyText(most int) *rapid.Generator[string] {
 
 func drawCaller(t *rapid.T, r *rig) caller {
 	c := r.caller(room(rapid.OneOf(rapid.Just(access.MinResultBytes), rapid.IntRange(access.MinResultBytes, 9000)).Draw(t, "room")))
-	c.revision = rapid.SampledFrom(mcp.Revisions).Draw(t, "revision")
-	c.id = rapid.SampledFrom([]string{"1", encode(strings.Repeat("i", 254))}).Draw(t, "id")
+	c.grant.TextOnly = rapid.Bool().Draw(t, "text only")
+	c.overhead = rapid.SampledFrom([]int{60, 480}).Draw(t, "overhead") // the most is a long id and the newest revision
 	return c
 }
 
@@ -35,7 +34,7 @@ func (c caller) callWithinLimit(t *rapid.T, tool, arguments string) result {
 		arguments = "{" + encode(fmt.Sprint(i, name)) + ":1," + arguments[1:]
 	}
 	got := c.call(tool, arguments)
-	if limit := c.grant.Meter.Limits().ResultBytes; len(got.encoded) > limit || got.outcome == "no_result" {
+	if limit := c.grant.Meter.Limits().ResultBytes; len(got.encoded)+c.overhead > limit || got.outcome == "no_result" {
 		t.Fatalf("%d bytes, with room for %d: %v", len(got.encoded), limit, got)
 	}
 	if strings.ContainsRune(got.text, '\uFFFD') {

@@ -2,54 +2,88 @@ package tools
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/words"
 )
 
-var completeTaskID = &param{name: "task_id", about: "The task's id, a UUID from gtd_task_list or gtd_task_search", required: true}
+var (
+	completeTitle  = &param{name: "title", about: "The task's title, or the key words of it", most: columnWidth}
+	completeTaskID = &param{name: "task_id", about: "In place of title, an id that an earlier result gave"}
+)
 
 var taskCompleteTool = Tool{
 	Set: access.TaskComplete, Name: "gtd_task_complete", Title: "Complete a task",
-	Description: "Mark a task as completed. It cannot be reopened from here.",
-	Hints:       Hints{Destructive: true},
-	params:      []*param{completeTaskID},
-	run:         completeTask,
+	Description: `Mark a task as done: "I bought the milk" is title milk. There is no need to list or search first. ` +
+		"Unless exactly one open task fits, nothing changes and the result offers candidates. A task cannot be reopened from here.",
+	Hints:  Hints{Destructive: true},
+	params: []*param{completeTitle, completeTaskID},
+	run:    completeTask,
 }
 
-type completeRequest struct {
-	TaskID string `json:"task_id"`
+type completeIdentity struct {
+	TaskID string `json:"task_id,omitempty"`
+	Title  string `json:"title,omitempty"`
 }
 
-func completeTask(ctx context.Context, c *call) (answer, *failure) {
-	// Anything else would raise inside Bot Army's store.
-	id := parseTaskID(c.args.of(completeTaskID).text)
-	if id == "" {
-		return answer{}, invalid("task_id must be a task's UUID, as gtd_task_list and gtd_task_search give it")
+func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
+	var identity completeIdentity
+	var title *words.Query
+	if v := c.args.of(completeTitle); v.given {
+		title = words.NewQuery(v.text)
 	}
-	request := completeRequest{id}
-	done, failed := c.write(ctx, write{
-		subject: botarmy.SubjectTaskComplete, request: request, identity: request, completes: id,
-		evidence: func(r *reply[taskIDs]) string { return completedTask(r, id) },
-	})
-	if failed != nil && failed.reason == notFound {
-		failed.advice = "Nothing was changed. List or search the tasks to find the right id."
+	var found target
+	switch typed := c.args.of(completeTaskID); {
+	case typed.given:
+		identity.TaskID = idPrefix(strings.TrimPrefix(strings.TrimPrefix(typed.text, "id "), "#"))
+		if identity.TaskID == "" || len(identity.TaskID) == len(uuidPattern) && botarmy.ParseTaskID(identity.TaskID) == "" {
+			return answer{}, invalid("task_id must be a task's UUID or the short id that a result gave; pass words as title instead")
+		}
+		found = c.targetByID(ctx, identity.TaskID, title)
+	case title != nil:
+		identity.Title = title.Key()
+		found = c.targetByTitle(ctx, title)
+	default:
+		return answer{}, invalid("title or task_id is required")
 	}
-	return fixed(Result{Text: "Completed task " + id + "." + done.note(), Data: done}), failed
-}
 
-var finishedStatuses = []string{"", "completed", "done", "ok", "success"}
-
-// completedTask can only look for what speaks against success, whose data really is empty.
-func completedTask(r *reply[taskIDs], id string) string {
-	if other, named := namedTask(r); r.data() == nil || named && other != id {
-		return ""
-	}
-	for layer := range r.layers() {
-		if !slices.Contains(finishedStatuses, layer.Status) {
-			return ""
+	w := write{identity: identity, cannot: found.failed}
+	if id := found.task.ID; found.failed == nil {
+		w.completes = id
+		w.send = func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
+			return army.Complete(ctx, id, doubt)
 		}
 	}
-	return id
+	result, failed := c.write(ctx, w)
+	switch {
+	case failed == errAlreadyCompleted:
+		return c.showCompleted("Already completed", found, written{AlreadyCompleted: true}), nil
+	case failed != nil && failed == found.failed:
+		return c.showCandidates(found), failed
+	case failed != nil && failed.Outcome == outcome.NotFound && found.task.Title != "":
+		return answer{}, outcome.Fail(outcome.Unavailable, "Bot Army lists the task, but did not find it to complete it")
+	case failed != nil:
+		return answer{}, failed
+	case result.TaskID != found.task.ID: // the first call completed a task that no longer fits
+		found = c.targetByID(ctx, result.TaskID, nil)
+	}
+	return c.showCompleted("Completed", found, written{Repeat: result.Repeat}), nil
+}
+
+// seesTasks reports whether the caller may learn a task's title.
+func (c *call) seesTasks() bool { return c.Grant.Tools&(access.TaskList|access.TaskSearch) != 0 }
+
+func (c *call) showCompleted(verb string, found target, done written) answer {
+	done.TaskID = found.task.ID
+	return answer{width: len(found.task.Title), render: func(_, width int) Result {
+		named := " task "
+		if c.seesTasks() && found.task.Title != "" {
+			done.Title = cut(found.task.Title, width)
+			named = ": " + oneLine(done.Title) + " id "
+		}
+		return Result{Text: verb + named + found.ids.short(done.TaskID) + done.note(), Data: done}
+	}}
 }

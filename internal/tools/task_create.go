@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,63 +9,87 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/description"
+	"aipibridge/internal/due"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/words"
 )
 
-// Bot Army stores these in columns of 255 characters, and checks nothing first.
+// Bot Army stores titles and contexts in columns of 255 characters, and checks nothing first.
 const columnWidth = 255
 
 var (
-	createTitle       = &param{name: "title", about: "What is to be done", required: true, most: columnWidth}
-	createDescription = &param{name: "description", about: "Further details", kind: verbatim}
-	createPriority    = &param{name: "priority", about: "How pressing it is", choices: []string{"low", "normal", "high", "urgent"}}
-	createContext     = &param{name: "context", about: "Where it belongs, such as inbox, next, waiting or someday", most: columnWidth}
-	createLabels      = &param{name: "labels", about: "Tags", kind: phrases, most: columnWidth}
+	createTitle       = &param{name: "title", about: "What is to be done, without the date", required: true, most: columnWidth}
+	createDueDate     = &param{name: "due_date", about: "When it is due, with the time if one was said, as in Friday 15:00", kind: day}
+	createDescription = &param{name: "description", about: "Further details", kind: verbatim, most: 4000}
+	createPriority    = priorityParam("How pressing it is")
+	createContext     = &param{name: "context", about: "Where it belongs, such as next, waiting or someday", most: columnWidth}
+	createLabels      = &param{name: "labels", about: "Tags, such as shopping", kind: phrases, most: columnWidth}
 )
 
 var taskCreateTool = Tool{
 	Set: access.TaskCreate, Name: "gtd_task_create", Title: "Create a task",
-	Description: "Create a task and return its id. It cannot set a due date. " +
+	Description: `Add a task or a reminder, as in "remind me to call the dentist on Friday". ` +
 		"The same call repeated soon after returns the first task instead of making another.",
-	params: []*param{createTitle, createDescription, createPriority, createContext, createLabels},
+	params: []*param{createTitle, createDueDate, createDescription, createPriority, createContext, createLabels},
 	run:    createTask,
 }
 
-type createRequest struct {
-	Title       string   `json:"title"`
-	Description string   `json:"description,omitempty"`
-	Priority    string   `json:"priority,omitempty"`
-	Context     string   `json:"context,omitempty"`
-	Labels      []string `json:"labels,omitempty"`
-}
-
-func createTask(ctx context.Context, c *call) (answer, *failure) {
+func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	for _, p := range c.Tool.params {
-		if v := c.args.of(p); holdsTestCommand(v.text) || slices.ContainsFunc(v.list, holdsTestCommand) {
+		if v := c.args.of(p); description.HoldsTestCommand(v.text) || slices.ContainsFunc(v.list, description.HoldsTestCommand) {
 			return answer{}, invalid(`%s must not hold the label "Test command:", because Bot Army's tooling may run what follows it`, p.name)
 		}
 	}
-	request := createRequest{
+	now, date := time.Now(), c.args.of(createDueDate).date
+	task := botarmy.NewTask{
 		Title:       c.args.of(createTitle).text,
 		Description: c.args.of(createDescription).text,
 		Priority:    c.args.of(createPriority).text,
 		Context:     c.args.of(createContext).text,
 		Labels:      c.args.of(createLabels).list,
+		DueDate:     date.ISO(),
 	}
-	// Taken before the block is added, whose date would make a repeat at midnight a new write.
-	identity := request
-	identity.Description, identity.Labels = strings.TrimSpace(request.Description), slices.Sorted(slices.Values(request.Labels))
-	request.Description = withVerification(request.Description, time.Now())
+	identity := createIdentity(task, date)
+	task.Description = description.Compose(task.Description, date, c.army.CorrelationID, now)
+	request := task.Encode()
+	if len(request) > botarmy.MaxTaskBytes {
+		return answer{}, invalid("the task takes %d bytes, and at most %d are allowed: shorten its description or labels", len(request), botarmy.MaxTaskBytes)
+	}
 
-	done, failed := c.write(ctx, write{subject: botarmy.SubjectTaskCreate, request: request, identity: identity, evidence: createdTask})
-	return answer{width: len(request.Title), render: func(_, width int) Result {
-		return Result{Text: "Created task " + done.TaskID + ": " + cut(oneLine(request.Title), width) + done.note(), Data: done}
-	}}, failed
+	result, failed := c.write(ctx, write{
+		identity: identity,
+		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
+			return army.Create(ctx, request, doubt)
+		},
+	})
+	if failed != nil {
+		return answer{}, failed
+	}
+	done, when := written{TaskID: result.TaskID, Repeat: result.Repeat}, ""
+	if !date.IsZero() {
+		done.Due = date.InWords(now)
+		when = " (due " + done.Due + ")"
+		if result.Detail != dueDateStored {
+			c.warn("Bot Army holds the due date only as a note in the description.")
+		}
+	}
+	return answer{width: len(task.Title), render: func(_, width int) Result {
+		return Result{Text: "Created: " + cut(oneLine(task.Title), width) + when + " id " + done.TaskID[:shortIDLength] + done.note(), Data: done}
+	}}, nil
 }
 
-func createdTask(r *reply[taskIDs]) string {
-	if !r.saysOK() && r.Fields.TaskID == nil {
-		return ""
+// createIdentity is the same for retries that differ only in how they are written.
+func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
+	tag := func(text string) string { return words.Normalize(strings.TrimLeft(text, "@#")) }
+	labels := make([]string, len(task.Labels))
+	for i, label := range task.Labels {
+		labels[i] = tag(label)
 	}
-	id, _ := namedTask(r)
-	return id
+	slices.Sort(labels)
+	return botarmy.NewTask{
+		Title: words.Normalize(task.Title), Description: words.Normalize(task.Description),
+		Priority: cmp.Or(task.Priority, usualPriority), Context: cmp.Or(tag(task.Context), "inbox"),
+		Labels: slices.Compact(labels), DueDate: date.String(),
+	}
 }

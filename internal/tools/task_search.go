@@ -4,48 +4,30 @@ import (
 	"context"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/botarmy"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/words"
 )
 
 var (
-	searchQuery  = &param{name: "query", about: "Words that the title or description holds, in this order; * matches every task", required: true}
-	searchStatus = &param{name: "status", about: "Only tasks with this status", choices: []string{
-		"active", "inbox", "next_action", "waiting_for", "someday_maybe", "reference", "claimed", "done", "completed", "archived", "deleted",
+	searchQuery  = &param{name: "query", about: "The key words, in any order; * matches every task", required: true, most: columnWidth}
+	searchStatus = &param{name: "status", about: "Usually left out. Only tasks with this status", choices: []string{
+		anyOpenStatus, "completed", "next_action", "waiting_for", "someday_maybe", "reference", "claimed", "archived", "deleted", "active", "inbox", "done",
+	}, synonyms: map[string]string{
+		"pending": anyOpenStatus, "todo": anyOpenStatus, "incomplete": anyOpenStatus, "finished": "completed", "complete": "completed",
 	}}
-	searchContext = &param{name: "context", about: "Only tasks in this context, such as inbox or next", most: columnWidth}
 )
 
 var taskSearchTool = Tool{
 	Set: access.TaskSearch, Name: "gtd_task_search", Title: "Search tasks",
-	Description: "Find tasks by their text. Only active and inbox tasks are found reliably.",
-	Hints:       Hints{ReadOnly: true, Idempotent: true},
-	params:      []*param{searchQuery, searchStatus, searchContext, pageLimit, pageOffset},
-	run:         searchTasks,
+	Description: "Find tasks by words in their title, labels, context or description, best first, completed ones too. " +
+		`For "do I have anything about the dentist?" or "what are the details of the gate task?". A single match comes with its whole description.`,
+	Hints:  Hints{ReadOnly: true, Idempotent: true},
+	params: []*param{searchQuery, filterPriority, filterLabel, filterContext, filterDueBy, searchStatus, pageLimit, pageOffset},
+	run:    searchTasks,
 }
 
-type searchRequest struct {
-	Query   string        `json:"query"`
-	Filters searchFilters `json:"filters,omitzero"`
-	paging
-}
-
-type searchFilters struct {
-	Status  string `json:"status,omitempty"`
-	Context string `json:"context,omitempty"`
-}
-
-func searchTasks(ctx context.Context, c *call) (answer, *failure) {
-	request := searchRequest{
-		Query:   c.args.of(searchQuery).text,
-		Filters: searchFilters{c.args.of(searchStatus).text, c.args.of(searchContext).text},
-		paging:  c.paging(),
-	}
-	p, failed := fetchPage[describedTasks](ctx, c, botarmy.SubjectTaskSearch, request, request.paging)
-	if failed != nil {
-		return answer{}, failed
-	}
-	if status := request.Filters.Status; status != "active" && status != "inbox" {
-		p.caveats += "\nThis may be incomplete: search finds only active and inbox tasks reliably."
-	}
-	return p.answer(c.room), nil
+func searchTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
+	f, text := c.filter(), c.args.of(searchQuery).text
+	f.query, f.idPrefix, f.status = words.NewQuery(text), idPrefix(text), sameStatus(c.args.of(searchStatus).text)
+	return c.findTasks(ctx, f)
 }

@@ -1,17 +1,21 @@
-// Package tools is the seven tools, a file each: their arguments, their request to
-// Bot Army, what counts as success, and their result.
+// Package tools is the seven tools, a file each: their arguments, what they ask of
+// Bot Army, and their result.
 package tools
 
 import (
 	"context"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 )
 
 // Instructions are what a model reads about the tools as a whole.
-const Instructions = "Tools for one person's tasks, documents, chat and dice. " +
-	"A failed call's text starts with its reason and says what to do. " +
-	"After outcome_unknown the write may have happened: search before repeating it."
+const Instructions = "Tools for one person's tasks, documents, chat and dice. Each request takes one call: " +
+	"to finish a task, call gtd_task_complete with its title, without listing first; " +
+	"for what is urgent, due or has a label, call gtd_task_list with that filter; " +
+	"to find a task by its words, call gtd_task_search. " +
+	"Pass days as spoken, such as tomorrow or Friday. Never read ids aloud. " +
+	"A failed call's text starts with its reason and says what to do."
 
 // The list is fixed: no setting, argument or header adds to it.
 var catalogue = [...]*Tool{
@@ -25,7 +29,7 @@ type Tool struct {
 	Hints                    Hints
 
 	params []*param
-	run    func(context.Context, *call) (answer, *failure)
+	run    func(context.Context, *call) (answer, *outcome.Failure)
 }
 
 // Hints are MCP's annotations. All are stated, because their defaults assume the worst.

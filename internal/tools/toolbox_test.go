@@ -11,6 +11,7 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/standin"
+	"aipibridge/internal/trace"
 )
 
 const traceParent = "00-1f2e3d4c5b6a79880123456789abcdef-0123456789abcdef-01"
@@ -48,8 +49,7 @@ func TestAWriteThatTheLedgerRefusesIsUnavailable(t *testing.T) {
 func TestCallsInFlightAreLimitedPerCaller(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{})
-	release := make(chan struct{})
-	heard := r.overhear(standin.SubjectRoll, standin.Hold(release))
+	heard, release := r.hold(standin.SubjectRoll)
 	twoAtOnce := func(l *access.Limits) { l.Calls = 2 }
 	c := r.caller(twoAtOnce)
 	first, second := c.start(roll, usualArguments[roll]), c.start(roll, usualArguments[roll])
@@ -58,7 +58,7 @@ func TestCallsInFlightAreLimitedPerCaller(t *testing.T) {
 
 	c.callUsual(create).want(t, "rate_limited", "MAX_CALLS", "Nothing was sent. Try again in 1s.")
 	r.caller(twoAtOnce).callUsual(list).want(t, "ok", "No tasks.")
-	close(release)
+	release()
 	next(t, first).want(t, "ok")
 	next(t, second).want(t, "ok")
 	c.callUsual(create).want(t, "ok")
@@ -67,8 +67,7 @@ func TestCallsInFlightAreLimitedPerCaller(t *testing.T) {
 func TestAPanicHarmsNoOtherCall(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{ChatTime: time.Hour})
-	release := make(chan struct{})
-	heard := r.overhear(standin.SubjectRoll, standin.Hold(release))
+	heard, release := r.hold(standin.SubjectRoll)
 	c := r.caller(func(l *access.Limits) { l.Calls = 2 })
 	bystander := c.start(roll, usualArguments[roll])
 	next(t, heard)
@@ -78,13 +77,13 @@ func TestAPanicHarmsNoOtherCall(t *testing.T) {
 		t.Fatalf("the caller is told the panic's value: %v", got)
 	}
 	c.callUsual(list).want(t, "ok") // the panicked call gave back its place
-	close(release)
+	release()
 	next(t, bystander).want(t, "ok")
 	r.wantLogged(t, "call panicked", "a fault in the bridge", `"outcome":"internal_error"`)
 }
 
 func (c caller) onProgress(fn func()) caller {
-	c.meta, c.notified = `"progressToken":1,`, fn
+	c.notified = fn
 	return c
 }
 
@@ -165,7 +164,7 @@ func TestOnlyAValidTraceTravelsOn(t *testing.T) {
 		for _, tool := range []string{roll, create} {
 			heard := r.overhear(subjectOf[tool], standin.Deliver)
 			c := r.caller()
-			c.meta = `"traceparent":` + encode(row.parent) + `,"tracestate":` + encode(row.state) + ","
+			c.trace = trace.Context{Parent: row.parent, State: row.state}
 			c.callUsual(tool).want(t, "ok")
 			if header := next(t, heard).Header; header.Get("traceparent") != row.wantParent || header.Get("tracestate") != row.wantState {
 				t.Errorf("%+v: %s sent the headers %v", row, tool, header)

@@ -1,14 +1,17 @@
-package tools
+package botarmy
 
 import (
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/outcome"
 )
 
-// A reply is Bot Army's envelope around a tool's own fields. Production has put
+// A reply is Bot Army's envelope around a subject's own fields. Production has put
 // one envelope inside another, so a reply's data is a reply too.
 type reply[Fields any] struct {
 	verdict
@@ -34,23 +37,33 @@ func (c *contents[Fields]) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	return json.UnmarshalDecode(d, &c.object)
 }
 
-// readReply fails unless the body is well formed and no envelope in it refuses.
-// That alone is not success: each tool still looks for its evidence.
-func readReply[Fields any](body []byte) (*reply[Fields], *failure) {
+// One badly encoded character does not spoil a reply: it becomes U+FFFD.
+var lenientText = jsontext.AllowInvalidUTF8(true)
+
+// decode fails unless the body is well formed and no envelope in it refuses or has a
+// status other than those accepted. That alone is not success, which needs evidence.
+func decode[Fields any](body []byte, subject string, accepted status) (*reply[Fields], *outcome.Failure) {
 	r := new(reply[Fields])
-	if json.Unmarshal(body, r) != nil {
-		return nil, fail(badReply, "Bot Army's reply is empty or malformed")
+	if json.Unmarshal(body, r, lenientText) != nil {
+		return nil, outcome.Fail(outcome.BadReply, "Bot Army's reply is empty or malformed")
 	}
-	return r, r.refusal()
+	return r, r.check(subject, accepted)
 }
 
-func (r *reply[Fields]) refusal() *failure {
+func (r *reply[Fields]) check(subject string, accepted status) *outcome.Failure {
 	for layer := range r.layers() {
-		if failed := layer.verdict.refusal(); failed != nil {
+		if failed := layer.verdict.check(subject, accepted); failed != nil {
 			return failed
 		}
 	}
 	return nil
+}
+
+func (r *reply[Fields]) breakerTime() (longest time.Duration) {
+	for layer := range r.layers() {
+		longest = max(longest, layer.verdict.breakerTime())
+	}
+	return longest
 }
 
 // layers yields the envelopes from the outside in.
@@ -77,4 +90,9 @@ func (r *reply[Fields]) data() *Fields {
 		return &object.Fields
 	}
 	return nil
+}
+
+// noEvidence is for a reply that neither refuses nor holds what success needs.
+func noEvidence(needed string) *outcome.Failure {
+	return outcome.Fail(outcome.BadReply, "Bot Army's reply does not hold "+needed)
 }

@@ -1,0 +1,97 @@
+package botarmy
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/outcome"
+)
+
+// A Passage is a part of a document.
+type Passage struct {
+	Title   string `json:"title"`
+	Content string `json:"content"`
+}
+
+// Passages are what a query of the documents found.
+type Passages struct {
+	Found      []Passage
+	Unreadable int  // results that were left out
+	Loose      bool // the semantic search failed, and these only hold some letters of the query
+}
+
+type docsReply struct {
+	Results  []storedPassage `json:"results"`
+	Count    int             `json:"count"`
+	Fallback *jsontext.Value `json:"fallback"`
+}
+
+// A storedPassage is blank if it cannot be read.
+type storedPassage Passage
+
+func (p *storedPassage) UnmarshalJSON(result []byte) error {
+	var fields struct {
+		Heading string `json:"heading"`
+		Title   string `json:"title"`
+		Path    string `json:"path"`
+		Content string `json:"content"`
+		Summary string `json:"summary"`
+	}
+	if json.Unmarshal(result, &fields, lenientText) == nil {
+		*p = storedPassage{cmp.Or(fields.Heading, fields.Title, fields.Path), cmp.Or(fields.Content, fields.Summary)}
+	}
+	return nil
+}
+
+// QueryDocs returns at most limit passages.
+func (r *Requester) QueryDocs(ctx context.Context, query string, limit int) (passages Passages, failed *outcome.Failure) {
+	failed = ask(ctx, r, SubjectDocsQuery, struct {
+		Query string `json:"query"`
+		Limit int    `json:"limit"`
+	}{query, limit}, func(r *reply[docsReply]) *outcome.Failure { return passages.take(r, limit) })
+	return passages, failed
+}
+
+func (p *Passages) take(r *reply[docsReply], limit int) *outcome.Failure {
+	stored := storedPassages(r)
+	if stored == nil {
+		return noEvidence("a list of results")
+	}
+	for _, s := range stored[:min(len(stored), limit)] {
+		if Blank(s.Title) && Blank(s.Content) {
+			p.Unreadable++
+		} else {
+			p.Found = append(p.Found, Passage(s))
+		}
+	}
+	if p.Found == nil && p.Unreadable > 0 {
+		return noEvidence("the text of its results")
+	}
+	for layer := range r.layers() {
+		p.Loose = p.Loose || textOf(layer.Fields.Fallback) != ""
+	}
+	return nil
+}
+
+// storedPassages finds the results: beside "ok", under "data", or as "data".
+func storedPassages(r *reply[docsReply]) (stored []storedPassage) {
+	if !r.saysOK() {
+		return nil
+	}
+	for layer := range r.layers() {
+		switch found := layer.Fields; {
+		case found.Results == nil:
+		case len(found.Results) == 0 && found.Count > 0:
+			return nil
+		default:
+			return found.Results
+		}
+	}
+	if json.Unmarshal(r.core().Data.other, &stored, lenientText) != nil {
+		return nil
+	}
+	return stored
+}

@@ -1,0 +1,26 @@
+package botarmy
+
+import (
+	"context"
+
+	"aipibridge/internal/outcome"
+)
+
+// A Roll is what the dice showed.
+type Roll struct {
+	Rolls []int    `json:"rolls,omitempty"`
+	Total *float64 `json:"total"`
+}
+
+// Roll rolls dice in Bot Army's notation.
+func (r *Requester) Roll(ctx context.Context, notation string) (roll *Roll, failed *outcome.Failure) {
+	failed = ask(ctx, r, SubjectRandomRoll, struct {
+		Notation string `json:"notation"`
+	}{notation}, func(r *reply[Roll]) *outcome.Failure {
+		if roll = r.data(); roll == nil || roll.Total == nil {
+			return noEvidence("a total")
+		}
+		return nil
+	})
+	return roll, failed
+}

@@ -1,0 +1,157 @@
+package botarmy
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
+
+	"aipibridge/internal/description"
+	"aipibridge/internal/due"
+)
+
+// A Task is as much of Bot Army's task as may leave: its tenant and user stay home.
+type Task struct {
+	ID, Title, Status, Priority, Context string
+	Labels                               []string
+	Due                                  due.Date // from the field, or else from the description
+	Description                          string   // the person's own text
+	CompletedAt                          string   // sorts by time
+	Damaged                              bool     // a field other than id, title and status could not be read
+	Position                             int      // in Bot Army's list
+
+	ref        string // the correlation id of the create that made it
+	start, end int64  // its bytes in the reply
+}
+
+// Open reports whether the task is yet to be done.
+func (t *Task) Open() bool { return statusOf(t.Status)&(finished|removed) == 0 }
+
+// Completed reports whether the task was done, as opposed to archived or deleted.
+func (t *Task) Completed() bool { return statusOf(t.Status) == finished }
+
+// ParseTaskID returns a UUID in lower case, or "" for anything else, which could raise
+// inside Bot Army's store.
+func ParseTaskID(text string) string {
+	id, err := uuid.Parse(text)
+	if err != nil || id == uuid.Nil || id == uuid.Max || !strings.EqualFold(id.String(), text) {
+		return ""
+	}
+	return strings.ToLower(text)
+}
+
+// A taskArray has a task for each element. One that cannot be read has no ID.
+type taskArray []Task
+
+// UnmarshalJSONFrom leaves repeated names to readTask, so that they spoil one task only.
+func (a *taskArray) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	return json.UnmarshalDecode(d, (*taskReader)(a), jsontext.AllowDuplicateNames(true))
+}
+
+// A taskReader works from the decoder's tokens. With reflection, a list takes 15% more CPU.
+type taskReader taskArray
+
+func (a *taskReader) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+	if d.PeekKind() != '[' {
+		return d.SkipValue()
+	}
+	const bareTaskBytes = 500
+	*a = make(taskReader, 0, min(len(d.UnreadBuffer())/bareTaskBytes+1, largestPage))
+	return readElements(d, func() error {
+		*a = append(*a, Task{start: d.InputOffset()})
+		return readTask(d, &(*a)[len(*a)-1])
+	})
+}
+
+func readElements(d *jsontext.Decoder, read func() error) error {
+	_, err := d.ReadToken()
+	for err == nil && d.PeekKind() != ']' {
+		err = read()
+	}
+	if err == nil {
+		_, err = d.ReadToken()
+	}
+	return err
+}
+
+func readTask(d *jsontext.Decoder, t *Task) error {
+	if d.PeekKind() != '{' {
+		return d.SkipValue()
+	}
+	var text, dueDate string
+	var unreadable bool
+	name, err := d.ReadToken()
+	for err == nil {
+		if name, err = d.ReadToken(); err != nil || name.Kind() == '}' {
+			break
+		}
+		switch name.String() {
+		case "id":
+			err = readText(d, &t.ID, &unreadable)
+		case "title":
+			err = readText(d, &t.Title, &unreadable)
+		case "status":
+			err = readText(d, &t.Status, &unreadable)
+		case "priority":
+			err = readText(d, &t.Priority, &t.Damaged)
+		case "context":
+			err = readText(d, &t.Context, &t.Damaged)
+		case "labels":
+			err = readLabels(d, t)
+		case "due_date":
+			err = readText(d, &dueDate, &t.Damaged)
+		case "completed_at":
+			err = readText(d, &t.CompletedAt, new(bool))
+		case "description":
+			err = readText(d, &text, &t.Damaged)
+		default:
+			_, err = d.ReadValue()
+		}
+	}
+	if t.end = d.InputOffset(); unreadable {
+		t.ID = ""
+	}
+	t.describe(description.Read(text), dueDate)
+	return err
+}
+
+// describe prefers Bot Army's own due date, which another tool may have changed.
+func (t *Task) describe(parts description.Parts, dueDate string) {
+	t.Description, t.Due, t.ref = parts.Own, parts.Due, parts.Ref
+	if dueDate == "" {
+		return
+	}
+	switch stored, valid := due.ParseStored(dueDate); {
+	case !valid:
+		t.Damaged = true
+	case !stored.OnOrBefore(t.Due) || !t.Due.OnOrBefore(stored): // on the same day, only the note has the time
+		t.Due = stored
+	}
+}
+
+// readText reads a string or null. Any other value, or a second one, is bad.
+func readText(d *jsontext.Decoder, into *string, bad *bool) error {
+	if kind := d.PeekKind(); kind != '"' || *into != "" {
+		*bad = *bad || kind != 'n'
+		return d.SkipValue()
+	}
+	token, err := d.ReadToken()
+	*into = token.String()
+	return err
+}
+
+func readLabels(d *jsontext.Decoder, t *Task) error {
+	if kind := d.PeekKind(); kind != '[' {
+		t.Damaged = t.Damaged || kind != 'n'
+		return d.SkipValue()
+	}
+	return readElements(d, func() error {
+		var label string
+		err := readText(d, &label, &t.Damaged)
+		if label != "" {
+			t.Labels = append(t.Labels, label)
+		}
+		return err
+	})
+}
