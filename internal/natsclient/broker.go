@@ -3,6 +3,7 @@ package natsclient
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -13,16 +14,30 @@ import (
 
 // receive sorts what arrives in the inbox. The broker answers requests too, and
 // the responder's reply may still follow.
-func (c *Client) receive(m *nats.Msg) {
+func (c *Client) receive(l *link, m *nats.Msg) {
+	defer c.recoverPanic()
 	switch status := m.Header.Get("Status"); {
 	case reportsServiceError(m.Header):
 		c.pending.answer(m.Subject, result{failure: ErrServiceError})
 	case status == "503" && len(m.Data) == 0:
-		c.pending.answer(m.Subject, result{failure: ErrNoResponders})
+		version := l.conn.ConnectedServerVersion()
+		c.pending.noResponders(l, m.Subject, func(subject string) bool { return brokerSent(m.Header, subject, version) })
 	case status != "" && len(m.Data) == 0, isStreamAck(m.Data):
+		c.pending.delivered(m.Subject)
 	default:
 		c.pending.answer(m.Subject, result{reply: m.Data})
 	}
+}
+
+// brokerSent tells the broker's own "no responders" from the 503 of a responder, which
+// has had the request. The broker adds no header but, since NATS 2.12, the subject.
+func brokerSent(header nats.Header, subject, version string) bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // a closed connection has no version
+	if len(header) == 1 {
+		return major == 2 && minor < 12
+	}
+	return len(header) == 2 && header.Get("Nats-Subject") == subject
 }
 
 func reportsServiceError(header nats.Header) bool {
@@ -66,6 +81,7 @@ func (c *Client) brokerError(l *link, err error) {
 	case errors.Is(err, nats.ErrBadHeaderMsg):
 		c.recorder.NATSError("other", err.Error()) // the sender's fault, not the link's
 	case refusesLogin(err):
+		c.recorder.NATSError("authorization", err.Error())
 		l.cut(err)
 	default:
 		c.recorder.NATSError("other", err.Error())

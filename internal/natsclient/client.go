@@ -1,17 +1,14 @@
 // Package natsclient sends one request and reports its honest outcome: answered,
 // not sent, or unknown.
 //
-// It dials again by itself instead of letting nats.go reconnect. Each connection
-// is thereby proved able to hear replies before it carries a request, and no
-// request can wait in a buffer for the next one.
+// It dials again by itself instead of letting nats.go reconnect. Each connection is
+// thereby proved able to hear replies before it carries a request, and the next one
+// can be ready before a server that is being retired closes the last.
 package natsclient
 
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,19 +20,18 @@ import (
 )
 
 const (
-	dialTimeout = 2 * time.Second
 	firstRedial = 50 * time.Millisecond
 	lastRedial  = time.Second
 
-	// A frozen link is given up after three intervals at most.
-	pingInterval = 2 * time.Second
-	missedPings  = 2
+	// startWait covers a server that is silent until it gets a TLS handshake.
+	startWait = shortSilence + time.Second
 )
 
 // Options say how to reach the broker. The files are read at each attempt to connect.
 type Options struct {
-	URL                        string // one or more servers, with commas between
+	URL                        string // one or more servers, with commas between, in order of preference
 	InboxPrefix                string
+	User, Password, Token      string // for a server whose URL holds none
 	Creds, NKey, Cert, Key, CA string // paths
 }
 
@@ -45,47 +41,30 @@ type Client struct {
 	recorder *telemetry.Recorder
 	inbox    string // the same on every connection, so that a reply can outlive one
 	services map[string]nats.MsgHandler
+	pending  pendingTable
 
-	link    atomic.Pointer[link] // nil while there is none
-	pending pendingTable
+	link      atomic.Pointer[link] // that carries new requests; nil while there is none
+	switching sync.Mutex           // keeps the reports of link's changes in order
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
 
-// A link is one connection.
-type link struct {
-	conn *nats.Conn
-	lost context.Context
-	cut  context.CancelCauseFunc
-
-	// Guarded by pendingTable.mu.
-	denied    map[string]*denials // by subject
-	abandoned map[string]int      // requests that were given up unanswered, by subject
-}
-
-// Dial opens the socket for nats.go, and closes it when the link is cut. Neither a
-// handshake nor a last flush can then wait on a frozen broker.
-func (l *link) Dial(network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: dialTimeout}
-	socket, err := dialer.DialContext(l.lost, network, address)
-	if err == nil {
-		context.AfterFunc(l.lost, func() { socket.Close() })
-	}
-	return socket, err
-}
-
 // New returns a client that has not dialled yet.
 func New(options Options, recorder *telemetry.Recorder) *Client {
-	c := &Client{options: options, recorder: recorder, inbox: options.InboxPrefix + "." + rand.Text() + "."}
-	c.pending.requests = map[string]*Pending{}
-	c.services = map[string]nats.MsgHandler{c.inbox + "*": c.receive}
-	return c
+	return &Client{
+		options:  options,
+		recorder: recorder,
+		inbox:    options.InboxPrefix + "." + rand.Text() + ".",
+		services: map[string]nats.MsgHandler{},
+		pending:  pendingTable{requests: map[string]*Pending{}},
+	}
 }
 
 // Serve answers requests on a subject; a nil answer is not sent. Call it before Start.
 func (c *Client) Serve(subject string, answer func(request []byte) []byte) {
 	c.services[subject] = func(request *nats.Msg) {
+		defer c.recoverPanic()
 		// Whoever sent the request chose the reply's subject, which must not be one of Bot Army's.
 		if !strings.HasPrefix(request.Reply, c.options.InboxPrefix+".") {
 			return
@@ -104,7 +83,7 @@ func (c *Client) Start() {
 	c.running.Go(func() { c.keepConnected(ctx, sync.OnceFunc(func() { close(attempted) })) })
 	select {
 	case <-attempted:
-	case <-time.After(dialTimeout):
+	case <-time.After(startWait):
 	}
 }
 
@@ -135,78 +114,77 @@ func (c *Client) MaxPayload() int {
 }
 
 func (c *Client) keepConnected(ctx context.Context, attempted func()) {
-	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
-		l, err := c.dial(ctx)
-		if err == nil {
-			c.link.Store(l)
-			c.recorder.NATSState(true, l.conn.ConnectedAddr())
-			attempted()
-			<-l.lost.Done()
-			c.link.Store(nil)
-			c.pending.linkLost(l)
-			l.conn.Close()
-			pause, err = firstRedial, context.Cause(l.lost)
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if refusesLogin(err) {
-			c.recorder.NATSError("authorization", err.Error())
-		}
-		c.recorder.NATSState(false, err.Error())
+	dialer := newDialer(c)
+	for pause := firstRedial; ctx.Err() == nil; pause = min(2*pause, lastRedial) {
+		l := c.connect(ctx, dialer)
 		attempted()
+		if l != nil {
+			select {
+			case <-l.lost.Done():
+			case <-l.lameDuck:
+			}
+			pause = firstRedial
+		}
 		select {
 		case <-ctx.Done():
-			return
 		case <-time.After(pause):
 		}
 	}
 }
 
-func (c *Client) dial(ctx context.Context) (*link, error) {
-	credentials, err := credentials(c.options)
+// connect makes a new link the one that carries requests, or returns nil. A link to a
+// server in lame duck mode stays in use until then, and afterwards still hears replies.
+func (c *Client) connect(ctx context.Context, dialer *dialer) *link {
+	defer c.recoverPanic()
+	l, err := dialer.dial(ctx)
+	c.switching.Lock()
+	defer c.switching.Unlock()
 	if err != nil {
-		return nil, err
-	}
-	l := &link{denied: map[string]*denials{}, abandoned: map[string]int{}}
-	l.lost, l.cut = context.WithCancelCause(ctx)
-	l.conn, err = nats.Connect(c.options.URL, append(credentials,
-		nats.Name("aipi-bridge"),
-		nats.NoReconnect(),
-		nats.SetCustomDialer(l),
-		nats.SkipHostLookup(), // Dial does it, under its timeout
-		nats.Timeout(dialTimeout),
-		nats.FlusherTimeout(dialTimeout),
-		nats.PingInterval(pingInterval),
-		nats.MaxPingsOutstanding(missedPings),
-		nats.CustomInboxPrefix(c.options.InboxPrefix),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { c.brokerError(l, err) }),
-		nats.ClosedHandler(func(conn *nats.Conn) { l.cut(conn.LastError()) }),
-	)...)
-	if err == nil {
-		if err = c.subscribe(l.conn); err != nil {
-			l.conn.Close()
+		if ctx.Err() == nil && !c.Connected() {
+			c.recorder.NATSState(false, err.Error())
 		}
+		return nil
 	}
-	if err != nil {
-		l.cut(err)
-		return nil, err
+	if old := c.link.Swap(l); old != nil {
+		c.running.Go(old.stopServing)
 	}
-	return l, nil
+	c.recorder.NATSState(true, l.conn.ConnectedAddr())
+	c.running.Go(l.ping)
+	c.running.Go(func() { c.listen(ctx, l) })
+	return l
 }
 
-// subscribe returns once the broker has accepted every subscription.
-func (c *Client) subscribe(conn *nats.Conn) error {
-	if !conn.HeadersSupported() {
-		return errors.New("the broker has no message headers: it needs NATS 2.2 or later")
+// listen handles a link's replies to the last, and only then fails what has none.
+func (c *Client) listen(ctx context.Context, l *link) {
+	inUse := make(chan bool, 1)
+	context.AfterFunc(l.lost, func() {
+		inUse <- c.withdraw(ctx, l)
+		l.close(ctx)
+		close(l.replies)
+	})
+	for reply := range l.replies {
+		c.receive(l, reply)
 	}
-	for subject, handler := range c.services {
-		if _, err := conn.Subscribe(subject, handler); err != nil {
-			return err
-		}
+	// The successor of a retired link has been listening for the same replies.
+	if <-inUse || ctx.Err() != nil {
+		c.pending.linkLost(l)
 	}
-	if err := conn.FlushTimeout(dialTimeout); err != nil {
-		return fmt.Errorf("the broker does not answer: %w", err)
+}
+
+// withdraw reports whether the lost link was the one in use.
+func (c *Client) withdraw(ctx context.Context, l *link) bool {
+	c.switching.Lock()
+	defer c.switching.Unlock()
+	inUse := c.link.CompareAndSwap(l, nil)
+	if inUse && ctx.Err() == nil {
+		c.recorder.NATSState(false, context.Cause(l.lost).Error())
 	}
-	return conn.LastError()
+	return inUse
+}
+
+// recoverPanic is deferred wherever the client runs another package's code.
+func (c *Client) recoverPanic() {
+	if cause := recover(); cause != nil {
+		c.recorder.Panicked("nats", cause)
+	}
 }

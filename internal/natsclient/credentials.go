@@ -16,7 +16,7 @@ func CheckFiles(settings Options) error {
 
 // credentials reads the files anew, so that renewing one needs no restart.
 func credentials(settings Options) ([]nats.Option, error) {
-	var options []nats.Option
+	options := []nats.Option{nats.UserInfo(settings.User, settings.Password), nats.Token(settings.Token)}
 	for _, file := range []struct {
 		setting, path string
 		option        nats.Option

@@ -37,7 +37,7 @@ func (t *pendingTable) matchDenials(l *link, subject string) {
 	}
 	var unanswered []*Pending
 	for _, p := range t.requests {
-		if p.link == l && p.Subject == subject {
+		if p.link == l && p.Subject == subject && !p.delivered {
 			unanswered = append(unanswered, p)
 		}
 	}

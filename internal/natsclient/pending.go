@@ -13,6 +13,10 @@ type Pending struct {
 	link    *link
 	replyTo string
 	done    chan result // has room for the one result, so a NATS callback never blocks
+
+	// delivered is set once something has shown that the request got past the broker.
+	// It can then no longer count as not sent. Guarded by table.mu.
+	delivered bool
 }
 
 type result struct {
@@ -40,10 +44,10 @@ func (p *Pending) Wait(ctx context.Context) ([]byte, *Failure) {
 func (p *Pending) Abandon() {
 	p.table.mu.Lock()
 	defer p.table.mu.Unlock()
-	if p.table.requests[p.replyTo] != nil {
-		delete(p.table.requests, p.replyTo)
+	if p.table.requests[p.replyTo] != nil && !p.delivered {
 		p.link.abandoned[p.Subject]++ // its denial may be on the way, and must not pass to another
 	}
+	delete(p.table.requests, p.replyTo)
 }
 
 type pendingTable struct {
@@ -70,10 +74,39 @@ func (t *pendingTable) answer(replyTo string, r result) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := t.requests[replyTo]
-	if p == nil || r.failure == nil && p.Interim != nil && p.Interim(r.reply) {
+	if p == nil {
 		return
 	}
-	t.finish(p, r)
+	p.delivered = true
+	if r.failure != nil || p.Interim == nil || !p.Interim(r.reply) {
+		t.finish(p, r)
+	}
+	t.matchDenials(p.link, p.Subject)
+}
+
+func (t *pendingTable) delivered(replyTo string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.requests[replyTo]; p != nil {
+		p.delivered = true
+		t.matchDenials(p.link, p.Subject)
+	}
+}
+
+// noResponders handles a 503. The broker sends its own only on the link that carried
+// the request, and never for one that it has delivered.
+func (t *pendingTable) noResponders(l *link, replyTo string, fromBroker func(subject string) bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	p := t.requests[replyTo]
+	if p == nil {
+		return
+	}
+	failure := ErrServiceError
+	if p.link == l && !p.delivered && fromBroker(p.Subject) {
+		failure = ErrNoResponders
+	}
+	t.finish(p, result{failure: failure})
 	t.matchDenials(p.link, p.Subject)
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"aipibridge/internal/outcome"
-
 	"github.com/nats-io/nats.go"
+
+	"aipibridge/internal/outcome"
 )
 
 // A Failure is why a request has no reply. Its text holds nothing from the broker.
@@ -65,6 +65,7 @@ func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 	if p == nil {
 		return nil, ErrDisconnected
 	}
+	// nats.go makes both of these checks before it buffers a byte.
 	switch err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: p.replyTo, Header: r.Header, Data: r.Body}); {
 	case errors.Is(err, nats.ErrConnectionClosed):
 		c.pending.answer(p.replyTo, result{failure: ErrDisconnected})
