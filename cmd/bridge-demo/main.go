@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+	_ "time/tzdata" // as in the bridge, for TZ
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/alecthomas/kong"
 	"github.com/nats-io/nats.go"
 
@@ -20,28 +22,25 @@ import (
 	"aipibridge/internal/standin"
 )
 
-const (
-	tokenVariable = config.Prefix + "TOKEN"
-	chatTime      = 300 * time.Millisecond
-)
+const chatTime = 300 * time.Millisecond
 
-var exampleTasks = []standin.Task{
-	{Title: "Learn to bake sourdough", Status: "someday_maybe", Priority: "low", Context: "someday"},
-	{Title: "Oil the garden gate", Context: "next", Labels: []string{"home"}, Description: "The top hinge squeaks."},
-	{Title: "Renew the domain", Priority: "high", Context: "next", Labels: []string{"ops"}},
-	{Title: "Test last night's backup", Priority: "urgent", Context: "next", Labels: []string{"ops"}},
-	{Title: "Book a dentist's appointment", Status: "inbox", Context: "inbox"},
+// flags are the settings that the demo takes. With none for NATS, the state or the
+// callers, a shell that is set up for the real server cannot point it at anything real.
+type flags struct {
+	Listener   config.Listener   `embed:"" group:"Listening" envprefix:"AIPI_BRIDGE_MCP_"`
+	Token      config.Token      `embed:"" group:"Callers"`
+	CallLimits config.CallLimits `embed:"" group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
+	EdgeLimits config.EdgeLimits `embed:"" group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
 }
 
 func main() {
 	config.TidyEnvironment()
-	var settings config.Settings
-	kong.Parse(&settings, kong.Name("bridge-demo"), kong.Description(
-		"Run the bridge with a stand-in for Bot Army. It takes the settings of 'bridge serve', "+
-			"but ignores those under NATS and State: it never touches a real broker or the server's journal."))
+	var given flags
+	kong.Parse(&given, config.Flags(), kong.Name("bridge-demo"), kong.Description(
+		"Run the bridge with a stand-in for Bot Army. It never touches a real broker, or your settings file, callers file or journal."))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, &settings)
+	err := run(ctx, given)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bridge-demo:", err)
@@ -49,7 +48,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, settings *config.Settings) error {
+func run(ctx context.Context, given flags) error {
 	scratch, err := os.MkdirTemp("", "bridge-demo-")
 	if err != nil {
 		return err
@@ -66,42 +65,38 @@ func run(ctx context.Context, settings *config.Settings) error {
 		return err
 	}
 	defer conn.Close()
-	if _, err := standin.Start(conn, standin.Options{Tasks: exampleTasks, ChatTime: chatTime}); err != nil {
+	if _, err := standin.Start(conn, standin.Options{Tasks: standin.SampleTasks(time.Now()), ChatTime: chatTime}); err != nil {
 		return err
 	}
 
-	// A shell that is set up for the real server must not point the demo at anything real.
-	settings.NATS = config.NATS{URL: broker.ClientURL(), InboxPrefix: settings.InboxPrefix}
-	settings.State = config.State{StateDir: scratch}
-	if err := os.Unsetenv(config.Prefix + "CLUSTER_SECRET"); err != nil {
-		return err
-	}
-	credential, err := provideToken(settings.Token, scratch)
+	token, assignment, err := provideToken(given.Token, scratch)
 	if err != nil {
 		return err
 	}
-
-	log, flush := app.NewLogger(os.Stderr)
-	defer flush()
-	bridge, err := app.Start(ctx, settings, log)
+	settings := &config.Settings{
+		Listener: given.Listener, CallLimits: given.CallLimits, EdgeLimits: given.EdgeLimits,
+		NATS:  config.NATS{URL: broker.ClientURL(), InboxPrefix: "_INBOX"},
+		State: config.State{StateDir: scratch},
+	}
+	bridge, err := app.Start(ctx, settings, config.Secrets{Token: token}, os.Stderr)
 	if err != nil {
 		return err
 	}
-	welcome(os.Stdout, bridge, settings, credential)
+	welcome(os.Stdout, bridge, settings, assignment)
 	return bridge.Wait()
 }
 
-// provideToken makes a token if none is set, and returns the shell words that give
-// the token to a command. A token that was set may be a real one, so it is not shown.
-func provideToken(source config.Token, scratch string) (string, error) {
-	token, err := source.Read()
-	if err != nil {
-		return "", err
+// provideToken makes a token if none is set, and returns it with the shell words that
+// give it to a command. A token that was set may be a real one, so the words hide it.
+func provideToken(source config.Token, scratch string) (token, assignment string, err error) {
+	const variable = config.Prefix + "TOKEN"
+	if token, err = source.Read(); err != nil {
+		return "", "", err
 	}
 	if token == "" {
 		token = rand.Text()
-		return tokenVariable + "=" + token, os.Setenv(tokenVariable, token)
+		return token, variable + "=" + token, nil
 	}
 	file := filepath.Join(scratch, "token")
-	return fmt.Sprintf("%s= %[1]s_FILE=%s", tokenVariable, shellWord(file)), os.WriteFile(file, []byte(token), 0o600)
+	return token, fmt.Sprintf("%s= %[1]s_FILE=%s", variable, shellescape.Quote(file)), os.WriteFile(file, []byte(token), 0o600)
 }

@@ -7,8 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
@@ -31,7 +31,7 @@ To call a tool, paste this into another terminal:
 
   %[3]s %[4]s call %[5]s gtd_task_list
 
-`, url, reachable(bridge.AdminAddr), credential, bridgeCommand(), shellWord(url))
+`, url, reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
 }
 
 // reachable turns "every address" into one that a client can use.
@@ -46,18 +46,11 @@ func reachable(listening string) string {
 // release, or else the source from which `go run` built this one.
 func bridgeCommand() string {
 	self, _ := os.Executable()
-	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), "bridge")); err == nil {
-		return shellWord(beside)
+	for _, name := range []string{"aipi-bridge", "bridge"} {
+		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), name)); err == nil {
+			return shellescape.Quote(beside)
+		}
 	}
 	source, _ := os.Getwd()
-	return "go -C " + shellWord(source) + " run aipibridge/cmd/bridge"
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return "go -C " + shellescape.Quote(source) + " run aipibridge/cmd/bridge"
 }

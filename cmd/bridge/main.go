@@ -43,7 +43,7 @@ func run() error {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	config.TidyEnvironment()
-	command, err := kong.Must(new(cli), kong.Name(program.Name), kong.Description(description),
+	command, err := kong.Must(new(cli), config.Flags(), kong.Name(program.Name), kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.BindTo(ctx, (*context.Context)(nil))).Parse(os.Args[1:])
 	if err != nil {
 		return fmt.Errorf("%w (see %s --help)", err, program.Name)

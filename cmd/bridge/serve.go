@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -25,18 +26,28 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 		}
 		return c.printSettings(command.Flags())
 	}
-	app.TuneRuntime()
-	log, flush := app.NewLogger(os.Stderr)
-	defer flush()
-	bridge, err := app.Start(ctx, &c.Settings, log)
+	secrets, err := c.ReadSecrets()
 	if err != nil {
 		return err
 	}
-	return bridge.Wait()
+	app.TuneRuntime()
+	bridge, err := app.Start(ctx, &c.Settings, secrets, os.Stderr)
+	if err == nil {
+		err = bridge.Wait()
+	}
+	return exitSoon(err)
+}
+
+// exitSoon ends the process even if the error cannot be printed, because nothing reads standard error.
+func exitSoon(err error) error {
+	if err != nil {
+		time.AfterFunc(2*time.Second, func() { os.Exit(1) })
+	}
+	return err
 }
 
 func (c *serveCmd) printSettings(flags []*kong.Flag) error {
-	c.URL = c.Servers()
+	c.NATS.URL = c.NATS.Servers()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, flag := range flags {
 		if len(flag.Envs) == 0 {
@@ -48,7 +59,7 @@ func (c *serveCmd) printSettings(flags []*kong.Flag) error {
 		}
 		fmt.Fprintf(table, "%s\t%v\n", flag.Envs[0], value)
 	}
-	for _, secret := range []string{config.Prefix + "TOKEN", config.Prefix + "CLUSTER_SECRET"} {
+	for _, secret := range config.SecretVariables {
 		if os.Getenv(secret) != "" {
 			fmt.Fprintf(table, "%s\t(set)\n", secret)
 		}

@@ -12,10 +12,11 @@ import (
 )
 
 type stdioCmd struct {
-	Tools             string `default:"all" placeholder:"a,b" help:"Offer only these tools."`
-	ReadOnly          bool   `help:"Offer only list, search, docs and dice."`
-	config.NATS       `group:"NATS"`
-	config.CallLimits `group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
+	Tools    string            `default:"all" placeholder:"a,b" help:"Offer only these tools."`
+	ReadOnly bool              `help:"Offer only list, search, docs and dice."`
+	TextOnly bool              `help:"Leave structuredContent out of results, for a host that would show the model both."`
+	NATS     config.NATS       `embed:"" group:"NATS"`
+	Limits   config.CallLimits `embed:"" group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
 }
 
 func (c *stdioCmd) Run(ctx context.Context) error {
@@ -29,7 +30,6 @@ func (c *stdioCmd) Run(ctx context.Context) error {
 	if granted == 0 {
 		return errors.New("--tools and --read-only leave no tool to offer")
 	}
-	log, flush := app.NewLogger(os.Stderr)
-	defer flush()
-	return app.Stdio(ctx, c.NATS, c.CallLimits, granted, os.Stdin, os.Stdout, log)
+	options := app.StdioOptions{NATS: c.NATS, Limits: c.Limits, Tools: granted, TextOnly: c.TextOnly}
+	return exitSoon(app.Stdio(ctx, options, os.Stdin, os.Stdout, os.Stderr))
 }

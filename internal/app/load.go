@@ -8,28 +8,27 @@ import (
 	"aipibridge/internal/telemetry"
 )
 
-// loaded is what the settings' files and secrets hold.
+// loaded is what the settings' files hold.
 type loaded struct {
-	auth          *sseauth.Authenticator
-	certificate   *edge.Certificate // nil for plain HTTP
-	clusterSecret string
+	auth        *sseauth.Authenticator
+	certificate *edge.Certificate // nil for plain HTTP
 }
 
-// Check reports what would keep Start from accepting the settings. It opens no
-// connection and writes nothing.
+// Check reports what would keep the bridge from accepting the settings and their
+// secrets. It opens no connection and writes nothing.
 func Check(settings *config.Settings) error {
-	_, err := load(settings, telemetry.Discard())
+	secrets, err := settings.ReadSecrets()
+	if err == nil {
+		_, err = load(settings, secrets, telemetry.Discard())
+	}
 	return err
 }
 
-func load(settings *config.Settings, recorder *telemetry.Recorder) (files loaded, err error) {
+func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry.Recorder) (files loaded, err error) {
 	if err := settings.Check(); err != nil {
 		return files, err
 	}
-	if err := natsclient.CheckFiles(natsOptions(settings.NATS)); err != nil {
-		return files, err
-	}
-	if files.clusterSecret, err = settings.ClusterSecret(); err != nil {
+	if err := checkNATS(settings.NATS); err != nil {
 		return files, err
 	}
 	if settings.TLSCertFile != "" {
@@ -37,16 +36,18 @@ func load(settings *config.Settings, recorder *telemetry.Recorder) (files loaded
 			return files, err
 		}
 	}
-	callers := sseauth.Options{
-		CallersFile: settings.CallersFile, Defaults: settings.Quota(settings.MaxSessions),
-		PublicURL: settings.PublicURL, OAuthIssuer: settings.OAuthIssuer, OAuthClientID: settings.OAuthClientID,
-	}
-	if callers.Token, err = settings.Read(); err != nil {
-		return files, err
-	}
-	if callers.OAuthClientSecret, err = settings.OAuthClientSecret(); err != nil {
-		return files, err
-	}
-	files.auth, err = sseauth.New(callers, recorder)
+	files.auth, err = sseauth.New(sseauth.Options{
+		Token: secrets.Token, CallersFile: settings.CallersFile, Defaults: settings.PerCaller(settings.MaxSessions),
+		PublicURL: settings.PublicURL, OAuthIssuer: settings.OAuthIssuer,
+		OAuthClientID: settings.OAuthClientID, OAuthClientSecret: secrets.OAuthClientSecret,
+		OAuthAudience: settings.OAuthAudience, OAuthReadScope: settings.OAuthReadScope, OAuthWriteScope: settings.OAuthWriteScope,
+	}, recorder)
 	return files, err
+}
+
+func checkNATS(nats config.NATS) error {
+	if err := nats.Check(); err != nil {
+		return err
+	}
+	return natsclient.CheckFiles(natsOptions(nats, config.NATSLogin{}))
 }

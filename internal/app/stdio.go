@@ -5,34 +5,48 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
+	"time"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/config"
 	"aipibridge/internal/ledger"
-	"aipibridge/internal/natsclient"
 )
 
-// Stdio serves these tools on a pipe, until the input or ctx ends. Its ledger is in
+// StdioOptions configure Stdio.
+type StdioOptions struct {
+	NATS     config.NATS
+	Limits   config.CallLimits
+	Tools    access.Set
+	TextOnly bool
+}
+
+// Stdio serves the tools on a pipe, until the input or ctx ends. Its ledger is in
 // memory: a host may run it beside the server, and more than once.
-func Stdio(ctx context.Context, nats config.NATS, limits config.CallLimits, granted access.Set, in io.Reader, out io.Writer, log *slog.Logger) error {
-	if err := cmp.Or(nats.Check(), limits.Check(), natsclient.CheckFiles(natsOptions(nats))); err != nil {
+func Stdio(ctx context.Context, o StdioOptions, in io.Reader, out, logOutput io.Writer) (err error) {
+	login, err := config.ReadNATSLogin()
+	if err = cmp.Or(err, checkNATS(o.NATS), o.Limits.Check(), config.CheckTimeZone()); err != nil {
 		return err
 	}
-	recorder := newRecorder(log)
-	client := natsclient.New(natsOptions(nats), recorder)
-	client.Start()
-	defer client.Close()
-
-	server, writes, err := openCore(client, ledger.Options{Window: limits.WriteWindow, Recorder: recorder})
+	b := newBackend(o.NATS, login, logOutput)
+	defer func() { err = errors.Join(err, b.close()) }()
+	server, err := b.open(ctx, ledger.Options{Window: o.Limits.WriteWindow}, "")
 	if err != nil {
 		return err
 	}
-	grant := access.Grant{Name: "stdio", Tools: granted, Meter: access.NewMeter(limits.Quota(1))}
-	err = server.ServeStdio(ctx, in, out, grant, limits.MaxBodyBytes)
-
-	// Nobody is left to hear of a late reply.
-	now, cancel := context.WithCancel(ctx)
-	cancel()
-	return errors.Join(err, writes.Close(now))
+	grant := access.Grant{Name: "stdio", Tools: o.Tools, TextOnly: o.TextOnly, Meter: access.NewMeter(o.Limits.PerCaller(1))}
+	served := make(chan error, 1)
+	go func() {
+		served <- b.recovering("stdio", func() error { return server.ServeStdio(ctx, in, out, grant, o.Limits.MaxBodyBytes) })
+	}()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-served:
+		return err
+	case <-time.After(drainTime(o.Limits.Timeout)): // the host has stopped reading
+		return nil
+	}
 }

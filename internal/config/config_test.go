@@ -1,38 +1,67 @@
 package config
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	_ "time/tzdata"
 
 	"github.com/alecthomas/kong"
 )
 
-// parse reads settings from these variables alone.
-func parse(t *testing.T, variables ...string) (*Settings, error) {
+// parse reads settings from these variables and flags alone, as `bridge serve` does.
+func parse(t *testing.T, given ...string) (*Settings, Secrets, error) {
 	t.Helper()
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, Prefix) || strings.HasPrefix(name, "NATS_") {
 			t.Setenv(name, "")
 		}
 	}
-	for _, variable := range variables {
-		name, value, _ := strings.Cut(variable, "=")
-		if !strings.HasPrefix(name, "NATS_") {
-			name = Prefix + name
+	var args []string
+	for _, setting := range given {
+		switch name, value, _ := strings.Cut(setting, "="); {
+		case strings.HasPrefix(name, "--"):
+			args = append(args, setting)
+		case strings.Contains(name, "NATS_") || name == "TZ":
+			t.Setenv(name, value)
+		default:
+			t.Setenv(Prefix+name, value)
 		}
-		t.Setenv(name, value)
 	}
 	TidyEnvironment()
 	settings := new(Settings)
-	if _, err := kong.Must(settings).Parse(nil); err != nil {
-		return nil, err
+	if _, err := kong.Must(settings, Flags()).Parse(args); err != nil {
+		return nil, Secrets{}, err
 	}
-	return settings, settings.Check()
+	secrets, err := settings.ReadSecrets()
+	return settings, secrets, cmp.Or(err, settings.Check())
+}
+
+func wantRefused(t *testing.T, variable string) {
+	t.Helper()
+	name, _, _ := strings.Cut(variable, "=")
+	if _, _, err := parse(t, variable); err == nil || !strings.Contains(err.Error(), name) {
+		t.Errorf("%q: got %v", variable, err)
+	}
+}
+
+// declared returns every setting's flag by the name of its variable, without the prefix.
+func declared() map[string]*kong.Flag {
+	flags := map[string]*kong.Flag{}
+	for _, flag := range kong.Must(new(Settings)).Model.Flags {
+		for _, variable := range flag.Envs {
+			flags[strings.TrimPrefix(variable, Prefix)] = flag
+		}
+	}
+	return flags
 }
 
 func TestTheManualGivesEverySettingWithItsDefault(t *testing.T) {
@@ -40,93 +69,140 @@ func TestTheManualGivesEverySettingWithItsDefault(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	documented, declared := map[string]string{}, map[string]string{}
+	documented, defaults := map[string]string{}, map[string]string{}
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (?:`([^`]+)` )?\\|").FindAllStringSubmatch(string(manual), -1) {
 		documented[row[1]] = row[2]
 	}
-	for _, flag := range kong.Must(new(Settings)).Model.Flags {
-		for _, variable := range flag.Envs {
-			name := strings.TrimPrefix(variable, Prefix)
-			declared[name] = flag.Default
-			if want := strings.ToLower(strings.ReplaceAll(name, "_", "-")); flag.Name != want {
-				t.Errorf("the flag of %s is --%s", variable, flag.Name)
-			}
+	for name, flag := range declared() {
+		defaults[name] = flag.Default
+		if want := strings.ToLower(strings.ReplaceAll(name, "_", "-")); flag.Name != want {
+			t.Errorf("the flag of %s is --%s", name, flag.Name)
 		}
 	}
-	if len(declared) == 0 || !maps.Equal(documented, declared) {
-		t.Errorf("documented %v\ndeclared   %v", documented, declared)
+	if len(defaults) == 0 || !maps.Equal(documented, defaults) {
+		t.Errorf("documented %v\ndeclared   %v", documented, defaults)
+	}
+	for _, name := range SecretVariables {
+		if !strings.Contains(string(manual), "`"+name+"`") {
+			t.Errorf("the manual omits %s", name)
+		}
 	}
 }
 
 func TestAWrongSettingIsNamed(t *testing.T) {
 	for _, variable := range []string{
-		"PORT=http", "PORT=70000", "ADMIN_ADDR=39896", "PUBLIC_URL=name.ngrok.app", "PUBLIC_URL=https://a.example/?x=1",
-		"PUBLIC_URL=https://a.example/a b", "ALLOWED_ORIGINS=*", "ALLOWED_ORIGINS=https://*.example", "TRUSTED_PROXIES=ngrok",
+		"PORT=http", "PORT=70000", "HOST=0.0.0.0:80", "HOST=http://a", "ADMIN_ADDR=39896", "ADMIN_ADDR=a:b",
+		"PUBLIC_URL=name.ngrok-free.app", "PUBLIC_URL=https://a.example/?x=1", "PUBLIC_URL=https://a.example/a b", "PUBLIC_URL=ftp://a.example",
+		"ALLOWED_ORIGINS=*", "ALLOWED_ORIGINS=null", "ALLOWED_ORIGINS=https://*.example", "ALLOWED_ORIGINS=https://a.example/app", "TRUSTED_PROXIES=ngrok",
 		"TLS_CERT_FILE=cert.pem", "HEARTBEAT=10m", "RATE_LIMIT=0", "WRITE_LIMIT=-1", "MAX_CALLS=0", "MAX_SESSIONS=0",
 		"MAX_CONNECTIONS=0", "MAX_BODY_BYTES=10", "MAX_RESULT_BYTES=262145", "TIMEOUT=8", "TIMEOUT=0s", "WRITE_WINDOW=1ms",
-		"OAUTH_CLIENT_ID=bridge", "NATS_URL=nats://", "NATS_CERT=cert.pem", "NATS_INBOX_PREFIX=_INBOX.>",
+		"OAUTH_CLIENT_ID=bridge", "NATS_CERT=cert.pem", "NATS_INBOX_PREFIX=_INBOX.>", "NATS_PASSWORD=alone",
+		"STATE_DIR=~nobody/state", "STATE_DIR=$NOT_SET_HERE/state", `STATE_DIR="$HOME"/state`, "STATE_DIR=%h/state", "STATE_DIR=/absent/Disk #2/state",
 	} {
-		t.Run(variable, func(t *testing.T) {
-			name, _, _ := strings.Cut(variable, "=")
-			if _, err := parse(t, variable); err == nil || !strings.Contains(err.Error(), name) {
-				t.Errorf("got %v", err)
+		wantRefused(t, variable)
+	}
+	wantRefused(t, "TZ=Europe/Pariss")
+	wantRefused(t, "TZ=/absent/zone")
+}
+
+func TestEverySettingRefusesWhatNothingExpanded(t *testing.T) {
+	names := slices.Collect(maps.Keys(declared()))
+	for _, name := range SecretVariables {
+		names = append(names, strings.TrimPrefix(name, Prefix))
+	}
+	for _, name := range names {
+		for _, value := range []string{
+			"${THE_VALUE_OF_THIS_SETTING}", "${THE_VALUE:-or-else-this-one}", "$the_value_of_this_setting", "%THE_VALUE_OF_THIS_SETTING%",
+			"$(cat_the_value_of_this)", "`cat_the_value_of_this`", "<the-value-of-this-setting>", "{{.Values.thisVerySetting}}",
+			`"${THE_VALUE_OF_THIS_SETTING}"`, "'$THE_VALUE_OF_THIS_SETTING' # mine", "the-start-and-then-$THE_REST",
+		} {
+			if _, _, err := parse(t, name+"="+value); !errors.Is(err, errUnexpanded) && !strings.Contains(fmt.Sprint(err), "names no folder") ||
+				!strings.Contains(err.Error(), name) {
+				t.Errorf("%s=%s: got %v", name, value, err)
 			}
-		})
+		}
+	}
+}
+
+var envFileSpellings = []string{"%s\r", " %s ", `"%s"`, "'%s'", "“%s”", "%s # mine", `"%s"  # it's mine`, "\uFEFF%s", "%s\u00a0\u200b"}
+
+func TestEverySettingSurvivesAnEnvFile(t *testing.T) {
+	file := secretFile(t, token, 0o600)
+	values := map[string]string{
+		"PUBLIC_URL": "https://a.example", "OAUTH_ISSUER": "https://b.example", "OAUTH_CLIENT_ID": "bridge", "OAUTH_AUDIENCE": "client",
+		"NATS_USER": "bridge", "NATS_PASSWORD": "p#ss w$rd", "STATE_DIR": "/absent/my state",
+	}
+	for name, flag := range declared() {
+		if flag.PlaceHolder == "FILE" && name != "NATS_NKEY" {
+			values[name] = file
+		} else if flag.Default != "" {
+			values[name] = flag.Default
+		}
+	}
+	read := func(spelling string) (Settings, Secrets) {
+		var variables []string
+		for name, value := range values {
+			variables = append(variables, name+"="+fmt.Sprintf(spelling, value))
+		}
+		settings, secrets, err := parse(t, variables...)
+		if err != nil {
+			t.Fatalf("%q: %v", spelling, err)
+		}
+		return *settings, secrets
+	}
+	want, wantSecrets := read("%s")
+	for _, spelling := range envFileSpellings {
+		if got, secrets := read(spelling); !reflect.DeepEqual(got, want) || secrets != wantSecrets || secrets.NATS.Password != values["NATS_PASSWORD"] {
+			t.Errorf("%q gives %+v and %+v", spelling, got, secrets)
+		}
 	}
 }
 
 func TestSettingsAsPeopleTypeThem(t *testing.T) {
-	s, err := parse(t, "PORT=", "TIMEOUT=9s\r", "HOST=[::1]", "PUBLIC_URL=HTTPS://Name.ngrok.app:443/bridge/sse/",
-		"ALLOWED_ORIGINS=https://App.example/, Loopback", "TRUSTED_PROXIES=10.0.0.0/8, 192.0.2.1")
+	t.Setenv("NATS_URL", "") // so that it is restored
+	s, _, err := parse(t, `PORT=""`, "TIMEOUT=# 9s", "RATE_LIMIT=020", "HOST=[::1]", "PUBLIC_URL=HTTPS://Name.ngrok-free.app:443/bridge/sse/",
+		`ALLOWED_ORIGINS=["https://App.example/", "Loopback", "chrome-extension://abc"]`, "TRUSTED_PROXIES=10.0.0.0/8 192.0.2.1,",
+		"\uFEFFNATS_URL=first:4222", "TZ='Europe/Paris'")
 	if err != nil {
 		t.Fatal(err)
 	}
 	proxies, _ := s.Proxies()
-	if s.Port != 39895 || s.Timeout.Seconds() != 9 || s.Host != "::1" || s.PublicURL != "https://name.ngrok.app/bridge" ||
-		s.PathPrefix() != "/bridge" || !slices.Equal(s.AllowedOrigins, []string{"https://app.example", Loopback}) || len(proxies) != 2 {
-		t.Errorf("%+v", s.Listener)
+	if s.Port != 39895 || s.Timeout.Seconds() != 8 || s.RateLimit != 20 || s.Host != "::1" || s.NATS.URL != "first:4222" ||
+		s.PublicURL != "https://name.ngrok-free.app/bridge" || s.PathPrefix() != "/bridge" || s.RootRoute != "/sse" ||
+		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", Loopback, "chrome-extension://abc"}) || len(proxies) != 2 {
+		t.Errorf("%+v", s)
 	}
 }
 
-func TestABrokersPasswordIsNeverShown(t *testing.T) {
-	for _, url := range []string{"nats://u:hunter2@a:4222, hunter2@b:4222", "nats://u:hunter2/x@a:4222", "nats://hunter2#x@a", "nats://u:hunter2%zz@a"} {
-		nats := NATS{URL: url, InboxPrefix: "_INBOX"}
-		shown := nats.Servers()
-		if err := nats.Check(); err != nil {
-			shown += err.Error()
-		}
-		if shown == "" || strings.Contains(shown, "hunter2") {
-			t.Errorf("%s shows as %q", url, shown)
+func TestPathsAsOnlyAShellWouldExpandThem(t *testing.T) {
+	home := t.TempDir()
+	odd := filepath.Join(home, "Disk #2 $OLD")
+	if err := os.Mkdir(odd, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("STATE_DIRECTORY", "/var/lib/x")
+	for path, want := range map[string]string{
+		"~": home, "~/state": home + "/state", `"~/my state"`: home + "/my state", "$HOME/state": home + "/state", "${HOME}/state # mine": home + "/state",
+		"$STATE_DIRECTORY": "/var/lib/x", "state": "state", "/a/~b": "/a/~b", odd: odd, `"/absent/Disk #2"`: "/absent/Disk #2",
+	} {
+		for _, setting := range []string{"STATE_DIR=", "--state-dir="} {
+			if s, _, err := parse(t, setting+path); err != nil || s.StateDir != want {
+				t.Errorf("%s%s: got %+v and %v, want %s", setting, path, s, err, want)
+			}
 		}
 	}
 }
 
-func TestATokenFileAsPeopleSaveIt(t *testing.T) {
-	const token = "0123456789abcdefghij"
-	t.Setenv(Prefix+"TOKEN", "")
-	read := func(content string, mode os.FileMode) (string, error) {
-		path := filepath.Join(t.TempDir(), "token")
-		if err := os.WriteFile(path, []byte(content), mode); err != nil || os.Chmod(path, mode) != nil {
-			t.Fatal(err)
-		}
-		return Token{path}.Read()
+func TestAFlagWinsOverABadVariable(t *testing.T) {
+	s, secrets, err := parse(t, "PORT=http", "--port=1", "STATE_DIR=${X}", "--state-dir=/a", "TOKEN=${X}", "--token-file="+secretFile(t, token, 0o600))
+	if err != nil || s.Port != 1 || s.StateDir != "/a" || secrets.Token != token {
+		t.Errorf("%+v: %v", s, err)
 	}
-	utf16 := "\xff\xfe" + strings.Join(strings.Split(token+"\r\n", ""), "\x00") + "\x00"
-	for _, content := range []string{token, token + "\n", token + "\r\n\r\n", "\uFEFF " + token, utf16} {
-		if got, err := read(content, 0o600); got != token {
-			t.Errorf("%q reads as %q: %v", content, got, err)
-		}
-	}
-	for content, remedy := range map[string]string{"\n": "empty", token[1:]: "20 characters", token + " # mine": "one word"} {
-		if _, err := read(content, 0o400); err == nil || !strings.Contains(err.Error(), remedy) || strings.Contains(err.Error(), token[1:]) {
-			t.Errorf("%q: %v", content, err)
-		}
-	}
-	if _, err := read(token, 0o640); err == nil || !strings.Contains(err.Error(), "chmod 600") {
-		t.Errorf("a file that the group can read: %v", err)
-	}
-	t.Setenv(Prefix+"TOKEN", token)
-	if _, err := read(token, 0o600); err == nil || !strings.Contains(err.Error(), "keep one") {
-		t.Errorf("both are set: %v", err)
+}
+
+func TestKubernetesServiceVariableIsNoSetting(t *testing.T) {
+	if s, _, err := parse(t, "PORT=tcp://10.0.0.1:80"); err != nil || s.Port != 39895 {
+		t.Errorf("%+v: %v", s, err)
 	}
 }

@@ -1,13 +1,18 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"aipibridge/internal/filemode"
 )
 
 const (
@@ -15,76 +20,104 @@ const (
 	maxSecretLength = 4096
 )
 
-// Token finds the single token. It is never a flag, which every user of the
-// machine could read.
+// SecretVariables are never flags, which every user of the machine could read.
+var SecretVariables = []string{Prefix + "TOKEN", Prefix + "CLUSTER_SECRET", "NATS_USER", "NATS_PASSWORD", "NATS_TOKEN"}
+
+// Secrets are the values that the bridge never shows. Each is "" when it is not set.
+type Secrets struct {
+	Token, ClusterSecret, OAuthClientSecret string
+	NATS                                    NATSLogin
+}
+
+// ReadSecrets reads them from their variables and files.
+func (s *Settings) ReadSecrets() (secrets Secrets, err error) {
+	if secrets.Token, err = s.Token.Read(); err != nil {
+		return secrets, err
+	}
+	if secrets.ClusterSecret, err = chosenSecret(Prefix+"CLUSTER_SECRET", s.ClusterSecretFile); err != nil {
+		return secrets, err
+	}
+	if s.OAuthClientSecretFile != "" {
+		if secrets.OAuthClientSecret, err = ReadSecretFile(s.OAuthClientSecretFile); err != nil {
+			return secrets, fmt.Errorf("%sOAUTH_CLIENT_SECRET_FILE: %w", Prefix, err)
+		}
+	}
+	secrets.NATS, err = ReadNATSLogin()
+	return secrets, err
+}
+
+// Token finds the single token.
 type Token struct {
 	TokenFile string `env:"AIPI_BRIDGE_MCP_TOKEN_FILE" placeholder:"FILE" help:"File that holds the token (or set $AIPI_BRIDGE_MCP_TOKEN)."`
 }
 
 // Read returns the token, or "" when none is set.
-func (t Token) Read() (string, error) { return secret("TOKEN", t.TokenFile) }
+func (t Token) Read() (string, error) { return chosenSecret(Prefix+"TOKEN", t.TokenFile) }
 
-// ClusterSecret returns the replicas' secret, or "" for a bridge that runs alone.
-func (s State) ClusterSecret() (string, error) { return secret("CLUSTER_SECRET", s.ClusterSecretFile) }
+// notASecret matches an example's wording, a variable's name, and a reference to a
+// file or a vault. Anyone who has seen the operator's files could guess those.
+var notASecret = regexp.MustCompile(`(?i:change[-_]?(me|this)|replace[-_]?(me|with|this)|placeholder|` +
+	`(^|[-_])your[-_].*(token|secret|key)|(token|secret|key)[-_](goes[-_])?here|^\$env:)|` +
+	`^[A-Z]+(_[A-Z]+)+$|^\w+://|^@?(~|\.\.?|/run|/etc|/var|/home|/Users)/`)
 
-func secret(name, file string) (string, error) {
-	name = Prefix + name
-	value := strings.TrimSpace(os.Getenv(name))
+// chosenSecret reads a secret that the operator makes up, from a variable or its file.
+func chosenSecret(name, file string) (value string, err error) {
+	variable := os.Getenv(name)
 	switch {
-	case file == "" && value == "":
+	case file == "" && unquote(variable) == "":
 		return "", nil
-	case file != "" && value != "":
+	case file == "":
+		value, err = readValue(variable)
+	case unquote(variable) != "" && os.Getenv(name+"_FILE") != "": // a flag would win
 		return "", fmt.Errorf("%s and %[1]s_FILE are both set: keep one", name)
-	case file != "":
+	default:
 		name += "_FILE"
-		var err error
-		if value, err = ReadSecretFile(file); err != nil {
-			return "", fmt.Errorf("%s: %w", name, err)
-		}
+		value, err = ReadSecretFile(file)
 	}
-	if len(value) < minSecretLength || len(value) > maxSecretLength {
-		return "", fmt.Errorf("%s must hold at least %d characters, and at most %d: make one with `openssl rand -hex 32`",
-			name, minSecretLength, maxSecretLength)
-	}
-	if strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fmt.Errorf("%s must hold one word of printable ASCII: remove spaces, comments and further lines", name)
+	const remedy = "make one with `openssl rand -hex 32`"
+	_, absent := os.Stat(value)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", name, err)
+	case notASecret.MatchString(value), absent == nil:
+		return "", fmt.Errorf("%s holds a placeholder, a name or a path, where the secret itself belongs: %s", name, remedy)
+	case len(value) < minSecretLength || len(value) > maxSecretLength:
+		return "", fmt.Errorf("%s must hold at least %d characters, and at most %d: %s", name, minSecretLength, maxSecretLength, remedy)
+	case strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return "", fmt.Errorf("%s must hold one word of printable ASCII, without spaces", name)
 	}
 	return value, nil
 }
 
-// ReadSecretFile returns the trimmed text of a file that only its owner can read.
+// copiedLine starts a line that was copied whole from an env file.
+var copiedLine = regexp.MustCompile(`^(export )?` + Prefix + `\w+=`)
+
+// ReadSecretFile returns the one value in a file that is closed to other users.
 func ReadSecretFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return "", withoutPath(err)
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return "", err
-	}
-	if !info.IsDir() && info.Mode().Perm()&0o077 != 0 {
-		return "", fmt.Errorf("%s must be readable by its owner only: run `chmod 600 %[1]s`", path)
+	// The group may read: systemd and Kubernetes hand a file to a service that way.
+	if filemode.Exposed(file, 0o026) {
+		return "", fmt.Errorf("%s is open to other users: run `chmod 600 %[1]s`, or mount it read-only", path)
 	}
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 16*maxSecretLength), unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return "", err
 	}
-	value := strings.TrimSpace(string(text))
-	if value == "" {
-		return "", fmt.Errorf("%s is empty: put the secret in it", path)
+	value, err := readValue(copiedLine.ReplaceAllString(trim(string(text)), ""))
+	if err == nil && value == "" {
+		err = fmt.Errorf("%s is empty: put the secret in it", path)
 	}
-	return value, nil
+	return value, err
 }
 
-// OAuthClientSecret returns the secret for introspection, or "" when none is set.
-func (c Credentials) OAuthClientSecret() (string, error) {
-	if c.OAuthClientSecretFile == "" {
-		return "", nil
+// withoutPath leaves out the name of a file that does not exist, which may be the secret itself.
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: give the path of the file, not what it holds", failed.Err)
 	}
-	value, err := ReadSecretFile(c.OAuthClientSecretFile)
-	if err != nil {
-		return "", fmt.Errorf("%sOAUTH_CLIENT_SECRET_FILE: %w", Prefix, err)
-	}
-	return value, nil
+	return err
 }

@@ -18,7 +18,7 @@ const Prefix = "AIPI_BRIDGE_MCP_"
 type Settings struct {
 	Listener    `group:"Listening" envprefix:"AIPI_BRIDGE_MCP_"`
 	Credentials `group:"Callers"`
-	NATS        `group:"NATS"`
+	NATS        NATS `embed:"" group:"NATS"`
 	CallLimits  `group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
 	EdgeLimits  `group:"Limits" envprefix:"AIPI_BRIDGE_MCP_"`
 	State       `group:"State" envprefix:"AIPI_BRIDGE_MCP_"`
@@ -30,31 +30,26 @@ type Listener struct {
 	Port           uint16        `env:"PORT" default:"39895" help:"Port of the public listener; 0 picks a free one."`
 	AdminAddr      string        `env:"ADMIN_ADDR" default:"127.0.0.1:39896" help:"Address of the metrics and the status page. Never expose it."`
 	PublicURL      string        `env:"PUBLIC_URL" placeholder:"URL" help:"The URL that vendors use. Needed for OAuth and for a path prefix."`
-	AllowedOrigins []string      `env:"ALLOWED_ORIGINS" default:"loopback" help:"Browser origins that may call, such as https://app.example."`
+	AllowedOrigins []string      `env:"ALLOWED_ORIGINS" default:"loopback,https://claude.ai,https://chatgpt.com" help:"Browser origins that may call, such as https://app.example."`
 	TrustedProxies []string      `env:"TRUSTED_PROXIES" default:"loopback" help:"Addresses or CIDR ranges whose X-Forwarded-For is believed."`
 	TLSCertFile    string        `env:"TLS_CERT_FILE" placeholder:"FILE" help:"Serve HTTPS with this certificate, reloaded when renewed."`
 	TLSKeyFile     string        `env:"TLS_KEY_FILE" placeholder:"FILE" help:"The certificate's private key."`
 	Heartbeat      time.Duration `env:"HEARTBEAT" default:"15s" help:"Time between comment lines on a stream."`
+
+	// RootRoute is the "/mcp" or "/sse" that Check took off the end of PublicURL, if any.
+	RootRoute string `kong:"-"`
 }
 
 // Credentials say who may call.
 type Credentials struct {
-	Token
+	Token                 Token  `embed:""`
 	CallersFile           string `env:"AIPI_BRIDGE_MCP_CALLERS_FILE" placeholder:"FILE" help:"Named callers, as kept by 'bridge token'."`
 	OAuthIssuer           string `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"Accept access tokens from this authorization server."`
 	OAuthClientID         string `name:"oauth-client-id" env:"AIPI_BRIDGE_MCP_OAUTH_CLIENT_ID" placeholder:"ID" help:"The bridge's client id at the issuer, for introspection."`
 	OAuthClientSecretFile string `name:"oauth-client-secret-file" env:"AIPI_BRIDGE_MCP_OAUTH_CLIENT_SECRET_FILE" placeholder:"FILE" help:"That client's secret."`
-}
-
-// NATS says how to reach Bot Army's broker.
-type NATS struct {
-	URL         string `name:"nats-url" env:"NATS_URL" default:"nats://localhost:4222" help:"Bot Army's broker; separate several servers with commas."`
-	Creds       string `name:"nats-creds" env:"NATS_CREDS" placeholder:"FILE" help:"User credentials."`
-	NKey        string `name:"nats-nkey" env:"NATS_NKEY" placeholder:"FILE" help:"User nkey seed."`
-	Cert        string `name:"nats-cert" env:"NATS_CERT" placeholder:"FILE" help:"Client certificate."`
-	Key         string `name:"nats-key" env:"NATS_KEY" placeholder:"FILE" help:"The client certificate's private key."`
-	CA          string `name:"nats-ca" env:"NATS_CA" placeholder:"FILE" help:"Authority that signed the broker's certificate."`
-	InboxPrefix string `name:"nats-inbox-prefix" env:"NATS_INBOX_PREFIX" default:"_INBOX" help:"Start of the subjects on which replies arrive."`
+	OAuthAudience         string `name:"oauth-audience" env:"AIPI_BRIDGE_MCP_OAUTH_AUDIENCE" placeholder:"AUD" help:"An audience to accept besides PUBLIC_URL, for an issuer that names a client id."`
+	OAuthReadScope        string `name:"oauth-read-scope" env:"AIPI_BRIDGE_MCP_OAUTH_READ_SCOPE" default:"read" help:"The scope that allows the read-only tools."`
+	OAuthWriteScope       string `name:"oauth-write-scope" env:"AIPI_BRIDGE_MCP_OAUTH_WRITE_SCOPE" default:"write" help:"The scope that allows every tool."`
 }
 
 // CallLimits hold under every transport. A named caller may override its own.
@@ -83,8 +78,8 @@ type State struct {
 // DefaultStateDir is the state folder when STATE_DIR is not set.
 func DefaultStateDir() string { return filepath.Join(xdg.StateHome, "aipi-bridge") }
 
-// Quota returns the limits of a caller that may hold this many streams.
-func (c CallLimits) Quota(sessions int) access.Limits {
+// PerCaller returns the limits of a caller that may hold this many streams.
+func (c CallLimits) PerCaller(sessions int) access.Limits {
 	return access.Limits{
 		Rate:        c.RateLimit,
 		Writes:      c.WriteLimit,
