@@ -83,7 +83,7 @@ func TestTenTimesTheWrites(t *testing.T) {
 				return err
 			}
 		}
-		if made, took := len(tr.army.Tasks()), time.Since(began); made < perMinute || made > perMinute+int(took.Minutes()*perMinute)+1 {
+		if made, took := len(tr.Army.Tasks()), time.Since(began); made < perMinute || made > perMinute+int(took.Minutes()*perMinute)+1 {
 			return fmt.Errorf("%d tasks were made in %v", made, took)
 		}
 		return nil
@@ -93,19 +93,18 @@ func TestTenTimesTheWrites(t *testing.T) {
 func TestTenTimesTheCallsInFlight(t *testing.T) {
 	const limit = 16
 	tr := begin(t)
-	release := make(chan struct{})
-	tr.army.Intercept(standin.SubjectList, standin.Hold(release))
+	release := tr.Army.Hold(standin.SubjectList)
 	var refused atomic.Int32
 	tr.endure(func() error {
 		return tr.crowd(10*limit, func(_ int, p *peer) error {
 			response, err := p.ask(post("/mcp", unmeteredToken, testbed.CallRequest(1, "gtd_task_list", "{}")))
 			if strings.Contains(response.Body, "MAX_CALLS") && refused.Add(1) == 9*limit {
-				close(release)
+				release()
 			}
 			return err
 		})
 	})
-	if sent := tr.army.Handled(standin.SubjectList); sent != limit {
+	if sent := tr.Army.Handled(standin.SubjectList); sent != limit {
 		t.Errorf("%d calls reached Bot Army, want %d", sent, limit)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,9 +37,7 @@ func unbatch(t *testing.T, text string, want int) (messages []testbed.Message) {
 }
 
 func TestEachElementOfABatchIsCheckedAlone(t *testing.T) {
-	env := testbed.Env{"CALLERS_FILE": t.TempDir() + "/callers.yaml"}
-	reader := strings.TrimSpace(testbed.Run(t, env, "token", "new", "reader", "--read-only").Stdout)
-	s := startSite(t, env)
+	s, reader := startRig(t, testbed.Options{Callers: map[string]string{"reader": "tools: read-only"}}), testbed.TokenOf("reader")
 	body := batch(ping, initialized, roll(2), `7`, testbed.CallRequest(3, "gtd_task_create", `{"title":"Not granted"}`),
 		testbed.CallRequest(4, "random_roll", `{}`), batch(roll(5)), testbed.Request(6, "tools/call", `[]`))
 
@@ -56,8 +55,8 @@ func TestEachElementOfABatchIsCheckedAlone(t *testing.T) {
 		wantError(t, "a batch within", answers[5], -32600, "")
 		wantError(t, "bad params", answers[6], -32602, "6")
 	}
-	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 2)
-	equal(t, "creates", s.army.Handled(standin.SubjectCreate), 0)
+	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 2)
+	equal(t, "creates", s.Army.Handled(standin.SubjectCreate), 0)
 	equal(t, "only notifications", s.post(batch(initialized, initialized), version, "").Status, http.StatusAccepted)
 }
 
@@ -74,7 +73,7 @@ func TestABatchThatIsRefusedRunsNothing(t *testing.T) {
 		wantRefusal(t, name, r, http.StatusBadRequest, "bad_batch")
 		wantError(t, name, testbed.ParseMessage(t, r.Body), -32600, "")
 	}
-	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 0)
+	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
 	for id, answer := range unbatch(t, s.post(batch(rolls(16)...), version, "2025-03-26").Body, 16) {
 		equal(t, "the longest batch", string(answer.ID)+answer.ToolResult(t).Outcome(), strconv.Itoa(id)+"ok")
 	}
@@ -83,9 +82,16 @@ func TestABatchThatIsRefusedRunsNothing(t *testing.T) {
 func TestEachElementCountsAgainstTheRate(t *testing.T) {
 	s := startSite(t, testbed.Env{"RATE_LIMIT": "1"}) // so at most three at once
 	r := s.post(batch(roll(1), initialized, initialized, initialized), version, "")
-	wantRefusal(t, "four at once", r, http.StatusTooManyRequests, "rate_limited")
-	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 0)
+	wantRefusal(t, "four at once", r, http.StatusBadRequest, "bad_batch")
+	equal(t, "a wait that cannot help", r.Header.Get("Retry-After"), "")
+	contains(t, r.Body, "at most 3 messages")
+	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
 	unbatch(t, s.post(batch(rolls(2)...), version, "").Body, 2) // the refused batch cost one
+
+	r = s.post(batch(rolls(3)...), version, "")
+	wantRefusal(t, "three more", r, http.StatusTooManyRequests, "rate_limited")
+	time.Sleep(time.Duration(testbed.Must(strconv.Atoi(r.Header.Get("Retry-After")))) * time.Second)
+	unbatch(t, s.post(batch(rolls(3)...), version, "").Body, 3)
 }
 
 func TestEachElementCountsAgainstTheWrites(t *testing.T) {
@@ -97,7 +103,7 @@ func TestEachElementCountsAgainstTheWrites(t *testing.T) {
 	}
 	slices.Sort(outcomes)
 	equal(t, "outcomes", strings.Join(outcomes, " "), "ok rate_limited")
-	equal(t, "tasks", len(s.army.Tasks()), 1)
+	equal(t, "tasks", len(s.Army.Tasks()), 1)
 }
 
 func TestAChatAnswerInABatchIsDeliveredOnce(t *testing.T) {
@@ -106,5 +112,5 @@ func TestAChatAnswerInABatchIsDeliveredOnce(t *testing.T) {
 		answers := unbatch(t, s.post(batch(testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`), ping), version, "").Body, 2)
 		equal(t, "chat", answers[0].ToolResult(t).Outcome(), "ok")
 	}
-	equal(t, "questions put to Bot Army", s.army.Handled(standin.SubjectChat), 2)
+	equal(t, "questions put to Bot Army", s.Army.Handled(standin.SubjectChat), 2)
 }

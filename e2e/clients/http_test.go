@@ -2,11 +2,13 @@ package clients
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
 )
 
 func TestPathsAreServedOrRefusedAndNeverRedirected(t *testing.T) {
@@ -142,14 +144,41 @@ func TestAClientThatHasOnlyAURL(t *testing.T) {
 
 func TestOriginsByDefault(t *testing.T) {
 	testOrigins(t, "",
-		[]string{"http://localhost:6274", "https://127.0.0.1", "http://[::1]:80"},
-		[]string{"https://name.ngrok.app", "null", "loopback", "http://localhost.example", "http://localhost@other.example", "http://127.0.0.1.example"})
+		[]string{"http://localhost:6274", "https://127.0.0.1", "http://[::1]:80", "https://claude.ai", "https://chatgpt.com", "https://claude.ai/"},
+		[]string{"https://name.ngrok.app", "null", "loopback", "http://localhost.example", "http://localhost@other.example", "http://127.0.0.1.example",
+			"http://claude.ai", "https://claude.ai.example", "https://claude.ai/path", "file://localhost"})
 }
 
 func TestOriginsThatAreListed(t *testing.T) {
-	testOrigins(t, "https://app.example",
-		[]string{"https://app.example", "https://APP.example"},
-		[]string{"http://app.example", "https://app.example:444", "https://app.example.org", "http://localhost"})
+	const extension, addOn = "chrome-extension://abcdefghijklmnopabcdefghijklmnop", "moz-extension://0F8FAD5B-D9CB-469F-A165-70867728950E"
+	testOrigins(t, "https://app.example,tauri://localhost,"+extension+","+addOn,
+		[]string{"https://app.example", "https://APP.example", "tauri://localhost", extension, addOn},
+		[]string{"http://app.example", "https://app.example:444", "https://app.example.org", "http://localhost", "https://claude.ai"})
+}
+
+func TestARefusedOriginIsNamedInTheLog(t *testing.T) {
+	s := startSite(t, nil)
+	for _, origin := range []string{"https://console.vendor.example", "chrome-extension://abcdefghijklmnopabcdefghijklmnop"} {
+		s.post(ping, "Origin", origin)
+		s.AwaitLog("refused", "reason", "origin_not_allowed", "detail", "Origin "+origin)
+	}
+	equal(t, "an empty Origin", s.read(s.dial("POST /mcp HTTP/1.1", ping, "Origin: ", fmt.Sprint("Content-Length: ", len(ping)))).body(), pong)
+}
+
+func TestAClientThatHalfClosesGetsItsAnswerOrAnError(t *testing.T) {
+	s := startSite(t, nil)
+	s.Army.Hold(standin.SubjectRoll)
+	halfClosed := func(body string) *rawStream {
+		conn := s.dial("POST /mcp HTTP/1.1", body, fmt.Sprint("Content-Length: ", len(body)))
+		testbed.Check(t, conn.(*net.TCPConn).CloseWrite())
+		return s.read(conn)
+	}
+	equal(t, "a ping", halfClosed(ping).body(), pong)
+	for _, body := range []string{roll(1), batch(ping, roll(2))} {
+		response := halfClosed(body)
+		equal(t, body, response.StatusCode, http.StatusBadRequest)
+		contains(t, response.body(), `"reason":"cancelled"`, "both directions")
+	}
 }
 
 func testOrigins(t *testing.T, setting string, allowed, refused []string) {
@@ -158,8 +187,8 @@ func testOrigins(t *testing.T, setting string, allowed, refused []string) {
 		r := s.post(ping, "Origin", origin)
 		wantPong(t, origin, r)
 		equal(t, "CORS", r.Header.Get("Access-Control-Allow-Origin"), origin)
-		preflight := s.client("Origin", origin, "Authorization", "").Do(http.MethodOptions, "/mcp", "")
-		contains(t, preflight.Header.Get("Access-Control-Allow-Headers"), "Authorization", version, "Mcp-Method", "Mcp-Name")
+		preflight := s.client("Origin", origin, "Authorization", "", "Access-Control-Request-Headers", "x-vendor-trace, baggage").Do(http.MethodOptions, "/mcp", "")
+		contains(t, preflight.Header.Get("Access-Control-Allow-Headers"), "Authorization", version, "Mcp-Method", "Mcp-Name", "x-vendor-trace", "baggage")
 	}
 	endpoint := s.client().Open().Endpoint
 	for _, origin := range refused {

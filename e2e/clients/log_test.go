@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+
 	"aipibridge/e2e/testbed"
 )
 
@@ -17,7 +19,7 @@ func TestEachClientIsLoggedWithItsRevisionAndTransport(t *testing.T) {
 	s.post(statelessRequest("server/discover"), routed("server/discover")...)
 	s.AwaitLog("connected", "transport", "mcp", "revision", stateless, "client_name", "modern", "client_version", "2")
 
-	s.client().RPC("initialize", `{"protocolVersion":"2025-06-18","clientInfo":{"version":1.5,"name":"two\nlines`+strings.Repeat("!", 5000)+`"}}`)
+	s.client().RPC("initialize", `{"protocolVersion":"2025-06-18","clientInfo":{"version":1.5,"name":"two\nlines`+strings.Repeat(" !", 2500)+`"}}`)
 	if name := s.AwaitLog("connected", "revision", "2025-06-18")["client_name"]; !strings.HasPrefix(name, "two\nlines") || len(name) > 100 {
 		t.Errorf("an odd client is logged as %q", name)
 	}
@@ -32,6 +34,42 @@ func TestAStreamIsLoggedEvenIfItsClientSaysNothing(t *testing.T) {
 	_, sessionID, _ := strings.Cut(endpoint, "=")
 	resumeKey, _, _ := strings.Cut(id, ".")
 	omits(t, s.Stop().Stderr, sessionID, resumeKey)
+}
+
+func TestANameThatAClientChoseCarriesNoSecretIntoTheLog(t *testing.T) {
+	s := startSite(t, nil)
+	// The bridge's own token, and one that it does not know.
+	secrets := []string{testbed.Token, "9f86d081884c7d659a2feaa0c55ad015"}
+	for _, secret := range secrets {
+		s.client(secret, "x").Do(http.MethodGet, "/nowhere", "")
+		s.post(ping, secret, "x", "Origin", "https://"+secret)
+		s.client().Do(secret, "/mcp", "")
+		s.client().RPC(secret, `{"name":"`+secret+`"}`)
+		s.client().RPC("tools/call", `{"name":"`+secret+`"}`)
+		s.client().Open().RPC("initialize", `{"protocolVersion":"`+secret+`","clientInfo":{"name":"`+secret+`","version":"`+secret+`"}}`)
+	}
+	page := testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body
+	shown := strings.ToLower(page + s.Stop().Stderr)
+	equal(t, "refusals", len(s.Log("refused")), 5*len(secrets))
+	omits(t, shown, strings.ToLower(secrets[0]), secrets[1])
+}
+
+func TestRoutineRefusalsAreMarked(t *testing.T) {
+	s := startSite(t, nil)
+	for request, routine := range map[string]bool{
+		"GET /favicon.ico": true, "GET /.well-known/openid-configuration": true, "POST /sse": true, "GET /mcp": true, "DELETE /mcp": true,
+		"GET /events": false, "PUT /mcp": false, "GET /sse": false,
+	} {
+		method, path, _ := strings.Cut(request, " ")
+		s.Client("").Do(method, path, "")
+		var status struct {
+			Refusals []struct {
+				Routine bool `json:"routine"`
+			} `json:"refusals"`
+		}
+		testbed.Check(t, json.Unmarshal([]byte(testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body), &status))
+		equal(t, request, status.Refusals[0].Routine, routine)
+	}
 }
 
 func TestEachRefusalIsLoggedWithHeaderNamesAndNoValues(t *testing.T) {
@@ -65,8 +103,8 @@ func TestEachRefusalIsLoggedWithHeaderNamesAndNoValues(t *testing.T) {
 	logged("unsupported_revision")
 	s.post(statelessRequest("tools/list"), routed(secret)...)
 	logged("header_mismatch", "Mcp-Method")
-	s.client().Open().RPC("resources/list", `{}`)
-	logged("unknown_method", "resources/list")
+	s.client().Open().RPC("resources/read", `{}`)
+	logged("unknown_method", "resources/read")
 	s.post(testbed.CallRequest(1, "gtd_task_update", `{"title":"`+secret+`"}`))
 	logged("unknown_tool", "gtd_task_update")
 

@@ -112,7 +112,7 @@ func TestNotificationsAndResponsesGet202AndNothingElse(t *testing.T) {
 	}
 	stream.Send(ping)
 	equal(t, "the first message on the stream", stream.Next().Raw, pong)
-	equal(t, "creates", s.army.Handled(standin.SubjectCreate), 0)
+	equal(t, "creates", s.Army.Handled(standin.SubjectCreate), 0)
 }
 
 func TestWhatIsNotAMessageGets400(t *testing.T) {
@@ -148,7 +148,7 @@ func TestWhatIsNotAMessageGets400(t *testing.T) {
 	}
 	wantPong(t, "32 levels", s.post(testbed.Request(1, "ping", `{"x":`+strings.Repeat("[", 30)+strings.Repeat("]", 30)+`,"y":{}}`)))
 	equal(t, "the stream afterwards", string(stream.RPC("ping", `{}`).Result), `{}`)
-	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 0)
+	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
 }
 
 func TestAWrongRequestIsAnsweredInBand(t *testing.T) {
@@ -156,15 +156,15 @@ func TestAWrongRequestIsAnsweredInBand(t *testing.T) {
 	c := s.client()
 	stream := c.Open()
 	for request, code := range map[string]int{
-		`resources/list {}`: -32601, `prompts/list {}`: -32601, `logging/setLevel {}`: -32601, `Tools/List {}`: -32601,
-		`tools/list {"cursor":"x"}`: -32602, `tools/list []`: -32602, `tools/call {}`: -32602, `tools/call {"name":1}`: -32602,
+		`resources/read {}`: -32601, `prompts/get {}`: -32601, `logging/setLevel {}`: -32601, `Tools/List {}`: -32601,
+		`tools/list {"cursor":"x"}`: -32602, `tools/list [1]`: -32602, `tools/call {}`: -32602, `tools/call {"name":1}`: -32602,
 		`tools/call {"name":"gtd_task_update"}`: -32602, `tools/call {"Name":"gtd_task_list"}`: -32602,
-		`tools/call {"name":"gtd_task_list","arguments":"{}"}`: -32602,
+		`tools/call {"name":"gtd_task_list","arguments":[{}]}`: -32602,
 	} {
 		method, params, _ := strings.Cut(request, " ")
 		wantError(t, request, c.RPC(method, params), code, "1")
 		onStream := stream.RPC(method, params)
 		wantError(t, request, onStream, code, string(onStream.ID))
 	}
-	equal(t, "lists", s.army.Handled(standin.SubjectList), 0)
+	equal(t, "lists", s.Army.Handled(standin.SubjectList), 0)
 }

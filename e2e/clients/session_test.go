@@ -39,13 +39,13 @@ func cancel(id string) string {
 
 func TestASlowCallHoldsUpNoOther(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site, c conversation, _ *testbed.Process) {
-		release := s.hold(standin.SubjectRoll)
+		release := s.Army.Hold(standin.SubjectRoll)
 		const calls = 8
 		for id := range calls {
 			// Over SSE each gets its 202 while Bot Army is silent.
 			c.Send(testbed.CallRequest(100+id, "random_roll", fmt.Sprintf(`{"notation":"d6+%d"}`, 100+id)))
 		}
-		s.awaitRequests(standin.SubjectRoll, calls)
+		s.AwaitHandled(standin.SubjectRoll, calls)
 		c.Send(testbed.CallRequest(1, "gtd_task_list", `{}`))
 		equal(t, "the first answer", string(c.Next().ID), "1")
 		release()
@@ -61,10 +61,10 @@ func TestASlowCallHoldsUpNoOther(t *testing.T) {
 
 func TestACancelledCallEndsUnanswered(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *site, c conversation, log *testbed.Process) {
-		release := s.hold(standin.SubjectRoll)
+		release := s.Army.Hold(standin.SubjectRoll)
 		c.Send(roll(5))
 		c.Send(strings.Replace(roll(5), `"id":5`, `"id":"5"`, 1))
-		s.awaitRequests(standin.SubjectRoll, 2)
+		s.AwaitHandled(standin.SubjectRoll, 2)
 		c.Send(cancel(`"\u0035"`))
 		c.Send(cancel(`6`))
 		log.AwaitLog("call", "outcome", "cancelled")
@@ -78,12 +78,12 @@ func TestACancelledCallEndsUnanswered(t *testing.T) {
 
 func TestOneClientCannotCancelOrHearAnothersCall(t *testing.T) {
 	s := startSite(t, nil)
-	release := s.hold(standin.SubjectRoll)
+	release := s.Army.Hold(standin.SubjectRoll)
 	first, second := s.client().Connect(), s.client().Connect()
 	first.Send(testbed.CallRequest(1, "random_roll", `{"notation":"d8"}`))
 	second.Send(testbed.CallRequest(1, "random_roll", `{"notation":"d12"}`))
 	direct := s.dial("POST /mcp HTTP/1.1", roll(1), fmt.Sprint("Content-Length: ", len(roll(1))))
-	s.awaitRequests(standin.SubjectRoll, 3)
+	s.AwaitHandled(standin.SubjectRoll, 3)
 	s.client().Connect().Send(cancel(`1`))
 	equal(t, "a cancellation on /mcp", s.post(cancel(`1`)).Status, http.StatusAccepted)
 	release()
@@ -96,7 +96,7 @@ func TestOneClientCannotCancelOrHearAnothersCall(t *testing.T) {
 // slowChat makes chat jobs last until finish is called.
 func (s *site) slowChat() (finish func()) {
 	var finished atomic.Bool
-	s.army.Intercept(standin.SubjectJobStatus, func(request *nats.Msg, reply []byte) {
+	s.Army.Intercept(standin.SubjectJobStatus, func(request *nats.Msg, reply []byte) {
 		if !finished.Load() {
 			reply = []byte(`{"ok":true,"status":"processing"}`)
 		}
@@ -133,9 +133,9 @@ func TestProgressInASession(t *testing.T) {
 			c.Send(chatWithProgress(token))
 			wantProgress(t, token, c.Next, finish)
 		}
-		finish, polls := s.slowChat(), s.army.Handled(standin.SubjectJobStatus)
+		finish, polls := s.slowChat(), s.Army.Handled(standin.SubjectJobStatus)
 		c.Send(chatWithProgress(`null`))
-		testbed.Eventually(t, "the job is polled twice", func() bool { return s.army.Handled(standin.SubjectJobStatus) >= polls+2 })
+		testbed.Eventually(t, "the job is polled twice", func() bool { return s.Army.Handled(standin.SubjectJobStatus) >= polls+2 })
 		finish()
 		equal(t, "the first message of a call with no token", string(c.Next().ID), "1")
 	})
@@ -150,9 +150,9 @@ func TestProgressOnStreamableHTTP(t *testing.T) {
 		return testbed.ParseMessage(t, data)
 	}, finish)
 
-	finish, polls := s.slowChat(), s.army.Handled(standin.SubjectJobStatus)
+	finish, polls := s.slowChat(), s.Army.Handled(standin.SubjectJobStatus)
 	plain := s.dial("POST /mcp HTTP/1.1", body, "Accept: application/json", fmt.Sprint("Content-Length: ", len(body)))
-	testbed.Eventually(t, "the job is polled twice", func() bool { return s.army.Handled(standin.SubjectJobStatus) >= polls+2 })
+	testbed.Eventually(t, "the job is polled twice", func() bool { return s.Army.Handled(standin.SubjectJobStatus) >= polls+2 })
 	finish()
 	answer, _ := s.read(plain).lines.ReadString('\n')
 	equal(t, "for a client that takes only JSON", testbed.ParseMessage(t, answer).ToolResult(t).Outcome(), "ok")

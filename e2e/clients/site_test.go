@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -22,32 +21,28 @@ const (
 	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
 	version     = "MCP-Protocol-Version"
 	stateless   = "2026-07-28"
+	oneDie      = `{"notation":"d6"}`
 )
 
-func roll(id int) string { return testbed.CallRequest(id, "random_roll", `{"notation":"d6"}`) }
+func roll(id int) string { return testbed.CallRequest(id, "random_roll", oneDie) }
 
-// A site is a bridge with Bot Army behind it.
-type site struct {
-	*testbed.Bridge
-	t      *testing.T
-	broker *testbed.Broker
-	army   *standin.Army
+// A site is a rig that can be spoken to in raw HTTP.
+type site struct{ *testbed.Rig }
+
+func startRig(t *testing.T, options testbed.Options) *site {
+	t.Parallel()
+	return &site{testbed.StartRig(t, options)}
 }
 
+// startSite lets a held call wait as long as the test needs.
 func startSite(t *testing.T, env testbed.Env, tasks ...standin.Task) *site {
-	s := startArmy(t, tasks...)
-	roomy := testbed.Env{"RATE_LIMIT": "10000", "TIMEOUT": "1m"}
-	maps.Copy(roomy, env)
-	s.Bridge = testbed.StartBridge(t, s.broker, roomy)
-	return s
+	patient := testbed.Env{"TIMEOUT": "1m"}
+	maps.Copy(patient, env)
+	return startRig(t, testbed.Options{Env: patient, Unlimited: true, Army: standin.Options{Tasks: tasks}})
 }
 
 // startArmy is for tests that start no server.
-func startArmy(t *testing.T, tasks ...standin.Task) *site {
-	t.Parallel()
-	broker := testbed.StartBroker(t)
-	return &site{t: t, broker: broker, army: broker.StartArmy(standin.Options{Tasks: tasks})}
-}
+func startArmy(t *testing.T) *site { return startRig(t, testbed.Options{NoBridge: true}) }
 
 // client has the token, and these headers, given as name and value in turn, in
 // place of the usual ones. An empty value removes one, and a repeated name repeats it.
@@ -65,63 +60,51 @@ func (s *site) client(headers ...string) *testbed.Client {
 }
 
 func (s *site) post(body string, headers ...string) testbed.Response {
-	s.t.Helper()
+	s.T.Helper()
 	return s.client(headers...).Do(http.MethodPost, "/mcp", body)
-}
-
-// hold keeps back a subject's replies until release is called.
-func (s *site) hold(subject string) (release func()) {
-	released := make(chan struct{})
-	s.army.Intercept(subject, standin.Hold(released))
-	release = sync.OnceFunc(func() { close(released) })
-	s.t.Cleanup(release)
-	return release
-}
-
-func (s *site) awaitRequests(subject string, n int) {
-	s.t.Helper()
-	testbed.Eventually(s.t, "Bot Army has the requests", func() bool { return s.army.Handled(subject) == n })
 }
 
 // A rawStream is a response read line by line, comments and all.
 type rawStream struct {
 	*http.Response
-	t     *testing.T
+	t     testing.TB
 	conn  net.Conn
 	lines *bufio.Reader
 }
 
 // dial sends a request line with the token and these header lines, and reads no response yet.
 func (s *site) dial(requestLine, body string, headers ...string) net.Conn {
-	s.t.Helper()
+	s.T.Helper()
 	conn, err := net.Dial("tcp", s.Addr)
-	must(s.t, err)
-	s.t.Cleanup(func() { conn.Close() })
-	must(s.t, conn.SetDeadline(time.Now().Add(2*testbed.Patience)))
+	testbed.Check(s.T, err)
+	s.T.Cleanup(func() { conn.Close() })
+	testbed.Check(s.T, conn.SetDeadline(time.Now().Add(2*testbed.Patience)))
 	head := append([]string{requestLine, "Host: name.ngrok.app", "Authorization: Bearer " + testbed.Token}, headers...)
 	_, err = io.WriteString(conn, strings.Join(head, "\r\n")+"\r\n\r\n"+body)
-	must(s.t, err)
+	testbed.Check(s.T, err)
 	return conn
 }
 
 func (s *site) read(conn net.Conn) *rawStream {
-	s.t.Helper()
+	s.T.Helper()
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(s.t, err)
-	return &rawStream{response, s.t, conn, bufio.NewReader(response.Body)}
+	testbed.Check(s.T, err)
+	return &rawStream{response, s.T, conn, bufio.NewReader(response.Body)}
 }
 
 func (s *site) open(headers ...string) *rawStream {
-	s.t.Helper()
+	s.T.Helper()
 	return s.read(s.dial("GET /sse HTTP/1.1", "", headers...))
 }
+
+func (r *rawStream) body() string { return string(testbed.Must(io.ReadAll(r.lines))) }
 
 // block returns the lines up to the next empty one.
 func (r *rawStream) block() (text string) {
 	r.t.Helper()
 	for {
 		line, err := r.lines.ReadString('\n')
-		must(r.t, err)
+		testbed.Check(r.t, err)
 		if line == "\n" {
 			return text
 		}
@@ -143,14 +126,7 @@ func (r *rawStream) event(name string) (data, id string) {
 	return data, id
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)

@@ -44,7 +44,7 @@ func TestAWholeResponseFitsMaxResultBytes(t *testing.T) {
 	for _, limit := range []int{1024, 8000} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			s := startSite(t, testbed.Env{"MAX_RESULT_BYTES": fmt.Sprint(limit)}, tasks...)
-			s.army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"`+strings.Repeat(`\"\u2028é`, 5000)+`"}`))
+			s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"`+strings.Repeat(`\"\u2028é`, 5000)+`"}`))
 			for _, revision := range revisions {
 				for tool, arguments := range map[string]string{
 					"gtd_task_list": `{"limit":60}`, "gtd_task_search": `{"query":"gate"}`, "bridge_chat": `{"query":"News?"}`,

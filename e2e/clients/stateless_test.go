@@ -95,21 +95,21 @@ func TestStatelessChecks(t *testing.T) {
 		equal(t, batch, r.Status, http.StatusBadRequest)
 		wantError(t, batch, testbed.ParseMessage(t, r.Body), -32600, "")
 	}
-	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 0)
+	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
 }
 
 func TestOlderRevisionsGoByTheBodyWhateverTheHeadersSay(t *testing.T) {
 	s := startSite(t, nil)
 	contains(t, s.post(roll(1), "Mcp-Method", "tools/call", "Mcp-Name", "gtd_task_list").Body, `"rolls"`)
-	equal(t, "lists", s.army.Handled(standin.SubjectList), 0)
+	equal(t, "lists", s.Army.Handled(standin.SubjectList), 0)
 }
 
 func TestHangingUpCancelsACall(t *testing.T) {
 	s := startSite(t, nil)
-	s.hold(standin.SubjectRoll)
+	s.Army.Hold(standin.SubjectRoll)
 	body := statelessCall("random_roll", `{"notation":"d6"}`)
 	conn := s.dial("POST /mcp HTTP/1.1", body, version+": "+stateless, "Mcp-Method: tools/call", "Mcp-Name: random_roll", fmt.Sprint("Content-Length: ", len(body)))
-	s.awaitRequests(standin.SubjectRoll, 1)
+	s.AwaitHandled(standin.SubjectRoll, 1)
 	conn.Close()
 	s.AwaitLog("call", "outcome", "cancelled")
 }

@@ -16,24 +16,24 @@ import (
 // A pipe is a running `bridge stdio`.
 type pipe struct {
 	*testbed.Process
-	t    *testing.T
+	t    testing.TB
 	in   io.WriteCloser
 	read int // bytes of its output
 }
 
 func (s *site) pipe(env testbed.Env) *pipe {
-	settings := testbed.Env{"NATS_URL": s.broker.URL, "TIMEOUT": "1m"}
+	settings := testbed.Env{"NATS_URL": s.Broker.URL, "TIMEOUT": "1m"}
 	maps.Copy(settings, env)
-	cmd := testbed.Command(s.t, "bridge", settings, "stdio")
+	cmd := testbed.Command(s.T, "bridge", settings, "stdio")
 	in, err := cmd.StdinPipe()
-	must(s.t, err)
-	return &pipe{Process: testbed.Start(s.t, cmd), t: s.t, in: in}
+	testbed.Check(s.T, err)
+	return &pipe{Process: testbed.Start(s.T, cmd), t: s.T, in: in}
 }
 
 func (p *pipe) write(text string) {
 	p.t.Helper()
 	_, err := io.WriteString(p.in, text)
-	must(p.t, err)
+	testbed.Check(p.t, err)
 }
 
 func (p *pipe) Send(body string) { p.write(body + "\n") }
@@ -62,7 +62,7 @@ func (p *pipe) ask(body string) testbed.Message {
 // end closes the input and returns the lines not yet read.
 func (p *pipe) end() []string {
 	p.t.Helper()
-	must(p.t, p.in.Close())
+	testbed.Check(p.t, p.in.Close())
 	out := p.Wait()
 	equal(p.t, "the exit status", out.Code, 0)
 	return slices.Collect(strings.Lines(out.Stdout[p.read:]))
@@ -108,26 +108,27 @@ func TestStdioDecidesTheEraOfEachMessage(t *testing.T) {
 func TestStdioAnswersEveryRequestThatIsOverTheRate(t *testing.T) {
 	s := startArmy(t)
 	p := s.pipe(testbed.Env{"RATE_LIMIT": "1"}) // so at most three at once
-	p.Send(batch(roll(1), ping, initialized, initialized))
+	wantError(t, "more than the burst", p.ask(batch(roll(1), ping, initialized, initialized)), -32600, "")
+	p.Send(batch(initialized, initialized) + "\n" + batch(roll(1), ping, initialized))
 	answers := unbatch(t, p.line(), 2)
 	equal(t, "a call", answers[0].ToolResult(t).Outcome(), "rate_limited")
 	wantError(t, "a ping", answers[1], 429, "1")
 	for id := range 10 {
 		wantError(t, "a bad request", p.ask(fmt.Sprintf(`{"id":%d}`, id)), -32600, fmt.Sprint(id))
 	}
-	equal(t, "rolls", s.army.Handled(standin.SubjectRoll), 0)
+	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
 }
 
 func TestStdioFinishesItsCallsOnSIGTERM(t *testing.T) {
 	s := startArmy(t)
 	p := s.pipe(nil)
-	release := s.hold(standin.SubjectCreate)
+	release := s.Army.Hold(standin.SubjectCreate)
 	p.Send(testbed.CallRequest(1, "gtd_task_create", `{"title":"Oil the gate"}`))
-	s.awaitRequests(standin.SubjectCreate, 1)
+	s.AwaitHandled(standin.SubjectCreate, 1)
 	p.Signal(syscall.SIGTERM)
 	release()
 	equal(t, "the exit status, with the input still open", p.Wait().Code, 0)
-	contains(t, p.Next().ToolResult(t).Text, s.army.Tasks()[0].ID)
+	p.Next().ToolResult(t).Want(t, "ok", s.Army.Tasks()[0].ID[:8])
 }
 
 func TestStdioWithoutABroker(t *testing.T) {

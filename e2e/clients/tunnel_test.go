@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -9,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
@@ -47,6 +45,20 @@ func TestAPathPrefix(t *testing.T) {
 	}
 }
 
+func TestAProxyThatTurnsThePublicURLIntoTheRoot(t *testing.T) {
+	t.Parallel()
+	behindProxy := func(t *testing.T, route string) *testbed.Client {
+		s := startSite(t, testbed.Env{"PUBLIC_URL": "https://name.ngrok.app/bridge" + route})
+		wantPong(t, "the usual path", s.client().Do(http.MethodPost, "/bridge/mcp", ping))
+		equal(t, "the root without a token", s.Client("").Do(map[string]string{"/mcp": "POST", "/sse": "GET"}[route], "/", "").Status, http.StatusUnauthorized)
+		proxy := httptest.NewServer(http.StripPrefix("/bridge"+route, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Addr})))
+		t.Cleanup(proxy.Close)
+		return testbed.NewClient(t, proxy.URL+"/bridge", testbed.Token)
+	}
+	t.Run("mcp", func(t *testing.T) { behindProxy(t, "/mcp").Call("random_roll", oneDie).Want(t, "ok") })
+	t.Run("sse", func(t *testing.T) { behindProxy(t, "/sse").Connect().Call("random_roll", oneDie).Want(t, "ok") })
+}
+
 func TestAStreamTellsProxiesNotToHoldItBack(t *testing.T) {
 	s := startSite(t, nil)
 	// nginx speaks HTTP/1.0 to its upstream unless told otherwise.
@@ -75,31 +87,12 @@ func TestHeartbeatsAreCommentsAndFollowTheEndpoint(t *testing.T) {
 	}
 }
 
-func TestStreamsAndCallsOutliveTheLimitsOnARequest(t *testing.T) {
-	s := startSite(t, nil)
-	release := s.hold(standin.SubjectRoll)
-	stream := s.open()
-	endpoint, _ := stream.event("endpoint")
-	s.client().Do(http.MethodPost, endpoint, roll(1))
-	direct := s.dial("POST /mcp HTTP/1.1", roll(2), fmt.Sprint("Content-Length: ", len(roll(2))))
-	s.awaitRequests(standin.SubjectRoll, 2)
-
-	// The first heartbeat comes at 15 s, which is also the longest deadline of a request.
-	contains(t, stream.block(), ": heartbeat")
-	time.Sleep(time.Second)
-	release()
-	answer, _ := stream.event("message")
-	equal(t, "on the stream", testbed.ParseMessage(t, answer).ToolResult(t).Outcome(), "ok")
-	answer, _ = s.read(direct).lines.ReadString('\n')
-	equal(t, "on /mcp", testbed.ParseMessage(t, answer).ToolResult(t).Outcome(), "ok")
-}
-
 func TestAnEventIsOneLineToEveryReader(t *testing.T) {
 	// All that Python's splitlines and JavaScript take for the end of a line.
 	const breaks = "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
 	const text = "a" + breaks + "\n\ndata: b"
 	s := startSite(t, nil)
-	s.army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"a\n\r\u000b\f\u001c\u001d\u001e`+"\u0085\u2028\u2029"+`\n\ndata: b"}`))
+	s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"a\n\r\u000b\f\u001c\u001d\u001e`+"\u0085\u2028\u2029"+`\n\ndata: b"}`))
 	request := "{\r\n\"jsonrpc\":\"2.0\",\"id\":\n\"\u2028\"\n,\"method\":\"tools/call\",\"params\":{\"name\":\"bridge_chat\",\"arguments\":{\"query\":\"q\"}}}"
 
 	stream := s.open()

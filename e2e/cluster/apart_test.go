@@ -9,9 +9,9 @@ import (
 
 func TestARelayedWriteCountsOnTheReplicaThatHoldsTheStream(t *testing.T) {
 	p := startPair(t, testbed.Env{"WRITE_LIMIT": "1"})
-	want(t, p.across(testbed.Token).Call(create, milk), "ok")
-	want(t, p.a.Client(testbed.Token).Call(create, `{"title":"Buy eggs"}`), "rate_limited")
-	want(t, p.b.Client(testbed.Token).Call(create, `{"title":"Buy eggs"}`), "ok")
+	p.across(testbed.Token).Call(create, milk).Want(t, "ok")
+	p.a.Client(testbed.Token).Call(create, `{"title":"Buy eggs"}`).Want(t, "rate_limited")
+	p.b.Client(testbed.Token).Call(create, `{"title":"Buy eggs"}`).Want(t, "ok")
 }
 
 func TestAStreamResumesOnlyOnItsOwnReplica(t *testing.T) {
@@ -30,6 +30,6 @@ func TestReplicasWithDifferentInboxesRunNothingForEachOther(t *testing.T) {
 	p := startPair(t, nil)
 	stream := p.a.Client(testbed.Token).Connect()
 	odd := launch(t, p.broker.URL, testbed.Env{"NATS_INBOX_PREFIX": "_ELSEWHERE"})
-	wantNoSession(t, odd.Client(testbed.Token).Do(http.MethodPost, stream.Endpoint, testbed.CallRequest(1, create, milk)))
+	wantUnreachable(t, odd.Client(testbed.Token).Do(http.MethodPost, stream.Endpoint, testbed.CallRequest(1, create, milk)))
 	wantTasks(t, p.army, 0)
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"aipibridge/e2e/testbed"
@@ -28,6 +26,11 @@ func launch(t *testing.T, natsURL string, env testbed.Env) *testbed.Bridge {
 	replica := testbed.LaunchBridge(t, all)
 	replica.AwaitReady()
 	return replica
+}
+
+// withCaller names a callers file whose one caller, hall, has this entry.
+func withCaller(t *testing.T, entry string) testbed.Env {
+	return testbed.Env{"CALLERS_FILE": testbed.TempFile(t, testbed.CallersFile(map[string]string{"hall": entry}))}
 }
 
 // pair is two replicas on one broker.
@@ -51,14 +54,6 @@ func (p pair) across(token string) *testbed.Stream {
 	return stream
 }
 
-func want(t *testing.T, result testbed.Result, outcome string) testbed.Result {
-	t.Helper()
-	if result.Outcome() != outcome {
-		t.Fatalf("got %q, want %s", result.Text, outcome)
-	}
-	return result
-}
-
 func wantTasks(t *testing.T, army *standin.Army, n int) {
 	t.Helper()
 	if got := len(army.Tasks()); got != n {
@@ -71,17 +66,9 @@ func awaitTasks(t *testing.T, army *standin.Army, n int) {
 	testbed.Eventually(t, "Bot Army has the tasks", func() bool { return len(army.Tasks()) >= n })
 }
 
-func holdReplies(t *testing.T, army *standin.Army) (release func()) {
-	gate := make(chan struct{})
-	army.Intercept(standin.SubjectCreate, standin.Hold(gate))
-	release = sync.OnceFunc(func() { close(gate) })
-	t.Cleanup(release)
-	return release
-}
-
 func TestAWriteHappensOnceAcrossReplicas(t *testing.T) {
 	p := startPair(t, nil)
-	first := want(t, p.across(testbed.Token).Call(create, milk), "ok")
+	first := p.across(testbed.Token).Call(create, milk).Want(t, "ok")
 	for _, replica := range []*testbed.Bridge{p.a, p.b} {
 		if again := replica.Client(testbed.Token).Call(create, milk); !again.Data.Repeat || again.Data.TaskID != first.Data.TaskID {
 			t.Fatalf("got %+v, want a repeat of %+v", again, first)
@@ -89,18 +76,18 @@ func TestAWriteHappensOnceAcrossReplicas(t *testing.T) {
 	}
 	wantTasks(t, p.army, 1)
 
-	want(t, p.b.Client(testbed.Token).Call("gtd_task_complete", fmt.Sprintf(`{"task_id":%q}`, first.Data.TaskID)), "ok")
-	want(t, p.a.Client(testbed.Token).Call(create, milk), "ok")
+	p.b.Client(testbed.Token).Call("gtd_task_complete", fmt.Sprintf(`{"task_id":%q}`, first.Data.TaskID)).Want(t, "ok")
+	p.a.Client(testbed.Token).Call(create, milk).Want(t, "ok")
 	wantTasks(t, p.army, 2)
 }
 
 func TestAWriteIsNotRepeatedWhenItsSenderDies(t *testing.T) {
 	p := startPair(t, testbed.Env{"TIMEOUT": "2s"})
-	holdReplies(t, p.army)
+	p.army.Hold(standin.SubjectCreate)
 	p.a.Client(testbed.Token).Connect().Send(testbed.CallRequest(1, create, milk))
 	awaitTasks(t, p.army, 1)
 	p.a.Kill()
-	want(t, p.b.Client(testbed.Token).Call(create, milk), "outcome_unknown")
+	p.b.Client(testbed.Token).Call(create, milk).Want(t, "outcome_unknown")
 	wantTasks(t, p.army, 1)
 }
 
@@ -111,29 +98,30 @@ func wantNoSession(t *testing.T, response testbed.Response) {
 	}
 }
 
-func TestADeadReplicasSessionIsNotFound(t *testing.T) {
-	// A watcher turns the broker's "no responders" into silence.
-	for name, watched := range map[string]bool{"alone": false, "with a watcher on every subject": true} {
-		t.Run(name, func(t *testing.T) {
-			p := startPair(t, nil)
-			if watched {
-				watch(t, p.broker)
-			}
-			stream := p.across(testbed.Token)
-			p.a.Kill()
-			wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
-			p.a.Restart()
-			p.a.AwaitReady()
-			wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
-			wantTasks(t, p.army, 0)
-		})
+func wantUnreachable(t *testing.T, response testbed.Response) {
+	t.Helper()
+	if response.Status != http.StatusServiceUnavailable || response.Reason() != "relay_unavailable" || response.Header.Get("Retry-After") == "" {
+		t.Fatalf("got %d %s, want 503", response.Status, response.Body)
 	}
 }
 
+func TestADeadReplicasSessionIsNotFound(t *testing.T) {
+	p := startPair(t, nil)
+	stream := p.across(testbed.Token)
+	p.a.Kill()
+	wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
+	p.a.Restart()
+	p.a.AwaitReady()
+	wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
+
+	// A watcher on every subject turns the broker's "no responders" into silence, which proves nothing.
+	watch(t, p.broker)
+	wantUnreachable(t, stream.Post(testbed.CallRequest(1, create, milk)))
+	wantTasks(t, p.army, 0)
+}
+
 func TestASessionBelongsToItsCallerOnEveryReplica(t *testing.T) {
-	env := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
-	other := strings.TrimSpace(testbed.Run(t, env, "token", "new", "hall", "--tools", "all").Stdout)
-	p := startPair(t, env)
+	p, other := startPair(t, withCaller(t, "tools: all")), testbed.TokenOf("hall")
 	stream := p.across(testbed.Token)
 	call := testbed.CallRequest(1, create, milk)
 
@@ -152,8 +140,8 @@ func TestASessionBelongsToItsCallerOnEveryReplica(t *testing.T) {
 	wantTasks(t, p.army, 0)
 
 	// Nor is one caller's write a repeat of another's.
-	want(t, stream.Call(create, milk), "ok")
-	want(t, p.across(other).Call(create, milk), "ok")
+	stream.Call(create, milk).Want(t, "ok")
+	p.across(other).Call(create, milk).Want(t, "ok")
 	wantTasks(t, p.army, 2)
 }
 
@@ -174,8 +162,8 @@ func TestWithoutTheBucketWritesAreUnavailableAndReadsGoOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	stream := p.across(testbed.Token)
-	want(t, stream.Call(create, milk), "unavailable")
-	want(t, stream.Call("gtd_task_list", `{}`), "ok")
+	stream.Call(create, milk).Want(t, "unavailable")
+	stream.Call("gtd_task_list", `{}`).Want(t, "ok")
 	wantTasks(t, p.army, 0)
 
 	p.broker.Restart()

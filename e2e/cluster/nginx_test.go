@@ -127,7 +127,7 @@ func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {
 	}
 	for _, leaving := range f.replicas {
 		// Calls are in flight from every replica to a stream on every replica, and over /mcp.
-		release := holdReplies(t, f.army)
+		release := f.army.Hold(standin.SubjectCreate)
 		var streams []*testbed.Stream
 		var direct sync.WaitGroup
 		for _, owner := range f.replicas {
@@ -147,7 +147,7 @@ func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {
 		release()
 		for _, stream := range streams {
 			for range f.replicas {
-				want(t, stream.Next().ToolResult(t), "ok")
+				stream.Next().ToolResult(t).Want(t, "ok")
 			}
 		}
 		direct.Wait()

@@ -24,22 +24,15 @@ type watcher struct {
 func watch(t *testing.T, broker *testbed.Broker) watcher {
 	w := watcher{t, broker.Connect(nats.NoEcho()), make(chan *nats.Msg, 4096)}
 	_, err := w.conn.ChanSubscribe(">", w.messages)
-	w.check(err)
-	w.check(w.conn.Flush())
+	testbed.Check(w.t, err)
+	testbed.Check(w.t, w.conn.Flush())
 	return w
-}
-
-func (w watcher) check(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
 }
 
 // seen returns what has passed, apart from Bot Army's requests and replies, which
 // are plain text by Bot Army's design.
 func (w watcher) seen() (betweenReplicas, withArmy []*nats.Msg) {
-	w.check(w.conn.Flush())
+	testbed.Check(w.t, w.conn.Flush())
 	armyInboxes := map[string]bool{}
 	for len(w.messages) > 0 {
 		message := <-w.messages
@@ -75,9 +68,9 @@ func TestAWatcherLearnsNothingAndItsReplaysRunNothing(t *testing.T) {
 	p := startPair(t, nil)
 	w := watch(t, p.broker)
 	stream := p.across(testbed.Token)
-	first := want(t, stream.Call(create, `{"title":"See the dentist"}`), "ok")
-	want(t, stream.Call(create, `{"title":"See the dentist"}`), "ok")
-	want(t, stream.Call("random_roll", `{"notation":"d20"}`), "ok")
+	first := stream.Call(create, `{"title":"See the dentist"}`).Want(t, "ok")
+	stream.Call(create, `{"title":"See the dentist"}`).Want(t, "ok")
+	stream.Call("random_roll", `{"notation":"d20"}`).Want(t, "ok")
 
 	ours, armys := w.seen()
 	_, session, _ := strings.Cut(stream.Endpoint, "=")
@@ -88,12 +81,12 @@ func TestAWatcherLearnsNothingAndItsReplaysRunNothing(t *testing.T) {
 	for _, message := range ours {
 		family, _, _ := strings.Cut(message.Subject, ".")
 		families[family] = true
-		w.check(w.conn.PublishMsg(&nats.Msg{Subject: message.Subject, Reply: message.Reply, Header: message.Header, Data: message.Data}))
+		testbed.Check(w.t, w.conn.PublishMsg(&nats.Msg{Subject: message.Subject, Reply: message.Reply, Header: message.Header, Data: message.Data}))
 	}
 	if !families["aipi-bridge"] || !families["$KV"] {
 		t.Fatalf("the watcher did not see both the relay and the bucket: %v", families)
 	}
-	w.check(w.conn.Flush())
+	testbed.Check(w.t, w.conn.Flush())
 	time.Sleep(300 * time.Millisecond) // for a replay to do its harm
 
 	stream.Send(testbed.CallRequest(99, create, `{"title":"See the dentist"}`))

@@ -7,23 +7,26 @@ import (
 	"crypto/tls"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
-	"time"
 
 	"aipibridge/internal/telemetry"
+	"aipibridge/internal/watch"
 )
 
 // A Certificate is the listener's key pair, kept in step with its files.
 type Certificate struct {
 	certFile, keyFile string
-	certText, keyText []byte // as last read, whether or not they made a pair
+	first             []byte // the files as they were at start-up
 	current           atomic.Pointer[tls.Certificate]
 }
 
 // LoadCertificate reads the pair for the first time.
 func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
 	c := &Certificate{certFile: certFile, keyFile: keyFile}
-	if _, err := c.reload(); err != nil {
+	var err error
+	c.first, err = c.read()
+	if err = cmp.Or(err, c.use(c.first)); err != nil {
 		return nil, fmt.Errorf("TLS_CERT_FILE and TLS_KEY_FILE must hold a PEM certificate and its key: %w", err)
 	}
 	return c, nil
@@ -37,31 +40,25 @@ func (c *Certificate) Config() *tls.Config {
 	}
 }
 
-// Watch takes up a renewed pair until ctx ends. A broken one leaves the last good one
-// in use. It polls, since renewal tools swap links and folders as often as files.
+// Watch takes up a renewed pair until ctx ends. A broken one leaves the last good one in use.
 func (c *Certificate) Watch(ctx context.Context, recorder *telemetry.Recorder) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-		if changed, err := c.reload(); changed {
-			recorder.Reloaded("certificate", err)
-		}
-	}
+	watch.Poll(ctx, c.first, nil, c.read, func(pair []byte, err error) {
+		recorder.Reloaded("certificate", cmp.Or(err, c.use(pair)))
+	})
 }
 
-func (c *Certificate) reload() (changed bool, err error) {
-	certText, certErr := os.ReadFile(c.certFile)
-	keyText, keyErr := os.ReadFile(c.keyFile)
-	if c.current.Load() != nil && bytes.Equal(certText, c.certText) && bytes.Equal(keyText, c.keyText) {
-		return false, nil
+// read returns both files, with a zero byte between.
+func (c *Certificate) read() ([]byte, error) {
+	cert, certErr := os.ReadFile(c.certFile)
+	key, keyErr := os.ReadFile(c.keyFile)
+	return slices.Concat(cert, []byte{0}, key), cmp.Or(certErr, keyErr)
+}
+
+func (c *Certificate) use(pair []byte) error {
+	cert, key, _ := bytes.Cut(pair, []byte{0})
+	parsed, err := tls.X509KeyPair(cert, key)
+	if err == nil {
+		c.current.Store(&parsed)
 	}
-	c.certText, c.keyText = certText, keyText
-	pair, err := tls.X509KeyPair(certText, keyText)
-	if err = cmp.Or(certErr, keyErr, err); err == nil {
-		c.current.Store(&pair)
-	}
-	return true, err
+	return err
 }

@@ -1,21 +1,21 @@
-// Package edge is the public listener: its routes, its HTTP guards, and the SSE and
-// Streamable HTTP transports.
+// Package edge is the public listener: its routes, its limits on connections and
+// requests, and the HTTP side of the SSE and Streamable HTTP transports.
 package edge
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"log"
 	"net"
 	"net/http"
 	"net/netip"
-	"strings"
 	"time"
 
 	"aipibridge/internal/mcp"
-	"aipibridge/internal/outcome"
 	"aipibridge/internal/relay"
+	"aipibridge/internal/sse"
 	"aipibridge/internal/sseauth"
 	"aipibridge/internal/telemetry"
 )
@@ -25,18 +25,20 @@ const (
 	headerTimeout  = 5 * time.Second
 	requestTimeout = 10 * time.Second
 	writeTimeout   = 5 * time.Second
-	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 16 << 10
+	// A proxy must close an idle connection first, or it may send a request just as the
+	// bridge closes. Common ones wait between one and fifteen minutes.
+	idleTimeout = 16 * time.Minute
+	// closeTimeout is how long the last responses may take to leave at shutdown.
+	closeTimeout = 250 * time.Millisecond
 )
 
-// Loopback stands for every origin on this machine in AllowedOrigins.
-const Loopback = "loopback"
-
-// Options are the parts that a Server stands on.
+// Options are the settings and parts that a Server stands on.
 type Options struct {
-	PublicURL      string   // as the operator gave it, or ""
+	PublicURL      string   // unused
 	PathPrefix     string   // under which the routes are published
-	AllowedOrigins []string // exact origins, and Loopback
+	RootRoute      string   // the route that PUBLIC_URL ends in, if any, which a proxy may turn into "/"
+	AllowedOrigins []string // exact origins in lower case, and Loopback
 	TrustedProxies []netip.Prefix
 	Heartbeat      time.Duration
 	MaxConnections int
@@ -54,15 +56,17 @@ type Options struct {
 type Server struct {
 	Options
 
-	http     http.Server
-	sessions *sessions
-	work     *work
+	http            http.Server
+	sessions        *sse.Table
+	inFlight        *inFlight
+	workers         workers
+	holdsCredential func(string) bool // made once, so that no request allocates it
 }
 
 // New returns a server that does not listen yet.
 func New(options Options) *Server {
-	s := &Server{Options: options, work: newWork()}
-	s.sessions = newSessions(s.Recorder, s.Heartbeat)
+	s := &Server{Options: options, inFlight: newInFlight(), workers: make(workers), holdsCredential: options.Auth.HoldsCredential}
+	s.MaxConnections = withinDescriptorLimit(s.MaxConnections, s.Recorder)
 	s.http = http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: headerTimeout,
@@ -70,46 +74,43 @@ func New(options Options) *Server {
 		WriteTimeout:      requestTimeout + writeTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes - 4096, // net/http adds this much
-		BaseContext:       func(net.Listener) context.Context { return s.work.ctx },
-		ConnContext:       withGuest,
+		BaseContext:       func(net.Listener) context.Context { return s.inFlight.ctx },
+		ConnContext:       withConn,
 		ErrorLog:          log.New(connectionErrors{s.Recorder}, "", 0),
 	}
-	s.Recorder.ListStreamsWith(s.sessions.list)
+	newID := func([32]byte) string { return rand.Text() }
 	if s.Relay != nil {
-		s.Relay.Serve(s.receiveRelayed)
+		newID = s.Relay.NewSessionID
+	}
+	s.sessions = sse.NewTable(sse.Options{Heartbeat: s.Heartbeat, MaxStreams: maxStreams(s.MaxConnections), NewID: newID, Recorder: s.Recorder})
+	s.Recorder.ListStreamsWith(s.sessions.List)
+	if s.Relay != nil {
+		s.Relay.Serve(s.Recorder, s.acceptRelayed)
 	}
 	return s
 }
 
 // Serve serves until Shutdown. It speaks HTTP/1.1 only, since a stream takes over its connection.
 func (s *Server) Serve(listener net.Listener) error {
-	listener = newDoor(listener, s.MaxConnections, s.Recorder)
+	listener = &limiter{Listener: listener, limit: s.MaxConnections, recorder: s.Recorder}
 	if s.TLS != nil {
 		listener = tls.NewListener(listener, s.TLS)
 	}
-	go s.sessions.sweep(s.work.ctx)
-	go s.work.dismissIdle()
+	go s.sessions.Sweep(s.inFlight.ctx)
+	go s.workers.stopIdle(s.inFlight.drained)
 	if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
 }
 
-// Shutdown fails /ready and refuses new work, lets the calls in flight reach their
+// Shutdown fails /ready and refuses new requests, lets the calls in flight reach their
 // callers, and then closes everything. When ctx ends, those calls time out.
 func (s *Server) Shutdown(ctx context.Context) {
-	s.work.drain(ctx)
-	s.sessions.closeAll()
-	flushing, cancel := context.WithTimeout(context.Background(), lastWords)
+	s.inFlight.drain(ctx)
+	s.sessions.Close()
+	flushing, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	_ = s.http.Shutdown(flushing) // whoever is still connected after that is cut off
 	_ = s.http.Close()
-}
-
-// connectionErrors takes net/http's log, which strangers can write to, within the bounds on refusals.
-type connectionErrors struct{ recorder *telemetry.Recorder }
-
-func (c connectionErrors) Write(line []byte) (int, error) {
-	c.recorder.Refused(telemetry.Refusal{Reason: outcome.BadConnection, Detail: strings.TrimSpace(string(line))})
-	return len(line), nil
 }

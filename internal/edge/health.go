@@ -1,40 +1,49 @@
 package edge
 
-import "net/http"
+import (
+	"net/http"
 
-// health succeeds without NATS, since restarting the bridge would not bring that back.
-func (s *Server) health(v *visit) {
-	if s.Connected() {
-		v.writeStatus(http.StatusOK, "ok")
-	} else {
-		v.writeStatus(http.StatusOK, "degraded")
+	"aipibridge/internal/outcome"
+)
+
+// health succeeds even when degraded: a restart would not bring back NATS or a disk,
+// and the bridge may still be serving reads.
+func (s *Server) health(r *request) *outcome.Refusal {
+	status, parts := "ok", s.Recorder.DegradedParts()
+	if !s.Connected() || len(parts) > 0 {
+		status = "degraded"
 	}
+	r.writeStatus(http.StatusOK, status, parts...)
+	return nil
 }
 
-func (s *Server) ready(v *visit) {
+// ready fails only when no call could succeed.
+func (s *Server) ready(r *request) *outcome.Refusal {
 	switch {
-	case s.work.isDraining():
-		v.writeStatus(http.StatusServiceUnavailable, "draining")
+	case s.inFlight.isDraining():
+		r.writeStatus(http.StatusServiceUnavailable, "draining")
 	case !s.Connected():
-		v.writeStatus(http.StatusServiceUnavailable, "degraded")
+		r.writeStatus(http.StatusServiceUnavailable, "degraded")
 	default:
-		v.writeStatus(http.StatusOK, "ready")
+		r.writeStatus(http.StatusOK, "ready")
 	}
+	return nil
 }
 
-func (v *visit) writeStatus(code int, status string) {
-	v.Header().Set("Cache-Control", "no-store")
-	v.leaveBodyUnread()
-	v.writeJSON(code, []byte(`{"status":"`+status+`"}`))
+func (r *request) writeStatus(code int, status string, parts ...string) {
+	r.w.Header().Set("Cache-Control", "no-store")
+	r.writeJSON(code, encode(struct {
+		Status string   `json:"status"`
+		Parts  []string `json:"parts,omitempty"`
+	}{status, parts}))
 }
 
-func (s *Server) metadata(v *visit) {
-	document, found := s.Auth.Metadata(v.resource)
+func (s *Server) metadata(r *request) *outcome.Refusal {
+	document, found := s.Auth.Metadata(r.resource)
 	// A client that has a secret path must not be sent off to log in.
-	if !found || v.secret != "" {
-		s.refuse(v, &noRoute)
-		return
+	if !found || r.secret != "" {
+		return &outcome.Refusal{Reason: outcome.NoRoute}
 	}
-	v.leaveBodyUnread()
-	v.writeJSON(http.StatusOK, document)
+	r.writeJSON(http.StatusOK, document)
+	return nil
 }

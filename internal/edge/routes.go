@@ -3,11 +3,12 @@ package edge
 import (
 	"net/http"
 	"net/netip"
-	"runtime"
+	"slices"
 	"strings"
 
-	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth"
+	"aipibridge/internal/sseauth/oauth"
 )
 
 // A Route is one thing that the public listener serves.
@@ -15,10 +16,8 @@ type Route struct {
 	Method, Path string
 
 	open  bool // needs no credential
-	serve func(*Server, *visit)
+	serve func(*Server, *request) *outcome.Refusal
 }
-
-const metadataPath = "/.well-known/oauth-protected-resource"
 
 // Routes lists them all. http.ServeMux is not used because it redirects, and
 // clients lose their token on the way.
@@ -30,98 +29,131 @@ var routes = []Route{
 	{Method: http.MethodGet, Path: "/sse", serve: (*Server).openStream},
 	{Method: http.MethodGet, Path: "/health", open: true, serve: (*Server).health},
 	{Method: http.MethodGet, Path: "/ready", open: true, serve: (*Server).ready},
-	{Method: http.MethodGet, Path: metadataPath, open: true, serve: (*Server).metadata},
+	{Method: http.MethodGet, Path: oauth.MetadataPath, open: true, serve: (*Server).metadata},
 }
 
-// A visit is one request.
-type visit struct {
-	http.ResponseWriter
-	request *http.Request
-	guest   *guest
-	client  netip.Addr
+// A request is an HTTP request, and what has been learnt of it so far.
+type request struct {
+	*http.Request
+	w      http.ResponseWriter
+	conn   *conn
+	client netip.Addr
 
 	route    *Route
 	secret   string // of /k/SECRET/
-	resource string // what follows metadataPath
+	resource string // what follows oauth.MetadataPath
+	atRoot   bool   // the route is Options.RootRoute, asked for as "/"
 	caller   *sseauth.Caller
 	bodyRead bool
+	answered bool // a status has been written, or the connection taken over
 	hijacked bool
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	runtime.Gosched() // connections take turns, even one whose next request is always waiting
-	v := &visit{ResponseWriter: w, request: r, guest: guestOf(r.Context())}
-	v.client = s.clientOf(v)
-	s.resolve(v)
-	switch {
-	case !s.allowOrigin(v):
-		s.refuse(v, &foreignOrigin)
-	case v.route == nil:
-		s.refuse(v, &noRoute)
-	case r.Method == http.MethodOptions:
-		v.preflight()
-	case r.Method != v.route.Method && (r.Method != http.MethodHead || v.route.Method != http.MethodGet):
-		// Before authentication, so that a client probing for its transport falls back instead of logging in.
-		v.Header().Set("Allow", v.route.allow())
-		s.refuse(v, wrongMethod(r.Method, v.route))
-	case v.route.open:
-		v.route.serve(s, v)
-	default:
-		s.serveCaller(v)
+func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
+	r := &request{Request: incoming, w: w, conn: connOf(incoming.Context())}
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Recorder.Panicked("request", cause)
+			if r.answered {
+				panic(http.ErrAbortHandler) // so that half a response does not pass for a whole one
+			}
+			s.refuse(r, &outcome.Refusal{Reason: outcome.InternalFault})
+		}
+	}()
+	r.client = s.clientOf(r)
+	s.resolve(r)
+	if refused := s.serve(r); refused != nil {
+		s.refuse(r, refused)
 	}
 }
 
-func (s *Server) serveCaller(v *visit) {
-	caller, denial := s.Auth.Authenticate(v.request, v.secret, v.client)
-	if denial != nil {
-		s.refuse(v, denied(denial))
-		return
+func (s *Server) serve(r *request) *outcome.Refusal {
+	if refused := s.checkOrigin(r); refused != nil {
+		return refused
 	}
-	v.caller = caller
-	// Before the body is read, so that the rate also bounds the bodies in memory.
-	if wait := caller.Meter.TakeRequests(1); wait > 0 {
-		s.refuse(v, protocolRefusal(mcp.OverRate(wait)))
-		return
+	switch {
+	case r.route == nil:
+		return &outcome.Refusal{Reason: outcome.NoRoute}
+	case r.Method == http.MethodOptions:
+		r.preflight()
+		return nil
+	case r.Method != r.route.Method && (r.Method != http.MethodHead || r.route.Method != http.MethodGet):
+		// Before authentication, so that a client probing for its transport falls back instead of logging in.
+		r.w.Header().Set("Allow", r.route.allow())
+		return &outcome.Refusal{Reason: outcome.MethodNotAllowed, Detail: loggableMethod(r.Method),
+			Message: "Use " + r.route.Method + " here. " + outcome.MethodNotAllowed.Advice()}
+	case r.route.open:
+		return r.route.serve(s, r)
 	}
-	if !s.work.begin() {
-		s.refuse(v, &draining)
-		return
+	return s.serveCaller(r)
+}
+
+func (s *Server) serveCaller(r *request) (refused *outcome.Refusal) {
+	if r.caller, refused = s.Auth.Authenticate(r.Request, r.secret, r.client); refused != nil {
+		return refused
 	}
-	defer s.work.end()
-	// Not yet protected, or one caller's half-sent requests could fill the door.
-	v.guest.rest()
-	v.route.serve(s, v)
-	if !v.hijacked {
-		v.guest.rest()
+	// Not yet active, or one caller's half-sent requests could take every connection.
+	r.conn.markIdle()
+	size := requestBytes + s.MaxBodyBytes
+	if r.ContentLength >= 0 {
+		size = requestBytes + int(min(r.ContentLength, int64(s.MaxBodyBytes)))
 	}
+	if refused = s.inFlight.begin(r.caller.Name, size); refused != nil {
+		return refused
+	}
+	defer func() {
+		s.inFlight.end(r.caller.Name, size)
+		if !r.hijacked {
+			r.conn.markIdle()
+		}
+	}()
+	return r.route.serve(s, r)
+}
+
+// clientOf believes X-Forwarded-For only from a trusted proxy, and only its last
+// value: those before it are the client's own words.
+func (s *Server) clientOf(r *request) netip.Addr {
+	peer, forwarded := r.conn.address(), r.Header["X-Forwarded-For"]
+	if len(forwarded) == 0 || !slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(peer) }) {
+		return peer
+	}
+	last := forwarded[len(forwarded)-1]
+	last = strings.TrimSpace(last[strings.LastIndexByte(last, ',')+1:])
+	if client, err := netip.ParseAddr(last); err == nil {
+		return client.Unmap().WithZone("")
+	} else if client, err := netip.ParseAddrPort(last); err == nil {
+		return client.Addr().Unmap().WithZone("")
+	}
+	return peer
 }
 
 // resolve finds the route in [PUBLIC_URL's path][/k/SECRET]/ROUTE[/]. The prefix is
 // optional because some proxies strip it.
-func (s *Server) resolve(v *visit) {
-	path := v.request.URL.Path
-	if rest, prefixed := strings.CutPrefix(path, s.PathPrefix); !prefixed || !v.match(rest) {
-		v.match(path)
+func (s *Server) resolve(r *request) {
+	if rest, prefixed := strings.CutPrefix(r.URL.Path, s.PathPrefix); !prefixed || !s.match(r, rest) {
+		s.match(r, r.URL.Path)
 	}
 }
 
-func (v *visit) match(path string) bool {
-	v.secret = ""
+func (s *Server) match(r *request, path string) bool {
+	r.secret = ""
 	if rest, keyed := strings.CutPrefix(path, "/k/"); keyed {
-		if v.secret, _, _ = strings.Cut(rest, "/"); v.secret == "" {
+		if r.secret, _, _ = strings.Cut(rest, "/"); r.secret == "" {
 			return false
 		}
-		path = rest[len(v.secret):]
+		path = rest[len(r.secret):]
 	}
 	path = strings.TrimSuffix(path, "/")
-	if path == "/sse/messages" { // from clients that append the endpoint to the stream's URL
+	if r.atRoot = path == ""; r.atRoot {
+		path = s.RootRoute
+	} else if path == "/sse/messages" { // from clients that append the endpoint to the stream's URL
 		path = "/messages"
-	} else if rest, found := strings.CutPrefix(path, metadataPath); found && (rest == "" || rest[0] == '/') {
-		path, v.resource = metadataPath, rest
+	} else if rest, found := strings.CutPrefix(path, oauth.MetadataPath); found && (rest == "" || rest[0] == '/') {
+		path, r.resource = oauth.MetadataPath, rest
 	}
 	for i := range routes {
 		if routes[i].Path == path {
-			v.route = &routes[i]
+			r.route = &routes[i]
 			return true
 		}
 	}

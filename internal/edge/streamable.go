@@ -8,45 +8,54 @@ import (
 	"time"
 
 	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/sse"
 	"aipibridge/internal/trace"
 )
 
 // postStreamable is Streamable HTTP. It issues no session id, and ignores one that is sent.
-func (s *Server) postStreamable(v *visit) {
-	header := v.request.Header
-	body, refused := s.readBody(v)
-	var exchange *mcp.Exchange
-	if refused == nil {
-		exchange, refused = s.readExchange(v, body, mcp.Peer{
-			Transport: mcp.Streamable,
-			Headers:   mcp.Headers{Revision: header["Mcp-Protocol-Version"], Method: header["Mcp-Method"], Name: header["Mcp-Name"]},
-		})
-	}
+func (s *Server) postStreamable(r *request) *outcome.Refusal {
+	body, refused := s.readBody(r)
 	if refused != nil {
-		s.refuse(v, refused)
-		return
+		return refused
 	}
-	exchange.Begin(v.request.Context())
+	exchange, refused := s.readExchange(r, body, mcp.Peer{
+		Transport: mcp.Streamable,
+		Headers:   mcp.Headers{Revision: r.Header["Mcp-Protocol-Version"], Method: r.Header["Mcp-Method"], Name: r.Header["Mcp-Name"]},
+	})
+	if refused != nil {
+		return refused
+	}
+	size := sizeOf(exchange, body, r.caller.Grant)
+	if refused := s.inFlight.begin(r.caller.Name, size); refused != nil {
+		return refused
+	}
+	defer s.inFlight.end(r.caller.Name, size)
+	exchange.Begin(r.Context())
 	if !exchange.NeedsResponse() {
-		v.WriteHeader(http.StatusAccepted)
-		return
+		r.writeHeader(http.StatusAccepted)
+		return nil
 	}
-	response := &httpResponse{visit: v}
-	if takesJSON, takesStream := accepts(header["Accept"]); takesStream && (!takesJSON || exchange.WantsProgress()) {
-		response.streams = true
+	takesJSON, takesStream := accepts(r.Header["Accept"])
+	exchange.Finish(&responseSink{request: r, streams: takesStream && (!takesJSON || exchange.WantsProgress())})
+	// A client that only half-closes looks like one that has hung up, but it still reads.
+	if !r.answered {
+		r.writeJSON(http.StatusBadRequest, encode(explanation{Reason: outcome.Cancelled.String(),
+			Remedy: "Keep the connection open in both directions until the answer. Closing it cancels the call, though a write may have happened."}))
 	}
-	exchange.Finish(response)
+	return nil
 }
 
-// readExchange reads a body as the visit's caller.
-func (s *Server) readExchange(v *visit, body []byte, peer mcp.Peer) (*mcp.Exchange, *refusal) {
-	peer.Grant, peer.Trace, peer.Counted = v.caller.Grant, traceOf(v.request.Header), 1
+// readExchange reads a body as the request's caller.
+func (s *Server) readExchange(r *request, body []byte, peer mcp.Peer) (*mcp.Exchange, *outcome.Refusal) {
+	peer.Grant, peer.Trace, peer.HoldsCredential = r.caller.Grant, traceOf(r.Header), s.holdsCredential
 	exchange, refused := s.MCP.Read(body, peer)
 	if refused != nil {
-		return nil, protocolRefusal(refused)
+		return nil, refused
 	}
-	if challenge := v.caller.ScopeChallenge(exchange.Tools()); challenge != "" {
-		return nil, scopeTooSmall(challenge)
+	// Toolbox.Run would refuse these tools too, but only a status makes a client log in again.
+	if challenge := r.caller.ScopeChallenge(exchange.Tools()); challenge != "" {
+		return nil, &outcome.Refusal{Reason: outcome.InsufficientScope, Challenge: challenge}
 	}
 	return exchange, nil
 }
@@ -74,7 +83,7 @@ func accepts(values []string) (takesJSON, takesStream bool) {
 				takesJSON, refusesJSON = wanted, !wanted
 			case "*/*", "application/*":
 				takesJSON = takesJSON || wanted
-			case streamType, "text/*":
+			case sse.MediaType, "text/*":
 				takesStream = wanted
 			}
 		}
@@ -82,41 +91,39 @@ func accepts(values []string) (takesJSON, takesStream bool) {
 	return takesJSON && !refusesJSON, takesStream
 }
 
-// An httpResponse is the sink of one POST /mcp.
-type httpResponse struct {
-	*visit
+// A responseSink is the mcp.Sink of one POST /mcp.
+type responseSink struct {
+	*request
 	streams bool
-
 	mu      sync.Mutex // the calls of a batch report progress side by side
-	started bool
 }
 
-func (h *httpResponse) Notify(message []byte) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.streams {
-		h.send(message)
-		_ = http.NewResponseController(h.ResponseWriter).Flush() // a failure cancels the request's context
+func (s *responseSink) Notify(message []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.streams {
+		s.send(message)
+		_ = http.NewResponseController(s.w).Flush() // a failure cancels the request's context
 	}
 }
 
-func (h *httpResponse) Respond(message []byte, delivered func()) {
-	if delivered != nil {
+func (s *responseSink) Respond(message []byte, delivered func()) {
+	s.send(message)
+	if delivered != nil && http.NewResponseController(s.w).Flush() == nil {
 		delivered()
 	}
-	h.send(message)
 }
 
-func (h *httpResponse) send(message []byte) {
+func (s *responseSink) send(message []byte) {
 	// The call may have outlasted the deadline that the server set for the request.
-	_ = http.NewResponseController(h.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout))
-	if !h.streams {
-		h.writeJSON(http.StatusOK, message)
+	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(writeTimeout))
+	if !s.streams {
+		s.writeJSON(http.StatusOK, message)
 		return
 	}
-	if !h.started {
-		h.started = true
-		h.setStreamHeaders()
+	if !s.answered {
+		sse.SetHeaders(s.w.Header())
+		s.writeHeader(http.StatusOK)
 	}
-	_, _ = h.Write(appendEvent(nil, "message", message, ""))
+	_, _ = s.w.Write(sse.AppendEvent(nil, "message", message, "")) // the next flush reports a failure again
 }

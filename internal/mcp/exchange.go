@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/tools"
 )
 
@@ -19,32 +20,53 @@ type Exchange struct {
 }
 
 // Read checks a body and counts it against the caller's rate. Nothing else happens until Begin.
-func (s *Server) Read(body []byte, peer Peer) (*Exchange, *Refusal) {
+func (s *Server) Read(body []byte, peer Peer) (*Exchange, *outcome.Refusal) {
 	e := &Exchange{server: s, peer: peer}
-	refused := e.read(body)
-	wait := peer.Grant.Meter.TakeRequests(max(1, len(e.requests)) - peer.Counted)
+	refused, messages := e.read(body), 1
+	if refused == nil {
+		messages = len(e.requests)
+	}
+	overRate := CountRequests(peer.Grant, messages)
 	switch {
-	case wait > 0 && peer.Transport != Stdio:
-		return nil, OverRate(wait)
+	case overRate != nil && peer.Transport != Stdio:
+		return nil, overRate
 	case refused != nil:
 		return nil, refused
-	case wait > 0:
+	case overRate != nil:
 		// A pipe has no 429, so each request is answered with the news.
 		for i := range e.requests {
 			if e.requests[i].isRequest() {
-				e.requests[i].refused = OverRate(wait)
+				e.requests[i].refused = overRate
 			}
 		}
 	}
 	return e, nil
 }
 
+// CountRequests is the one place where a caller's rate is spent. Each message costs
+// one request, and so does opening a stream.
+func CountRequests(grant access.Grant, n int) *outcome.Refusal {
+	wait := grant.Meter.TakeRequests(n)
+	if wait == 0 {
+		return nil
+	}
+	refused := refuse(outcome.OverRate, "Wait %v, and send fewer requests. Each message of a batch counts (RATE_LIMIT).", wait)
+	refused.RetryAfter = wait
+	return refused
+}
+
 // read returns what refuses the whole body. A fault in one element of a batch, or
 // in the params of a revision that has no status for it, is that request's answer.
-func (e *Exchange) read(body []byte) *Refusal {
+func (e *Exchange) read(body []byte) *outcome.Refusal {
 	texts, batch, refused := split(body)
+	if refused == nil && batch {
+		// No wait would let a batch through that is larger than the burst.
+		if burst := e.peer.Grant.Meter.RequestBurst(); len(texts) > burst {
+			refused = refuse(outcome.BadBatch, "Send at most %d messages in a batch (RATE_LIMIT).", burst)
+		}
+	}
 	if refused != nil {
-		return refused
+		return withResponse(refused, nil, "")
 	}
 	e.batch, e.requests = batch, make([]request, len(texts))
 	for i, text := range texts {
@@ -53,21 +75,24 @@ func (e *Exchange) read(body []byte) *Refusal {
 		r.revision, refused = e.peer.revisionOf(&r.message)
 		switch {
 		case batch && (r.revision > revisionAssumed || r.Method == "initialize"):
-			return refuse(codeInvalidRequest, "bad_batch", "Send one message at a time: revisions after "+revisionAssumed+" have no batches, and initialize is never in one.")
-		case !batch && r.refused != nil && (r.refused.Code != codeInvalidParams || r.revision == revisionStateless):
+			refused = refuse(outcome.BadBatch, "Send one message at a time: revisions after %s have no batches, and initialize is never in one.", revisionAssumed)
+		case !batch && r.refused != nil && (r.refused.Reason != outcome.InvalidParams || r.revision == revisionStateless):
 			refused = r.refused
 		case r.refused == nil && r.isRequest() && r.Method == "tools/call":
 			r.tool = tools.Find(r.Params.Name)
 		}
 		if refused != nil {
-			if !batch {
-				refused.ID = r.ID
+			if batch {
+				r.ID = nil
 			}
-			return refused
+			return withResponse(refused, r.ID, e.peer.askedRevision(&r.message))
 		}
 	}
 	return nil
 }
+
+// Len is the number of messages.
+func (e *Exchange) Len() int { return len(e.requests) }
 
 // Tools are those that the exchange calls, granted or not.
 func (e *Exchange) Tools() (called access.Set) {
@@ -102,17 +127,18 @@ func (e *Exchange) Begin(ctx context.Context) {
 	}
 }
 
-// Finish runs the requests side by side and sends their responses.
+// Finish runs the requests side by side and sends their responses. A call that its
+// client has cancelled gets none.
 func (e *Exchange) Finish(sink Sink) {
 	if e.batch {
 		e.finishBatch(sink)
 		return
 	}
 	r := &e.requests[0]
-	r.wire = spareWires.Get().(*wire)
-	defer spareWires.Put(r.wire)
+	r.out = spareEncoders.Get().(*encoder)
+	defer spareEncoders.Put(r.out)
 	if r.answer(sink) {
-		sink.Respond(r.wire.Bytes(), r.delivered)
+		sink.Respond(r.out.Bytes(), r.delivered)
 	}
 }
 
@@ -120,7 +146,7 @@ func (e *Exchange) finishBatch(sink Sink) {
 	answered := make([]bool, len(e.requests))
 	var running sync.WaitGroup
 	for i := range e.requests {
-		e.requests[i].wire = new(wire)
+		e.requests[i].out = new(encoder)
 		running.Go(func() { answered[i] = e.requests[i].answer(sink) })
 	}
 	running.Wait()
@@ -128,11 +154,14 @@ func (e *Exchange) finishBatch(sink Sink) {
 	var responses [][]byte
 	var callbacks []func() // a stream keeps these for a while, so they must not hold the exchange
 	for i := range e.requests {
-		if r := &e.requests[i]; answered[i] {
-			responses = append(responses, r.wire.Bytes())
+		switch r := &e.requests[i]; {
+		case answered[i]:
+			responses = append(responses, r.out.Bytes())
 			if r.delivered != nil {
 				callbacks = append(callbacks, r.delivered)
 			}
+		case r.needsResponse() && e.peer.Session == nil:
+			return // the HTTP request was cancelled, and part of its answer must not pass for the whole
 		}
 	}
 	if len(responses) > 0 {

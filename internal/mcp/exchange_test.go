@@ -9,6 +9,7 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/telemetry"
+	"aipibridge/internal/tools"
 )
 
 // FuzzExchange gives any body to a caller without tools, so that no call needs a
@@ -28,7 +29,7 @@ func FuzzExchange(f *testing.F) {
 			f.Add([]byte(seed), header)
 		}
 	}
-	server := NewServer(nil, telemetry.Discard(), "test")
+	server := NewServer(new(tools.Toolbox), telemetry.Discard(), "test")
 	grant := access.Grant{Meter: access.NewMeter(access.Limits{Rate: 1e8, Timeout: time.Second})}
 
 	f.Fuzz(func(t *testing.T, body []byte, header string) {
@@ -38,7 +39,7 @@ func FuzzExchange(f *testing.F) {
 		} {
 			exchange, refused := server.Read(body, peer)
 			if refused != nil {
-				checkResponses(t, string(refused.Response())+"\n", false)
+				checkResponses(t, string(refused.Response)+"\n", false)
 				continue
 			}
 			var out strings.Builder

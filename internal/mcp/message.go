@@ -3,11 +3,12 @@ package mcp
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/outcome"
 )
 
 const (
@@ -34,28 +35,32 @@ type envelope struct {
 type params struct {
 	Name            string         `json:"name"`
 	Arguments       jsontext.Value `json:"arguments"`
-	Cursor          string         `json:"cursor"`
+	Cursor          cursor         `json:"cursor"`
 	ProtocolVersion jsontext.Value `json:"protocolVersion"`
 	ClientInfo      jsontext.Value `json:"clientInfo"`
 	RequestID       jsontext.Value `json:"requestId"`
-	Meta            struct {
-		Revision      jsontext.Value `json:"io.modelcontextprotocol/protocolVersion"`
-		Capabilities  jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
-		ClientInfo    jsontext.Value `json:"io.modelcontextprotocol/clientInfo"`
-		ProgressToken jsontext.Value `json:"progressToken"`
-		TraceParent   jsontext.Value `json:"traceparent"`
-		TraceState    jsontext.Value `json:"tracestate"`
-	} `json:"_meta"`
+	Meta            meta           `json:"_meta"`
+}
+
+type cursor string
+
+type meta struct {
+	Revision      jsontext.Value `json:"io.modelcontextprotocol/protocolVersion"`
+	Capabilities  jsontext.Value `json:"io.modelcontextprotocol/clientCapabilities"`
+	ClientInfo    jsontext.Value `json:"io.modelcontextprotocol/clientInfo"`
+	ProgressToken jsontext.Value `json:"progressToken"`
+	TraceParent   jsontext.Value `json:"traceparent"`
+	TraceState    jsontext.Value `json:"tracestate"`
 }
 
 // isRequest is false for a notification and for a client's response: neither is answered.
 func (m *message) isRequest() bool { return m.ID != nil && m.Method != "" }
 
 // split returns the messages of a body, and whether they came as a batch.
-func split(body []byte) (messages []jsontext.Value, batch bool, refused *Refusal) {
+func split(body []byte) (messages []jsontext.Value, batch bool, refused *outcome.Refusal) {
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if nestsTooDeep(body) {
-		return nil, false, refuse(codeInvalidRequest, "too_deep", fmt.Sprintf("Nest JSON at most %d levels deep.", maxNesting))
+		return nil, false, refuse(outcome.TooDeep, "Nest JSON at most %d levels deep.", maxNesting)
 	}
 	if jsontext.Value(body).Kind() != '[' {
 		return []jsontext.Value{body}, false, nil
@@ -64,7 +69,7 @@ func split(body []byte) (messages []jsontext.Value, batch bool, refused *Refusal
 		return nil, true, notJSON(err)
 	}
 	if len(messages) == 0 || len(messages) > maxBatch {
-		return nil, true, refuse(codeInvalidRequest, "bad_batch", fmt.Sprintf("Send 1 to %d messages in a batch.", maxBatch))
+		return nil, true, refuse(outcome.BadBatch, "Send 1 to %d messages in a batch.", maxBatch)
 	}
 	return messages, true, nil
 }
@@ -82,23 +87,23 @@ func nestsTooDeep(body []byte) bool {
 }
 
 // read fills m. Afterwards m.ID is set only if it can be echoed.
-func (m *message) read(text []byte) *Refusal {
-	var refused *Refusal
-	if err := json.Unmarshal(text, m); err != nil {
-		refused = m.misread(text, err)
+func (m *message) read(text []byte) *outcome.Refusal {
+	var refused *outcome.Refusal
+	if json.Unmarshal(text, m) != nil {
+		refused = m.readLeniently(text)
 	}
 	// Some serialisers write every member that they know, null or not.
 	if m.ID.Kind() == 'n' && strings.HasPrefix(m.Method, "notifications/") {
 		m.ID = nil
 	}
 	switch {
-	case refused != nil && refused.Code != codeInvalidParams:
+	case refused != nil && refused.Reason != outcome.InvalidParams:
 	case m.JSONRPC == "2.0" && m.Method == "" && (m.Result != nil || m.Error != nil):
 		m.ID, refused = nil, nil // a response, though the bridge asks nothing
 	case m.ID != nil && !validID(m.ID):
-		refused = invalidRequest(fmt.Sprintf("Give a request an id that is a string or a number, of at most %d bytes.", maxIDBytes))
+		refused = refuse(outcome.InvalidRequest, "Give a request an id that is a string or a number, of at most %d bytes.", maxIDBytes)
 	case m.JSONRPC != "2.0" || m.Method == "" || present(m.Result) || present(m.Error):
-		refused = invalidRequest(`Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
+		refused = refuse(outcome.InvalidRequest, `Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
 	case m.ID == nil:
 		refused = nil // a notification is not told of its params
 	}
@@ -108,21 +113,27 @@ func (m *message) read(text []byte) *Refusal {
 	return refused
 }
 
-// misread says why the text is no message, and reads what it can for the answer.
-func (m *message) misread(text []byte, err error) *Refusal {
+// readLeniently is the slower second try, which takes an empty value of the wrong kind for
+// an absent one. If the text is still no message, it reads what it can for the refusal.
+func (m *message) readLeniently(text []byte) *outcome.Refusal {
+	*m = message{}
+	err := json.Unmarshal(text, m, emptyIsAbsent)
+	if err == nil {
+		return nil
+	}
 	*m = message{}
 	if err := json.Unmarshal(text, new(jsontext.Value)); err != nil {
 		return notJSON(err)
 	}
 	if mistyped, ok := errors.AsType[*json.SemanticError](err); ok && json.Unmarshal(text, &m.envelope) == nil {
-		return invalidParams(fmt.Sprintf("Give %s its proper type.", mistyped.JSONPointer))
+		return refuse(outcome.InvalidParams, "Give %s its proper type.", mistyped.JSONPointer)
 	}
 	var onlyID struct {
 		ID jsontext.Value `json:"id"`
 	}
 	_ = json.Unmarshal(text, &onlyID) // what is not an object has none
 	m.envelope = envelope{ID: onlyID.ID}
-	return invalidRequest("Send a JSON-RPC message: an object whose jsonrpc and method are strings.")
+	return refuse(outcome.InvalidRequest, "Send a JSON-RPC message: an object whose jsonrpc and method are strings.")
 }
 
 func present(v jsontext.Value) bool { return v != nil && v.Kind() != 'n' }

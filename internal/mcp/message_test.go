@@ -11,6 +11,8 @@ import (
 	"unicode/utf16"
 
 	"pgregory.net/rapid"
+
+	"aipibridge/internal/outcome"
 )
 
 func TestMain(m *testing.M) {
@@ -95,7 +97,7 @@ func TestARepeatedNameIsRefusedAtAnyLevel(t *testing.T) {
 		text := object(member{"jsonrpc", `"2.0"`}, member{"id", s.id()}, member{"method", `"tools/call"`}, member{"params", params})
 
 		var m message
-		if refused := m.read([]byte(text)); refused == nil || refused.Code != codeParse || m.ID != nil || m.Method != "" {
+		if refused := m.read([]byte(text)); refused == nil || refused.Reason != outcome.NotJSON || m.ID != nil || m.Method != "" {
 			t.Fatalf("%s reads as %+v, with %+v", text, m, refused)
 		}
 	})

@@ -1,93 +1,71 @@
 package mcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/outcome"
 )
 
-const (
-	codeParse          = -32700
-	codeInvalidRequest = -32600
-	codeInvalidParams  = -32602
-	codeInternal       = -32603
-	codeHeaderMismatch = -32020
-	codeBadRevision    = -32022
+const codeInvalidRequest = -32600
 
-	// CodeUnknownMethod is the code of a method that the bridge does not have.
-	CodeUnknownMethod = -32601
-	// CodeRateLimited is the bridge's own, outside the range that JSON-RPC reserves.
-	CodeRateLimited = 429
-)
-
-// A Refusal is a JSON-RPC error: no tool has run.
-type Refusal struct {
-	Code   int              `json:"code"`
-	Remedy string           `json:"message"`
-	Data   *revisionsOnHand `json:"data,omitzero"`
-
-	Reason     string         `json:"-"` // a word from the source text
-	ID         jsontext.Value `json:"-"` // nil when the request's id could not be read
-	RetryAfter time.Duration  `json:"-"`
+// The JSON-RPC code of each reason that has one of its own.
+var codes = map[outcome.Reason]int{
+	outcome.NotJSON:             -32700,
+	outcome.UnknownMethod:       -32601,
+	outcome.InvalidParams:       -32602,
+	outcome.UnknownTool:         -32602,
+	outcome.InternalFault:       -32603,
+	outcome.HeaderMismatch:      -32020,
+	outcome.UnsupportedRevision: -32022,
+	outcome.OverRate:            429, // the bridge's own, outside the range that JSON-RPC reserves
 }
 
-type revisionsOnHand struct {
-	Supported []string `json:"supported"`
-	Requested string   `json:"requested"`
-}
-
-func refuse(code int, reason, remedy string) *Refusal {
-	return &Refusal{Code: code, Reason: reason, Remedy: remedy}
-}
-
-func invalidRequest(remedy string) *Refusal {
-	return refuse(codeInvalidRequest, "invalid_request", remedy)
-}
-
-func invalidParams(remedy string) *Refusal {
-	return refuse(codeInvalidParams, "invalid_params", remedy)
+func refuse(reason outcome.Reason, format string, values ...any) *outcome.Refusal {
+	return &outcome.Refusal{Reason: reason, Message: fmt.Sprintf(format, values...)}
 }
 
 // notJSON leaves out the decoder's own words, which quote the body.
-func notJSON(err error) *Refusal {
-	remedy := "Send one JSON value, in UTF-8."
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		remedy = fmt.Sprintf("%s It goes wrong at byte %d.", remedy, syntax.ByteOffset)
-	}
+func notJSON(err error) *outcome.Refusal {
 	if errors.Is(err, jsontext.ErrDuplicateName) {
-		remedy = "Name each member of an object once."
+		return refuse(outcome.NotJSON, "Name each member of an object once.")
 	}
-	return refuse(codeParse, "not_json", remedy)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return refuse(outcome.NotJSON, "%s It goes wrong at byte %d.", outcome.NotJSON.Advice(), syntax.ByteOffset)
+	}
+	return &outcome.Refusal{Reason: outcome.NotJSON}
 }
 
 // TooLarge refuses a message that is over the limit.
-func TooLarge(limit int) *Refusal {
-	return refuse(codeInvalidRequest, "body_too_large", fmt.Sprintf("Send at most %d bytes in one message (MAX_BODY_BYTES).", limit))
+func TooLarge(limit int) *outcome.Refusal {
+	return refuse(outcome.BodyTooLarge, "Send at most %d bytes in one message (MAX_BODY_BYTES).", limit)
 }
 
-// OverRate refuses a request that is over its caller's rate.
-func OverRate(wait time.Duration) *Refusal {
-	refused := refuse(CodeRateLimited, "rate_limited",
-		fmt.Sprintf("Wait %v, and send fewer requests. Each message of a batch counts (RATE_LIMIT).", wait))
-	refused.RetryAfter = wait
+// withResponse completes the refusal of a whole body. The id is nil when it could not be read.
+func withResponse(refused *outcome.Refusal, id jsontext.Value, askedRevision string) *outcome.Refusal {
+	var out encoder
+	out.refusal(id, refused, askedRevision)
+	refused.Response, refused.HasID, refused.Detail = out.Bytes(), id != nil, refused.Advice()
 	return refused
 }
 
-func unknownMethod() *Refusal {
-	return refuse(CodeUnknownMethod, "unknown_method", "Method not found: this server has tools only.")
-}
-
-func badRevision(asked string) *Refusal {
-	refused := refuse(codeBadRevision, "unsupported_revision", "Unsupported protocol version: use one of those listed.")
-	refused.Data = &revisionsOnHand{Revisions, fmt.Sprintf("%.64s", asked)}
-	return refused
-}
-
-// Response is the refusal as a JSON-RPC message.
-func (r *Refusal) Response() []byte {
-	var w wire
-	w.refusal(r.ID, r)
-	return w.Bytes()
+func (e *encoder) refusal(id jsontext.Value, refused *outcome.Refusal, askedRevision string) {
+	type revisions struct {
+		Supported []string `json:"supported"`
+		Requested string   `json:"requested"`
+	}
+	rpcError := struct {
+		Code    int        `json:"code"`
+		Message string     `json:"message"`
+		Data    *revisions `json:"data,omitzero"`
+	}{Code: cmp.Or(codes[refused.Reason], codeInvalidRequest), Message: refused.Advice()}
+	if refused.Reason == outcome.UnsupportedRevision {
+		rpcError.Data = &revisions{Revisions, fmt.Sprintf("%.64s", askedRevision)}
+	}
+	e.open(id, `"error":`)
+	e.value(rpcError)
+	e.close("}")
 }

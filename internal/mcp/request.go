@@ -3,14 +3,13 @@ package mcp
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
-	"strings"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/outcome"
+	"aipibridge/internal/redact"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
 	"aipibridge/internal/trace"
@@ -21,14 +20,14 @@ type request struct {
 	message
 	exchange *Exchange
 	revision string
-	refused  *Refusal    // its answer, when it is not to run
-	tool     *tools.Tool // of a tools/call
+	refused  *outcome.Refusal // its answer, when it is not to run
+	tool     *tools.Tool      // of a tools/call
 
 	ctx    context.Context
 	cancel context.CancelFunc // of a call
 
 	sink      Sink
-	wire      *wire
+	out       *encoder
 	steps     int
 	delivered func()
 }
@@ -51,29 +50,28 @@ func (r *request) begin(ctx context.Context) {
 			session.add(r)
 		}
 	case r.Method == "initialize":
-		if client := r.greet(r.Params.ClientInfo); session != nil {
-			session.introduce(client, r.revision)
+		if client := r.recordClient(r.Params.ClientInfo); session != nil {
+			session.setClient(client, r.revision)
 		}
 	case r.revision == revisionStateless && r.Method != "tools/call":
-		r.greet(r.Params.Meta.ClientInfo)
+		r.recordClient(r.Params.Meta.ClientInfo)
 	}
 }
 
-// greet records who has come, and returns the name that it gives itself.
-func (r *request) greet(clientInfo jsontext.Value) string {
+// recordClient returns the name that the client gives itself, made safe to show.
+func (r *request) recordClient(clientInfo jsontext.Value) string {
 	var client struct {
 		Name    jsontext.Value `json:"name"`
 		Version jsontext.Value `json:"version"`
 	}
 	_ = json.Unmarshal(clientInfo, &client) // a client that cannot name itself is served all the same
-	peer, name := &r.exchange.peer, stringOf(client.Name)
-	r.exchange.server.recorder.Connected(telemetry.Client{
-		Caller: peer.Grant.Name, Transport: peer.Transport, Revision: r.revision, Name: name, Version: stringOf(client.Version),
+	peer := &r.exchange.peer
+	return r.exchange.server.recorder.Connected(telemetry.Client{
+		Caller: peer.Grant.Name, Transport: peer.Transport, Revision: r.revision, Name: stringOf(client.Name), Version: stringOf(client.Version),
 	})
-	return fmt.Sprintf("%.64s", name)
 }
 
-// answer puts the response on r.wire, and reports whether there is one to send.
+// answer puts the response on r.out, and reports whether there is one to send.
 func (r *request) answer(sink Sink) (respond bool) {
 	if !r.needsResponse() {
 		return false
@@ -81,8 +79,8 @@ func (r *request) answer(sink Sink) (respond bool) {
 	server, peer := r.exchange.server, &r.exchange.peer
 	defer func() {
 		if cause := recover(); cause != nil {
-			server.recorder.Log().Error("request panicked", "error", fmt.Sprint(cause), "stack", string(debug.Stack()))
-			r.wire.refusal(r.ID, refuse(codeInternal, "internal_error", "The bridge has a fault: tell the operator."))
+			server.recorder.Panicked("request", cause, "caller", peer.Grant.Name)
+			r.out.refusal(r.ID, &outcome.Refusal{Reason: outcome.InternalFault}, "")
 			respond = true
 		}
 		if r.cancel != nil {
@@ -98,74 +96,103 @@ func (r *request) answer(sink Sink) (respond bool) {
 		r.refused = r.run()
 	}
 	if r.refused != nil {
-		reason, _ := outcome.ParseReason(r.refused.Reason)
-		server.recorder.Refused(telemetry.Refusal{Reason: reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary()})
-		if r.refused.Code == CodeRateLimited && r.tool != nil {
+		server.recorder.Refused(telemetry.Refusal{Reason: r.refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary()})
+		if r.refused.Reason == outcome.OverRate && r.tool != nil {
 			r.Encode(tools.RateLimited(r.refused.RetryAfter))
 		} else {
-			r.wire.refusal(r.ID, r.refused)
+			r.out.refusal(r.ID, r.refused, "")
 		}
 	}
 	// Shutdown and the timeout end the context too, with other causes, and are answered.
-	return r.ctx.Err() == nil || !errors.Is(context.Cause(r.ctx), context.Canceled)
+	return r.tool == nil || r.ctx.Err() == nil || !errors.Is(context.Cause(r.ctx), context.Canceled)
 }
 
-// summary says what was asked for, and holds no argument.
+// The methods that a client may call in any revision of MCP.
+var knownMethods = []string{
+	"initialize", "ping", "server/discover", "tools/list", "tools/call", "logging/setLevel", "completion/complete",
+	"prompts/list", "prompts/get", "resources/list", "resources/templates/list", "resources/read", "resources/subscribe",
+	"resources/unsubscribe", "subscriptions/listen", "tasks/list", "tasks/get", "tasks/result", "tasks/cancel",
+}
+
+// summary says for the log what was asked for. It holds no argument, and no text of the
+// client's but a tool's name, redacted.
 func (r *request) summary() string {
-	return strings.TrimSpace(fmt.Sprintf("%.64s %.64s", r.Method, r.Params.Name))
+	const longestName = 128
+	switch name := r.Params.Name; {
+	case !slices.Contains(knownMethods, r.Method):
+		return "no method of MCP"
+	case r.Method == "tools/call" && name != "" && len(name) <= longestName:
+		return r.Method + " " + redact.Random(name)
+	}
+	return r.Method
 }
 
-func (r *request) run() *Refusal {
-	catalogue := r.exchange.server.catalogue
+// Some clients ask for these whatever the capabilities say, and show an error as a failed
+// connection. The stateless revision requires that error, and never gets this far.
+var emptyLists = map[string]string{
+	"prompts/list":             `"prompts":[]`,
+	"resources/list":           `"resources":[]`,
+	"resources/templates/list": `"resourceTemplates":[]`,
+}
+
+func (r *request) run() *outcome.Refusal {
+	server, peer := r.exchange.server, &r.exchange.peer
 	var result string
 	switch {
 	case r.Method == "tools/call":
 		return r.callTool()
 	case r.Method == "tools/list" && r.Params.Cursor != "":
-		return invalidParams("Send no cursor: the list has one page.")
+		return refuse(outcome.InvalidParams, "Send no cursor: the list has one page.")
 	case r.Method == "tools/list":
-		result = catalogue.list(r.exchange.peer.Grant.Tools, r.revision)
+		server.recorder.ToolsListed(peer.Grant.Name, peer.Transport)
+		result = server.catalogue.list(peer.Grant.Tools, r.revision)
 	case r.Method == "initialize":
-		result = catalogue.handshakes[r.revision]
+		result = server.catalogue.handshakes[r.revision]
 	case r.Method == "server/discover" && r.revision == revisionStateless:
-		result = catalogue.discovery
+		result = server.catalogue.discovery
 	case r.Method != "ping":
-		return unknownMethod()
+		if result = emptyLists[r.Method]; result == "" {
+			return &outcome.Refusal{Reason: outcome.UnknownMethod}
+		}
 	}
-	r.wire.result(r.ID, result, catalogue.closing(r.revision))
+	r.out.result(r.ID, result, server.catalogue.closing(r.revision))
 	return nil
 }
 
-func (r *request) callTool() *Refusal {
+func (r *request) callTool() *outcome.Refusal {
+	arguments, refused := readArguments(r.Params.Arguments)
+	if refused != nil {
+		return refused
+	}
 	peer := &r.exchange.peer
-	call := tools.Call{Tool: r.tool, Grant: peer.Grant, Transport: peer.Transport, Trace: peer.Trace, Output: r}
-	if r.Params.Arguments.Kind() == '{' {
-		call.Arguments = r.Params.Arguments
-	} else if present(r.Params.Arguments) {
-		return invalidParams("Send the arguments as a JSON object.")
+	call := tools.Call{Tool: r.tool, Arguments: arguments, Grant: peer.Grant, Transport: peer.Transport, Trace: r.trace(), Output: r}
+	call.Grant.TextOnly = call.Grant.TextOnly || r.revision < revisionStructured
+	return r.exchange.server.toolbox.Run(r.ctx, call)
+}
+
+// trace prefers the message's own to the transport's.
+func (r *request) trace() trace.Context {
+	peer := &r.exchange.peer
+	given := trace.Context{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}
+	if !given.Valid() {
+		given = peer.Trace
 	}
-	if given := (trace.Context{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}); given.Valid() {
-		call.Trace = given
+	if given.Parent != "" && peer.HoldsCredential != nil && peer.HoldsCredential(given.Parent+" "+given.State) {
+		return trace.Context{}
 	}
-	if refusal := r.exchange.server.toolbox.Run(r.ctx, call); refusal != nil {
-		return refuse(codeInvalidParams, refusal.Reason.String(), refusal.Advice())
-	}
-	return nil
+	return given
 }
 
 func (r *request) Encode(result tools.Result) int {
-	if r.revision < revisionStructured {
-		result.Data = nil
-	}
-	r.wire.toolResult(r.ID, result, r.exchange.server.catalogue.closing(r.revision))
-	return r.wire.Len()
+	r.out.toolResult(r.ID, result, r.exchange.server.catalogue.closing(r.revision))
+	return r.out.Len()
 }
 
 func (r *request) Progress() {
 	if r.wantsProgress() && r.ctx.Err() == nil {
 		r.steps++
-		r.wire.progress(r.Params.Meta.ProgressToken, r.steps)
-		r.sink.Notify(r.wire.Bytes())
+		r.out.progress(r.Params.Meta.ProgressToken, r.steps)
+		r.sink.Notify(r.out.Bytes())
 	}
 }
 

@@ -3,7 +3,10 @@
 package mcp
 
 import (
+	"context"
+
 	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
 	"aipibridge/internal/trace"
@@ -16,15 +19,20 @@ const (
 	Stdio      = "stdio"
 )
 
+// A Toolbox runs tool calls, as tools.Toolbox does.
+type Toolbox interface {
+	Run(context.Context, tools.Call) *outcome.Refusal
+}
+
 // A Server answers messages. It is safe for concurrent use.
 type Server struct {
-	toolbox   *tools.Toolbox
+	toolbox   Toolbox
 	recorder  *telemetry.Recorder
 	catalogue *catalogue
 }
 
 // NewServer returns a server that reports this version of itself.
-func NewServer(toolbox *tools.Toolbox, recorder *telemetry.Recorder, version string) *Server {
+func NewServer(toolbox Toolbox, recorder *telemetry.Recorder, version string) *Server {
 	return &Server{toolbox: toolbox, recorder: recorder, catalogue: newCatalogue(version)}
 }
 
@@ -35,7 +43,8 @@ type Peer struct {
 	Session   *Session // nil on Streamable, which keeps no state
 	Headers   Headers  // on Streamable only
 	Trace     trace.Context
-	Counted   int // messages that the transport has already taken from the rate
+	// HoldsCredential, if set, keeps a trace that holds one from reaching Bot Army.
+	HoldsCredential func(text string) bool
 }
 
 // Headers repeat parts of a message for proxies. Nothing is decided by them but the revision.
@@ -45,7 +54,7 @@ type Headers struct{ Revision, Method, Name []string }
 type Sink interface {
 	// Notify sends a notification, if the transport can.
 	Notify(message []byte)
-	// Respond sends the response. It calls delivered, unless that is nil, once
-	// there is someone to hand the response to.
+	// Respond sends the response. It calls delivered, unless that is nil, only when
+	// all of the response has been written, which may be later or never.
 	Respond(message []byte, delivered func())
 }

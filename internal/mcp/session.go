@@ -28,7 +28,7 @@ func (s *Session) revisionOr(assumed string) string {
 	return cmp.Or(revision, assumed)
 }
 
-func (s *Session) introduce(client, revision string) {
+func (s *Session) setClient(client, revision string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.client, s.revision = client, revision

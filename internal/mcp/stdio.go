@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,13 +23,30 @@ const Backlog = 64
 // ServeStdio answers the lines of in, until that or stop ends, and then
 // finishes the calls in flight.
 func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) error {
+	served := make(chan error, 1)
+	go func() { served <- s.serveLines(stop, in, out, grant, maxBytes) }()
+	select {
+	case err := <-served:
+		return err
+	case <-stop.Done():
+	}
+	// Nothing interrupts a write to standard output.
+	select {
+	case err := <-served:
+		return err
+	case <-time.After(grant.Meter.Limits().Timeout + time.Second):
+		return errors.New("some answers were not delivered, because nothing reads standard output")
+	}
+}
+
+func (s *Server) serveLines(stop context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) error {
 	peer := Peer{Grant: grant, Transport: Stdio, Session: new(Session)}
 	sink := &lineSink{out: out}
 	var running errgroup.Group
 	running.SetLimit(grant.Meter.Limits().Calls + Backlog)
 	defer running.Wait() //nolint:errcheck // nothing in it fails
 
-	answer := func(text []byte) *Refusal {
+	answer := func(text []byte) *outcome.Refusal {
 		exchange, refused := s.Read(text, peer)
 		if refused == nil {
 			exchange.Begin(context.WithoutCancel(stop))
@@ -43,16 +61,15 @@ func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, g
 			return nil
 		case next = <-lines:
 		}
-		var refused *Refusal
+		var refused *outcome.Refusal
 		if len(next.text) > maxBytes {
-			refused = TooLarge(maxBytes)
+			refused = withResponse(TooLarge(maxBytes), nil, "")
 		} else if len(bytes.TrimSpace(next.text)) > 0 {
 			refused = answer(next.text)
 		}
 		if refused != nil {
-			reason, _ := outcome.ParseReason(refused.Reason)
-			s.recorder.Refused(telemetry.Refusal{Reason: reason, Caller: grant.Name, Transport: Stdio, Detail: refused.Remedy})
-			sink.Notify(refused.Response())
+			s.recorder.Refused(telemetry.Refusal{Reason: refused.Reason, Caller: grant.Name, Transport: Stdio, Detail: refused.Detail})
+			sink.Notify(refused.Response)
 		}
 		if errors.Is(next.err, io.EOF) {
 			return nil
@@ -97,10 +114,10 @@ type lineSink struct {
 func (l *lineSink) Notify(message []byte) { l.Respond(message, nil) }
 
 func (l *lineSink) Respond(message []byte, delivered func()) {
-	if delivered != nil {
-		delivered()
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, _ = l.out.Write(slices.Concat(message, []byte("\n"))) // a host that has gone also ends the input
+	// A failure needs no more handling: a host that has gone also ends the input.
+	if _, err := l.out.Write(slices.Concat(message, []byte("\n"))); err == nil && delivered != nil {
+		delivered()
+	}
 }

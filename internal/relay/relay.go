@@ -8,6 +8,7 @@ package relay
 
 import (
 	"context"
+	"crypto/cipher"
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
@@ -18,29 +19,26 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"aipibridge/internal/natsclient"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/seal"
 )
 
 const (
 	subjectPrefix = "aipi-bridge.relay."
 
-	patience    = time.Second
-	ticketLife  = 2 * patience
-	ticketBytes = 16
-	ticketsKept = 1 << 14
-)
-
-// The ways in which Forward fails.
-var (
-	ErrNoReplica   = errors.New("the replica does not answer")                    // nothing has run
-	ErrNotSent     = errors.New("NATS is down or refuses what replicas exchange") // nothing has run
-	ErrUnconfirmed = errors.New("the replica did not confirm the message")        // it may be running
+	replyTimeout = time.Second
+	retryPause   = 100 * time.Millisecond
+	ticketLife   = 2 * replyTimeout
+	ticketBytes  = 16
+	ticketsKept  = 1 << 14
 )
 
 // A Relay is one replica's end.
 type Relay struct {
 	nats *natsclient.Client
 	name string // new at each start, so a session dies with its process
-	keys keys
+	// One for each use, so that nothing sealed for one opens as another.
+	keys struct{ session, request, reply cipher.AEAD }
 
 	receive atomic.Pointer[func([]byte) []byte]
 
@@ -50,15 +48,17 @@ type Relay struct {
 
 // New returns the relay of a replica that shares the secret. Call it before the client starts.
 func New(client *natsclient.Client, secret string) (*Relay, error) {
-	keys, err := deriveKeys(secret)
-	if err != nil {
-		return nil, err
-	}
 	tickets, err := simplelru.NewLRU[string, time.Time](ticketsKept, nil)
+	r := &Relay{nats: client, name: rand.Text(), tickets: tickets}
+	derive := func(use string) cipher.AEAD {
+		key, _, failed := seal.Derive(secret, "aipi-bridge relay v1 "+use, 0)
+		err = errors.Join(err, failed)
+		return key
+	}
+	r.keys.session, r.keys.request, r.keys.reply = derive("session"), derive("request"), derive("reply")
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{nats: client, name: rand.Text(), keys: keys, tickets: tickets}
 	client.Serve(subjectPrefix+r.name, r.answer)
 	return r, nil
 }
@@ -79,28 +79,41 @@ func (r *Relay) Holder(sessionID string, credential [32]byte) (replica string, f
 	return string(name), err == nil && string(name) != r.name
 }
 
-// Forward hands the message to a replica, once, and returns that one's answer.
-func (r *Relay) Forward(ctx context.Context, replica string, message []byte) ([]byte, error) {
+// send hands the text to a replica, once, and returns that one's answer.
+func (r *Relay) send(ctx context.Context, replica string, text []byte) ([]byte, *outcome.Refusal) {
 	ticket, failure := r.request(ctx, replica, nil)
-	switch {
-	case failure == natsclient.ErrNoResponders, failure == natsclient.ErrNoReply:
-		return nil, ErrNoReplica
-	case failure != nil: // the replica may be well, so the client should keep its session
-		return nil, ErrNotSent
+	// A replica that is reconnecting to NATS looks for a moment like one that has gone.
+	for waited := time.Duration(0); failure == natsclient.ErrNoResponders && waited < replyTimeout; waited += retryPause {
+		time.Sleep(retryPause)
+		ticket, failure = r.request(ctx, replica, nil)
 	}
-	answer, failure := r.request(ctx, replica, append(ticket, message...))
+	switch {
+	case failure == natsclient.ErrNoResponders:
+		return nil, &outcome.Refusal{Reason: outcome.UnknownSession, Detail: "the replica that held the stream has left NATS"}
+	case failure != nil: // the replica may be alive, so the client should keep its session
+		return nil, unavailable(failure)
+	}
+	answer, failure := r.request(ctx, replica, append(ticket, text...))
 	switch {
 	case failure == nil:
 		return answer, nil
 	// "No responders" is not sealed, so anyone could say it of a message that is running.
 	case failure.NotSent && failure != natsclient.ErrNoResponders:
-		return nil, ErrNotSent
+		return nil, unavailable(failure)
 	}
-	return nil, ErrUnconfirmed
+	return nil, &outcome.Refusal{Reason: outcome.RelayUnconfirmed}
+}
+
+func unavailable(failure *natsclient.Failure) *outcome.Refusal {
+	detail := "the replica does not answer"
+	if failure.NotSent {
+		detail = failure.Error()
+	}
+	return &outcome.Refusal{Reason: outcome.RelayUnavailable, Detail: detail, RetryAfter: time.Second}
 }
 
 func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]byte, *natsclient.Failure) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	sealed := r.keys.request.Seal(nil, nil, plain, []byte(replica))
 	reply, failure := r.nats.Request(ctx, natsclient.Request{Subject: subjectPrefix + replica, Body: sealed})
@@ -113,9 +126,6 @@ func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]by
 	}
 	return answer, nil
 }
-
-// Serve passes forwarded messages to receive, which must not block.
-func (r *Relay) Serve(receive func(message []byte) (answer []byte)) { r.receive.Store(&receive) }
 
 func (r *Relay) answer(sealed []byte) []byte {
 	plain, err := r.keys.request.Open(nil, nil, sealed, []byte(r.name))
@@ -134,6 +144,9 @@ func (r *Relay) answer(sealed []byte) []byte {
 	// Bound to its request, so that it cannot be played back as the reply to another.
 	return r.keys.reply.Seal(nil, nil, answer, nonceOf(sealed))
 }
+
+// nonceOf returns the random start of a sealed text.
+func nonceOf(sealed []byte) []byte { return sealed[:12] }
 
 func (r *Relay) issueTicket() []byte {
 	ticket := make([]byte, ticketBytes)

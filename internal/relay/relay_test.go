@@ -3,9 +3,7 @@ package relay
 import (
 	"bytes"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +14,7 @@ import (
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/natsclient"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/telemetry"
 )
 
@@ -31,14 +30,15 @@ type replica struct {
 
 func unstarted(t *testing.T, url, secret string) *replica {
 	t.Helper()
-	client := natsclient.New(natsclient.Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
+	client := natsclient.New(natsclient.Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.Discard())
 	relay, err := New(client, secret)
-	check(t, err)
+	testbed.Check(t, err)
 	r := &replica{Relay: relay}
-	r.Serve(func(message []byte) []byte {
+	echo := func(text []byte) []byte {
 		r.received.Add(1)
-		return message
-	})
+		return text
+	}
+	r.receive.Store(&echo)
 	return r
 }
 
@@ -51,11 +51,17 @@ func start(t *testing.T, broker *testbed.Broker, secret string) *replica {
 	return r
 }
 
-func (r *replica) wantForward(t *testing.T, to *replica, message string, want error) {
+func (r *replica) wantSent(t *testing.T, to *replica, text string) {
 	t.Helper()
-	answer, err := r.Forward(t.Context(), to.name, []byte(message))
-	if !errors.Is(err, want) || err == nil && string(answer) != message {
-		t.Fatalf("got %q and %v, want %v", answer, err, want)
+	if answer, refused := r.send(t.Context(), to.name, []byte(text)); refused != nil || string(answer) != text {
+		t.Fatalf("got %q and %+v", answer, refused)
+	}
+}
+
+func (r *replica) wantRefused(t *testing.T, to *replica, text string, want outcome.Reason) {
+	t.Helper()
+	if answer, refused := r.send(t.Context(), to.name, []byte(text)); refused == nil || refused.Reason != want {
+		t.Fatalf("got %q and %+v, want %v", answer, refused, want)
 	}
 }
 
@@ -71,14 +77,14 @@ func (r *replica) wantReceived(t *testing.T, want int32) {
 func record(t *testing.T, watcher *nats.Conn, from, to *replica, message string) (crossed [4]*nats.Msg) {
 	t.Helper()
 	all, err := watcher.SubscribeSync(">")
-	check(t, err)
-	check(t, watcher.Flush())
-	from.wantForward(t, to, message, nil)
+	testbed.Check(t, err)
+	testbed.Check(t, watcher.Flush())
+	from.wantSent(t, to, message)
 	for i := range crossed {
 		crossed[i], err = all.NextMsg(testbed.Patience)
-		check(t, err)
+		testbed.Check(t, err)
 	}
-	check(t, all.Unsubscribe())
+	testbed.Check(t, all.Unsubscribe())
 	return crossed
 }
 
@@ -91,15 +97,8 @@ func standIn(t *testing.T, broker *testbed.Broker, absent *replica, answer func(
 		reply := answer(nth, m.Data)
 		_ = m.RespondMsg(&reply)
 	})
-	check(t, err)
-	check(t, conn.Flush())
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testbed.Check(t, err)
+	testbed.Check(t, conn.Flush())
 }
 
 func TestASessionIDLeadsToItsReplicaOnlyWithItsCredentialAndSecret(t *testing.T) {
@@ -109,7 +108,7 @@ func TestASessionIDLeadsToItsReplicaOnlyWithItsCredentialAndSecret(t *testing.T)
 		t.Fatalf("the holder is %q, %v", name, found)
 	}
 	sealed, err := base64.RawURLEncoding.DecodeString(id)
-	check(t, err)
+	testbed.Check(t, err)
 	if bytes.Contains(sealed, []byte(holder.name)) || id == holder.NewSessionID(credential) {
 		t.Error("the id tells which replica made it")
 	}
@@ -151,14 +150,14 @@ func TestWhatAWatcherSendsAgainRunsNothing(t *testing.T) {
 	for _, m := range record(t, watcher, from, to, "once") {
 		for _, target := range []*replica{to, third} {
 			for _, body := range [][]byte{m.Data, m.Data[:len(m.Data)-1], m.Data[:5], nil} {
-				check(t, watcher.PublishRequest(subjectPrefix+target.name, "_INBOX.watcher", body))
+				testbed.Check(t, watcher.PublishRequest(subjectPrefix+target.name, "_INBOX.watcher", body))
 			}
 		}
 	}
-	check(t, watcher.Flush())
+	testbed.Check(t, watcher.Flush())
 	// A replica takes its messages in order, so these come after all of the above.
-	from.wantForward(t, to, "second", nil)
-	from.wantForward(t, third, "first", nil)
+	from.wantSent(t, to, "second")
+	from.wantSent(t, third, "first")
 	to.wantReceived(t, 2)
 	third.wantReceived(t, 1)
 }
@@ -189,14 +188,14 @@ func TestAMessageNeedsItsReceiversFreshTicketAndEveryByte(t *testing.T) {
 	})
 }
 
-func TestWhenNothingHasRunTheErrorSaysWhoseFaultItIs(t *testing.T) {
+func TestWhenNothingHasRunTheRefusalSaysWhoseFaultItIs(t *testing.T) {
 	broker := testbed.StartBroker(t)
 	from, foreign, dead := start(t, broker, secret), start(t, broker, "another-secret"), unstarted(t, "", secret)
-	from.wantForward(t, dead, "text", ErrNoReplica)
-	from.wantForward(t, foreign, "text", ErrNoReplica)
+	from.wantRefused(t, dead, "text", outcome.UnknownSession)
+	from.wantRefused(t, foreign, "text", outcome.RelayUnavailable)
 	foreign.wantReceived(t, 0)
-	dead.wantForward(t, from, "text", ErrNotSent)
-	start(t, broker, secret).wantForward(t, from, strings.Repeat("x", 1<<20), ErrNotSent)
+	dead.wantRefused(t, from, "text", outcome.RelayUnavailable)
+	start(t, broker, secret).wantRefused(t, from, strings.Repeat("x", 1<<20), outcome.RelayUnavailable)
 	from.wantReceived(t, 0)
 }
 
@@ -204,7 +203,7 @@ func TestAForgedTicketEndsNoSession(t *testing.T) {
 	broker := testbed.StartBroker(t)
 	from, to := start(t, broker, secret), unstarted(t, "", secret)
 	standIn(t, broker, to, func(_ int, request []byte) nats.Msg { return nats.Msg{Data: request} })
-	from.wantForward(t, to, "text", ErrNotSent)
+	from.wantRefused(t, to, "text", outcome.RelayUnavailable)
 }
 
 func TestAForgedAnswerNeverPassesForTheReplicas(t *testing.T) {
@@ -228,9 +227,27 @@ func TestAForgedAnswerNeverPassesForTheReplicas(t *testing.T) {
 				}
 				return nats.Msg{Data: answer}
 			})
-			from.wantForward(t, to, "text", nil)
-			from.wantForward(t, to, "text", ErrUnconfirmed)
+			from.wantSent(t, to, "text")
+			from.wantRefused(t, to, "text", outcome.RelayUnconfirmed)
 			to.wantReceived(t, 2)
 		})
 	}
+}
+
+func TestAReplicaThatIsReconnectingKeepsItsSessions(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	from, to := start(t, broker, secret), unstarted(t, broker.URL, secret)
+	sent := func() uint64 { return from.nats.Conn().Stats().OutMsgs }
+	before, refused := sent(), make(chan *outcome.Refusal)
+	go func() {
+		_, r := from.send(t.Context(), to.name, []byte("text"))
+		refused <- r
+	}()
+	testbed.Eventually(t, "the ticket is asked for", func() bool { return sent() > before })
+	to.nats.Start()
+	t.Cleanup(to.nats.Close)
+	if r := <-refused; r != nil {
+		t.Fatalf("%+v", r)
+	}
+	to.wantReceived(t, 1)
 }

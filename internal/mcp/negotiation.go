@@ -1,21 +1,24 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
+
+	"aipibridge/internal/outcome"
 )
 
 // revisionOf decides which revision a message is in. A mismatch is an error, never a downgrade.
-func (p *Peer) revisionOf(m *message) (string, *Refusal) {
+func (p *Peer) revisionOf(m *message) (string, *outcome.Refusal) {
 	header, agree := single(p.Headers.Revision)
 	switch {
 	case !agree:
 		return "", mismatch("MCP-Protocol-Version")
 	case p.Transport == SSE: // the stateless revision has no binding to it
-	case header == revisionStateless && m.Method == "initialize" && !present(m.Params.Meta.Revision) && p.Headers.Method == nil:
+	case header == revisionStateless && m.Method == "initialize" && isEmpty(m.Params.Meta.Revision) && p.Headers.Method == nil:
 		// A client that hopes for the newest revision in the header still negotiates in the body.
-	case header == revisionStateless, present(m.Params.Meta.Revision):
+	case header == revisionStateless, !isEmpty(m.Params.Meta.Revision):
 		return revisionStateless, p.checkStateless(m, header)
 	}
 	switch {
@@ -28,26 +31,32 @@ func (p *Peer) revisionOf(m *message) (string, *Refusal) {
 	case hasHandshake(header):
 		return header, nil
 	}
-	return "", badRevision(header)
+	return "", &outcome.Refusal{Reason: outcome.UnsupportedRevision}
 }
 
-func (p *Peer) checkStateless(m *message, header string) *Refusal {
+func (p *Peer) askedRevision(m *message) string {
+	header, _ := single(p.Headers.Revision)
+	return cmp.Or(stringOf(m.Params.Meta.Revision), header)
+}
+
+func (p *Peer) checkStateless(m *message, header string) *outcome.Refusal {
 	revision, overHTTP := stringOf(m.Params.Meta.Revision), p.Transport == Streamable
+	capabilities := m.Params.Meta.Capabilities
 	switch {
 	case !m.isRequest():
 		return nil
-	case revision == "" || m.Params.Meta.Capabilities.Kind() != '{':
-		return invalidParams("Put io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities in params._meta.")
+	case revision == "" || !present(capabilities) || capabilities.Kind() != '{' && !isEmpty(capabilities):
+		return refuse(outcome.InvalidParams, "Put io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities in params._meta.")
 	case overHTTP && header != revision:
 		return mismatch("MCP-Protocol-Version")
 	case revision != revisionStateless:
-		return badRevision(revision)
+		return &outcome.Refusal{Reason: outcome.UnsupportedRevision}
 	case overHTTP && !slices.Equal(p.Headers.Method, []string{m.Method}):
 		return mismatch("Mcp-Method")
 	case overHTTP && m.Method == "tools/call" && (len(p.Headers.Name) != 1 || decodeHeader(p.Headers.Name[0]) != m.Params.Name):
 		return mismatch("Mcp-Name")
 	case m.Method != "server/discover" && m.Method != "tools/list" && m.Method != "tools/call":
-		return unknownMethod()
+		return &outcome.Refusal{Reason: outcome.UnknownMethod}
 	}
 	return nil
 }
@@ -74,6 +83,6 @@ func decodeHeader(value string) string {
 	return value
 }
 
-func mismatch(header string) *Refusal {
-	return refuse(codeHeaderMismatch, "header_mismatch", "Send the header "+header+" once, with the value that the body has.")
+func mismatch(header string) *outcome.Refusal {
+	return refuse(outcome.HeaderMismatch, "Send the header %s once, with the value that the body has.", header)
 }

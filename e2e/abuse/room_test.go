@@ -1,0 +1,84 @@
+//go:build linux && !race
+
+package abuse
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"aipibridge/e2e/testbed"
+)
+
+func wantHealthy(t *testing.T, client *testbed.Client) {
+	t.Helper()
+	if got := client.Do(http.MethodGet, "/health", ""); got.Body != `{"status":"ok"}` {
+		t.Errorf("/health: %d %s", got.Status, got.Body)
+	}
+}
+
+func TestConnectionsStayWithinTheDescriptorLimit(t *testing.T) {
+	t.Parallel()
+	const descriptors = 256
+	rig := testbed.StartRig(t, testbed.Options{NoBridge: true})
+	cmd := testbed.Command(t, "bridge", testbed.Env{
+		"NATS_URL": rig.Broker.URL, "TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "STATE_DIR": t.TempDir(),
+	}, "serve")
+	cmd.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, descriptors), "sh"}, cmd.Args...)
+	cmd.Path = "/bin/sh"
+	bridge := testbed.Start(t, cmd)
+	addr := bridge.AwaitLog("listening")["public"]
+	bridge.AwaitLog("nats connected")
+
+	for range descriptors + 50 {
+		stranger := testbed.Must(net.Dial("tcp", addr))
+		defer stranger.Close()
+	}
+	client := testbed.NewClient(t, "http://"+addr, testbed.Token)
+	client.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "ok")
+	wantHealthy(t, client)
+	if log := bridge.Stop().Stderr; strings.Contains(log, "too many open files") {
+		t.Error("the descriptors ran out")
+	}
+	bridge.AwaitLog("connection limit lowered", "limit", "128")
+}
+
+func TestCallsAndProbesFindRoomWhenCallersHoldEveryStream(t *testing.T) {
+	t.Parallel()
+	const connections = 64
+	greedy := map[string]string{"first": "tools: all", "second": "tools: all"}
+	rig := testbed.StartRig(t, testbed.Options{Callers: greedy, Unlimited: true, Env: testbed.Env{"MAX_CONNECTIONS": fmt.Sprint(connections)}})
+	client := rig.Client(testbed.Token)
+	before := client.Connect()
+	for range connections {
+		for name := range greedy {
+			rig.As(name).OpenRaw("")
+		}
+	}
+	wantHealthy(t, client)
+	for _, call := range []func(string, string) testbed.Result{client.Call, before.Call, client.Connect().Call, rig.As("first").Call} {
+		call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
+	}
+}
+
+func TestOneCallerGetsHalfOfTheMemoryForRequestsInFlight(t *testing.T) {
+	const peers, share = 100, 64
+	tr := begin(t, testbed.Env{"MAX_BODY_BYTES": fmt.Sprint(mib)})
+	var refused atomic.Int32
+	tr.endure(func() error {
+		return tr.crowd(peers, func(_ int, p *peer) error {
+			// The body is asked for only once there is room for it.
+			response, err := p.ask(head("POST", "/mcp", unmeteredToken) + fmt.Sprintf("Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", mib))
+			if response.Status == http.StatusServiceUnavailable && response.Reason() == "overloaded" && response.Header.Get("Retry-After") != "" {
+				refused.Add(1)
+			}
+			return err
+		})
+	})
+	if held := peers - refused.Load(); held > share || held < share-2 {
+		t.Errorf("%d requests of 1 MiB were in flight", held)
+	}
+}
