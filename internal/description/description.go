@@ -61,9 +61,9 @@ type Parts struct {
 	Ref string // the UUID of the write that created the task
 }
 
-// Read takes a description apart. Only the last lines ahead of the Verification
-// block can be the Due and Ref lines, so nothing in the person's text can
-// override those that Compose wrote.
+// Read takes a description apart. The Ref line is the last ahead of the
+// Verification block, and the Due line before it outranks any other, so nothing
+// in the person's text can override those that Compose wrote.
 func Read(text string) Parts {
 	var parts Parts
 	text, block := cutAtBlock(text)
@@ -73,9 +73,12 @@ func Read(text string) Parts {
 		parts.Ref, text = ref, before
 		before, line = cutLastLine(text)
 	}
-	if value, ok := strings.CutPrefix(line, dueLabel); ok {
-		if parts.Due, ok = due.ParseStored(value); ok {
-			text = before
+	if parts.Due = dueIn(line); !parts.Due.IsZero() {
+		text = before
+	}
+	for line := range strings.Lines(text) { // a person may have written one higher up
+		if parts.Due.IsZero() {
+			parts.Due = dueIn(line)
 		}
 	}
 	parts.Own = strings.TrimSpace(text)
@@ -83,6 +86,13 @@ func Read(text string) Parts {
 		parts.Own = paragraph(parts.Own) + more
 	}
 	return parts
+}
+
+func dueIn(line string) (date due.Date) {
+	if value, ok := strings.CutPrefix(line, dueLabel); ok {
+		date, _ = due.ParseStored(value)
+	}
+	return date
 }
 
 func refIn(line string) string {

@@ -19,19 +19,26 @@ var (
 	noon = regexp.MustCompile(`\b(?:12 )?(?:noon|midday)\b`)
 )
 
-// cutClock takes the time of day out of text, and returns it in minutes or as
-// noClock. A part of the day, such as evening, only tells am from pm.
-func cutClock(text string) (rest string, minute int, err error) {
-	text = noon.ReplaceAllString(text, "12pm")
-	part := ""
-	if m := partOfDay.FindStringSubmatch(text); m != nil {
-		part = m[1]
-		day := " "
-		if part == "tonight" || strings.HasPrefix(m[0], "this") {
-			day = " today "
-		}
-		text = strings.Replace(text, m[0], day, 1)
+// cutPart takes the part of the day out of text.
+func cutPart(text string) (rest, part string) {
+	m := partOfDay.FindStringSubmatch(text)
+	if m == nil {
+		return text, ""
 	}
+	day := " "
+	if m[1] == "tonight" || strings.HasPrefix(m[0], "this") {
+		day = " today "
+	}
+	if part = m[1]; strings.HasSuffix(part, "night") {
+		part = "evening"
+	}
+	return strings.Replace(text, m[0], day, 1), part
+}
+
+// cutClock takes the time of day out of text, and returns it in minutes or as
+// noClock. The part of the day tells am from pm.
+func cutClock(text, part string) (rest string, minute int, err error) {
+	text = noon.ReplaceAllString(text, "12pm")
 	for _, clock := range clocks {
 		if m := clock.FindStringSubmatch(text); m != nil {
 			minute, err = readClock(m[1], m[2], m[3], part)
@@ -43,11 +50,10 @@ func cutClock(text string) (rest string, minute int, err error) {
 
 func readClock(hours, minutes, half, part string) (int, error) {
 	hour, minute := number(hours), number(minutes)
-	night := strings.HasSuffix(part, "night")
 	switch {
 	case hour > 23, minute > 59, half == "am" && hour > 12:
 		return 0, errNoSuch
-	case night && (hour == 12 || hour < 5 || half == "am"):
+	case part == "evening" && (hour == 12 || hour < 4 || half == "am"):
 		return 0, errUnknown // after midnight, so perhaps the next day
 	case half == "am", half == "" && part == "morning":
 		hour %= 12

@@ -16,10 +16,14 @@ type Date struct {
 	month  time.Month
 	day    int
 	timed  bool
-	minute int // of the day
+	minute int    // of the day
+	part   string // of the day, in place of a time: two tasks may differ in nothing else
 }
 
 const minutesInDay = 24 * 60
+
+// endOfPart gives the minute by which each part of the day is over.
+var endOfPart = map[string]int{"morning": 12 * 60, "afternoon": 18 * 60, "evening": minutesInDay - 1, "": minutesInDay}
 
 func dayOf(t time.Time) Date {
 	year, month, day := t.Date()
@@ -55,6 +59,11 @@ func ParseStored(text string) (Date, bool) {
 	if len(text) == n {
 		return dayOf(t), true
 	}
+	if part, ok := strings.CutPrefix(text[n:], " "); ok && endOfPart[part] > 0 {
+		d := dayOf(t)
+		d.part = part
+		return d, true
+	}
 	if clock, err := time.Parse(" 15:04", text[n:]); err == nil {
 		return dayOf(t).at(minuteOf(clock).minute), true
 	}
@@ -84,14 +93,15 @@ func (d Date) deadline() int {
 	if d.timed {
 		return d.minute
 	}
-	return minutesInDay
+	return endOfPart[d.part]
 }
 
 // ISO returns the day, as in "2027-01-08". Like the other formats, it is empty for no date.
 func (d Date) ISO() string { return d.format(time.DateOnly) }
 
-// String returns "2027-01-08" or "2027-01-08 15:00", which ParseStored reads back.
-func (d Date) String() string { return d.ISO() + d.clock(" ") }
+// String returns "2027-01-08", "2027-01-08 15:00" or "2027-01-08 morning", which
+// ParseStored reads back.
+func (d Date) String() string { return d.ISO() + d.timeOfDay(" ", " ") }
 
 // Spoken returns a short form for lists: "today 15:00", "tomorrow" or "Fri 8 Jan",
 // with the year when it is not this one.
@@ -99,22 +109,22 @@ func (d Date) Spoken(now time.Time) string {
 	today, layout := dayOf(now), "Mon 2 Jan"
 	for i, name := range []string{"yesterday", "today", "tomorrow"} {
 		if d.compareDays(today.plus(i-1)) == 0 {
-			return name + d.clock(" ")
+			return name + d.timeOfDay(" ", " in the ")
 		}
 	}
 	if d.year != today.year {
 		layout += " 2006"
 	}
-	return d.format(layout) + d.clock(" ")
+	return d.format(layout) + d.timeOfDay(" ", " in the ")
 }
 
 // InWords returns the form that confirms a new task: "Friday 8 January 2027 at
 // 15:00". It points out a day in the past, which a model that does not know the
 // date may have sent.
 func (d Date) InWords(now time.Time) string {
-	words := d.format("Monday 2 January 2006") + d.clock(" at ")
+	words := d.format("Monday 2 January 2006") + d.timeOfDay(" at ", " in the ")
 	if d.OnOrBefore(dayOf(now).plus(-1)) {
-		words += " (in the past)"
+		words += ", in the past"
 	}
 	return words
 }
@@ -126,9 +136,12 @@ func (d Date) format(layout string) string {
 	return d.midnight().Format(layout)
 }
 
-func (d Date) clock(separator string) string {
-	if !d.timed {
-		return ""
+func (d Date) timeOfDay(beforeClock, beforePart string) string {
+	switch {
+	case d.timed:
+		return fmt.Sprintf("%s%02d:%02d", beforeClock, d.minute/60, d.minute%60)
+	case d.part != "":
+		return beforePart + d.part
 	}
-	return fmt.Sprintf("%s%02d:%02d", separator, d.minute/60, d.minute%60)
+	return ""
 }

@@ -38,22 +38,25 @@ func wantDates(t *testing.T, parse func(string, time.Time) (Date, error), now st
 
 func TestParse(t *testing.T) {
 	wantDates(t, Parse, wednesday, map[string][]string{
-		"2027-01-06": {"today", " Today. ", "tonight", "this evening", "end of day", "by the end of the day", "in 0 days", "this Wednesday", "Jan 6", "later today"},
-		"2027-01-07": {"tomorrow", "tomorrow morning", "in a day", "in 1 day", "Thursday", "thurs", "by tomorrow night"},
+		"2027-01-06": {"today", " Today. ", "end of day", "by the end of the day", "in 0 days", "this Wednesday", "Jan 6", "later today"},
+		"2027-01-07": {"tomorrow", "in a day", "in 1 day", "Thursday", "thurs"},
 		"2027-01-08": {"2027-01-08", "2027/1/8", "２０２７‑０１‑０８", "Friday", "on FRI", "this Friday", "this coming Friday", "in two days", "2 days from now",
 			"the day after tomorrow", "Jan 8", "Jan. 8th, 2027", "8 January 2027", "the 8th of January", "8-Jan-2027", "Friday, 8 January", "Fri 8 Jan", "Friday the 8th",
 			"2027-01-08T00:00:00Z", "2027-01-08T00:00:00.000+01:00", "2027-01-08T00:00:00", "2027-01-08T23:59:59Z", "Friday this week", "in_2_days", "January eighth"},
-		"2027-01-11":       {"Monday", "next Monday", "Monday next week"},
-		"2027-01-13":       {"Wednesday", "next Wednesday", "in a week", "a week from today", "in one week's time", "13/1/2027", "1/13"},
-		"2027-01-15":       {"Friday next week", "next week on Friday", "a week from Friday"},
-		"2027-01-31":       {"end of the month", "the 31st", "January thirty-first"},
-		"2027-02-05":       {"the 5th", "in 30 days", "in thirty days"},
-		"2028-01-05":       {"January 5"},
-		"2024-05-01":       {"2024-05-01"},
-		"2027-01-06 22:00": {"10pm", "tonight at 10", "in half an hour", "in 30 minutes", "2027-01-07T03:00:00Z"},
-		"2027-01-07 00:30": {"in 3 hours", "tomorrow 12:30am", "tomorrow 00:30"},
-		"2027-01-07 09:30": {"tomorrow 9:30", "9.30 a.m. tomorrow", "09:30"},
-		"2027-01-07 12:00": {"tomorrow at noon", "tomorrow 12pm"},
+		"2027-01-06 evening": {"tonight", "this evening"},
+		"2027-01-07 morning": {"tomorrow morning", "Thursday in the morning"},
+		"2027-01-07 evening": {"by tomorrow night"},
+		"2027-01-11":         {"Monday", "next Monday", "Monday next week"},
+		"2027-01-13":         {"Wednesday", "next Wednesday", "in a week", "a week from today", "in one week's time", "13/1/2027", "1/13"},
+		"2027-01-15":         {"Friday next week", "next week on Friday", "a week from Friday"},
+		"2027-01-31":         {"end of the month", "the 31st", "January thirty-first"},
+		"2027-02-05":         {"the 5th", "in 30 days", "in thirty days"},
+		"2028-01-05":         {"January 5"},
+		"2024-05-01":         {"2024-05-01"},
+		"2027-01-06 22:00":   {"10pm", "tonight at 10", "in half an hour", "in 30 minutes", "2027-01-07T03:00:00Z"},
+		"2027-01-07 00:30":   {"in 3 hours", "tomorrow 12:30am", "tomorrow 00:30"},
+		"2027-01-07 09:30":   {"tomorrow 9:30", "9.30 a.m. tomorrow", "09:30"},
+		"2027-01-07 12:00":   {"tomorrow at noon", "tomorrow 12pm"},
 		"2027-01-07 15:00": {"tomorrow at 3pm", "3 P.M. tomorrow", "tomorrow afternoon at 3", "Thursday at 3 o'clock in the afternoon", "3pm", "tomorrow at three pm",
 			"2027-01-07 15:00", "2027-01-07T15:00:00", "2027-01-07T21:00+01:00", "2027-01-07T15:00:00-0500", "2027-01-07 at 3pm", "Thursday 7 January 2027 at 15:00"},
 	})
@@ -115,7 +118,8 @@ func TestFormats(t *testing.T) {
 		"2027-01-06 15:00":     {"2027-01-06", "2027-01-06 15:00", "today 15:00", "Wednesday 6 January 2027 at 15:00"},
 		"2027-01-07":           {"2027-01-07", "2027-01-07", "tomorrow", "Thursday 7 January 2027"},
 		"2027-01-08T00:00:00Z": {"2027-01-08", "2027-01-08", "Fri 8 Jan", "Friday 8 January 2027"},
-		"2027-01-05":           {"2027-01-05", "2027-01-05", "yesterday", "Tuesday 5 January 2027 (in the past)"},
+		"2027-01-07 morning":   {"2027-01-07", "2027-01-07 morning", "tomorrow in the morning", "Thursday 7 January 2027 in the morning"},
+		"2027-01-05":           {"2027-01-05", "2027-01-05", "yesterday", "Tuesday 5 January 2027, in the past"},
 		"2028-01-08 00:00\r":   {"2028-01-08", "2028-01-08 00:00", "Sat 8 Jan 2028 00:00", "Saturday 8 January 2028 at 00:00"},
 	} {
 		d := stored(t, text)
@@ -132,7 +136,7 @@ func TestFormats(t *testing.T) {
 
 func TestOrder(t *testing.T) {
 	var dates []Date
-	for _, text := range []string{"2026-12-31", "2027-01-08 00:00", "2027-01-08 15:00", "2027-01-08", "2027-02-01 09:00"} {
+	for _, text := range []string{"2026-12-31", "2027-01-08 00:00", "2027-01-08 morning", "2027-01-08 15:00", "2027-01-08 evening", "2027-01-08", "2027-02-01 09:00"} {
 		dates = append(dates, stored(t, text))
 	}
 	for i, a := range dates {

@@ -67,7 +67,8 @@ func (p parser) parse(text string) (Date, error) {
 		}
 		return minuteOf(p.now.Add(time.Duration(n) * time.Minute)), nil
 	}
-	text, minute, err := cutClock(text)
+	text, part := cutPart(text)
+	text, minute, err := cutClock(text, part)
 	if err != nil {
 		return Date{}, err
 	}
@@ -84,8 +85,12 @@ func (p parser) parse(text string) (Date, error) {
 		return p.today.at(minute), nil
 	}
 	day, err := p.day(strings.Join(fields, " "))
-	if err != nil || minute == noClock {
-		return day, err
+	if err != nil {
+		return Date{}, err
+	}
+	if minute == noClock {
+		day.part = part
+		return day, nil
 	}
 	return day.at(minute), nil
 }

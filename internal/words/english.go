@@ -1,6 +1,7 @@
 package words
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ var (
 	titleFillers = strings.Fields("a an the my our your this that some and of to for with at about please um uh")
 	// A search can afford to ignore more.
 	searchFillers = slices.Concat(titleFillers, strings.Fields(`in on into from by as or re regarding related
-		i me we you it its his her their these those is are was were be do does have has what which there
+		i me we you it its his her their these those is are was were be do does have has need needs should what which there
 		any all anything something everything thing things stuff task tasks todo todos`))
 	// At the end of a query these are no fillers: plan a, check in, turn it on.
 	finalWords = []string{"a", "i", "in", "on"}
@@ -30,6 +31,9 @@ var (
 		january february march april may june july august september october november december`)
 	// The rules for plurals would pair these with another word: Mrs and Mr, his and their.
 	numberless = strings.Fields("mrs ups https ios his their us me he she they them is are does")
+
+	// everything is how a search asks for every task.
+	everything = regexp.MustCompile(`^(\*?|all|everything|(all|all the|all my|my) (tasks|to-?dos))$`)
 
 	// wrapping is what people say around a title: "the task called X", "the X task".
 	wrapping = regexp.MustCompile(`^(?:(?:the|my|that) )?(?:(?:task|to-?do|reminder)(?::| called| named| titled| about| to) (.+)|(.+) (?:task|to-?do))$`)
@@ -93,10 +97,18 @@ func isPluralOf(plural, singular string) bool {
 // isInflected tells when a stem may be compared. Stems alone merge too much,
 // such as universe and university.
 func isInflected(word string) bool {
-	return strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed")
+	return strings.HasSuffix(word, "ing") || strings.HasSuffix(word, "ed") || irregularVerbs[word] != ""
 }
 
-func stem(word string) string { return english.Stem(word, true) }
+// irregularVerbs holds the past tenses in which people say that a task is done,
+// and which no stemmer knows.
+var irregularVerbs = map[string]string{
+	"bought": "buy", "brought": "bring", "built": "build", "did": "do", "fed": "feed", "found": "find", "gave": "give",
+	"got": "get", "hung": "hang", "made": "make", "met": "meet", "paid": "pay", "rang": "ring", "sent": "send", "sold": "sell",
+	"spoke": "speak", "swept": "sweep", "threw": "throw", "told": "tell", "took": "take", "went": "go", "wrote": "write",
+}
+
+func stem(word string) string { return english.Stem(cmp.Or(irregularVerbs[word], word), true) }
 
 // unwrap returns the title in normalized text, without the words and quotes around it.
 func unwrap(text string) string {

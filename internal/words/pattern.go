@@ -57,6 +57,9 @@ func (q *Query) addPattern(p pattern) {
 	for _, form := range p.forms {
 		q.initials[form[0]] = true
 	}
+	if p.stem != "" {
+		q.initials[p.stem[0]] = true
+	}
 	for c := utf8.RuneSelf; p.unspaced && c < len(q.initials); c++ {
 		q.initials[c] = true // it can be anywhere in a word
 	}
@@ -122,16 +125,21 @@ func (p *pattern) compareUnspaced(word string) likeness {
 	return unlike
 }
 
-// resembles allows one slip in a word of four letters or more, and two from eight.
+// resembles allows a word that holds the pattern or most of it, or has one slip.
+// A long word that starts right may have two.
 func (p *pattern) resembles(word string) bool {
 	shorter, longer := min(len(word), len(p.word)), max(len(word), len(p.word))
 	if shorter < 3 || longer < 4 {
 		return false
 	}
-	if len(p.word) > 3 && strings.Contains(word, p.word) || len(word) > 3 && strings.HasPrefix(p.word, word) {
+	shared := len(commonPrefix(word, p.word))
+	if len(p.word) > 3 && strings.Contains(word, p.word) || shared == len(word) && 3*shorter >= 2*longer {
 		return true
 	}
-	slips := min(longer/4, 2)
+	slips := 1
+	if longer >= 7 && shared >= 3 {
+		slips = 2
+	}
 	return longer-shorter <= slips && (levenshtein.ComputeDistance(word, p.word) <= slips || isTransposed(word, p.word))
 }
 

@@ -15,7 +15,8 @@ type Query struct {
 	terms     []term
 	patterns  []pattern
 	initials  [256]bool // the first bytes of the patterns' forms
-	vague     bool      // it has nothing but fillers
+	all       bool
+	vague     bool // it has nothing but fillers
 
 	folder
 	relations map[string]relation
@@ -35,7 +36,7 @@ type term struct {
 // NewQuery prepares text for searching and for completing by title.
 func NewQuery(text string) *Query {
 	q := &Query{text: text, key: Normalize(text), relations: map[string]relation{}}
-	q.unwrapped = unwrap(q.key)
+	q.unwrapped, q.all = unwrap(q.key), everything.MatchString(q.key)
 	seen := map[string]int{}
 	for _, t := range q.tokens(q.unwrapped) {
 		q.terms = append(q.terms, term{token: t, repeats: seen[t.word]})
@@ -86,8 +87,9 @@ func (q *Query) names() []string {
 	return names
 }
 
-// All reports whether the query is blank or *, which a search matches with every task.
-func (q *Query) All() bool { return q.key == "" || q.key == "*" }
+// All reports whether the query is blank, * or a phrase such as "all my tasks",
+// which a search matches with every task.
+func (q *Query) All() bool { return q.all }
 
 // Key identifies a complete by these words. Retries that differ only as
 // Normalize allows have the same key.

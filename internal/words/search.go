@@ -24,6 +24,9 @@ const matched Score = 1 << 24
 // Match reports whether the task has all the query's meaningful words.
 func (s Score) Match() bool { return s >= matched }
 
+// Rivals reports whether a near miss or candidate is worth offering beside the best one.
+func (s Score) Rivals(best Score) bool { return 3*s > 2*best }
+
 // What a word is worth, by where it was found. A whole word is worth one more.
 const (
 	misspelt      Score = 1
@@ -35,8 +38,11 @@ const (
 // Search scores a task. Tasks that have the words in the same fields score the
 // same, so that the caller can put open ones first.
 func (q *Query) Search(t Text) Score {
-	if q.All() || len(q.terms) == 0 && Normalize(t.Title) == q.key {
-		return matched
+	if len(q.terms) == 0 { // *, or only punctuation
+		if q.all || Normalize(t.Title) == q.key {
+			return matched
+		}
+		return 0
 	}
 	for i := range q.terms {
 		q.terms[i].worth = 0
@@ -55,8 +61,11 @@ func (q *Query) Search(t Text) Score {
 			score += t.worth
 		}
 	}
-	if len(q.terms) > 0 && !slices.ContainsFunc(q.terms, term.missing) {
-		score += matched
+	switch {
+	case !slices.ContainsFunc(q.terms, term.missing):
+		return matched + score
+	case q.all:
+		return matched
 	}
 	return score
 }

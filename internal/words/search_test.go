@@ -18,7 +18,8 @@ func kind(s Score) string {
 func TestSearch(t *testing.T) {
 	for want, rows := range map[string][][2]string{
 		"match": {
-			{"oil gate", "Oil the garden gate"}, {"gate, oil!", "Oil the garden gate"}, {"*", "Anything"},
+			{"oil gate", "Oil the garden gate"}, {"gate, oil!", "Oil the garden gate"}, {"*", "Anything"}, {"All my tasks", "Oil gate"},
+			{"what do I need to buy", "Buy milk"}, {"bought milk", "Buy milk"},
 			{"anything about the gate", "Oil gate"}, {"my gate tasks", "Oil gate"}, {"the gate task", "Oil gate"},
 			{"cafe", "Book the Café"}, {"CAFÉ", "cafe\u0301"}, {"strasse", "Straße 5"}, {"istanbul", "İSTANBUL"}, {"isik", "Işık"},
 			{"lodz", "Łódź"}, {"soren", "Søren"}, {"οδος", "ΟΔΌΣ"}, {"елка", "Ёлка"}, {"office", "ｏﬃｃｅ"}, {"שלום", "שָׁלוֹם"},
@@ -42,7 +43,7 @@ func TestSearch(t *testing.T) {
 			{"牛乳を買う", "牛乳買う"},
 		},
 		"nothing": {
-			{"university", "The universe"}, {"cat", "Plan the vacation"}, {"the gate", "Wash the car"}, {"the", "Oil gate"}, {"???", "Oil gate"},
+			{"submarine", "Summarise"}, {"backlog", "Ring back"}, {"cat", "Plan the vacation"}, {"the gate", "Wash the car"}, {"the", "Oil gate"}, {"???", "Oil gate"},
 			{"カス", "ガス"}, {"か", "が"}, {"102", "10²"},
 		},
 	} {

@@ -31,7 +31,7 @@ func (q *Query) Title(title string) (Fit, Score) {
 	whole := true
 	for i, t := range q.terms {
 		f := q.found[i]
-		if t.searched {
+		if t.searched && (f.likeness != prefix || len(t.word) > 3 || len(q.terms) == 1) { // "check out" is nothing like "Outline"
 			score += Score(f.likeness)
 		}
 		whole = whole && (!t.required || f.likeness == same && f.count > t.repeats || q.isVerb(i))

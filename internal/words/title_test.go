@@ -17,6 +17,7 @@ func TestTitle(t *testing.T) {
 			{"gate oil", "Oil the garden gate"}, {"the milk task", "Buy milk"}, {"my passport", "Renew passport"}, {"resume", "Résumé"},
 			{"battery", "Buy batteries"}, {"dentist", "Pay the dentist's bill"}, {"wifi", "Fix the Wi-Fi"}, {"e-mail Ann", "Email Ann today"},
 			{"chapter two", "Read chapter 2"}, {"c++", "Learn C++"}, {"oiled the gate", "Oil the gate"}, {"paying rent", "Pay the rent"},
+			{"paid the rent", "Pay rent"}, {"did the dishes", "Do the dishes"},
 			{"plan a", "Write plan A"}, {"plan A review", "Review plan A today"}, {"book a table", "Book table"}, {"email to Ann", "Email Ann"},
 			{"flight to Paris", "Book flight from Rome to Paris"}, {"present for Ann", "Buy Ann's present"}, {"salt and pepper", "Buy salt & pepper"},
 			{"do not cancel gym", "Don't cancel the gym"}, {"buy milk", "Buy milk, not cream"}, {"turn off heating", "Turn the heating off"},
@@ -41,7 +42,7 @@ func TestTitle(t *testing.T) {
 			{"chapter one", "Chapter twenty one"}, {"chapter twenty one", "Chapter 20 part 1"},
 			{"learn c", "Learn C++"}, {"learn c++", "Learn C"}, {"learn c#", "Learn C++"},
 			{"don't cancel gym", "Cancel gym"}, {"milk not cream", "Cream not milk"}, {"do dishes", "Buy dishes"}, {"send reminder", "Send invoice"},
-			{"call Mr Lee", "Call Mrs Lee"}, {"UPS parcel", "Pick up parcel"}, {"AT&T bill", "T-Mobile bill"}, {"his car", "Wash their car"},
+			{"everything", "Pack everything"}, {"sold car", "Buy car"}, {"call Mr Lee", "Call Mrs Lee"}, {"UPS parcel", "Pick up parcel"}, {"AT&T bill", "T-Mobile bill"}, {"his car", "Wash their car"},
 			{"the first task", "First aid course"}, {"the", "Oil the gate"}, {"task", "Fix task runner"}, {"that", "Fix that"}, {"bye bye", "Say bye"}, {"2 by 2", "Buy 2 by 4"},
 		},
 		NoFit: {{"gate", "Buy milk"}, {"the gate", "Wash the car"}, {"*", "Buy milk"}, {"", ""}, {"???", "Buy milk"}},
@@ -61,6 +62,16 @@ func TestCandidatesOrder(t *testing.T) {
 		_, better := q.Title(bestFirst[i])
 		if _, worse := q.Title(title); better <= worse {
 			t.Errorf("%q scores %d, and %q %d", bestFirst[i], better, title, worse)
+		}
+	}
+}
+
+func TestOnlyCloseCandidatesRivalTheBest(t *testing.T) {
+	q := NewQuery("turn on the water")
+	_, best := q.Title("Turn off the water")
+	for title, want := range map[string]bool{"Turn the hot water down": true, "Water the plants": false, "Return books": false} {
+		if _, score := q.Title(title); score.Rivals(best) != want {
+			t.Errorf("%q scores %d beside %d", title, score, best)
 		}
 	}
 }
