@@ -15,10 +15,13 @@ type request struct {
 	want                  answer
 }
 
+// Four of the named tasks are finished or deleted.
+var openAtFirst = ordinaries + len(named) - 4
+
 // The requests run in order, and those that change tasks come last.
 var requests = []request{
-	{"What's on my list?", list, `{}`, counts(302).omitting("active", "inbox", "normal")},
-	{"Just the first five", list, `{"limit":5}`, counts(302)},
+	{"What's on my list?", list, `{}`, counts(openAtFirst).omitting("active", "inbox", "normal")},
+	{"Just the first five", list, `{"limit":5}`, counts(openAtFirst)},
 	{"What's urgent?", list, `{"priority":"urgent"}`, finds("Pay the electricity bill", "Renew passport")},
 	{"Anything high priority?", list, `{"priority":"High"}`, finds("Submit tax return", "Call the dentist")},
 	{"What can wait?", list, `{"priority":"low"}`, finds("Ring the bank")},
@@ -40,7 +43,7 @@ var requests = []request{
 	{"What's due soon?", list, `{"due_by":"soon"}`, refused("due_by", "tomorrow")},
 
 	{"Do I have something about oiling the gate?", search, `{"query":"oil gate"}`, finds("Oil the garden gate")},
-	{"Anything about the gate?", search, `{"query":"the gate"}`, findsInOrder("Oil the garden gate", "Paint the gate", "Fix the fence").saying("completed")},
+	{"Anything about the gate?", search, `{"query":"the gate"}`, findsInOrder("Oil the garden gate", "Fix the fence", "Paint the gate").saying("completed")},
 	{"Anything about the cat?", search, `{"query":"cat"}`, finds("Feed the cat")},
 	{"Do I have a test coming up?", search, `{"query":"test"}`, finds()},
 	{"Anything about a user?", search, `{"query":"user"}`, finds()},
@@ -76,6 +79,7 @@ var requests = []request{
 	{"Tick off buy milk", complete, `{"title":"buy milk"}`, completes("Buy milk")},
 	{"(the model sends that again)", complete, `{"title":"Buy milk."}`, repeats("Buy milk")},
 	{"The passport task is done", complete, `{"title":"the passport task"}`, completes("Renew passport")},
+	{"I fed the cat", complete, `{"title":"fed the cat"}`, completes("Feed the cat")},
 	{"I got the battery", complete, `{"title":"battery"}`, completes("Buy AA batteries")},
 	{"My resume is updated", complete, `{"title":"update resume"}`, completes("Update résumé")},
 	{"I reset the wifi", complete, `{"title":"reset wifi"}`, completes("Reset the Wi-Fi router")},
@@ -98,7 +102,7 @@ var requests = []request{
 	{"The loose panel is sorted", complete, `{"title":"loose panel"}`, offers()},
 	{"Complete everything", complete, `{"title":"*"}`, offers()},
 	{"I posted the parcel", complete, `{"title":"post the parcel"}`, offers()},
-	{"Tick off the phone contract", complete, fmt.Sprintf(`{"task_id":%q}`, id("Cancel the old phone contract")), offers().saying("already")},
+	{"Tick off the phone contract", complete, fmt.Sprintf(`{"task_id":%q}`, id("Cancel the old phone contract")), offers().saying("Already completed")},
 	{"The piano is sold", complete, fmt.Sprintf(`{"task_id":%q}`, id("Sell the piano")), offers().saying("deleted")},
 
 	{"Add buy milk", create, `{"title":"Buy milk","labels":["groceries"]}`, creates("Buy milk", "")},
@@ -109,7 +113,9 @@ var requests = []request{
 	{"Put the bins out on that weekday", create, fmt.Sprintf(`{"title":"Put the bins out","due_date":%q}`, weekday(5)), creates("Put the bins out", day(5)).saying(inWords(5))},
 	{"Vet tomorrow at half past three", create, `{"title":"Vet","due_date":"tomorrow at 3:30pm"}`, creates("Vet", day(1)+" 15:30").saying("15:30")},
 	{"Haircut on that date at ten", create, fmt.Sprintf(`{"title":"Haircut","due_date":"%sT10:00:00"}`, day(9)), creates("Haircut", day(9)+" 10:00")},
-	{"Lock the shed tonight", create, `{"title":"Lock the shed","due_date":"tonight"}`, creates("Lock the shed", day(0))},
+	{"Lock the shed tonight", create, `{"title":"Lock the shed","due_date":"tonight"}`, creates("Lock the shed", day(0)+" evening")},
+	{"Take the pills tomorrow morning", create, `{"title":"Take the pills","due_date":"tomorrow morning"}`, creates("Take the pills", day(1)+" morning")},
+	{"And tomorrow evening", create, `{"title":"Take the pills","due_date":"tomorrow evening"}`, creates("Take the pills", day(1)+" evening")},
 	{"Add descale the kettle, medium priority", create, `{"title":"Descale the kettle","priority":"medium"}`, creates("Descale the kettle", "")},
 	{"Renew the permit by three four", create, `{"title":"Renew the permit","due_date":"03/04"}`, refused("due_date", "tomorrow")},
 	{"When is the vet?", search, `{"query":"vet"}`, finds("Vet").saying("tomorrow 15:30")},

@@ -48,7 +48,7 @@ var named = []standin.Task{
 	{Title: "Call the dentist", Priority: "high", Context: "@phone", Description: "Ask about the crown.\n\nDue: " + day(0) + " 15:00"},
 	{Title: "Pay the dentist’s invoice", DueDate: day(1), Labels: []string{"money"}},
 	{Title: "Ring the bank", Context: "Phone", Priority: "low"},
-	{Title: "Cancel the old phone contract", Status: "done", Priority: "urgent", DueDate: day(-9)},
+	{Title: "Cancel the old phone contract", Status: "completed", Priority: "urgent", DueDate: day(-9)},
 	{Title: "Buy milk", Labels: []string{"groceries"}},
 	{Title: "Buy milk powder", Labels: []string{"#Groceries"}},
 	{Title: "Buy AA batteries", Labels: []string{"groceries"}, Context: "errands"},
