@@ -12,9 +12,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -26,39 +24,40 @@ import (
 )
 
 const (
-	callback     = "http://127.0.0.1/callback" // never requested
-	clientSecret = "the bridge's secret: 100% + more"
+	callback      = "http://127.0.0.1/callback" // never requested
+	otherResource = "https://other.example/mcp"
+	clientSecret  = "the bridge's secret: 100% + more"
 )
 
-// A front is a reverse proxy, whose URL is known before what stands behind it starts.
-type front struct {
+// A proxy has a URL that is known before what stands behind it starts.
+type proxy struct {
 	*httptest.Server
 	target   atomic.Pointer[url.URL]
 	down     atomic.Bool
 	requests atomic.Int64
 }
 
-func newFront(t *testing.T) *front {
-	f := &front{}
-	proxy := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(f.target.Load())
+func newProxy(t *testing.T) *proxy {
+	p := &proxy{}
+	reverse := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(p.target.Load())
 		r.Out.Host = r.In.Host
 	}}
-	f.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if f.requests.Add(1); f.down.Load() {
+	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p.requests.Add(1); p.down.Load() {
 			panic(http.ErrAbortHandler)
 		}
-		proxy.ServeHTTP(w, r)
+		reverse.ServeHTTP(w, r)
 	}))
-	t.Cleanup(f.Close)
-	return f
+	t.Cleanup(p.Close)
+	return p
 }
 
 // An oauthSite is a bridge behind a tunnel, with the npm package oidc-provider
 // as its issuer. The accounts "owner" and "brief" are callers.
 type oauthSite struct {
 	*site
-	issuer *front
+	issuer *proxy
 	public string
 	static string // the token of a caller that has no use for the issuer
 }
@@ -72,8 +71,12 @@ func inBothFormats(t *testing.T, test func(*testing.T, *oauthSite)) {
 }
 
 func startOAuth(t *testing.T, format, prefix string) *oauthSite {
-	s := &oauthSite{site: newSite(t), issuer: newFront(t)}
-	provider := testbed.Start(t, exec.Command("node", "node/issuer.js", s.issuer.URL, format, clientSecret))
+	s := &oauthSite{site: newSite(t), issuer: newProxy(t)}
+	tunnel := newProxy(t)
+	s.public, s.static = tunnel.URL+prefix, s.token("new", "static")
+	// As docs/oauth.md says, the identifiers are the URLs that vendors are given.
+	provider := testbed.Start(t, exec.Command("node", "node/issuer.js", s.issuer.URL, format, clientSecret,
+		s.public+"/mcp", s.public+"/sse", otherResource))
 	var port []string
 	testbed.Eventually(t, "the issuer listens", func() bool {
 		port = regexp.MustCompile(`port (\d+)\n`).FindStringSubmatch(provider.Stdout())
@@ -81,15 +84,12 @@ func startOAuth(t *testing.T, format, prefix string) *oauthSite {
 	})
 	s.issuer.target.Store(&url.URL{Scheme: "http", Host: "127.0.0.1:" + port[1]})
 
-	tunnel := newFront(t)
-	s.public, s.static = tunnel.URL+prefix, s.token("new", "static")
 	for _, account := range []string{"owner", "brief"} {
 		s.token("new", account, "--oauth-subject", account, "--oauth-issuer", s.issuer.URL, "--tools", "random_roll,gtd_task_create")
 	}
 	env := testbed.Env{"PUBLIC_URL": s.public, "OAUTH_ISSUER": s.issuer.URL, "RATE_LIMIT": "10000"}
 	if format == "opaque" {
-		env["OAUTH_CLIENT_ID"], env["OAUTH_CLIENT_SECRET_FILE"] = "bridge", filepath.Join(t.TempDir(), "secret")
-		must(t, os.WriteFile(env["OAUTH_CLIENT_SECRET_FILE"], []byte(clientSecret+"\n"), 0o600))
+		env["OAUTH_CLIENT_ID"], env["OAUTH_CLIENT_SECRET_FILE"] = "bridge", testbed.TempFile(t, clientSecret+"\n")
 	}
 	s.serve(env)
 	tunnel.target.Store(&url.URL{Scheme: "http", Host: s.Addr})
@@ -130,9 +130,9 @@ func (s *oauthSite) signInFor(resource, account, consent string) *oauth2.Token {
 	verifier := oauth2.GenerateVerifier()
 	address := vendor.AuthCodeURL("state", oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", resource))
 	back, err := browse(s.t.Context(), address, account, consent)
-	must(s.t, err)
+	testbed.Check(s.t, err)
 	token, err := vendor.Exchange(s.t.Context(), back.Get("code"), oauth2.VerifierOption(verifier))
-	must(s.t, err)
+	testbed.Check(s.t, err)
 	return token
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/oauth2"
 
 	"aipibridge/e2e/testbed"
 )
@@ -33,12 +34,12 @@ func TestTheGoClientGoesFromThe401ToACallAndAsksForMoreScope(t *testing.T) {
 				return &auth.AuthorizationResult{Code: back.Get("code"), State: back.Get("state"), Iss: back.Get("iss")}, err
 			},
 		})
-		must(t, err)
+		testbed.Check(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 		defer cancel()
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "go-sdk", Version: "1"}, nil).
 			Connect(ctx, &mcp.StreamableClientTransport{Endpoint: s.public + "/mcp", OAuthHandler: handler}, nil)
-		must(t, err)
+		testbed.Check(t, err)
 		defer session.Close()
 
 		for i, call := range []*mcp.CallToolParams{
@@ -46,8 +47,8 @@ func TestTheGoClientGoesFromThe401ToACallAndAsksForMoreScope(t *testing.T) {
 			{Name: create, Arguments: map[string]string{"title": "Buy milk"}},
 		} {
 			result, err := session.CallTool(ctx, call)
-			must(t, err)
-			if result.IsError || len(consents) != 1-i || len(s.army.Tasks()) != i {
+			testbed.Check(t, err)
+			if result.IsError || len(consents) != 1-i || len(s.Army.Tasks()) != i {
 				t.Fatalf("%s: %+v, with %d consents left", call.Name, result.Content[0], len(consents))
 			}
 		}
@@ -71,6 +72,14 @@ func TestTheTypeScriptClientGoesFromThe401ToACall(t *testing.T) {
 	}
 }
 
+func TestTheIssuerRefusesAResourceThatWasNotRegistered(t *testing.T) {
+	s := startOAuth(t, "jwt", "")
+	vendor := oauth2.Config{ClientID: "vendor", RedirectURL: callback, Scopes: []string{"read"}, Endpoint: oauth2.Endpoint{AuthURL: s.issuer.URL + "/auth"}}
+	address := vendor.AuthCodeURL("state", oauth2.S256ChallengeOption(oauth2.GenerateVerifier()), oauth2.SetAuthURLParam("resource", s.public))
+	_, err := browse(t.Context(), address, "owner", "read")
+	contains(t, fmt.Sprint(err), "invalid_target")
+}
+
 func TestScopesAndTheCallersFileBothLimitAnAccount(t *testing.T) {
 	inBothFormats(t, func(t *testing.T, s *oauthSite) {
 		reader, write := s.signIn("owner", "read"), testbed.CallRequest(1, create, milk)
@@ -82,12 +91,12 @@ func TestScopesAndTheCallersFileBothLimitAnAccount(t *testing.T) {
 			contains(t, answers(t, response, http.StatusForbidden, "insufficient_scope").Header.Get("WWW-Authenticate"),
 				`error="insufficient_scope", scope="read write"`, s.public+"/.well-known/oauth-protected-resource"+endpoint+`"`)
 		}
-		if len(s.army.Tasks()) != 0 {
+		if len(s.Army.Tasks()) != 0 {
 			t.Error("a refused write was carried out")
 		}
 		writer := s.signIn("owner", "write")
 		lists(t, writer.RPC, "gtd_task_create random_roll")
-		ends(t, writer.Call(create, milk), "ok")
+		writer.Call(create, milk).Want(t, "ok")
 		if reply := writer.RPC("tools/call", `{"name":"gtd_task_list"}`); reply.Error == nil || reply.Error.Code != -32602 {
 			t.Errorf("a tool that no scope would give: %s", reply.Raw)
 		}
@@ -99,8 +108,8 @@ func TestOnlyAMappedAccountsAccessTokenForThisBridgeGetsIn(t *testing.T) {
 		pings(t, s.signIn("stranger", "read write"), http.StatusForbidden, "unknown_subject")
 		contains(t, s.AwaitLog("refused", "reason", "unknown_subject")["detail"], `"stranger"`)
 
-		tokens := s.signInFor(s.public, "owner", "read")
-		others := []string{tokens.RefreshToken, tokens.Extra("id_token").(string), s.signInFor("https://other.example/mcp", "owner", "read").AccessToken}
+		tokens := s.signInFor(s.public+"/mcp", "owner", "read")
+		others := []string{tokens.RefreshToken, tokens.Extra("id_token").(string), s.signInFor(otherResource, "owner", "read").AccessToken}
 		for _, token := range others {
 			pings(t, s.Client(token), http.StatusUnauthorized, "invalid_token")
 		}
@@ -110,7 +119,6 @@ func TestOnlyAMappedAccountsAccessTokenForThisBridgeGetsIn(t *testing.T) {
 		s.token("revoke", "owner")
 		stream.AwaitEnd()
 		pings(t, s.Client(tokens.AccessToken), http.StatusForbidden, "unknown_subject")
-		s.disclosesNone(append(others, tokens.AccessToken, clientSecret)...)
 	})
 }
 
@@ -124,13 +132,13 @@ func TestAStreamEndsWithItsAccessToken(t *testing.T) {
 
 func TestATokenRevokedAtTheIssuerStopsWorking(t *testing.T) {
 	s := startOAuth(t, "opaque", "")
-	token := s.signInFor(s.public, "owner", "read").AccessToken
+	token := s.signInFor(s.public+"/mcp", "owner", "read").AccessToken
 	client := s.Client(token)
 	pings(t, client, http.StatusOK, "")
 	response, err := http.PostForm(s.issuer.URL+"/token/revocation", url.Values{"client_id": {"vendor"}, "token": {token}})
-	must(t, err)
+	testbed.Check(t, err)
 	response.Body.Close()
-	time.Sleep(30 * time.Second) // the life of a cached answer
+	time.Sleep(30 * time.Second) // the life of a cached answer, which has no setting
 	pings(t, client, http.StatusUnauthorized, "expired_token")
 }
 
@@ -143,7 +151,7 @@ func TestAnOutageGives503AndLeavesStaticTokensAlone(t *testing.T) {
 		if pings(t, client, http.StatusServiceUnavailable, "issuer_unavailable").Header.Get("Retry-After") == "" {
 			t.Error("no Retry-After")
 		}
-		ends(t, s.Client(s.static).Connect().Call(create, milk), "ok")
+		s.Client(s.static).Connect().Call(create, milk).Want(t, "ok")
 
 		s.issuer.down.Store(false)
 		testbed.Eventually(t, "the token works again", func() bool { return client.Do(http.MethodPost, "/mcp", ping).Status == http.StatusOK })

@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/access"
 )
 
 func TestTokenCommands(t *testing.T) {
 	s := newSite(t)
 	token := s.token("new", "aipi", "--expires", "90d")
 	info, err := os.Stat(s.file)
-	must(t, err)
+	testbed.Check(t, err)
 	if !regexp.MustCompile(`^aipi_key_[0-9a-f]{48}$`).MatchString(token) || strings.Contains(s.text(), token[9:]) || info.Mode() != 0o600 {
 		t.Errorf("%q, and with mode %v:\n%s", token, info.Mode(), s.text())
 	}
@@ -42,6 +43,34 @@ me oauth "007" active TIME never all default`; list != want {
 	}
 }
 
+func TestSetChangesToolsAndEveryLimitAndKeepsTheSecret(t *testing.T) {
+	s := newSite(t)
+	token := s.token("new", "aipi")
+	s.edit("  aipi:\n", "  # In the kitchen.\n  aipi:\n")
+	s.save(s.text() + "    rate_limit: 5 # it retries eagerly\n")
+	s.serve(testbed.Env{})
+	stream := s.Client(token).Connect()
+
+	raise, reset := []string{"set", "aipi", "--read-only", "--text-only"}, []string{"set", "aipi", "--no-text-only"}
+	var listed []string
+	for _, limit := range access.EachLimit {
+		flag, value := "--"+strings.ReplaceAll(limit.Key, "_", "-"), "2000"
+		if limit.IsDuration {
+			value = "20s"
+		}
+		raise, reset, listed = append(raise, flag, value), append(reset, flag, "default"), append(listed, limit.Key+"="+value)
+	}
+	s.applied(func() { s.token(raise...) })
+	lists(t, stream.RPC, readOnly)
+	contains(t, s.token("list"), strings.Join(listed, ",")+",text_only")
+
+	s.applied(func() { s.token(reset...) })
+	if list := s.token("list"); !strings.HasSuffix(list, " default") || len(s.Log("reload failed")) > 0 {
+		t.Errorf("%s\n%v", list, s.Log("reload failed"))
+	}
+	contains(t, s.text(), "# In the kitchen.", "# it retries eagerly")
+}
+
 func TestAMistakeChangesNothingAndNamesItsCause(t *testing.T) {
 	s := newSite(t)
 	s.token("new", "aipi")
@@ -57,6 +86,11 @@ func TestAMistakeChangesNothingAndNamesItsCause(t *testing.T) {
 		"new x --expires 2020-01-01":    "not in the future",
 		"new x --oauth-subject me":      "--oauth-issuer",
 		"new x --oauth-subject=":        "--oauth-subject",
+		"new x --rate-limit 0":          "--rate-limit",
+		"set aipi":                      "name something to change",
+		"set aipi --timeout 8":          "such as 8s",
+		"set aipi --max-calls=":         "--max-calls",
+		"set api --read-only":           `no caller is named "api"`,
 		"rotate aipi --overlap soon":    "--overlap",
 		"revoke api":                    `no caller is named "api"`,
 		"list --callers-file=":          "AIPI_BRIDGE_MCP_CALLERS_FILE",

@@ -1,11 +1,12 @@
-// An authorization server on loopback: `node issuer.js ISSUER_URL jwt|opaque BRIDGE_SECRET`.
-// It prints its port. In place of a login form, the browser's X-Account header
-// says who signs in, and X-Consent which scopes they agree to.
+// An authorization server on loopback: `node issuer.js ISSUER_URL jwt|opaque BRIDGE_SECRET RESOURCE...`.
+// It prints its port, and issues tokens only for exactly those resources. In place of
+// a login form, the browser's X-Account header says who signs in, and X-Consent
+// which scopes they agree to.
 import { generateKeyPairSync } from "node:crypto";
 import { createServer } from "node:http";
-import Provider from "oidc-provider";
+import Provider, { errors } from "oidc-provider";
 
-const [issuer, accessTokenFormat, bridgeSecret] = process.argv.slice(2);
+const [issuer, accessTokenFormat, bridgeSecret, ...resources] = process.argv.slice(2);
 
 const provider = new Provider(issuer, {
   jwks: { keys: [generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" })] },
@@ -29,7 +30,10 @@ const provider = new Provider(issuer, {
     introspection: { enabled: true, allowedPolicy: (_, client) => client.clientId === "bridge" },
     resourceIndicators: {
       useGrantedResource: () => true,
-      getResourceServerInfo: () => ({ scope: "read write", accessTokenFormat }),
+      getResourceServerInfo: (_, resource) => {
+        if (!resources.includes(resource)) throw new errors.InvalidTarget();
+        return { scope: "read write", accessTokenFormat };
+      },
     },
   },
 });

@@ -164,15 +164,22 @@ func TestParseExpiry(t *testing.T) {
 }
 
 // Any text is either refused, or read as callers that keep the format's rules
-// and that an edit leaves alone.
+// and that an edit leaves alone. Refused text gives a running bridge nothing new.
+// The seeds are short because the fuzzer shrinks each new input before it goes on.
 func FuzzFile(f *testing.F) {
-	f.Add(fixture())
-	f.Add(aliased)
+	const running = "version: 1\ncallers:\n a:\n  tools: all\n  credentials:\n  - oauth_issuer: i\n    oauth_subject: st\n    expires: 2027-1-1\n  timeout: 1s\n"
+	f.Add(running)
+	f.Add("version: 1\ncallers:\n a: {tools: &t [all], text_only: yes} #c\n b: {tools: *t, max_calls: 2}")
 	f.Add("{version: 1, callers: {a: {tools: all}}}")
 	f.Add("version: 1\ncallers: &loop\n  a: *loop\n")
 	f.Fuzz(func(t *testing.T, text string) {
+		tracker, before := tracking(running)
+		inForce, _ := tracker.Update([]byte(text), nil)
 		list, err := Parse([]byte(text))
 		if err != nil {
+			if more := excess(inForce, before); more != "" {
+				t.Fatalf("a broken file gave more: %s", more)
+			}
 			if HoldsSecret(err.Error()) {
 				t.Fatalf("the error quotes a secret: %v", err)
 			}
