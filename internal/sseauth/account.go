@@ -35,6 +35,7 @@ func (a *Authenticator) setUpOAuth() (err error) {
 		ClientID:     o.OAuthClientID,
 		ClientSecret: o.OAuthClientSecret,
 		KnownSubject: func(subject string) bool { return a.account(subject) != nil },
+		Panicked:     func(cause any) { a.recorder.Panicked("request", cause) },
 	})
 	return err
 }

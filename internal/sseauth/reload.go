@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"aipibridge/internal/program"
 	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/watch"
@@ -29,7 +30,7 @@ func (a *Authenticator) applyCallers(text []byte, readErr error) error {
 	list, err := a.file.tracker.Update(text, readErr)
 	a.install(list)
 	if err != nil {
-		return fmt.Errorf("%s: %w", a.options.CallersFile, err)
+		return fmt.Errorf("%s: %s", a.options.CallersFile, program.Commands(err.Error()))
 	}
 	return nil
 }

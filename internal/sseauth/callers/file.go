@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+
+	"aipibridge/internal/filemode"
 )
 
 const maxFileBytes = 4 << 20
@@ -32,7 +34,7 @@ func Read(path string) ([]byte, error) {
 	if len(text) > maxFileBytes {
 		return nil, errTooLarge
 	}
-	if err == nil && info.Mode().Perm()&0o022 != 0 {
+	if err == nil && filemode.Exposed(file, 0o022) {
 		err = errors.New("other users can change it, and so let themselves in: run `chmod go-w` on it")
 	}
 	return text, err

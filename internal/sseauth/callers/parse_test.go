@@ -81,6 +81,9 @@ func TestOrdinaryWaysOfSavingReadTheSame(t *testing.T) {
 		"no-break spaces": swap(" ", "\u00a0"),
 		"narrow space":    swap("tools: all", "tools:\u202fall\u200b"),
 		"spelt-out":       swap("  home:\n", "  home:\n    timeout: default\n    text_only: No\n", `"007"`, "\"007\"\n        expires: never"),
+		"curly quotes":    swap(`"007"`, "“007”"),
+		"month's name":    swap("2027-03-31", "31 Mar 2027"),
+		"year and slash":  swap("2027-03-31", "2027/03/31"),
 		"time with space": swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00"),
 	} {
 		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, must(Parse([]byte(clean)))) {

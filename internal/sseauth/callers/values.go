@@ -79,7 +79,7 @@ func readTools(n *yaml.Node) (access.Set, error) {
 func readText(n *yaml.Node) (string, error) {
 	const most = 1024
 	n = resolve(n)
-	text := strings.TrimSpace(n.Value)
+	text := strings.Trim(strings.TrimSpace(n.Value), "“”‘’") // YAML knows only straight quotes
 	switch {
 	case n.Kind != yaml.ScalarNode || isNull(n) || text == "":
 		return "", errors.New("a single value is missing here")
@@ -154,8 +154,16 @@ func readExpiry(n *yaml.Node) (time.Time, error) {
 // As `date` prints it. The YAML library takes a zone only after a T, and only with its colon.
 var zonedTime = regexp.MustCompile(`^([\d-]+)[ T]([\d:.]+) ?([+-]\d\d):?(\d\d)$`)
 
-// readTime takes what YAML takes for a time, quoted or not. With no zone it is UTC.
+// Other dates with one reading. 03/04/2027 has two.
+var dateLayouts = []string{"2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"}
+
+// readTime also takes what YAML takes for a time, quoted or not. With no zone it is UTC.
 func readTime(n *yaml.Node) (time.Time, error) {
+	for _, layout := range dateLayouts {
+		if day, err := time.Parse(layout, strings.TrimSpace(n.Value)); err == nil && day.Unix() > 0 {
+			return day, nil
+		}
+	}
 	var t time.Time
 	text := strings.Replace(strings.TrimSpace(n.Value), "Z", "+00:00", 1)
 	unquoted := yaml.Node{Kind: yaml.ScalarNode, Value: zonedTime.ReplaceAllString(text, "${1}T$2$3:$4")}

@@ -45,6 +45,9 @@ type Options struct {
 	// KnownSubject reports whether a subject may call. The tokens of those who may
 	// are kept where no number of other tokens can crowd them out.
 	KnownSubject func(subject string) bool
+
+	// Panicked is told what a check has recovered. Checks run beside any request.
+	Panicked func(cause any)
 }
 
 // A Verifier checks access tokens. It is safe for concurrent use.
@@ -83,7 +86,17 @@ func NewVerifier(options Options) (*Verifier, error) {
 }
 
 // CheckIssuer reports why tokens cannot be checked just now.
-func (v *Verifier) CheckIssuer() error { return v.issuer.check(v.options.ClientID != "") }
+func (v *Verifier) CheckIssuer() (err error) {
+	defer v.recoverAs(&err)
+	return v.issuer.check(v.options.ClientID != "")
+}
+
+func (v *Verifier) recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		v.options.Panicked(cause)
+		*err = errors.New("the check panicked: see the log")
+	}
+}
 
 // Knows reports whether token has lately been accepted for a known subject.
 func (v *Verifier) Knows(token string) bool { return v.known.Contains(sha256.Sum256([]byte(token))) }
@@ -116,12 +129,12 @@ func (v *Verifier) cached(id digest) (result checkResult, fresh bool) {
 	return result, result.checked.newerThan(result.maxAge)
 }
 
-func (v *Verifier) check(id digest, token string, suspect bool) checkResult {
-	if result, fresh := v.cached(id); fresh {
-		return result // another check ended while this one was starting
+func (v *Verifier) check(id digest, token string, suspect bool) (result checkResult) {
+	defer v.recoverAs(&result.err)
+	if other, fresh := v.cached(id); fresh {
+		return other // another check ended while this one was starting
 	}
 	known := v.known.Contains(id)
-	var result checkResult
 	var c claims
 	if c, result.err = v.claims(token, known, suspect); result.err == nil {
 		result.token, result.err = c.check(v.options.Resource, time.Now())

@@ -217,6 +217,17 @@ func TestItFailsClosedAndSaysWhy(t *testing.T) {
 	}
 }
 
+func TestAPanicRefusesOneTokenAndIsReported(t *testing.T) {
+	v, issuer := start("")
+	var reported any
+	v.options.KnownSubject = func(string) bool { panic("a fault") }
+	v.options.Panicked = func(cause any) { reported = cause }
+	expect(t, v, "JWT", issuer.sign(nil), "unavailable")
+	if reported != "a fault" {
+		t.Error(reported)
+	}
+}
+
 func TestAnIssuerWithoutOpenIDIsFound(t *testing.T) {
 	v, issuer := start("")
 	issuer.replies["/.well-known/oauth-authorization-server/realm"], issuer.replies[discoveryPath] = issuer.replies[discoveryPath], nil
