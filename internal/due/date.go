@@ -18,6 +18,7 @@ type Date struct {
 	timed  bool
 	minute int    // of the day
 	part   string // of the day, in place of a time: two tasks may differ in nothing else
+	wait   int    // the minutes in "in 10 minutes"
 }
 
 const minutesInDay = 24 * 60
@@ -102,6 +103,15 @@ func (d Date) ISO() string { return d.format(time.DateOnly) }
 // String returns "2027-01-08", "2027-01-08 15:00" or "2027-01-08 morning", which
 // ParseStored reads back.
 func (d Date) String() string { return d.ISO() + d.timeOfDay(" ", " ") }
+
+// Key is the same for the retries of a write. It is String, except that "in 10
+// minutes" stays the same while the clock moves on.
+func (d Date) Key() string {
+	if d.wait > 0 {
+		return fmt.Sprintf("in %d minutes", d.wait)
+	}
+	return d.String()
+}
 
 // Spoken returns a short form for lists: "today 15:00", "tomorrow" or "Fri 8 Jan",
 // with the year when it is not this one.

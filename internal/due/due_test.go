@@ -103,6 +103,22 @@ func TestTextWithoutOneReadingIsRefused(t *testing.T) {
 	}
 }
 
+func TestARetryHasTheSameKey(t *testing.T) {
+	key := func(text string, later time.Duration) string {
+		d, err := Parse(text, inNewYork(t, wednesday).Add(later))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return d.Key()
+	}
+	if key("in an hour", 0) != key("in 60 minutes", time.Minute) || key("Friday", 0) != key("2027-01-08", time.Minute) {
+		t.Error("a retry is another write")
+	}
+	if key("in an hour", 0) == key("in 2 hours", 0) || key("Friday morning", 0) == key("Friday evening", 0) {
+		t.Error("two times are one write")
+	}
+}
+
 func stored(t *testing.T, text string) Date {
 	t.Helper()
 	d, ok := ParseStored(text)

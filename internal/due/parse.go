@@ -65,7 +65,9 @@ func (p parser) parse(text string) (Date, error) {
 		if m[2][0] == 'h' {
 			n *= 60
 		}
-		return minuteOf(p.now.Add(time.Duration(n) * time.Minute)), nil
+		d := minuteOf(p.now.Add(time.Duration(n) * time.Minute))
+		d.wait = n
+		return d, nil
 	}
 	text, part := cutPart(text)
 	text, minute, err := cutClock(text, part)

@@ -4,6 +4,7 @@
 package words
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -24,11 +25,19 @@ func Normalize(s string) string {
 		s = norm.NFC.String(strings.Map(plainVariant, strings.ReplaceAll(s, "…", "...")))
 	}
 	s = strings.Join(strings.Fields(s), " ")
+	if strings.ContainsAny(s, ",;:!?") {
+		s = markBeforeLetter.ReplaceAllString(spaceBeforeMark.Replace(s), "$1 $2")
+	}
 	if open := strings.TrimRight(s, " .,;:!?。、।؟"); open != "" {
 		return open
 	}
 	return s
 }
+
+var (
+	spaceBeforeMark  = strings.NewReplacer(" ,", ",", " ;", ";", " :", ":", " !", "!", " ?", "?")
+	markBeforeLetter = regexp.MustCompile(`([,;:!?])(\pL)`) // and no digit, since 1,5 is not 1, 5
+)
 
 // Tag returns the key by which labels and contexts are compared. Case, accents,
 // a leading @ or # and the way in which words are separated do not matter.

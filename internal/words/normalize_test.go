@@ -27,7 +27,7 @@ func wantClasses(t *testing.T, key func(string) string, classes [][]string) {
 func TestNormalizeMergesOnlyWhatMeansTheSame(t *testing.T) {
 	classes := [][]string{
 		{"Buy milk", "buy milk.", " BUY\u00a0 MILK !\n", "Buy milk…", "Ｂｕｙ　ｍｉｌｋ。", "\ufeffBuy mi\u00adlk", "Buy milk?!"},
-		{"Buy milk 2"}, {"Buy no milk"}, {"Milk buy"}, {"Buy milks"}, {"Buy the milk"},
+		{"Buy: milk, eggs", "Buy : milk ,eggs"}, {"1, 5"}, {"1,5"}, {"Buy milk 2"}, {"Buy no milk"}, {"Milk buy"}, {"Buy milks"}, {"Buy the milk"},
 		{`Call Ann's "vet" - now`, "Call Ann’s “vet” – now"},
 		{"Résumé", "Re\u0301sume\u0301", "RÉSUMÉ"}, {"Resume"},
 		{"Straße", "STRASSE"}, {"Fix office", "Fix oﬃce"}, {"ΟΔΟΣ", "οδος"}, {"İzmir", "izmir"}, {"ızmir"},

@@ -9,14 +9,14 @@ import (
 // keeps buffers, so only one goroutine may use it. The cost of a comparison
 // grows with the query's length, which the caller must bound.
 type Query struct {
-	text      string // as given
-	key       string // normalized
-	unwrapped string // the key without "the ... task"
-	terms     []term
-	patterns  []pattern
-	initials  [256]bool // the first bytes of the patterns' forms
-	all       bool
-	vague     bool // it has nothing but fillers
+	text     string // as given
+	key      string // normalized
+	quoted   string // the title that "the ... task" or quotes enclose, if any
+	terms    []term
+	patterns []pattern
+	initials [256]bool // the first bytes of the patterns' forms
+	all      bool
+	vague    bool // it has nothing but fillers
 
 	folder
 	relations map[string]relation
@@ -36,13 +36,17 @@ type term struct {
 // NewQuery prepares text for searching and for completing by title.
 func NewQuery(text string) *Query {
 	q := &Query{text: text, key: Normalize(text), relations: map[string]relation{}}
-	q.unwrapped, q.all = unwrap(q.key), everything.MatchString(q.key)
+	q.all = everything.MatchString(q.key)
+	unwrapped := unwrap(q.key)
 	seen := map[string]int{}
-	for _, t := range q.tokens(q.unwrapped) {
+	for _, t := range q.tokens(unwrapped) {
 		q.terms = append(q.terms, term{token: t, repeats: seen[t.word]})
 		seen[t.word]++
 	}
 	q.markFillers()
+	if !q.vague && !strings.HasPrefix(q.key, unwrapped) { // "review task" may be meant as it stands
+		q.quoted = unwrapped
+	}
 	for i := range q.terms {
 		q.addPatterns(i)
 	}

@@ -39,7 +39,7 @@ func (q *Query) Title(title string) (Fit, Score) {
 	// Normalizing costs more than scanning, and beyond ASCII only it sees that
 	// marks in another order are the same text.
 	if whole || !isASCII(q.key) {
-		if normal := Normalize(title); normal != "" && (normal == q.key || normal == q.unwrapped && !q.vague) {
+		if normal := Normalize(title); normal != "" && (normal == q.key || normal == q.quoted) {
 			return Exact, Score(Exact) * matched
 		}
 	}

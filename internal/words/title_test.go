@@ -14,7 +14,7 @@ func TestTitle(t *testing.T) {
 			{"to do", "To do"}, {"the onboarding task", "The onboarding task"}, {"???", "???"}, {"牛乳を買う", "牛乳を買う。"}, {"task to call Ann", "Call Ann"},
 		},
 		Whole: {
-			{"gate oil", "Oil the garden gate"}, {"the milk task", "Buy milk"}, {"my passport", "Renew passport"}, {"resume", "Résumé"},
+			{"gate oil", "Oil the garden gate"}, {"review task", "Review"}, {"the milk task", "Buy milk"}, {"my passport", "Renew passport"}, {"resume", "Résumé"},
 			{"battery", "Buy batteries"}, {"dentist", "Pay the dentist's bill"}, {"wifi", "Fix the Wi-Fi"}, {"e-mail Ann", "Email Ann today"},
 			{"chapter two", "Read chapter 2"}, {"c++", "Learn C++"}, {"oiled the gate", "Oil the gate"}, {"paying rent", "Pay the rent"},
 			{"paid the rent", "Pay rent"}, {"did the dishes", "Do the dishes"},
