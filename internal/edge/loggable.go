@@ -18,7 +18,7 @@ var (
 	knownMethods = strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE")
 	// A header's name of up to 19 letters and hyphens is too short to be a credential.
 	knownHeaders = regexp.MustCompile(`^([A-Za-z-]{1,19}|Mcp-Protocol-Version)$`)
-	knownErrors = []string{
+	knownErrors  = []string{
 		"client sent an HTTP request to an HTTPS server", "first record does not look like a TLS handshake",
 		"unsupported versions", "unsupported application protocols", "no cipher suite", "bad certificate", "unknown certificate",
 		"expired certificate", "bad record MAC", "i/o timeout", "connection reset", "EOF", "too many open files",

@@ -47,15 +47,20 @@ func (t *Table) keep(e event) {
 	g.kept = append(g.kept, e)
 	g.keptBytes += len(e.text)
 	t.keptBytes += len(e.text)
-	t.trim(g, e.at)
+	t.trim(g, e.at, maxKeptBytes)
+	if t.keptBytes > maxKeptBytesOfAll {
+		// To equal shares, so that a quiet caller loses nothing, and far enough that this is rare.
+		for _, g := range t.groups {
+			t.trim(g, e.at, maxKeptBytesOfAll*3/4/len(t.groups))
+		}
+	}
 }
 
-// trim drops a caller's oldest events. No caller may keep more than is left for all
-// the others, so busy callers shrink to equal shares and a quiet one keeps its few.
-func (t *Table) trim(g *group, now time.Time) {
+// trim drops a caller's events, oldest first, that are too old or too many.
+func (t *Table) trim(g *group, now time.Time, maxBytes int) {
 	for ; len(g.kept) > 0; g.kept = g.kept[1:] {
 		oldest := &g.kept[0]
-		if now.Sub(oldest.at) <= resumeWindow && len(g.kept) <= maxKeptEvents && g.keptBytes <= min(maxKeptBytes, maxKeptBytesOfAll-t.keptBytes) {
+		if now.Sub(oldest.at) <= resumeWindow && len(g.kept) <= maxKeptEvents && g.keptBytes <= maxBytes {
 			return
 		}
 		g.keptBytes -= len(oldest.text)

@@ -158,7 +158,7 @@ func (t *Table) expire(now time.Time) {
 		}
 	}
 	for name, g := range t.groups {
-		if t.trim(g, now); g.attached.Len()+g.detached.Len()+len(g.kept) == 0 {
+		if t.trim(g, now, maxKeptBytes); g.attached.Len()+g.detached.Len()+len(g.kept) == 0 {
 			delete(t.groups, name)
 		}
 	}
