@@ -110,7 +110,7 @@ func (b *Bridge) openPublic(ctx context.Context, settings *config.Settings, clus
 		return nil, err
 	}
 	options := edge.Options{
-		PathPrefix: settings.PathPrefix(), AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
+		PathPrefix: settings.PathPrefix(), RootRoute: settings.RootRoute, AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
 		Heartbeat: settings.Heartbeat, MaxConnections: settings.MaxConnections, MaxBodyBytes: settings.MaxBodyBytes,
 		Auth: files.auth, Recorder: backend.recorder, Connected: backend.broker.Connected,
 	}

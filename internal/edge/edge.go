@@ -35,7 +35,6 @@ const (
 
 // Options are the settings and parts that a Server stands on.
 type Options struct {
-	PublicURL      string   // unused
 	PathPrefix     string   // under which the routes are published
 	RootRoute      string   // the route that PUBLIC_URL ends in, if any, which a proxy may turn into "/"
 	AllowedOrigins []string // exact origins in lower case, and Loopback

@@ -185,9 +185,6 @@ var reasons = [reasonCount]struct {
 // Reasons yields them all.
 func Reasons() iter.Seq[Reason] { return upTo(reasonCount) }
 
-// ParseReason returns the reason with this word.
-func ParseReason(word string) (Reason, bool) { return named(Reasons(), word) }
-
 func (r Reason) String() string { return reasons[r].word }
 
 // MarshalText gives the word.
