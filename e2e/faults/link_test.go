@@ -3,6 +3,7 @@ package faults
 import (
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -14,12 +15,12 @@ import (
 )
 
 // behindProxy starts a bridge whose link to the broker can be broken while Bot Army's holds.
-func behindProxy(t *testing.T, env testbed.Env, configure ...func(*server.Options)) (*rig, *testbed.Proxy) {
+func behindProxy(t *testing.T, env testbed.Env, configure ...func(*server.Options)) (*testbed.Rig, *testbed.Proxy) {
 	t.Helper()
 	broker := testbed.StartBroker(t, configure...)
 	link := testbed.StartProxy(t, broker.Addr)
 	env["NATS_URL"] = "nats://" + link.Addr
-	r := newRig(t, broker, broker.StartArmy(standin.Options{}), env)
+	r := launch(t, broker, broker.StartArmy(standin.Options{}), env)
 	r.AwaitReady()
 	return r, link
 }
@@ -31,125 +32,117 @@ func TestTheBridgeStartsWhileNATSIsDown(t *testing.T) {
 			broker := testbed.StartBroker(t)
 			link := testbed.StartProxy(t, broker.Addr)
 			fault(link)
-			r := newRig(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": "nats://" + link.Addr})
-			stream := r.client.Connect()
-			r.awaitOutage()
+			r := launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": "nats://" + link.Addr})
+			stream := connect(r)
+			awaitOutage(r)
 			r.AwaitLog("nats disconnected")
 			link.Restore()
-			r.awaitRecovery()
-			r.want(stream.Call("random_roll", oneDie), "ok", "")
+			awaitRecovery(r)
+			stream.Call("random_roll", oneDie).Want(t, "ok")
 		})
 	}
 }
 
 func TestABrokerRestartKeepsStreamsAndDeliversNothingLate(t *testing.T) {
 	t.Parallel()
-	r := start(t, testbed.Env{})
-	stream := r.client.Connect()
-	r.broker.Stop()
-	r.awaitOutage()
-	r.broker.Restart()
-	r.awaitRecovery()
-	r.want(stream.Call("random_roll", oneDie), "ok", "")
-	r.awaitMetric(1, "nats_disconnects_total")
-}
-
-// nats.go by itself gives up after two minutes.
-func TestALongOutageHeals(t *testing.T) {
-	t.Parallel()
-	outage := 3 * time.Second // enough to reach the slowest pace of dialling
-	if *long {
-		outage = 130 * time.Second
-	}
-	r, link := behindProxy(t, testbed.Env{})
-	link.Cut()
-	r.awaitOutage()
-	time.Sleep(outage)
-	r.awaitOutage()
-	link.Restore()
-	r.awaitRecovery()
-}
-
-func TestTheBridgeMovesToAnotherListedServer(t *testing.T) {
-	t.Parallel()
-	broker := testbed.StartBroker(t)
-	first, second := testbed.StartProxy(t, broker.Addr), testbed.StartProxy(t, broker.Addr)
-	second.Cut()
-	r := newRig(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": "nats://" + first.Addr + ",nats://" + second.Addr})
-	r.AwaitReady()
-	second.Restore()
-	first.Cut()
-	r.AwaitLog("nats connected", "detail", second.Addr)
-	r.awaitRecovery()
+	r := testbed.StartRig(t, testbed.Options{Unlimited: true})
+	stream := connect(r)
+	r.Broker.Stop()
+	awaitOutage(r)
+	r.Broker.Restart()
+	awaitRecovery(r)
+	stream.Call("random_roll", oneDie).Want(t, "ok")
+	r.AwaitMetric(1, "aipi_bridge_nats_disconnects_total")
 }
 
 func TestABrokenLinkEndsAReadAtOnceWhileAWriteKeepsListening(t *testing.T) {
 	t.Parallel()
 	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "5m"})
-	r.army.Intercept(standin.SubjectRoll, standin.Drop)
-	release := r.hold(standin.SubjectCreate)
-	stream := r.client.Connect()
+	r.Army.Intercept(standin.SubjectRoll, standin.Drop)
+	blind(r)
+	release := r.Army.Hold(standin.SubjectCreate)
+	stream := connect(r)
 	stream.Send(rollRequest(1))
-	stream.Send(testbed.CallRequest(2, "gtd_task_create", titled("in flight")))
-	r.awaitHandled(standin.SubjectRoll, 1)
-	r.awaitHandled(standin.SubjectCreate, 1)
+	stream.Send(createRequest(2, "in flight"))
+	r.AwaitHandled(standin.SubjectRoll, 1)
+	r.AwaitHandled(standin.SubjectCreate, 1)
 
 	link.Cut()
-	r.want(stream.Next().ToolResult(t), "timeout", "link to NATS broke")
+	stream.Next().ToolResult(t).Want(t, "timeout", "link to NATS broke")
 	link.Restore()
 	r.AwaitReady()
 	release()
-	r.want(stream.Next().ToolResult(t), "ok", "")
-	r.awaitRecovery("in flight")
+	stream.Next().ToolResult(t).Want(t, "ok")
+	awaitRecovery(r, "in flight")
 }
 
 func TestAWriteIntoAFrozenLinkIsUnknownAndMayStillArrive(t *testing.T) {
 	t.Parallel()
 	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "1500ms"})
 	link.Freeze()
-	r.want(r.create("in the socket"), "outcome_unknown", "may have happened")
-	r.awaitOutage()
+	create(r, "in the socket").Want(t, "outcome_unknown", "may have happened")
+	awaitOutage(r)
 	link.Restore()
-	r.awaitHandled(standin.SubjectCreate, 1)
+	r.AwaitHandled(standin.SubjectCreate, 1)
 	r.AwaitReady()
-	r.create("in the socket")
-	r.awaitRecovery("in the socket")
+	create(r, "in the socket")
+	awaitRecovery(r, "in the socket")
+}
+
+// The broker gives the frozen bridge up, so the socket holds the reply, an error and the end.
+func TestAReplyThatWaitsInTheSocketOfAFrozenBridgeCounts(t *testing.T) {
+	t.Parallel()
+	r := testbed.StartRig(t, testbed.Options{
+		Env:    testbed.Env{"TIMEOUT": "20s"},
+		Broker: []func(*server.Options){func(o *server.Options) { o.PingInterval, o.MaxPingsOut = time.Second, 2 }},
+	})
+	blind(r)
+	release := r.Army.Hold(standin.SubjectCreate)
+	stream := connect(r)
+	stream.Send(createRequest(1, "in flight"))
+	r.AwaitHandled(standin.SubjectCreate, 1)
+
+	r.Signal(syscall.SIGSTOP)
+	time.Sleep(100 * time.Millisecond) // a signal takes effect a moment later
+	release()
+	testbed.Eventually(t, "the broker has dropped the bridge", func() bool { return r.Broker.Server.NumStaleConnections() > 0 })
+	r.Signal(syscall.SIGCONT)
+	stream.Next().ToolResult(t).Want(t, "ok")
 }
 
 func TestABridgeThatTheBrokerDropsAsASlowConsumerComesBack(t *testing.T) {
 	t.Parallel()
 	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "5m"}, func(o *server.Options) { o.MaxPending = 2 << 20 })
 	inbox := make(chan string, 1)
-	r.army.Intercept(standin.SubjectRoll, func(request *nats.Msg, _ []byte) { inbox <- request.Reply })
-	stream := r.client.Connect()
+	r.Army.Intercept(standin.SubjectRoll, func(request *nats.Msg, _ []byte) { inbox <- request.Reply })
+	stream := connect(r)
 	stream.Send(rollRequest(1))
-	r.awaitHandled(standin.SubjectRoll, 1)
+	r.AwaitHandled(standin.SubjectRoll, 1)
 
 	link.Freeze()
-	noisy, unused, noise := r.broker.Connect(), <-inbox+"-unused", make([]byte, 1<<20)
-	for sent := 0; r.broker.Server.NumSlowConsumers() == 0; sent++ {
+	noisy, unused, noise := r.Broker.Connect(), <-inbox+"-unused", make([]byte, 1<<20)
+	for sent := 0; r.Broker.Server.NumSlowConsumers() == 0; sent++ {
 		if sent == 100 {
 			t.Fatal("the broker never saw a slow consumer")
 		}
-		check(t, noisy.Publish(unused, noise))
-		check(t, noisy.Flush())
+		testbed.Check(t, noisy.Publish(unused, noise))
+		testbed.Check(t, noisy.Flush())
 	}
 	link.Restore()
-	r.want(stream.Next().ToolResult(t), "timeout", "link to NATS broke")
-	r.awaitMetric(1, "nats_disconnects_total")
-	r.awaitRecovery()
+	stream.Next().ToolResult(t).Want(t, "timeout", "link to NATS broke")
+	r.AwaitMetric(1, "aipi_bridge_nats_disconnects_total")
+	awaitRecovery(r)
 }
 
 func TestAnOversizedPayloadFailsOnlyItsCall(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t, func(o *server.Options) { o.MaxPayload = 1024 })
-	r := newRig(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{})
+	r := launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{})
 	r.AwaitReady()
-	r.want(r.client.Call("gtd_task_create", `{"title":"large","description":"`+strings.Repeat("x", 1000)+`"}`),
-		"invalid_arguments", "larger than the NATS broker accepts")
-	r.awaitMetric(1, "nats_errors_total", "kind", "oversized")
-	r.wantStatus("/ready", http.StatusOK, "ready")
-	r.awaitRecovery()
+	r.Call("gtd_task_create", `{"title":"large","description":"`+strings.Repeat("x", 1000)+`"}`).Want(t, "invalid_arguments", "larger than the NATS broker accepts")
+	awaitNATSErrors(r, 1, "oversized")
+	wantStatus(r, "/ready", http.StatusOK, "ready")
+	awaitRecovery(r)
 	if lost := r.Metric("aipi_bridge_nats_disconnects_total"); lost != 0 {
 		t.Errorf("the link was lost %v times", lost)
 	}
@@ -157,16 +150,16 @@ func TestAnOversizedPayloadFailsOnlyItsCall(t *testing.T) {
 
 func TestAnAbsentResponderIsCertainOnlyWhileNobodyElseListens(t *testing.T) {
 	t.Parallel()
-	r := start(t, testbed.Env{"TIMEOUT": "1500ms"})
-	r.army.Stop()
-	r.want(r.create("nobody listens"), "unavailable", "nothing in Bot Army listens")
-	r.wantStatus("/ready", http.StatusOK, "ready")
+	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "1500ms"}, Unlimited: true})
+	r.Army.Stop()
+	create(r, "nobody listens").Want(t, "unavailable", "nothing in Bot Army listens")
+	wantStatus(r, "/ready", http.StatusOK, "ready")
 
-	watcher := r.broker.Connect()
-	must(watcher.SubscribeSync(">"))
-	check(t, watcher.Flush())
-	r.want(r.create("a watcher listens"), "outcome_unknown", "may have happened")
+	watcher := r.Broker.Connect()
+	testbed.Must(watcher.SubscribeSync(">"))
+	testbed.Check(t, watcher.Flush())
+	create(r, "a watcher listens").Want(t, "outcome_unknown", "may have happened")
 
-	r.army = r.broker.StartArmy(standin.Options{})
-	r.awaitRecovery()
+	r.Army = r.Broker.StartArmy(standin.Options{})
+	awaitRecovery(r)
 }

@@ -15,7 +15,7 @@ import (
 const password = "the-bridges-nats-password"
 
 // withUser starts a bridge as a user whom change can alter while the broker runs.
-func withUser(t *testing.T, first server.User, env testbed.Env) (r *rig, change func(server.User)) {
+func withUser(t *testing.T, first server.User, env testbed.Env) (r *testbed.Rig, change func(server.User)) {
 	t.Helper()
 	var running *server.Options
 	users := func(bridge server.User) []*server.User {
@@ -24,10 +24,10 @@ func withUser(t *testing.T, first server.User, env testbed.Env) (r *rig, change 
 	}
 	broker := testbed.StartBroker(t, func(o *server.Options) { o.Users, running = users(first), o })
 	env["NATS_URL"] = "nats://bridge:" + password + "@" + broker.Addr
-	return newRig(t, broker, broker.StartArmy(standin.Options{}, nats.UserInfo("army", "army")), env), func(next server.User) {
+	return launch(t, broker, broker.StartArmy(standin.Options{}, nats.UserInfo("army", "army")), env), func(next server.User) {
 		options := running.Clone()
 		options.Users = users(next)
-		check(t, broker.Server.ReloadOptions(options))
+		testbed.Check(t, broker.Server.ReloadOptions(options))
 	}
 }
 
@@ -42,11 +42,11 @@ func TestAChangedPasswordShowsAndHealsWhenItIsChangedBack(t *testing.T) {
 	r, change := withUser(t, allowed, testbed.Env{})
 	r.AwaitReady()
 	change(server.User{Password: "another"})
-	r.awaitOutage()
+	awaitOutage(r)
 	// nats.go by itself closes for good on the second refusal.
-	r.awaitMetric(3, "nats_errors_total", "kind", "authorization")
+	awaitNATSErrors(r, 3, "authorization")
 	change(allowed)
-	r.awaitRecovery()
+	awaitRecovery(r)
 	status := testbed.NewClient(t, r.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body
 	if strings.Contains(r.Stop().Stderr+status, password) {
 		t.Error("the log or the status page shows the password")
@@ -57,44 +57,44 @@ func TestADeniedSubjectFailsOnlyItsTool(t *testing.T) {
 	t.Parallel()
 	r, change := withUser(t, noCreates, testbed.Env{"TIMEOUT": "5m"})
 	r.AwaitReady()
-	r.want(r.create("denied"), "unavailable", "denied")
-	r.awaitMetric(1, "nats_errors_total", "kind", "publish_denied")
+	create(r, "denied").Want(t, "unavailable", "denied")
+	awaitNATSErrors(r, 1, "publish_denied")
 	if line := r.AwaitLog("nats error", "kind", "publish_denied"); !strings.Contains(line["detail"], standin.SubjectCreate) {
 		t.Errorf("the log does not name the subject: %v", line)
 	}
-	r.wantStatus("/ready", http.StatusOK, "ready")
-	r.want(r.roll(), "ok", "")
+	wantStatus(r, "/ready", http.StatusOK, "ready")
+	roll(r).Want(t, "ok")
 	change(allowed)
-	r.awaitRecovery()
+	awaitRecovery(r)
 }
 
 func TestNothingIsSentWhileTheInboxIsDenied(t *testing.T) {
 	t.Parallel()
 	r, change := withUser(t, noInbox, testbed.Env{})
-	r.awaitOutage()
-	r.awaitMetric(1, "nats_errors_total", "kind", "subscribe_denied")
+	awaitOutage(r)
+	awaitNATSErrors(r, 1, "subscribe_denied")
 	change(allowed)
-	r.awaitRecovery()
+	awaitRecovery(r)
 }
 
 func TestAWriteWhoseInboxIsTakenAwayIsUnknown(t *testing.T) {
 	t.Parallel()
 	r, change := withUser(t, allowed, testbed.Env{"TIMEOUT": "2s"})
 	r.AwaitReady()
-	release := r.hold(standin.SubjectCreate)
-	stream := r.client.Connect()
-	stream.Send(testbed.CallRequest(1, "gtd_task_create", titled("in flight")))
-	r.awaitHandled(standin.SubjectCreate, 1)
+	release := r.Army.Hold(standin.SubjectCreate)
+	stream := connect(r)
+	stream.Send(createRequest(1, "in flight"))
+	r.AwaitHandled(standin.SubjectCreate, 1)
 	change(noInbox)
-	r.awaitOutage()
+	awaitOutage(r)
 	release()
-	r.want(stream.Next().ToolResult(t), "outcome_unknown", "may have happened")
+	stream.Next().ToolResult(t).Want(t, "outcome_unknown", "may have happened")
 	change(allowed)
-	r.awaitRecovery("in flight")
+	awaitRecovery(r, "in flight")
 }
 
 func TestTheInboxPrefixFitsANarrowPermission(t *testing.T) {
 	t.Parallel()
 	r, _ := withUser(t, noInbox, testbed.Env{"NATS_INBOX_PREFIX": "_INBOX.aipi"})
-	r.awaitRecovery()
+	awaitRecovery(r)
 }
