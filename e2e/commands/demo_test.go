@@ -2,6 +2,7 @@ package commands
 
 import (
 	"maps"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,6 +34,7 @@ func paste(t *testing.T, line string) string {
 	t.Helper()
 	shell := exec.CommandContext(t.Context(), "sh", "-c", line)
 	shell.Dir = t.TempDir()
+	shell.Env = append(os.Environ(), "XDG_CONFIG_HOME="+t.TempDir())
 	out, err := shell.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", line, err, out)
@@ -45,8 +47,8 @@ func TestTheDemosLineWorksFromSource(t *testing.T) {
 	// As under `go run`, there is no bridge beside the program.
 	alone := filepath.Join(t.TempDir(), "bridge-demo")
 	program, err := os.ReadFile(testbed.Binary(t, "bridge-demo"))
-	must(t, err)
-	must(t, os.WriteFile(alone, program, 0o700))
+	testbed.Check(t, err)
+	testbed.Check(t, os.WriteFile(alone, program, 0o700))
 
 	demo, line := startDemo(t, nil, func(cmd *exec.Cmd) { cmd.Path, cmd.Dir = alone, testbed.Root(t) })
 	contains(t, demo.Stdout(), "stand-in")
@@ -59,21 +61,29 @@ func TestTheDemoLeavesARealSetUpAlone(t *testing.T) {
 	testbed.Binary(t, "bridge")
 	production := testbed.StartBroker(t)
 	state, scratch := t.TempDir(), filepath.Join(t.TempDir(), "it's temporary")
-	must(t, os.Mkdir(scratch, 0o700))
+	testbed.Check(t, os.Mkdir(scratch, 0o700))
+	configHome := t.TempDir()
+	testbed.Check(t, os.Mkdir(filepath.Join(configHome, "aipi-bridge"), 0o700))
+	testbed.Check(t, os.WriteFile(filepath.Join(configHome, "aipi-bridge", "settings.env"), []byte("AIPI_BRIDGE_MCP_TIMEOUT=unreadable\n"), 0o600))
 	demo, line := startDemo(t, testbed.Env{
+		"XDG_CONFIG_HOME": configHome, "CALLERS_FILE": testbed.TempFile(t, testbed.CallersFile(map[string]string{"vendor": "tools: all"})),
 		"TOKEN": testbed.Token, "NATS_URL": production.URL, "NATS_CREDS": filepath.Join(state, "absent"),
 		"STATE_DIR": state, "CLUSTER_SECRET": "cluster-secret-0123456789", "TMPDIR": scratch,
 	}, func(*exec.Cmd) {})
 	contains(t, paste(t, line), "Oil the garden gate")
 
 	url := "http://" + demo.AwaitLog("listening")["public"]
-	contains(t, succeeds(t, withToken, "call", url, "gtd_task_create", "title=Try the demo"), "Created task")
+	contains(t, succeeds(t, withToken, "call", url, "gtd_task_create", "title=Try the demo"), "Try the demo")
 	contains(t, succeeds(t, withToken, "check", "--chat", url), "Bot Army answers.")
+
+	if got := testbed.NewClient(t, url, testbed.TokenOf("vendor")).Do(http.MethodPost, "/mcp", testbed.Request(1, "ping", `{}`)); got.Status != http.StatusUnauthorized {
+		t.Errorf("a real caller gets %d", got.Status)
+	}
 
 	out := demo.Stop()
 	omits(t, out.Stdout+out.Stderr, testbed.Token)
 	seen, err := production.Server.Varz(nil)
-	must(t, err)
+	testbed.Check(t, err)
 	if out.Code != 0 || seen.TotalConnections != 0 {
 		t.Errorf("exit %d, after %d connections to the real broker", out.Code, seen.TotalConnections)
 	}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"fmt"
 	"maps"
 	"net"
 	"os"
@@ -34,14 +35,58 @@ func TestTheBridgeDoesNotStartWithoutAGoodToken(t *testing.T) {
 	fails(t, "AIPI_BRIDGE_MCP_TOKEN", offline(t, nil), "serve", "--dry-run")
 	omits(t, fails(t, "20 characters", offline(t, testbed.Env{"TOKEN": "hunter2"}), "serve").Stderr, "hunter2")
 
-	shared := privateFile(t, testbed.Token)
-	must(t, os.Chmod(shared, 0o644))
+	shared := testbed.TempFile(t, testbed.Token)
+	testbed.Check(t, os.Chmod(shared, 0o644))
 	fails(t, "chmod 600", offline(t, testbed.Env{"TOKEN_FILE": shared}), "serve")
+}
+
+func TestAPlaceholderIsNeverTheCredential(t *testing.T) {
+	t.Parallel()
+	for _, placeholder := range []string{"${AIPI_BRIDGE_MCP_TOKEN}", "$AIPI_BRIDGE_MCP_TOKEN", "%AIPI_BRIDGE_MCP_TOKEN%", "<paste-the-token-here>"} {
+		fails(t, "AIPI_BRIDGE_MCP_TOKEN: ", offline(t, testbed.Env{"TOKEN": placeholder}), "serve", "--dry-run")
+		fails(t, "CLUSTER_SECRET_FILE", offline(t, testbed.Env{"TOKEN": testbed.Token, "CLUSTER_SECRET_FILE": testbed.TempFile(t, placeholder)}), "serve", "--dry-run")
+	}
+}
+
+func TestSettingsAsAnEnvFileAndKubernetesDeliverThem(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	env := testbed.Env{
+		"HOME": home, "STATE_DIR": "~/state", "CALLERS_FILE": `"$HOME/callers.yaml"`,
+		"TOKEN": `"` + testbed.Token + "\" # for the kitchen\r", "PORT": "tcp://10.0.0.1:39895", "TIMEOUT": "soon",
+	}
+	succeeds(t, env, "token", "new", "kitchen")
+	rig := testbed.StartRig(t, testbed.Options{Env: env, Args: []string{"--port=0", "--timeout=20s"}})
+	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "ok")
+	contains(t, succeeds(t, env, "receipts", "verify"), "ok: records 1 to")
+	contains(t, succeeds(t, env, "receipts", "verify", "~/state"), "ok: records 1 to")
+	for _, file := range []string{"callers.yaml", "state/receipts.key"} {
+		_, err := os.Stat(filepath.Join(home, file))
+		testbed.Check(t, err)
+	}
+}
+
+func TestABrokersPasswordIsNeitherPrintedNorSentInPlainText(t *testing.T) {
+	t.Parallel()
+	for _, url := range []string{"ssl://bridge:hunter2@%s", "nats://bridge:7788,hunter2@%s", "nats://bridge:x@hunter2,y@%s", "tls://bridge:hunter2@%s,nats://%[1]s"} {
+		env := offline(t, testbed.Env{"TOKEN": testbed.Token, "NATS_URL": fmt.Sprintf(url, testbed.DeadEnd(t))})
+		for _, command := range [][]string{{"serve", "--dry-run"}, {"stdio"}} {
+			out := fails(t, "NATS_URL", env, command...)
+			omits(t, out.Stdout+out.Stderr, "hunter2", "7788")
+		}
+	}
+}
+
+func TestATimeZoneThatDoesNotExistIsRefused(t *testing.T) {
+	t.Parallel()
+	env := offline(t, testbed.Env{"TOKEN": testbed.Token, "TZ": "Europe/Pariss"})
+	fails(t, "TZ", env, "serve", "--dry-run")
+	fails(t, "TZ", env, "stdio")
 }
 
 func TestGosOwnVariablesOverrideTheRuntimeSettings(t *testing.T) {
 	t.Parallel()
-	for want, env := range map[[2]float64]testbed.Env{{1, 300}: nil, {3, 150}: {"GOMAXPROCS": "3", "GOGC": "150"}} {
+	for want, env := range map[[2]float64]testbed.Env{{1, 300}: {"GOMAXPROCS": ""}, {3, 150}: {"GOMAXPROCS": "3", "GOGC": "150"}} {
 		bridge := testbed.LaunchBridge(t, env)
 		if got := [2]float64{bridge.Metric("go_sched_gomaxprocs_threads"), bridge.Metric("go_gc_gogc_percent")}; got != want {
 			t.Errorf("with %v, cores and GOGC are %v, want %v", env, got, want)
@@ -56,13 +101,13 @@ func TestDryRunPrintsTheSettingsWithoutSecretsAndTouchesNothing(t *testing.T) {
 	const password, clusterSecret = "broker-password", "cluster-secret-0123456789"
 	out := testbed.Run(t, offline(t, testbed.Env{
 		"TOKEN": testbed.Token, "CLUSTER_SECRET": clusterSecret, "STATE_DIR": state, "MAX_SESSIONS": "77",
-		"NATS_URL": "nats://bridge:" + password + "@" + broker.Addr,
+		"NATS_URL": "nats://bridge:" + password + "@" + broker.Addr, "NATS_USER": password,
 	}), "serve", "--dry-run")
 	contains(t, out.Stdout, broker.Addr, "77")
 	omits(t, out.Stdout+out.Stderr, testbed.Token, password, clusterSecret)
 
 	seen, err := broker.Server.Varz(nil)
-	must(t, err)
+	testbed.Check(t, err)
 	if _, err := os.Stat(state); out.Code != 0 || err == nil || seen.TotalConnections != 0 {
 		t.Errorf("exit %d, %d connections to NATS, state folder: %v", out.Code, seen.TotalConnections, err)
 	}
@@ -72,7 +117,7 @@ func TestDryRunPrintsTheSettingsWithoutSecretsAndTouchesNothing(t *testing.T) {
 func TestTheBridgeLinksNoBrokerAndNoStandIn(t *testing.T) {
 	t.Parallel()
 	program, err := os.ReadFile(testbed.Binary(t, "bridge"))
-	must(t, err)
+	testbed.Check(t, err)
 	for name, want := range map[string]bool{"nats-io/nats.go": true, "nats-io/nats-server": false, "internal/standin": false} {
 		if strings.Contains(string(program), name) != want {
 			t.Errorf("links %s: %t", name, !want)
@@ -88,13 +133,13 @@ func TestHealthFollowsTheServersSettings(t *testing.T) {
 		env["HOST"] = host
 		return succeeds(t, env, "health")
 	}
-	d := deploy(t, nil)
+	d := testbed.StartRig(t, testbed.Options{})
 	contains(t, health(d.Bridge, ""), "ok")
 	contains(t, health(d.Bridge, "0.0.0.0"), "ok")
 	contains(t, health(testbed.LaunchBridge(t, nil), ""), "degraded")
 
 	certificate, key := testbed.Certificate(t)
-	contains(t, health(deploy(t, testbed.Env{"TLS_CERT_FILE": certificate, "TLS_KEY_FILE": key}).Bridge, ""), "ok")
+	contains(t, health(testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TLS_CERT_FILE": certificate, "TLS_KEY_FILE": key}}).Bridge, ""), "ok")
 
 	_, port, _ := net.SplitHostPort(testbed.ClosedPort(t))
 	fails(t, "connection_refused", testbed.Env{"PORT": port}, "health")

@@ -28,25 +28,25 @@ func converse(t *testing.T, broker *testbed.Broker, flags []string, requests ...
 
 func TestStdioFinishesItsCallsAtEndOfInput(t *testing.T) {
 	t.Parallel()
-	broker, army := startArmy(t)
-	army.Intercept(standin.SubjectCreate, standin.Delay(200*time.Millisecond))
-	answers := converse(t, broker, nil,
+	rig := testbed.StartRig(t, testbed.Options{NoBridge: true})
+	rig.Army.Intercept(standin.SubjectCreate, standin.Delay(200*time.Millisecond))
+	answers := converse(t, rig.Broker, nil,
 		testbed.InitializeRequest(1, testbed.Revision),
 		testbed.CallRequest(2, "gtd_task_create", `{"title":"Oil the gate"}`))
-	if result := answers["2"].ToolResult(t); result.IsError || result.Data.TaskID != army.Tasks()[1].ID {
+	if result := answers["2"].ToolResult(t); result.IsError || result.Data.TaskID != rig.Army.Tasks()[0].ID {
 		t.Errorf("%+v", result)
 	}
 }
 
 func TestStdioFlagsNarrowTheTools(t *testing.T) {
 	t.Parallel()
-	broker, army := startArmy(t)
+	rig := testbed.StartRig(t, testbed.Options{NoBridge: true})
 	for flags, want := range map[string]int{
 		"--read-only":                                     4,
 		"--tools random_roll,gtd_task_list":               2,
 		"--read-only --tools random_roll,gtd_task_create": 1,
 	} {
-		answers := converse(t, broker, strings.Fields(flags),
+		answers := converse(t, rig.Broker, strings.Fields(flags),
 			testbed.Request(1, "tools/list", `{}`),
 			testbed.CallRequest(2, "gtd_task_create", `{"title":"Oil the gate"}`),
 			testbed.CallRequest(3, "random_roll", `{"notation":"d6"}`))
@@ -57,8 +57,20 @@ func TestStdioFlagsNarrowTheTools(t *testing.T) {
 			t.Errorf("%s: %s%s", flags, answers["2"].Raw, answers["3"].Raw)
 		}
 	}
-	if len(army.Tasks()) != 1 {
+	if len(rig.Army.Tasks()) != 0 {
 		t.Error("a task was created")
 	}
-	fails(t, "gtd_task_update", testbed.Env{"NATS_URL": broker.URL}, "stdio", "--tools", "gtd_task_update")
+	fails(t, "gtd_task_update", testbed.Env{"NATS_URL": rig.Broker.URL}, "stdio", "--tools", "gtd_task_update")
+}
+
+func TestStdioTextOnlyLeavesOutStructuredContent(t *testing.T) {
+	t.Parallel()
+	rig := testbed.StartRig(t, testbed.Options{NoBridge: true})
+	for flags, structured := range map[string]bool{"": true, "--text-only": false} {
+		answer := converse(t, rig.Broker, strings.Fields(flags),
+			testbed.InitializeRequest(1, testbed.Revision), testbed.CallRequest(2, "random_roll", `{"notation":"d6"}`))["2"]
+		if answer.ToolResult(t).IsError || strings.Contains(answer.Raw, "structuredContent") != structured {
+			t.Errorf("%q: %s", flags, answer.Raw)
+		}
+	}
 }

@@ -28,8 +28,8 @@ type guardedBroker struct {
 func startGuardedBroker(t *testing.T, snippet string) guardedBroker {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.Symlink(inRepo(t, "deploy/nats/"+snippet), filepath.Join(dir, snippet)))
-	must(t, os.WriteFile(filepath.Join(dir, "nats.conf"), fmt.Appendf(nil, `
+	testbed.Check(t, os.Symlink(inRepo(t, "deploy/nats/"+snippet), filepath.Join(dir, snippet)))
+	testbed.Check(t, os.WriteFile(filepath.Join(dir, "nats.conf"), fmt.Appendf(nil, `
 		authorization {
 		  users: [
 		    {
@@ -41,7 +41,7 @@ func startGuardedBroker(t *testing.T, snippet string) guardedBroker {
 		  ]
 		}`, snippet), 0o600))
 	parsed, err := server.ProcessConfigFile(filepath.Join(dir, "nats.conf"))
-	must(t, err)
+	testbed.Check(t, err)
 	broker := testbed.StartBroker(t, testbed.JetStream(t), func(o *server.Options) { o.Users = parsed.Users })
 	return guardedBroker{broker, broker.StartArmy(standin.Options{}, nats.UserInfo("army", "secret")), parsed.Users[0].Permissions}
 }
@@ -49,7 +49,7 @@ func startGuardedBroker(t *testing.T, snippet string) guardedBroker {
 func (b guardedBroker) startBridge(t *testing.T, clusterSecret string) *testbed.Bridge {
 	t.Helper()
 	return testbed.StartBridge(t, b.Broker, testbed.Env{
-		"NATS_URL": "nats://bridge:secret@" + b.Addr, "NATS_INBOX_PREFIX": "_INBOX.aipi", "CLUSTER_SECRET": clusterSecret,
+		"NATS_USER": "bridge", "NATS_PASSWORD": "secret", "NATS_INBOX_PREFIX": "_INBOX.aipi", "CLUSTER_SECRET": clusterSecret,
 	})
 }
 
@@ -77,7 +77,7 @@ func TestPermissionsSufficeForReplicas(t *testing.T) {
 	stream.Via = second.Client(testbed.Token)
 	callEveryTool(t, stream.Call)
 	for _, replica := range []*testbed.Bridge{first, second} {
-		wantOutcome(t, replica.Client(testbed.Token).Call("gtd_task_create", `{"title":"Only once"}`), "ok")
+		replica.Client(testbed.Token).Call("gtd_task_create", `{"title":"Only once"}`).Want(t, "ok")
 	}
 	if got := broker.army.Handled("bridge.task.create"); got != 2 {
 		t.Errorf("Bot Army got %d creates, want one for each title", got)
@@ -99,7 +99,7 @@ func TestPermissionsAllowNothingElse(t *testing.T) {
 			conn := broker.Connect(nats.UserInfo("bridge", "secret"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 			wantDenied := func(subject string, err error) {
 				t.Helper()
-				must(t, errors.Join(err, conn.FlushTimeout(testbed.Patience)))
+				testbed.Check(t, errors.Join(err, conn.FlushTimeout(testbed.Patience)))
 				if err := conn.LastError(); !errors.Is(err, nats.ErrPermissionViolation) || !strings.Contains(err.Error(), `"`+subject+`"`) {
 					t.Errorf("%s was not denied: the last error is %v", subject, err)
 				}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"log/slog"
+	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,7 +21,7 @@ import (
 
 func connect(t *testing.T, url string, prepare ...func(*Client)) *Client {
 	t.Helper()
-	c := New(Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, nil))
+	c := New(Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.Discard())
 	for _, step := range prepare {
 		step(c)
 	}
@@ -45,12 +47,12 @@ func send(ctx context.Context, c *Client, r Request) func() result {
 func listen(t *testing.T, conn *nats.Conn, subject string) func() *nats.Msg {
 	t.Helper()
 	subscription, err := conn.SubscribeSync(subject)
-	check(t, err)
-	check(t, conn.Flush())
+	testbed.Check(t, err)
+	testbed.Check(t, conn.Flush())
 	return func() *nats.Msg {
 		t.Helper()
 		m, err := subscription.NextMsg(testbed.Patience)
-		check(t, err)
+		testbed.Check(t, err)
 		return m
 	}
 }
@@ -66,21 +68,14 @@ func awaitErrors(t *testing.T, c *Client, kind string, least float64) {
 	t.Helper()
 	testbed.Eventually(t, kind+" is counted", func() bool {
 		families, err := c.recorder.Metrics().Gather()
-		check(t, err)
+		testbed.Check(t, err)
 		var page strings.Builder
 		for _, family := range families {
 			_, err := expfmt.MetricFamilyToText(&page, family)
-			check(t, err)
+			testbed.Check(t, err)
 		}
 		return testbed.Metric(t, page.String(), "aipi_bridge_nats_errors_total", "kind", kind) >= least
 	})
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
@@ -91,7 +86,7 @@ func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
 	second := send(t.Context(), c, Request{Subject: "echo", Body: []byte("second")})
 	newer := next()
 	for _, m := range []*nats.Msg{newer, newer, older} {
-		check(t, m.Respond(m.Data))
+		testbed.Check(t, m.Respond(m.Data))
 	}
 	want(t, first(), "first", nil)
 	want(t, second(), "second", nil)
@@ -109,8 +104,8 @@ func TestALateReplyIsNotTakenForTheNextRequests(t *testing.T) {
 
 	current := send(t.Context(), c, Request{Subject: "work", Body: []byte("current")})
 	request := next()
-	check(t, late.Respond([]byte("late")))
-	check(t, request.Respond(request.Data))
+	testbed.Check(t, late.Respond([]byte("late")))
+	testbed.Check(t, request.Respond(request.Data))
 	want(t, current(), "current", nil)
 	if left := len(c.pending.requests); left != 0 {
 		t.Errorf("%d requests are still held", left)
@@ -127,38 +122,99 @@ func TestOnlyTheRespondersReplyCounts(t *testing.T) {
 		reply   string
 		failure *Failure
 	}{
-		"a status":                 {nats.Msg{Header: nats.Header{"Status": {"100"}}}, following, nil},
-		"a stream's refusal":       {nats.Msg{Data: []byte(`{"error":{"code":503},"stream":"S","seq":0}`)}, following, nil},
-		"a service error":          {nats.Msg{Header: nats.Header{"nats-service-error": {"x"}}, Data: []byte(`{"ok":true}`)}, "", ErrServiceError},
-		"a service error with 503": {nats.Msg{Header: nats.Header{"Nats-Service-Error-Code": {"503"}, "Status": {"503"}}}, "", ErrServiceError},
-		"an empty reply":           {nats.Msg{}, "", nil},
-		"a 503 with a body":        {nats.Msg{Header: nats.Header{"Status": {"503"}}, Data: []byte("busy")}, "busy", nil},
-		"a reply about a stream":   {nats.Msg{Data: []byte(`{"ok":true,"stream":"S","seq":1}`)}, `{"ok":true,"stream":"S","seq":1}`, nil},
+		"a status":                      {nats.Msg{Header: nats.Header{"Status": {"100"}}}, following, nil},
+		"a stream's refusal":            {nats.Msg{Data: []byte(`{"error":{"code":503},"stream":"S","seq":0}`)}, following, nil},
+		"a service error":               {nats.Msg{Header: nats.Header{"nats-service-error": {"x"}}, Data: []byte(`{"ok":true}`)}, "", ErrServiceError},
+		"a service error with 503":      {nats.Msg{Header: nats.Header{"Nats-Service-Error-Code": {"503"}, "Status": {"503"}}}, "", ErrServiceError},
+		"a responder's own 503":         {nats.Msg{Header: nats.Header{"Status": {"503"}}}, "", ErrServiceError},
+		"a 503 passed on from upstream": {nats.Msg{Header: nats.Header{"Status": {"503"}, "Nats-Subject": {"upstream"}}}, "", ErrServiceError},
+		"an empty reply":                {nats.Msg{}, "", nil},
+		"a 503 with a body":             {nats.Msg{Header: nats.Header{"Status": {"503"}}, Data: []byte("busy")}, "busy", nil},
+		"a reply about a stream":        {nats.Msg{Data: []byte(`{"ok":true,"stream":"S","seq":1}`)}, `{"ok":true,"stream":"S","seq":1}`, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ended := send(t.Context(), c, Request{Subject: "work"})
 			request := next()
-			check(t, request.RespondMsg(&tc.first))
-			check(t, request.Respond([]byte(following)))
+			testbed.Check(t, request.RespondMsg(&tc.first))
+			testbed.Check(t, request.Respond([]byte(following)))
 			want(t, ended(), tc.reply, tc.failure)
 		})
 	}
 	want(t, send(t.Context(), c, Request{Subject: "nobody"})(), "", ErrNoResponders)
 }
 
+func TestAnOlderBrokersNoRespondersHasNoSubject(t *testing.T) {
+	for version, want := range map[string]bool{"2.2.0": true, "2.11.9": true, "2.12.0-RC.1": false, "3.0.0": false, "": false} {
+		if got := brokerSent(nats.Header{"Status": {"503"}}, "work", version); got != want {
+			t.Errorf("version %q: %t", version, got)
+		}
+	}
+}
+
+func TestARequestWithAnInterimReplyIsNeverCalledNotSent(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	next, c := listen(t, broker.Connect(), "work"), connect(t, broker.URL)
+	ended := send(t.Context(), c, Request{Subject: "work", Interim: func([]byte) bool { return true }})
+	request := next()
+	testbed.Check(t, request.Respond([]byte("not the leader")))
+	testbed.Check(t, request.RespondMsg(&nats.Msg{Header: nats.Header{"Status": {"503"}, "Nats-Subject": {"work"}}}))
+	want(t, ended(), "", ErrServiceError)
+}
+
+func TestAPanicInACallbackEndsNeitherTheProcessNorTheLink(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	conn := broker.Connect()
+	c := connect(t, broker.URL, func(c *Client) { c.Serve("first", func(request []byte) []byte { return request[:request[0]-'0'] }) })
+	testbed.Check(t, conn.PublishRequest("first", "_INBOX.x", nil))
+	if reply, err := conn.Request("first", []byte("1st"), testbed.Patience); err != nil || string(reply.Data) != "1" {
+		t.Fatalf("%v: %v", reply, err)
+	}
+
+	next := listen(t, conn, "work")
+	ended := send(t.Context(), c, Request{Subject: "work", Interim: func(reply []byte) bool { return reply[0] == 0 }})
+	request := next()
+	testbed.Check(t, request.Respond(nil))
+	testbed.Check(t, request.Respond([]byte("done")))
+	want(t, ended(), "done", nil)
+}
+
+// nats.go by itself gives up after two minutes.
+func TestTheClientKeepsDiallingThroughALongOutage(t *testing.T) {
+	listener := testbed.Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	var dials atomic.Int64
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			dials.Add(1)
+			conn.Close()
+		}
+	}()
+	synctest.Test(t, func(t *testing.T) {
+		c := New(Options{URL: listener.Addr().String(), InboxPrefix: "_INBOX"}, telemetry.Discard())
+		c.Start()
+		defer c.Close()
+		time.Sleep(3 * time.Minute)
+		before := dials.Load()
+		time.Sleep(10 * lastRedial)
+		if recent := dials.Load() - before; recent < 10 || recent > 22 {
+			t.Errorf("%d dials in ten rounds", recent)
+		}
+	})
+}
+
 func TestAStreamThatRecordsTheSubjectDoesNotAnswerForTheResponder(t *testing.T) {
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
 	conn := broker.Connect()
 	streams, err := conn.JetStream()
-	check(t, err)
+	testbed.Check(t, err)
 	_, err = streams.AddStream(&nats.StreamConfig{Name: "AUDIT", Subjects: []string{"work"}})
-	check(t, err)
+	testbed.Check(t, err)
 	c := connect(t, broker.URL)
 	next, acknowledgement := listen(t, conn, "work"), listen(t, conn, c.inbox+"*")
 
 	ended := send(t.Context(), c, Request{Subject: "work"})
 	acknowledgement()
-	check(t, next().Respond([]byte("done")))
+	testbed.Check(t, next().Respond([]byte("done")))
 	want(t, ended(), "done", nil)
 }
 
@@ -168,7 +224,7 @@ func TestServeAnswersOnlyToAnInbox(t *testing.T) {
 	conn := broker.Connect(nats.NoEcho())
 	next := listen(t, conn, ">")
 	for _, replyTo := range []string{"bridge.task.update", "_INBOXED.x", "_INBOX.x"} {
-		check(t, conn.PublishRequest("echo", replyTo, []byte("text")))
+		testbed.Check(t, conn.PublishRequest("echo", replyTo, []byte("text")))
 	}
 	if first := next(); first.Subject != "_INBOX.x" {
 		t.Errorf("the client was made to publish on %s", first.Subject)
@@ -182,14 +238,14 @@ func TestASlowServiceIsCountedAndHoldsUpNoReply(t *testing.T) {
 	c := connect(t, broker.URL, func(c *Client) { c.Serve("slow", func([]byte) []byte { <-stuck; return nil }) })
 	conn, filler := broker.Connect(), make([]byte, 1<<20)
 	for range nats.DefaultSubPendingBytesLimit/len(filler) + 3 {
-		check(t, conn.PublishRequest("slow", "_INBOX.x", filler))
-		check(t, conn.Flush())
-		check(t, c.Conn().Flush()) // so that the broker is not the one who finds it slow
+		testbed.Check(t, conn.PublishRequest("slow", "_INBOX.x", filler))
+		testbed.Check(t, conn.Flush())
+		testbed.Check(t, c.Conn().Flush()) // so that the broker is not the one who finds it slow
 	}
 	awaitErrors(t, c, "slow_consumer", 1)
 	next := listen(t, conn, "work")
 	ended := send(t.Context(), c, Request{Subject: "work"})
-	check(t, next().Respond([]byte("done")))
+	testbed.Check(t, next().Respond([]byte("done")))
 	want(t, ended(), "done", nil)
 }
 
@@ -204,8 +260,8 @@ func TestNotSentIsTrueWhileTheLinkFlaps(t *testing.T) {
 		}
 		_ = m.Respond(m.Data)
 	})
-	check(t, err)
-	check(t, conn.Flush())
+	testbed.Check(t, err)
+	testbed.Check(t, conn.Flush())
 	c := connect(t, "nats://"+link.Addr)
 
 	var notSent []string

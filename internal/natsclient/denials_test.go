@@ -25,7 +25,7 @@ func guarded(t *testing.T) (c *Client, responder *nats.Conn, deny func(subjects 
 	return connect(t, "nats://client:p@"+broker.Addr), broker.Connect(nats.UserInfo("responder", "p")), func(subjects ...string) {
 		options := running.Clone()
 		options.Users = users(subjects)
-		check(t, broker.Server.ReloadOptions(options))
+		testbed.Check(t, broker.Server.ReloadOptions(options))
 	}
 }
 
@@ -42,7 +42,7 @@ func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
 	for _, ended := range denied {
 		want(t, ended(), "", ErrDenied)
 	}
-	check(t, request.Respond([]byte("done")))
+	testbed.Check(t, request.Respond([]byte("done")))
 	want(t, allowed(), "done", nil)
 }
 
@@ -54,7 +54,7 @@ func TestARequestThatGotThroughIsNotBlamedForALaterDenial(t *testing.T) {
 	deny("work")
 	denied := send(t.Context(), c, Request{Subject: "work"})
 	awaitErrors(t, c, "publish_denied", 1)
-	check(t, request.Respond([]byte("done")))
+	testbed.Check(t, request.Respond([]byte("done")))
 	want(t, through(), "done", nil)
 	want(t, denied(), "", ErrDenied)
 }
@@ -91,8 +91,8 @@ func TestADenialOfWhatElseUsesTheConnectionEndsNoRequest(t *testing.T) {
 	next := listen(t, responder, "work")
 	ended := send(t.Context(), c, Request{Subject: "work"})
 	request := next()
-	check(t, c.Conn().Publish("bucket", nil))
+	testbed.Check(t, c.Conn().Publish("bucket", nil))
 	awaitErrors(t, c, "publish_denied", 1)
-	check(t, request.Respond([]byte("done")))
+	testbed.Check(t, request.Respond([]byte("done")))
 	want(t, ended(), "done", nil)
 }
