@@ -16,6 +16,7 @@ type Listing struct {
 	Unreadable int      // tasks that were left out
 	Total      *int     // as Bot Army counts them, or nil
 	Ended      bool     // no task follows the last one visited
+	Stopped    bool     // the visitor had enough before the end
 	Gap        string   // why tasks may have been missed, or ""
 
 	seen map[string]bool // IDs, once there is a second reply that could repeat one
@@ -125,6 +126,7 @@ func (w *walk) visitPage(p *page, from int) (stopped bool) {
 			}
 			if !w.visit(t) {
 				w.Ended = p.last && i == len(p.tasks)-1
+				w.Stopped = !w.Ended
 				return true
 			}
 		}

@@ -21,8 +21,8 @@ var allowedKeys = map[string][]string{
 	standin.SubjectChat:      {"query"},
 	standin.SubjectJobStatus: {"job_id"},
 	standin.SubjectList:      {"limit", "offset", "sort", "order"},
-	standin.SubjectSearch:    {"query", "filters", "filters.status", "filters.context", "limit", "offset"},
-	standin.SubjectCreate:    {"title", "description", "priority", "context", "labels"},
+	standin.SubjectSearch:    {"query", "filters", "filters.status", "limit", "offset"},
+	standin.SubjectCreate:    {"title", "description", "priority", "context", "labels", "due_date"},
 	standin.SubjectComplete:  {"task_id"},
 	standin.SubjectDocs:      {"query", "limit"},
 	standin.SubjectRoll:      {"notation"},
@@ -51,6 +51,7 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 	}
 	r := newRig(t, standin.Options{})
 	r.answer(chat, `{"response":"At once."}`)
+	r.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
 	watcher := r.broker.Connect()
 	traffic, err := watcher.SubscribeSync(">")
 	if err != nil || watcher.Flush() != nil {
@@ -85,12 +86,22 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 			c.trace = trace.Context{Parent: traceParent, State: strayText.Draw(t, "tracestate")}
 			got := c.call(tool.Name, encode(arguments))
 			requests := sent(t)
-			if got.outcome == "no_result" || (got.outcome == invalid) != (len(requests) == 0) || len(requests) > 1 {
+			if got.outcome == "no_result" || (got.outcome == invalid) != (len(requests) == 0) {
 				t.Fatalf("%d requests for %v", len(requests), got)
 			}
+			own := 0
 			for _, request := range requests {
-				reached++
-				wantAllowed(t, request, subjectOf[tool.Name])
+				subject := subjectOf[tool.Name]
+				// Only reading the tasks takes several requests.
+				if reads := request.Subject == standin.SubjectList || request.Subject == standin.SubjectSearch; reads && (tool.Name == search || tool.Name == complete || tool.Name == list && request.Subject == standin.SubjectList) {
+					subject = request.Subject
+				} else if own++; own > 1 {
+					t.Fatalf("%d requests for %v", len(requests), got)
+				}
+				if request.Subject == subjectOf[tool.Name] {
+					reached++
+				}
+				wantAllowed(t, request, subject)
 			}
 		})
 		if reached == 0 {

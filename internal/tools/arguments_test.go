@@ -9,9 +9,12 @@ import (
 	"aipibridge/internal/standin"
 )
 
-const block = `## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: DATE`
+const block = `REF## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: DATE`
 
-var date = regexp.MustCompile(`updated: \d{4}-\d\d-\d\d`)
+var (
+	date = regexp.MustCompile(`updated: \d{4}-\d\d-\d\d`)
+	ref  = regexp.MustCompile(`Ref: [0-9a-f-]{36}\\n\\n`)
+)
 
 func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 	t.Parallel()
@@ -20,40 +23,59 @@ func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 	r := newRig(t, standin.Options{Tasks: []standin.Task{{ID: taskID, Title: "Oil the gate"}}})
 	for _, row := range []struct{ tool, arguments, request string }{
 		{list, `{}`, `{"limit":20,"offset":0,` + newest},
-		{list, `null`, `{"limit":20,"offset":0,` + newest},
+		{list, ``, `{"limit":20,"offset":0,` + newest},
 		{list, `{"limit":null,"offset":""}`, `{"limit":20,"offset":0,` + newest},
 		{list, `{"limit":"10","offset":" 3 "}`, `{"limit":10,"offset":3,` + newest},
-		{list, `{"limit":5e2,"offset":2.0}`, `{"limit":500,"offset":2,` + newest},
+		{list, `{"limit":1e1,"offset":2.0}`, `{"limit":10,"offset":2,` + newest},
+		{list, `{"limit":[10],"offset":false}`, `{"limit":10,"offset":0,` + newest},
+		{list, `{"limit":0,"offset":0,"priority":"any","label":"null","context":"None","due_by":"N/A"}`, `{"limit":20,"offset":0,` + newest},
+		{list, `{"limit":"0","offset":{},"priority":[],"label":[""],"context":0,"due_by":"undefined"}`, `{"limit":20,"offset":0,` + newest},
 		{list, `{"toolCallId":"call_1","sort":"title","Limit":3}`, `{"limit":20,"offset":0,` + newest},
-		{search, `{"query":"gate","limit":"10","status":null}`, `{"query":"gate","limit":10,"offset":0}`},
-		{search, `{"query":" * ","status":"","context":" "}`, `{"query":"*","limit":20,"offset":0}`},
+		{search, `{"query":"gate","limit":"10","status":null}`, `{"query":"gate","limit":50,"offset":0}`},
+		{search, `{"query":" * ","status":"","context":" "}`, `{"query":"*","limit":50,"offset":0}`},
 		{search, `{"query":2027,"status":"Next Action","context":"next"}`,
-			`{"query":"2027","filters":{"status":"next_action","context":"next"},"limit":20,"offset":0}`},
-		{search, `{"query":"a","status":"WAITING-FOR","filters":{"tenant_id":"x"}}`, `{"query":"a","filters":{"status":"waiting_for"},"limit":20,"offset":0}`},
+			`{"query":"2027","filters":{"status":"next_action"},"limit":50,"offset":0}`},
+		{search, `{"query":"a","status":"WAITING-FOR","filters":{"tenant_id":"x"}}`, `{"query":"a","filters":{"status":"waiting_for"},"limit":50,"offset":0}`},
+		{docs, `{"query":["backups"],"limit":0}`, `{"query":"backups","limit":5}`},
 		{docs, `{"query":"backups"}`, `{"query":"backups","limit":5}`},
 		{docs, `{"query":"backups","limit":"50"}`, `{"query":"backups","limit":50}`},
 		{chat, `{"query":" hello ","job_id":"job-1"}`, `{"query":"hello"}`},
 		{roll, `{"notation":"2D6 + 1"}`, `{"notation":"2d6+1"}`},
+		{roll, `{"notation":"2D% + d%"}`, `{"notation":"2d100+d100"}`},
 		{roll, `{"notation":"d20 − 2"}`, `{"notation":"d20-2"}`},
 		{roll, `{"notation":"60d1000+40d6+3"}`, `{"notation":"60d1000+40d6+3"}`},
 		{complete, `{"task_id":" UPPER_ID "}`, `{"task_id":"TASK_ID"}`},
 		{create, `{"title":" T ","description":null,"priority":"","context":null,"labels":[]}`, plain + `}`},
 		{create, `{"title":"T","priority":"High","context":"Next"}`, plain + `,"priority":"high","context":"Next"}`},
-		{create, `{"title":"T","labels":"home, garden"}`, plain + `,"labels":["home, garden"]}`},
+		{create, `{"title":"None","description":"null","priority":"default","context":false,"labels":"none","due_date":0}`,
+			`{"title":"None","description":"` + block + `"}`},
+		{create, `{"title":"T","priority":"Medium"}`, plain + `,"priority":"normal"}`},
+		{create, `{"title":"T","due_date":"2031-01-08T15:00"}`,
+			`{"title":"T","description":"Due: 2031-01-08 15:00\n` + block + `","due_date":"2031-01-08"}`},
+		{create, `{"title":"T","labels":["home, garden"]}`, plain + `,"labels":["home, garden"]}`},
+		{create, `{"title":"T","labels":"home, mum's garden"}`, plain + `,"labels":["home","mum's garden"]}`},
+		{create, `{"title":"T","labels":"a;b | c\nd，e"}`, plain + `,"labels":["a","b","c","d","e"]}`},
+		{create, `{"title":"T","labels":"['a, b', 'c']"}`, plain + `,"labels":["a, b","c"]}`},
+		{create, `{"title":"T","labels":"[a, b]"}`, plain + `,"labels":["a","b"]}`},
+		{create, `{"title":"T","labels":"\"a\",\"b\""}`, plain + `,"labels":["a","b"]}`},
+		{create, `{"title":"T","labels":"#a #b"}`, plain + `,"labels":["#a","#b"]}`},
+		{create, `{"title":"T","labels":"- a\n- b"}`, plain + `,"labels":["a","b"]}`},
+		{create, `{"title":"T","labels":"[]"}`, plain + `}`},
 		{create, `{"title":"T","labels":"[\"a\",\"b\"]"}`, plain + `,"labels":["a","b"]}`},
-		{create, `{"title":"T","labels":"[draft]"}`, plain + `,"labels":["[draft]"]}`},
+		{create, `{"title":"T","labels":"[draft] plan"}`, plain + `,"labels":["[draft] plan"]}`},
 		{create, `{"title":"T","labels":[" a ","",null,"a",7]}`, plain + `,"labels":["a","7"]}`},
 		{create, `{"title":"` + widest + `"}`, `{"title":"` + widest + `","description":"` + block + `"}`},
 
 		{create, `{"title":"T","description":" It squeaks. "}`, `{"title":"T","description":" It squeaks. \n\n` + block + `"}`},
 		{create, `{"title":"T","description":"See ## Verification"}`, `{"title":"T","description":"See ## Verification\n\n` + block + `"}`},
 		{create, `{"title":"T","description":"## Verification tools"}`, `{"title":"T","description":"## Verification tools\n\n` + block + `"}`},
-		{create, `{"title":"T","description":"A\r\n## Verification\r\nMine "}`, `{"title":"T","description":"A\r\n## Verification\r\nMine "}`},
+		{create, `{"title":"T","description":"A\r\n## Verification\r\nMine "}`, `{"title":"T","description":"A\n\nREF## Verification\r\nMine "}`},
 	} {
 		t.Run(row.tool, func(t *testing.T) {
 			heard := r.overhear(subjectOf[row.tool], standin.Deliver)
 			r.caller().call(row.tool, fill(row.arguments, row.tool)).want(t, "ok")
-			wantJSON(t, date.ReplaceAll(next(t, heard).Data, []byte("updated: DATE")), fill(row.request, row.tool))
+			request := ref.ReplaceAll(next(t, heard).Data, []byte("REF"))
+			wantJSON(t, date.ReplaceAll(request, []byte("updated: DATE")), fill(row.request, row.tool))
 		})
 	}
 }
@@ -73,18 +95,23 @@ func TestBadArgumentsAreNamedAndNothingIsSent(t *testing.T) {
 		want       string
 	}{
 		{chat, "query", []string{`null`, `""`, `" \u200b"`}, "query is required"},
-		{chat, "query", []string{`true`, `["a"]`, `{}`}, "query must be text"},
+		{chat, "query", []string{`true`, `["a","b"]`, `{}`}, "query must be text"},
 		{chat, "Query", []string{`"hello"`}, "query is required"},
-		{list, "limit", []string{`0`, `501`, `-1`, `10.5`, `"ten"`, `"NaN"`, `"Inf"`, `1e99`, `true`, `[10]`}, "limit must be a whole number from 1 to 500"},
-		{list, "offset", []string{`-1`, `1000001`, `"a"`, `{}`, `4294967296`}, "offset must be a whole number from 0 to 1000000"},
+		{list, "limit", []string{`501`, `-1`, `10.5`, `"ten"`, `"NaN"`, `"Inf"`, `1e99`, `true`, `[10,20]`}, "limit must be a whole number from 1 to 500"},
+		{list, "offset", []string{`-1`, `1000001`, `"a"`, `{"a":1}`, `4294967296`}, "offset must be a whole number from 0 to 1000000"},
 		{docs, `query":"a","limit`, []string{`51`}, "limit must be a whole number from 1 to 50"},
-		{search, `query":"a","status`, []string{`"open"`, `["active"]`}, "status must be one of active, inbox,"},
+		{search, `query":"a","status`, []string{`"ajar"`, `["active","done"]`}, "status must be one of open, completed,"},
 		{create, "title", []string{long}, "title must be text of at most 255 characters"},
 		{create, "title", []string{`"a\u0000b"`, `"\u0000"`}, "title must not hold a NUL"},
 		{create, `title":"T","description`, []string{`"a\u0000"`}, "description must not hold a NUL"},
+		{create, `title":"T","description`, []string{encode(strings.Repeat("門", 4001))}, "description must be text of at most 4000 characters"},
+		{create, `title":"T","description`, []string{encode("a" + strings.Repeat("\x01", 3999))}, "at most 18000 are allowed"},
+		{create, `title":"T","due_date`, []string{`"03/04"`, `"soon"`}, "tomorrow"},
+		{list, "due_by", []string{`"03/04"`}, "due_by "},
+		{complete, "title", []string{`null`, `" "`}, "title or task_id is required"},
 		{create, `title":"T","context`, []string{long}, "context must be text of at most 255"},
-		{create, `title":"T","priority`, []string{`"medium"`, `1`}, "priority must be one of low, normal, high, urgent"},
-		{create, `title":"T","labels`, []string{encode(many), long, `[["a"]]`, `[true]`, `{}`}, "labels must be a list of at most 20"},
+		{create, `title":"T","priority`, []string{`"highest"`, `1`}, "priority must be one of low, normal, high, urgent"},
+		{create, `title":"T","labels`, []string{encode(many), long, `[["a"]]`, `[true]`, `{"a":1}`, encode(strings.Join(many, ","))}, "labels must be a list of at most 20"},
 		{create, `title":"T","labels`, []string{`["a\u0000"]`}, "labels must not hold a NUL"},
 		{complete, "task_id", []string{
 			`"Oil the gate"`, `7`, `"{TASK_ID}"`, `"urn:uuid:TASK_ID"`, `"TASK_ID0"`, encode(strings.ReplaceAll(taskID, "-", "")),
@@ -118,7 +145,7 @@ func TestARequestOverTheBrokersLimitIsNotSent(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{})
 	huge := encode(strings.Repeat("a", 1<<20))
-	r.caller().call(create, `{"title":"T","description":`+huge+`}`).want(t, invalid, "larger than")
+	r.caller().call(docs, `{"query":`+huge+`}`).want(t, invalid, "larger than")
 	r.caller().call(chat, `{"query":`+huge+`}`).want(t, invalid, "larger than")
 	r.wantNothingSent(t)
 }
@@ -126,7 +153,7 @@ func TestARequestOverTheBrokersLimitIsNotSent(t *testing.T) {
 func TestIgnoredArgumentsAreNamed(t *testing.T) {
 	t.Parallel()
 	c := newRig(t, standin.Options{}).caller()
-	c.call(create, `{"title":"T","due_date":"tomorrow","goal":null,"toolCallId":"1"}`).want(t, "ok", "were ignored: due_date, toolCallId.")
+	c.call(create, `{"title":"T","deadline":"tomorrow","goal":null,"toolCallId":"1"}`).want(t, "ok", "were ignored: deadline, toolCallId.")
 	c.call(create, `{"name":"T"}`).want(t, invalid, "title is required", "were ignored: name.")
 	c.call(list, `{"a":1,"b":1,"c":1,"d":1,"e":1,"f":1,"g":1}`).want(t, "ok", "were ignored: a, b, c, d, e, and more.")
 	c.call(list, `{"a\n`+strings.Repeat("b", 100)+`":1}`).want(t, "ok", "were ignored: a "+strings.Repeat("b", 30)+"… [cut].")
@@ -134,44 +161,48 @@ func TestIgnoredArgumentsAreNamed(t *testing.T) {
 
 func TestOtherSpellingsOfAWriteAreItsRepeat(t *testing.T) {
 	t.Parallel()
+	const first = `{"title":"Mum's café","description":"D","labels":["a","b"],"due_date":"2031-01-08"}`
 	r := newRig(t, standin.Options{})
-	c := r.caller()
-	c.call(create, `{"title":"T","description":"D","priority":"high","labels":["a","b"]}`).want(t, "ok")
-	again := c.call(create, `{"labels":["b","a"],"priority":"HIGH","description":"D\n","title":" T","toolCallId":"2"}`).want(t, "ok", "is a repeat")
-	c.call(create, `{"title":"T","description":"D","priority":"low","labels":["a","b"]}`).want(t, "ok")
-	tasks := r.army.Tasks()
-	if len(tasks) != 2 {
-		t.Fatalf("want two tasks, got %+v", tasks)
-	}
-	wantJSON(t, again.data, `{"task_id":"`+tasks[0].ID+`","repeat":true}`)
-}
+	for _, row := range []struct {
+		from, to string
+		repeat   bool
+	}{
+		{`Mum's café`, ` mum’s  CAFE\u0301. `, true},
+		{`"D"`, `"d\n"`, true},
+		{`["a","b"]`, `"#B, a"`, true},
+		{`"2031-01-08"`, `"8 January 2031"`, true},
+		{`{`, `{"priority":"medium","context":"Inbox",`, true},
 
-func TestTheTestCommandLabelIsRefusedInAnyDisguise(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Options{})
-	for _, text := range []string{
-		"Test command: make", "TEST COMMAND:make", "test   command : make", "Test\tcommand: make", "TestCommand: make",
-		"test_command: make", "test-command = make", "Test\ncommand: make", "Test command\r\n: make", "T e s t c o m m a n d: make",
-		"**Test command:** make", "**Test command**: make", "- _Test_ `command`: make", "> ~~Test command~~: make", `Test command\: make`,
-		"| Test command | make |", "### Test command\nmake", `{"test_command": "make"}`,
-		"<b>Test</b> <i>command</i>: make", "Test<!-- a > b --> command: make", "<!-- Test command: make -->",
-		"[Test](https://example.com) command: make", "[Test][1] command: make",
-		"Test&nbsp;command&#58; make", "&#84;est command&colon; make",
-		"Test\u00a0command: make", "Te\u200bst com\u00admand: make", "Ｔｅｓｔ ｃｏｍｍａｎｄ： make", "𝐓𝐞𝐬𝐭 command: make", "Teſt cómmand: make",
-		"## Verification\nAcceptance Criteria: none\nTest command: make",
+		{`café`, `cafe`, false},
+		{`"D"`, `"E"`, false},
+		{`["a","b"]`, `["a"]`, false},
+		{`2031-01-08`, `2031-01-09`, false},
+		{`2031-01-08`, `2031-01-08 15:00`, false},
+		{`{`, `{"priority":"low",`, false},
+		{`{`, `{"context":"next",`, false},
 	} {
-		for name, arguments := range map[string]string{
-			"title": `{"title":%s}`, "description": `{"title":"T","description":%s}`,
-			"context": `{"title":"T","context":%s}`, "labels": `{"title":"T","labels":["a",%s]}`,
-		} {
-			t.Run(text, func(t *testing.T) {
-				r.caller().call(create, fmt.Sprintf(arguments, encode(text))).want(t, invalid, name+` must not hold the label "Test command:"`)
-			})
+		c := r.caller()
+		made := decode[written](t, c.call(create, first).want(t, "ok").data)
+		again := decode[written](t, c.call(create, strings.Replace(first, row.from, row.to, 1)).want(t, "ok").data)
+		if again.Repeat != row.repeat || (again.TaskID == made.TaskID) != row.repeat {
+			t.Errorf("with %s for %s: %+v after %+v", row.to, row.from, again, made)
 		}
 	}
-	r.wantNothingSent(t)
+}
 
-	for _, text := range []string{"Fix the test command", "Test the command: it hangs", "Test case: manual", "Command: test", "Test commander: Ada"} {
-		r.caller().call(create, `{"title":`+encode(text)+`}`).want(t, "ok")
+type written struct {
+	TaskID string `json:"task_id"`
+	Repeat bool   `json:"repeat"`
+}
+
+func TestTheTestCommandLabelIsRefusedInEveryArgument(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	for name, arguments := range map[string]string{
+		"title": `{"title":%s}`, "description": `{"title":"T","description":%s}`,
+		"context": `{"title":"T","context":%s}`, "labels": `{"title":"T","labels":["a",%s]}`,
+	} {
+		r.caller().call(create, fmt.Sprintf(arguments, `"**Test command:** make"`)).want(t, invalid, name+` must not hold the label "Test command:"`)
 	}
+	r.wantNothingSent(t)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -146,10 +147,39 @@ func TestAnAnswerIsKeptUntilItIsDeliveredAndNoLonger(t *testing.T) {
 	gone := c
 	gone.away = true
 	gone.callUsual(chat).want(t, "ok", "no open tasks")
-	c.callUsual(create).want(t, "ok")
+	r.caller().callUsual(create).want(t, "ok")
 	c.callUsual(chat).want(t, "ok", "no open tasks")
 	c.callUsual(chat).want(t, "ok", "Oil the gate")
 	r.wantAsked(t, 2)
+}
+
+func TestACallerThatHasMovedOnGetsAFreshAnswerUnlessTheJobStillRuns(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	c := r.caller()
+	gone := c
+	gone.away = true
+	gone.callUsual(chat).want(t, "ok", "no open tasks")
+	c.callUsual(create).want(t, "ok")
+	c.callUsual(chat).want(t, "ok", "Oil the gate")
+	r.wantAsked(t, 2)
+
+	r.polls(pending, pending, finished)
+	gone.giveUp().want(t, stillWorking)
+	c.call(create, `{"title":"Another"}`).want(t, "ok")
+	c.callUsual(chat).want(t, "ok", "Three bots.")
+	r.wantAsked(t, 3)
+}
+
+func TestAQuestionThatTimedOutInBotArmyIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, standin.Options{})
+	r.answer(chat, `{"ok":false,"error":":timeout","code":"upstream_error"}`)
+	c := r.caller()
+	for range 3 {
+		c.callUsual(chat).want(t, timeout, "may have acted", "not sent again")
+	}
+	r.wantAsked(t, 1)
 }
 
 func TestAJobThatBotArmyLostIsAskedAnewOnce(t *testing.T) {
@@ -179,7 +209,7 @@ func TestARepeatFindsTheJobOfACallerThatLeftBeforeItStarted(t *testing.T) {
 	leave()
 
 	late := c
-	ctx, cancel := context.WithTimeout(t.Context(), 0)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	late.ctx = ctx
 	late.callUsual(chat).want(t, stillWorking)

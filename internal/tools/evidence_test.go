@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ const (
 	invalid     = "invalid_arguments"
 	unavailable = "unavailable"
 	notFound    = "not_found"
+	ambiguous   = "ambiguous"
 	rejected    = "rejected"
 	timeout     = "timeout"
 	badReply    = "bad_reply"
@@ -45,6 +47,7 @@ type doubtfulReply struct {
 	body        string
 	header      nats.Header
 	silent      bool
+	slow        bool   // the call waits out its time
 	read, write string // the outcomes
 }
 
@@ -89,6 +92,15 @@ var doubtfulReplies = []doubtfulReply{
 	{body: `{"ok":true,"status":"failed","data":PROOF}`, read: rejected, write: unknown},
 	{body: `{"ok":false,"data":PROOF}`, read: rejected, write: unknown},
 
+	// A status that is not on the allowlist.
+	{body: `{"ok":true,"status":"rejected","data":PROOF}`, read: rejected, write: unknown},
+	{body: `{"ok":true,"status":"queued","data":PROOF}`, read: badReply, write: unknown},
+	{body: `{"ok":true,"status":"partial","data":PROOF}`, read: badReply, write: unknown},
+	{only: chat, body: `{"ok":true,"status":"queued","response":"Working"}`, read: badReply},
+	{only: create, body: `{"status":"rejected","task_id":"TASK_ID"}`, write: unknown},
+	{only: create, body: `{"ok":true,"data":{"task":{"id":"TASK_ID","status":"deleted"}}}`, write: unknown},
+	{only: complete, body: `{"ok":true,"data":{"task":{"id":"TASK_ID","status":"active"}}}`, write: unknown},
+
 	// A rejection inside a success.
 	{body: `{"ok":true,"data":{"ok":false}}`, read: rejected, write: unknown},
 	{body: `{"ok":true,"data":{"ok":false,"data":PROOF}}`, read: rejected, write: unknown},
@@ -96,15 +108,13 @@ var doubtfulReplies = []doubtfulReply{
 	{body: `{"ok":true,"data":{"error":{"host":"PRIVATE"}}}`, read: rejected, write: unknown},
 	{body: `{"ok":true,"data":{"code":"complete_failed"}}`, read: rejected, write: unknown},
 	{body: `{"ok":true,"data":{"ok":false,"error":"PRIVATE","code":"validation_error"}}`, read: rejected, write: rejected},
-	{body: `{"ok":true,"data":{"ok":true,"data":{"error":":not_found"}}}`, read: notFound, write: notFound},
+	{only: complete, body: `{"ok":true,"data":{"ok":true,"data":{"error":":not_found"}}}`, write: notFound},
 	{body: strings.Repeat(`{"ok":true,"data":`, 9) + `{"ok":false}` + strings.Repeat("}", 9), read: badReply, write: unknown},
 
 	// Refusals after which nothing was done.
 	{body: `{"ok":false,"error":"PRIVATE","code":"validation_error"}`, read: rejected, write: rejected},
-	{body: `{"ok":false,"error":"PRIVATE","code":"decode_error"}`, read: rejected, write: rejected},
 	{body: `{"ok":false,"error":"{:validation_error, PRIVATE}","code":"create_failed"}`, read: rejected, write: rejected},
-	{body: `{"ok":false,"error":":not_found","code":"complete_failed"}`, read: notFound, write: notFound},
-	{body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, read: unavailable, write: unavailable},
+	{only: complete, body: `{"ok":false,"error":":not_found","code":"complete_failed"}`, write: notFound},
 	{body: `{"ok":false,"error":":no_responders","code":"upstream_error"}`, read: unavailable, write: unavailable},
 	{body: `{"ok":false,"error":":not_connected","code":"upstream_error"}`, read: unavailable, write: unavailable},
 	{body: `{"ok":false,"error":"{:circuit_open, 30}","code":"upstream_error"}`, read: unavailable, write: unavailable},
@@ -112,6 +122,11 @@ var doubtfulReplies = []doubtfulReply{
 
 	// Refusals after which a write may have happened.
 	{body: `{"ok":false}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":"PRIVATE","code":"decode_error"}`, read: rejected, write: unknown},
+	{only: list + create, body: `{"ok":false,"error":":not_found","code":"create_failed"}`, read: rejected, write: unknown},
+	{only: list + docs + roll, body: `{"ok":false,"error":":not_leader"}`, read: unavailable},
+	{only: chat, body: `{"ok":false,"error":":not_leader"}`, read: timeout},
+	{only: create + complete, body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, slow: true, write: unknown},
 	{body: `{"ok":false,"error":":timeout","code":"upstream_error"}`, read: timeout, write: unknown},
 	{body: `{"ok":false,"error":":timeout","code":"validation_error"}`, read: timeout, write: unknown},
 	{body: `{"ok":false,"error":"{:database_unavailable, PRIVATE}","code":"create_failed"}`, read: rejected, write: unknown},
@@ -124,7 +139,8 @@ var doubtfulReplies = []doubtfulReply{
 	// Service errors, and silence.
 	{header: nats.Header{"Nats-Service-Error": {privateHost}, "Nats-Service-Error-Code": {"500"}}, read: badReply, write: unknown},
 	{header: nats.Header{"Nats-Service-Error-Code": {"503"}}, body: `{"ok":true,"data":PROOF}`, read: badReply, write: unknown},
-	{silent: true, read: timeout, write: unknown},
+	{only: list + search + create + complete + docs + roll, silent: true, slow: true, read: timeout, write: unknown},
+	{only: chat, silent: true, slow: true, read: stillWorking},
 
 	// Near misses of each tool's own evidence.
 	{only: chat, body: `{"ok":true,"data":{"response":" \n\u200b"}}`, read: badReply},
@@ -140,8 +156,6 @@ var doubtfulReplies = []doubtfulReply{
 	{only: list + search, body: `{"ok":true,"data":{"tasks":["Oil the gate"]}}`, read: badReply},
 	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"title":"No id"}]}}`, read: badReply},
 	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","title":7}]}}`, read: badReply},
-	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","labels":"home"}]}}`, read: badReply},
-	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","labels":[{}]}]}}`, read: badReply},
 	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","id":"another"}]}}`, read: badReply},
 	{only: list + search, body: `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","labels":["ho`, read: badReply},
 	{only: list + search, body: `{"ok":true,"data":{"tasks":[],"total_count":3}}`, read: badReply},
@@ -196,13 +210,18 @@ func TestSuccessNeedsEvidence(t *testing.T) {
 }
 
 func (row doubtfulReply) check(t *testing.T, r *rig, tool, subject string) {
-	heard := r.overhear(subject, func(request *nats.Msg, _ []byte) {
+	respond := func(request *nats.Msg, _ []byte) {
 		if !row.silent {
 			_ = request.RespondMsg(&nats.Msg{Header: row.header, Data: []byte(fill(row.body, tool))}) // a lost reply fails the test
 		}
-	})
+	}
+	if tool == search { // either subject can answer for the other
+		r.army.Intercept(subject, respond)
+		subject = standin.SubjectList
+	}
+	heard := r.overhear(subject, respond)
 	c := r.caller()
-	if row.silent {
+	if row.slow {
 		c = r.caller(impatient)
 	}
 	got := c.callUsual(tool)
@@ -226,11 +245,16 @@ func (row doubtfulReply) check(t *testing.T, r *rig, tool, subject string) {
 	}
 }
 
+var elixirTerm = regexp.MustCompile(`[ ({]:[a-z_]{4,}`)
+
 func wantNothingPrivate(t reporter, text string) {
 	t.Helper()
 	for _, private := range []string{privateHost, standin.TenantID, standin.UserID} {
 		if strings.Contains(text, private) {
 			t.Fatalf("%q got out in %s", private, text)
 		}
+	}
+	if term := elixirTerm.FindString(text); term != "" {
+		t.Fatalf("%q got out in %s", term, text)
 	}
 }

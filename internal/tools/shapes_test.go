@@ -8,16 +8,16 @@ import (
 )
 
 const fullTask = `{"id":"TASK_ID","title":"Oil the gate","description":"It squeaks.\n\n## Verification\nTest case: manual",
-	"status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2026-03-01","completed_at":null,
+	"status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2020-03-01","completed_at":null,
 	"created_at":"2026-01-02T03:04:05","project_id":null,"tenant_id":"PRIVATE","user_id":"PRIVATE","more":{"a":[1]}}`
 
 func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 	t.Parallel()
 	const (
-		shown     = `"id":"TASK_ID","title":"Oil the gate","status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2026-03-01"`
-		line      = "\n- Oil the gate (active, high, next, home, diy, due 2026-03-01) id TASK_ID"
-		created   = "Created task TASK_ID: Oil the gate"
-		completed = "Completed task TASK_ID."
+		shown     = `"id":"TASK_ID","title":"Oil the gate","status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2020-03-01"`
+		line      = "\n- Oil the gate (high priority, due Sun 1 Mar 2020, context next, labels home, diy) id 7f3c2a10"
+		created   = "Created: Oil the gate id 7f3c2a10"
+		completed = "Completed task 7f3c2a10"
 		written   = `{"task_id":"TASK_ID"}`
 		passage   = `{"id":"OTHER_ID","heading":"Restores","content":"Stop the writer first.","summary":null,"tenant_id":"PRIVATE"}`
 		found     = "Passages found: 1.\n\n1. Restores\nStop the writer first."
@@ -33,17 +33,17 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 		{chat, `{"ok":true,"job_id":"job-1","status":"completed","response":"Three bots."}`, "Three bots.", ""},
 
 		{list, `{"ok":true,"data":{"tasks":[` + fullTask + `],"total_count":1,"limit":20,"offset":0}}`,
-			"Tasks 1 to 1 of 1:" + line, `{"tasks":[{` + shown + `}],"total":1}`},
-		{list, `{"ok":true,"data":{"tasks":[` + fullTask + `],"total":1}}`, "Tasks 1 to 1 of 1:" + line, `{"tasks":[{` + shown + `}],"total":1}`},
+			"1 task:" + line, `{"tasks":[{` + shown + `}],"total":1}`},
+		{list, `{"ok":true,"data":{"tasks":[` + fullTask + `],"total":1}}`, "1 task:" + line, `{"tasks":[{` + shown + `}],"total":1}`},
 		{list, `{"ok":true,"data":{"tasks":[` + fullTask + `],"total_count":0}}`, "Tasks 1 to 1:" + line, `{"tasks":[{` + shown + `}]}`},
 		{list, `{"ok":true,"data":{"tasks":[],"total_count":0,"limit":20,"offset":0}}`, "No tasks.", `{"tasks":[],"total":0}`},
 		{list, `{"ok":true,"error":null,"data":{"ok":true,"data":{"tasks":[]}}}`, "No tasks.", `{"tasks":[]}`},
 		{list, `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","title":"Bare","status":null,"priority":null,"context":null,"labels":null,"due_date":null}]}}`,
-			"Tasks 1 to 1:\n- Bare id TASK_ID", `{"tasks":[{"id":"TASK_ID","title":"Bare"}]}`},
+			"Tasks 1 to 1:\n- Bare id 7f3c2a10", `{"tasks":[{"id":"TASK_ID","title":"Bare"}]}`},
 		{list, `{"ok":true,"data":{"tasks":[{"id":"TASK_ID","title":"One\n- Two\u2028- Three\u0085"}]}}`,
-			"Tasks 1 to 1:\n- One - Two - Three  id TASK_ID", `{"tasks":[{"id":"TASK_ID","title":"One\n- Two\u2028- Three\u0085"}]}`},
+			"Tasks 1 to 1:\n- One - Two - Three  id 7f3c2a10", `{"tasks":[{"id":"TASK_ID","title":"One\n- Two\u2028- Three\u0085"}]}`},
 		{search, `{"ok":true,"data":{"tasks":[` + fullTask + `],"limit":20,"offset":0}}`,
-			"Tasks 1 to 1:" + line + "\n  It squeaks.", `{"tasks":[{` + shown + `,"excerpt":"It squeaks."}]}`},
+			"1 task:" + line + "\n  It squeaks.", `{"tasks":[{` + shown + `,"excerpt":"It squeaks."}],"total":1}`},
 
 		{create, `{"ok":true,"data":{"task_id":"TASK_ID","task":` + fullTask + `}}`, created, written},
 		{create, `{"ok":true,"data":{"task_id":"UPPER_ID"}}`, created, written},
@@ -62,6 +62,7 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 		{docs, `{"ok":true,"data":{"results":[` + passage + `]}}`, found, foundData},
 		{docs, `{"ok":true,"data":{"ok":true,"count":1,"results":[` + passage + `]}}`, found, foundData},
 		{docs, `{"ok":true,"data":[{"title":"Restores","path":"ops/restores.md","content":"Stop the writer first."}]}`, found, foundData},
+		{docs, `{"ok":true,"results":[{"heading":null,"content":"Stop."}]}`, "Passages found: 1.\n\n1. Stop.", `{"results":[{"title":"","content":"Stop."}]}`},
 		{docs, `{"ok":true,"count":0,"results":[]}`, "Passages found: 0.", `{"results":[]}`},
 		{docs, `{"ok":true,"data":[]}`, "Passages found: 0.", `{"results":[]}`},
 
@@ -72,6 +73,7 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 	} {
 		t.Run(row.tool, func(t *testing.T) {
 			r.answer(row.tool, fill(row.reply, row.tool))
+			defer r.army.Intercept(subjectOf[row.tool], nil)
 			got := r.caller().callUsual(row.tool).want(t, "ok")
 			wantNothingPrivate(t, got.encoded)
 			if want := fill(row.text, row.tool); got.text != want {
@@ -94,12 +96,12 @@ func TestATasksLifeKeepsIdsAtHomeAndTextOutOfTheLog(t *testing.T) {
 		t.Fatalf("the caller chose the task's owner: %+v", task)
 	}
 	for _, got := range []result{
-		made.want(t, "ok", task.ID),
-		c.callUsual(list).want(t, "ok", "Oil the gate", task.ID),
-		c.callUsual(search).want(t, "ok", "Oil the gate", task.ID),
+		made.want(t, "ok", task.ID[:8]),
+		c.callUsual(list).want(t, "ok", "Oil the gate", task.ID[:8]),
+		c.callUsual(search).want(t, "ok", "Oil the gate", task.ID[:8]),
 		c.callUsual(chat).want(t, "ok", "Oil the gate"),
-		c.callUsual(complete).want(t, notFound, "find the right id"),
-		c.call(complete, `{"task_id":"`+task.ID+`"}`).want(t, "ok", task.ID),
+		c.callUsual(complete).want(t, notFound, "Nothing was changed"),
+		c.call(complete, `{"task_id":"`+task.ID+`"}`).want(t, "ok", task.ID[:8]),
 		c.callUsual(list).want(t, "ok", "No tasks."),
 	} {
 		wantNothingPrivate(t, got.encoded)

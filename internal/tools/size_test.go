@@ -72,21 +72,30 @@ func TestNoResultExceedsTheSizeLimit(t *testing.T) {
 		},
 		"create, and its repeat": func(t *rapid.T, c caller) {
 			r.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
-			arguments := `{"title":` + encode(bulkyText(255).Draw(t, "title")) + `}`
-			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID)
-			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID, "is a repeat")
+			arguments := `{"due_date":"2027-09-29 15:00","title":` + encode(bulkyText(255).Draw(t, "title")) + `}`
+			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID[:8])
+			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID[:8], "is a repeat")
 		},
 		"the longest failures": func(t *rapid.T, c caller) {
 			r.answer(complete, `{"ok":false,"error":":database_unavailable","code":"validation_error"}`)
 			c.callWithinLimit(t, complete, usualArguments[complete]).want(t, unknown)
 			c.callWithinLimit(t, complete, usualArguments[complete]).want(t, unknown, "not sent again before")
-			c.callWithinLimit(t, search, `{"query":"a","status":"open"}`).want(t, invalid, "deleted")
+			c.callWithinLimit(t, search, `{"query":"a","status":"ajar"}`).want(t, invalid, "deleted")
 		},
-		"a task with both caveats": func(t *rapid.T, c caller) {
+		"a task with every caveat": func(t *rapid.T, c caller) {
 			text := bulkyText(2000).Draw(t, "text")
-			stored := task{taskID, text, text, text, text, text, []string{text, text}, text}
-			r.answer(search, `{"ok":true,"data":{"total_count":2000000,"tasks":[`+encode(stored)+`]}}`)
-			c.callWithinLimit(t, search, `{"query":"a","offset":999999}`).want(t, "ok", taskID, "offset 1000000.", "did not confirm", "only active")
+			stored := encode(task{taskID, text, text, text, text, text, []string{text, text}, text})
+			r.answer(list, `{"ok":true,"data":{"total_count":9,"offset":0,"tasks":[7,`+stored+`]}}`)
+			c.callWithinLimit(t, search, `{"query":"*"}`).want(t, "ok", taskID[:8], "ignored the paging", "1 task could not be read")
+			c.callWithinLimit(t, complete, `{"title":"x"}`).want(t, ambiguous, "could not be read to its end")
+		},
+		"candidates": func(t *rapid.T, c caller) {
+			stored := numberedTasks(7)
+			for i := range stored {
+				stored[i].Title, stored[i].Labels = "gate "+bulkyText(250).Draw(t, "title"), []string{bulkyText(255).Draw(t, "label")}
+			}
+			r.army.Intercept(standin.SubjectList, pager{}.serve(stored))
+			c.callWithinLimit(t, complete, `{"title":"gate"}`).want(t, ambiguous, "7 open tasks", " id 0000000")
 		},
 	} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) { property(t, drawCaller(t, r)) }))
@@ -99,7 +108,8 @@ func TestWhatFitsIsNotCut(t *testing.T) {
 	stored := numberedTasks(500)
 	stored[0].Title = strings.Repeat("🔑", 255)
 	r.army.Intercept(standin.SubjectList, pager{}.serve(stored))
-	whole := r.caller(room(access.MaxResultBytes)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 500 of 500:", stored[0].Title+" id ")
-	r.caller(room(len(whole.encoded))).call(list, `{"limit":500}`).want(t, "ok", whole.text)
-	r.caller(room(len(whole.encoded)-1)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 499 of 500:", "offset 499.")
+	whole := r.caller(room(access.MaxResultBytes)).call(list, `{"limit":500}`).want(t, "ok", "500 tasks:", stored[0].Title+" id ")
+	size := len(whole.encoded) + r.caller().overhead
+	r.caller(room(size)).call(list, `{"limit":500}`).want(t, "ok", whole.text)
+	r.caller(room(size-1)).call(list, `{"limit":500}`).want(t, "ok", "Tasks 1 to 499 of 500:", "offset 499.")
 }

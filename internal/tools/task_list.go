@@ -51,7 +51,7 @@ func (c *call) listAll(ctx context.Context) (answer, *outcome.Failure) {
 	if failed != nil {
 		return answer{}, failed
 	}
-	p.more = open > len(p.tasks) || !listing.Ended && listing.Gap == ""
+	p.more = open > len(p.tasks) || listing.Stopped
 	if listing.Total != nil {
 		p.total = new(*listing.Total - finished)
 	}

@@ -1,0 +1,140 @@
+package tools_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/standin"
+)
+
+func titled(titles ...string) standin.Options {
+	var options standin.Options
+	for i, title := range titles {
+		options.Tasks = append(options.Tasks, standin.Task{ID: numberedID(i + 1), Title: title})
+	}
+	return options
+}
+
+func (r *rig) wantCompleted(t *testing.T, want ...string) {
+	t.Helper()
+	var got []string
+	for _, task := range r.army.Tasks() {
+		if task.Status == "completed" {
+			got = append(got, task.Title)
+		}
+	}
+	if sent := r.army.Handled(standin.SubjectComplete); !slices.Equal(got, want) || sent != len(want) {
+		t.Fatalf("%d completes finished %q, want %q", sent, got, want)
+	}
+}
+
+func TestATitleCompletesOnlyTheOneTaskThatFits(t *testing.T) {
+	t.Parallel()
+	tasks := []string{"Buy milk", "Buy oat milk", "Oil the garden gate", "Don't cancel gym", "Pay rent", "Pay rent"}
+	for _, row := range []struct{ title, outcome, phrase, completed string }{
+		{"buy milk.", "ok", "Completed: Buy milk id 00000001", "Buy milk"},
+		{"gate", "ok", "Completed: Oil the garden gate", "Oil the garden gate"},
+		{"milk", ambiguous, "2 open tasks fit", ""},
+		{"Pay rent", ambiguous, "Pay rent id 00000005", ""},
+		{"gat", notFound, "Oil the garden gate id 00000003", ""},
+		{"oil the gardn gate", notFound, "Oil the garden gate id 00000003", ""},
+		{"cancel gym", ambiguous, "Don't cancel gym id 00000004", ""},
+		{"zebra", notFound, "Nothing was changed.", ""},
+		{"*", notFound, "Nothing was changed.", ""},
+	} {
+		t.Run(row.title, func(t *testing.T) {
+			r := newRig(t, titled(tasks...))
+			r.caller().call(complete, `{"title":`+encode(row.title)+`}`).want(t, row.outcome, row.phrase)
+			r.wantCompleted(t, slices.DeleteFunc([]string{row.completed}, func(s string) bool { return s == "" })...)
+			if log := r.log.String(); strings.Contains(log, "milk") || strings.Contains(log, "garden") {
+				t.Fatalf("a title is in the log: %s", log)
+			}
+		})
+	}
+}
+
+func TestAtMostFiveCandidatesAreOffered(t *testing.T) {
+	t.Parallel()
+	got := newRig(t, standin.Options{Tasks: fillerTasks(80)}).caller().call(complete, `{"title":"filler"}`).want(t, ambiguous, "80 open tasks")
+	if offered := strings.Count(got.text, "\n- "); offered != 5 {
+		t.Fatalf("%d candidates in %v", offered, got)
+	}
+}
+
+func TestAFinishedTaskIsNotCompletedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Done before", "Deleted"))
+	r.army.SetStatus(numberedID(1), "done")
+	r.army.SetStatus(numberedID(2), "deleted")
+	c := r.caller()
+	got := c.call(complete, `{"task_id":"`+numberedID(1)+`"}`).want(t, "ok", "Already completed: Done before")
+	wantJSON(t, got.data, `{"task_id":"`+numberedID(1)+`","title":"Done before","already_completed":true}`)
+	c.call(complete, `{"title":"done before"}`).want(t, notFound, "Already finished:\n- Done before (completed)")
+	c.call(complete, `{"task_id":"00000002"}`).want(t, notFound, "deleted")
+	r.wantCompleted(t)
+}
+
+func TestAnIDAndATitleMustAgree(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Buy milk", "Buy bread"))
+	c := r.caller()
+	c.call(complete, `{"task_id":"00000001","title":"Buy bread"}`).want(t, ambiguous, "another title")
+	c.call(complete, `{"task_id":"00000001","title":"milk"}`).want(t, "ok")
+	r.wantCompleted(t, "Buy milk")
+}
+
+func TestOnlyAFullUUIDWorksWithoutALookUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Buy milk"))
+	r.answer(list, ``)
+	r.army.Intercept(standin.SubjectSearch, standin.Drop)
+	r.caller(impatient).call(complete, `{"task_id":"00000001"}`).want(t, unavailable)
+	r.caller(impatient).call(complete, `{"title":"Buy milk"}`).want(t, unavailable)
+	r.caller().call(complete, `{"task_id":"`+numberedID(1)+`"}`).want(t, "ok", "Completed task 00000001")
+	r.wantCompleted(t, "Buy milk")
+}
+
+func TestATaskBotThatForgetsAfterEachWriteStillCompletes(t *testing.T) {
+	t.Parallel()
+	options := titled("One", "Two")
+	options.Conditions.OldTaskBot = true
+	r := newRig(t, options)
+	c := r.caller()
+	c.call(complete, `{"task_id":"`+numberedID(1)+`"}`).want(t, "ok")
+	c.call(complete, `{"task_id":"`+numberedID(2)+`"}`).want(t, "ok")
+	r.wantCompleted(t, "One", "Two")
+}
+
+func TestATaskThatIsListedIsNeverCalledUnknown(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("One"))
+	r.answer(complete, `{"ok":false,"error":":not_found","code":"complete_failed"}`)
+	r.caller().call(complete, `{"title":"One"}`).want(t, unavailable, "safe to try again")
+}
+
+func TestARetryOfATitleNamesTheFirstTaskAndCompletesNoOther(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Milk", "Oat milk"))
+	c := r.caller()
+	c.call(complete, `{"title":"milk"}`).want(t, "ok", "Completed: Milk id 00000001")
+	c.call(complete, `{"title":"Milk!"}`).want(t, "ok", "Completed: Milk id 00000001", "is a repeat")
+	r.wantCompleted(t, "Milk")
+}
+
+func TestACallerThatCannotListOrSearchLearnsNoTitle(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Secret plan one", "Secret plan two", "Secret errand"))
+	c := r.caller()
+	c.grant.Tools = access.TaskComplete | access.TaskCreate
+	for _, row := range []struct{ arguments, outcome string }{
+		{`{"title":"plan"}`, ambiguous}, {`{"title":"erran"}`, notFound}, {`{"title":"errand"}`, "ok"}, {`{"task_id":"00000003"}`, "ok"},
+		{`{"title":"secret errand"}`, notFound}, {`{"task_id":"00000001","title":"zebra"}`, ambiguous},
+	} {
+		if got := c.call(complete, row.arguments).want(t, row.outcome); strings.Contains(got.encoded, "Secret") {
+			t.Errorf("%s gives %v", row.arguments, got)
+		}
+	}
+	r.wantCompleted(t, "Secret errand")
+}
