@@ -61,7 +61,7 @@ func TestAnAnswerThatWasLeftBehindIsNotGivenAfterAWrite(t *testing.T) {
 
 func TestAQuestionInFlightAtShutdownIsAnswered(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}, Callers: map[string]string{"patient": "timeout: 60s"}})
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}, Callers: map[string]string{"patient": "tools: all, timeout: 60s"}})
 	rig.Army.Hold(standin.SubjectChat)
 	stream := rig.As("patient").Connect()
 	stream.Send(testbed.CallRequest(9, chat, howMany))

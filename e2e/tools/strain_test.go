@@ -24,11 +24,11 @@ func stall(rig *testbed.Rig) (release func()) {
 	return release
 }
 
-const outstanding = "aipi_bridge_bot_army_outstanding_requests"
+const outstanding = "aipi_bridge_bot_army_requests_outstanding"
 
 func TestACallerThatFloodsAndHangsUpCannotSwampBotArmy(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Unlimited: true, Callers: map[string]string{"flood": "timeout: 50ms", "other": "timeout: 1s"}})
+	rig := testbed.StartRig(t, testbed.Options{Unlimited: true, Callers: map[string]string{"flood": "tools: all, timeout: 50ms", "other": "tools: all, timeout: 1s"}})
 	release := stall(rig)
 	hangUp(t, rig, testbed.TokenOf("flood"), list, `{}`, func() { rig.AwaitHandled(standin.SubjectList, 1) })
 	for range 60 {
@@ -50,7 +50,7 @@ func TestAllCallersTogetherAreBoundedAndAWriteFindsRoom(t *testing.T) {
 	t.Parallel()
 	callers := map[string]string{}
 	for i := range 150 {
-		callers[fmt.Sprint("caller", i)] = "timeout: 20ms"
+		callers[fmt.Sprint("caller", i)] = "tools: all, timeout: 20ms"
 	}
 	rig := testbed.StartRig(t, testbed.Options{Callers: callers})
 	release := stall(rig)
@@ -72,7 +72,7 @@ func TestAllCallersTogetherAreBoundedAndAWriteFindsRoom(t *testing.T) {
 
 func TestRepliesThatWereLostForGoodAreGivenUp(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"MAX_CALLS": "2"}, Callers: map[string]string{"brief": "timeout: 200ms"}})
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"MAX_CALLS": "2"}, Callers: map[string]string{"brief": "tools: all, timeout: 200ms"}})
 	rig.Army.Intercept(standin.SubjectList, standin.Drop)
 	rig.As("brief").Call(list, `{}`).Want(t, "timeout")
 	rig.As("brief").Call(list, `{}`).Want(t, "timeout")

@@ -90,9 +90,10 @@ func TestWarningsAreInStructuredContentToo(t *testing.T) {
 		{list, `{"status":"done"}`, "ignored: status"},
 		{docs, `{"query":"how are backups restored"}`, "loose keyword matches"},
 	} {
-		got := rig.Call(row.tool, row.arguments).Want(t, "ok", row.warning)
-		if !strings.Contains(string(got.Structured), row.warning) || strings.Contains(got.Text, "1. \n") {
-			t.Errorf("%s gives %+v", row.arguments, got)
+		response := rig.Client(testbed.Token).RPC("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, row.tool, row.arguments))
+		text := response.ToolResult(t).Want(t, "ok", row.warning).Text
+		if _, structured, _ := strings.Cut(string(response.Result), "structuredContent"); !strings.Contains(structured, row.warning) || strings.Contains(text, "1. \n") {
+			t.Errorf("%s gives %s", row.arguments, response.Result)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,7 +41,8 @@ func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failur
 	a.params, a.values = params, make([]value, len(params))
 	if len(object) > 0 {
 		if err := json.Unmarshal(object, a); err != nil {
-			return invalid("the arguments must be a JSON object")
+			failed, _ := errors.AsType[*outcome.Failure](err)
+			return cmp.Or(failed, invalid("the arguments must be a JSON object"))
 		}
 	}
 	for i, p := range params {
@@ -49,7 +52,7 @@ func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failur
 			return invalid("%s must be %s", p.name, p.accepts())
 		case holdsNUL(v.text) || slices.ContainsFunc(v.list, holdsNUL):
 			return invalid("%s must not hold a NUL character", p.name)
-		case !v.given && p.required:
+		case !v.given && p.required && !(p.orFilter && a.filtered()):
 			return invalid("%s is required, as %s", p.name, p.accepts())
 		case !v.given:
 			v.number = p.fallback
@@ -65,6 +68,10 @@ func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failur
 	return nil
 }
 
+func (a *arguments) filtered() bool {
+	return slices.ContainsFunc(a.params, func(p *param) bool { return p.isFilter && a.of(p).given })
+}
+
 func holdsNUL(text string) bool { return strings.ContainsRune(text, 0) }
 
 const mostIgnoredNames = 5
@@ -72,8 +79,8 @@ const mostIgnoredNames = 5
 // UnmarshalJSONFrom keeps the declared arguments. The others go no further:
 // Bot Army would believe a tenant_id.
 func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
-		return fmt.Errorf("no object: %w", err)
+	if token, _ := d.ReadToken(); token.Kind() != '{' {
+		return errors.New("not an object")
 	}
 	for {
 		token, err := d.ReadToken()
@@ -85,10 +92,15 @@ func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(a.params, func(p *param) bool { return p.name == name }); i >= 0 {
-			a.values[i] = a.params[i].convert(raw)
-		} else if raw.Kind() != 'n' && len(a.ignored) <= mostIgnoredNames {
-			a.ignored = append(a.ignored, name)
+		i := slices.IndexFunc(a.params, func(p *param) bool { return p.name == name || p.alias == name && name != "" })
+		if i < 0 {
+			if raw.Kind() != 'n' && len(a.ignored) <= mostIgnoredNames {
+				a.ignored = append(a.ignored, name)
+			}
+		} else if v := a.params[i].convert(raw); v.given && a.values[i].given {
+			return invalid("give %s or %s, not both", a.params[i].name, a.params[i].alias)
+		} else if v.given {
+			a.values[i] = v
 		}
 	}
 }

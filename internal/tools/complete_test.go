@@ -120,6 +120,7 @@ func TestARetryOfATitleNamesTheFirstTaskAndCompletesNoOther(t *testing.T) {
 	c := r.caller()
 	c.call(complete, `{"title":"milk"}`).want(t, "ok", "Completed: Milk id 00000001")
 	c.call(complete, `{"title":"Milk!"}`).want(t, "ok", "Completed: Milk id 00000001", "is a repeat")
+	r.caller().call(complete, `{"title":"milk"}`).want(t, ambiguous, "within the last hour", "Oat milk")
 	r.wantCompleted(t, "Milk")
 }
 

@@ -78,8 +78,8 @@ func (p *param) isFiller(raw jsontext.Value, text string) bool {
 	switch strings.ToLower(text) {
 	case "null", "none", "nil", "undefined", "n/a", "[]", "{}", `""`, "''", "<nil>":
 		return true
-	case "any", "all", "*", "default", "unset", "unspecified", "false", "0": // a label or a title could be one of these
-		return p.choices != nil || p.kind == day || p.kind == lastDay
+	case "any", "all", "*", "default", "unset", "unspecified", "false", "0": // a new task's text could be one of these
+		return p.isFilter || p.choices != nil || p.kind == day
 	}
 	return false
 }

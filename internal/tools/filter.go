@@ -11,20 +11,20 @@ import (
 )
 
 var (
-	filterPriority = priorityParam("Only tasks with this priority")
-	filterLabel    = &param{name: "label", about: "Only tasks with this label", most: columnWidth}
-	filterContext  = &param{name: "context", about: "Only tasks in this context, such as next or waiting", most: columnWidth}
-	filterDueBy    = &param{name: "due_by", about: "Only tasks due on or before this day, overdue ones too, soonest first", kind: lastDay}
+	filterPriority = &param{name: "priority", about: "Only tasks with this priority", isFilter: true, choices: priorities, synonyms: prioritySynonyms}
+	filterLabel    = &param{name: "label", alias: "labels", about: "Only tasks with this label", isFilter: true, most: columnWidth}
+	filterContext  = &param{name: "context", about: "Only tasks in this context, such as next or waiting", isFilter: true, most: columnWidth}
+	filterDueBy    = &param{
+		name: "due_by", alias: "due_date", about: "Only tasks due on or before this day, overdue ones too, soonest first", isFilter: true, kind: lastDay,
+	}
 )
 
 const usualPriority = "normal"
 
-func priorityParam(about string) *param {
-	return &param{
-		name: "priority", about: about,
-		choices: []string{"low", usualPriority, "high", "urgent"}, synonyms: map[string]string{"medium": usualPriority},
-	}
-}
+var (
+	priorities       = []string{"low", usualPriority, "high", "urgent"}
+	prioritySynonyms = map[string]string{"medium": usualPriority}
+)
 
 const anyOpenStatus = "open"
 
@@ -47,6 +47,7 @@ type filter struct {
 	status, priority, label, context string
 	dueBy                            due.Date
 	tags                             *words.Query // the label and the context, to find near misses
+	meant                            *filter      // what a query such as "urgent" or "today" may have meant
 }
 
 func (c *call) filter() filter {
@@ -63,12 +64,8 @@ func (f *filter) score(t *botarmy.Task) (score words.Score, match bool) {
 	if f.query == nil {
 		return 0, true
 	}
-	score = f.query.Search(textOfTask(t))
+	score = f.query.Search(words.Text{Title: t.Title, Context: t.Context, Description: t.Description, Labels: t.Labels})
 	return score, score.Match() || f.idPrefix != "" && strings.HasPrefix(t.ID, f.idPrefix)
-}
-
-func textOfTask(t *botarmy.Task) words.Text {
-	return words.Text{Title: t.Title, Context: t.Context, Description: t.Description, Labels: t.Labels}
 }
 
 func (f *filter) passes(t *botarmy.Task) bool {
@@ -96,13 +93,16 @@ func (f *filter) nearness(t *botarmy.Task, score words.Score) (words.Score, bool
 	if score.Match() && !f.query.All() {
 		return score, true
 	}
+	if f.meant != nil && t.Open() && f.meant.passes(t) && f.passes(t) {
+		return 0, true
+	}
 	pressing := func(priority string) bool { return priority == "high" || priority == "urgent" }
 	near := (f.query == nil || score > 0) && f.hasStatus(t) &&
 		(f.hasPriority(t) || pressing(f.priority) && pressing(t.Priority)) &&
 		(f.isDue(t) || !t.Due.IsZero())
 	if near && !f.hasTags(t) {
-		score = f.tags.Search(textOfTask(t))
-		return score, score > 0
+		score = f.tags.Search(words.Text{Context: t.Context, Labels: t.Labels})
+		return score, score > 0 || f.tags.Search(words.Text{Title: t.Title}).Match()
 	}
 	return score, near
 }

@@ -56,6 +56,15 @@ func keepBest(best []scoredTask, t scoredTask, order func(a, b scoredTask) int) 
 	return slices.Insert(best, at, t)[:min(len(best)+1, mostSuggestions)]
 }
 
+// rivals drops the suggestions that are much weaker than the first.
+func rivals(best []scoredTask) []scoredTask {
+	if len(best) == 0 || best[0].score == 0 {
+		return best
+	}
+	first := best[0].score
+	return slices.DeleteFunc(best, func(t scoredTask) bool { return !t.score.Rivals(first) })
+}
+
 func tasksOf(scored []scoredTask) []botarmy.Task {
 	tasks := make([]botarmy.Task, len(scored))
 	for i := range scored {
@@ -124,7 +133,7 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	slices.SortStableFunc(s.matches, s.order)
 	p.tasks = tasksOf(s.matches[min(offset, len(s.matches)):min(offset+limit, len(s.matches))])
 	if s.matches == nil {
-		p.tasks, p.nearMisses = tasksOf(s.nearMisses), true
+		p.tasks, p.nearMisses = tasksOf(rivals(s.nearMisses)), true
 	}
 	for i := range p.tasks {
 		if p.tasks[i].Position = offset + i; f.query == nil || p.nearMisses {

@@ -61,6 +61,8 @@ func TestFiltersCountAndPageTheMatches(t *testing.T) {
 	c.call(list, `{"label":"home","due_by":"2031-12-31","offset":1}`).wantTitles(t, "Late")
 	c.call(list, `{"priority":"normal","limit":1}`).want(t, "ok", "of 122:")
 	c.call(search, `{"query":"*","label":"home","priority":"urgent"}`).wantTitles(t, "Late", "Done")
+	c.call(list, `{"labels":["diy"],"due_date":"2031-01-08"}`).wantTitles(t, "Early")
+	c.call(search, `{"query":"urgent"}`).wantTitles(t).want(t, "ok", "Near misses:\n- Late")
 	c.call(list, `{"label":"errands"}`).wantTitles(t).want(t, "ok", "No tasks match. Near misses:\n- Morning")
 	if got := c.call(list, `{"label":"zebra"}`).wantTitles(t); got.text != "No tasks match." {
 		t.Fatalf("got %v", got)

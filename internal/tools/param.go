@@ -10,6 +10,9 @@ type param struct {
 	name, about string
 	kind        kind
 	required    bool
+	orFilter    bool // a required argument for which any filter can stand in
+	isFilter    bool
+	alias       string            // its name in another tool, which models mix up
 	least, most int               // a number's range, or a text's greatest length in characters; 0 for no limit
 	fallback    int               // the number when it is absent
 	choices     []string          // all that a text may be

@@ -58,6 +58,9 @@ func (r *roll) text() string {
 	text = strconv.AppendFloat(text, *r.Total, 'g', 15, 64)
 	separator := ". The dice showed "
 	for _, die := range r.Rolls {
+		if len(r.Rolls) == 1 && float64(die) == *r.Total {
+			break
+		}
 		text = strconv.AppendInt(append(text, separator...), int64(die), 10)
 		separator = ", "
 	}

@@ -15,7 +15,7 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 	t.Parallel()
 	const (
 		shown     = `"id":"TASK_ID","title":"Oil the gate","status":"active","priority":"high","context":"next","labels":["home","diy"],"due_date":"2020-03-01"`
-		line      = "\n- Oil the gate (high priority, due Sun 1 Mar 2020, context next, labels home, diy) id 7f3c2a10"
+		line      = "\n- Oil the gate (high priority, overdue since Sun 1 Mar 2020, context next, labels home, diy) id 7f3c2a10"
 		created   = "Created: Oil the gate id 7f3c2a10"
 		completed = "Completed task 7f3c2a10"
 		written   = `{"task_id":"TASK_ID"}`

@@ -27,12 +27,15 @@ var errAlreadyCompleted = outcome.Fail(outcome.OK, "the task is already complete
 func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 	var best, others []scoredTask // the best that fit, and the best of the rest
 	var fits [words.Exact + 1]int
+	// A late retry of "milk" must not go on to "oat milk".
+	justCompleted, recently := false, time.Now().UTC().Add(-time.Hour).Format("2006-01-02T15:04:05")
 	found, failed := c.army.Find(ctx, botarmy.Search{Substring: title.Substring()}, func(t *botarmy.Task) {
 		switch fit, score := title.Title(t.Title); {
 		case t.Open() && fit >= words.Doubtful:
 			fits[fit]++
 			best = keepBest(best, scored(t, score), bestFirst)
 		case t.Open() && fit == words.Near, t.Completed() && fit >= words.Whole:
+			justCompleted = justCompleted || fit == words.Exact && t.CompletedAt >= recently
 			others = keepBest(others, scored(t, score), func(a, b scoredTask) int { return cmp.Compare(b.score, a.score) })
 		}
 	})
@@ -43,17 +46,19 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 	switch fitting := fits[words.Exact] + fits[words.Whole] + fits[words.Doubtful]; {
 	case found.Gap != "" || found.Unreadable > 0:
 		chosen.failed = partlyRead(found)
-	case fits[words.Exact] == 1, fitting == 1 && fits[words.Whole] == 1:
+	case fits[words.Exact] == 1, fitting == 1 && fits[words.Whole] == 1 && !justCompleted:
 		chosen.choose(best[0].Task)
 	case fitting == 0:
 		chosen.failed = outcome.Fail(outcome.NotFound, "no open task has this title")
+	case justCompleted && fits[words.Exact] == 0:
+		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task with exactly this title was completed within the last hour")
 	case fitting == 1:
-		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task that has these words may mean their opposite")
+		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task that has these words may mean something else")
 	default:
 		chosen.failed = outcome.Fail(outcome.Ambiguous, fmt.Sprintf("%d open tasks fit this title", fitting))
 	}
 	if best == nil {
-		chosen.candidates = others
+		chosen.candidates = rivals(others)
 	}
 	return chosen
 }
@@ -130,7 +135,7 @@ func (c *call) showCandidates(found target) answer {
 	}
 	now := time.Now()
 	return answer{items: len(found.candidates), width: fieldWidth, render: func(count, width int) Result {
-		text := []byte(" If the person means one of these, call again with its id as task_id:")
+		text := []byte(" If it is one of these, call again with its task_id:")
 		if !slices.ContainsFunc(found.candidates, func(t scoredTask) bool { return t.Open() }) {
 			text = []byte(" Already finished:")
 		}

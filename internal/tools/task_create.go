@@ -20,11 +20,11 @@ const columnWidth = 255
 
 var (
 	createTitle       = &param{name: "title", about: "What is to be done, without the date", required: true, most: columnWidth}
-	createDueDate     = &param{name: "due_date", about: "When it is due, with the time if one was said, as in Friday 15:00", kind: day}
+	createDueDate     = &param{name: "due_date", alias: "due_by", about: "When it is due, with the time if one was said, as in Friday 15:00", kind: day}
 	createDescription = &param{name: "description", about: "Further details", kind: verbatim, most: 4000}
-	createPriority    = priorityParam("How pressing it is")
+	createPriority    = &param{name: "priority", about: "How pressing it is", choices: priorities, synonyms: prioritySynonyms}
 	createContext     = &param{name: "context", about: "Where it belongs, such as next, waiting or someday", most: columnWidth}
-	createLabels      = &param{name: "labels", about: "Tags, such as shopping", kind: phrases, most: columnWidth}
+	createLabels      = &param{name: "labels", alias: "label", about: "Tags, such as shopping", kind: phrases, most: columnWidth}
 )
 
 var taskCreateTool = Tool{
@@ -90,6 +90,6 @@ func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
 	return botarmy.NewTask{
 		Title: words.Normalize(task.Title), Description: words.Normalize(task.Description),
 		Priority: cmp.Or(task.Priority, usualPriority), Context: cmp.Or(tag(task.Context), "inbox"),
-		Labels: slices.Compact(labels), DueDate: date.String(),
+		Labels: slices.Compact(labels), DueDate: date.Key(),
 	}
 }

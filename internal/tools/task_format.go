@@ -46,10 +46,14 @@ func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []by
 		detail("", t.Priority)
 		to = append(to, " priority"...)
 	}
-	if !t.Due.IsZero() {
+	switch {
+	case t.Due.IsZero():
+	case t.Open() && t.Due.Overdue(now): // a model may not know the date
+		detail("overdue since ", t.Due.Spoken(now))
+	default:
 		detail("due ", t.Due.Spoken(now))
 	}
-	if t.Context != "" && t.Context != "inbox" {
+	if t.Context != "" && t.Context != "inbox" && !strings.HasPrefix(t.Status, t.Context+"_") {
 		detail("context ", t.Context)
 	}
 	for i, label := range t.Labels {

@@ -2,15 +2,19 @@ package tools
 
 import (
 	"context"
+	"slices"
+	"strings"
+	"time"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/due"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/words"
 )
 
 var (
-	searchQuery  = &param{name: "query", about: "The key words, in any order; * matches every task", required: true, most: columnWidth}
-	searchStatus = &param{name: "status", about: "Usually left out. Only tasks with this status", choices: []string{
+	searchQuery  = &param{name: "query", about: "The key words, in any order; * matches every task", required: true, orFilter: true, most: columnWidth}
+	searchStatus = &param{name: "status", about: "Usually left out. Only tasks with this status", isFilter: true, choices: []string{
 		anyOpenStatus, "completed", "next_action", "waiting_for", "someday_maybe", "reference", "claimed", "archived", "deleted", "active", "inbox", "done",
 	}, synonyms: map[string]string{
 		"pending": anyOpenStatus, "todo": anyOpenStatus, "incomplete": anyOpenStatus, "finished": "completed", "complete": "completed",
@@ -29,5 +33,10 @@ var taskSearchTool = Tool{
 func searchTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	f, text := c.filter(), c.args.of(searchQuery).text
 	f.query, f.idPrefix, f.status = words.NewQuery(text), idPrefix(text), sameStatus(c.args.of(searchStatus).text)
+	if word := strings.ToLower(text); slices.Contains(priorities, word) {
+		f.meant = &filter{priority: word}
+	} else if day, err := due.ParseBy(text, time.Now()); err == nil {
+		f.meant = &filter{dueBy: day}
+	}
 	return c.findTasks(ctx, f)
 }
