@@ -48,3 +48,32 @@ func benchmark(b *testing.B, resultBytes int, tool, arguments, reply, phrase str
 	}
 	b.ReportMetric(float64(len(reply)), "reply-bytes")
 }
+
+// Each input is built to be slow, at a quarter of the default body limit and at the
+// limit, so that time which grows faster than the input shows.
+func BenchmarkSlowInputs(b *testing.B) {
+	r := newRig(b, standin.Options{Conditions: standin.Conditions{OldChat: true}})
+	r.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
+	for _, row := range []struct{ tool, arguments, unit string }{
+		{create, `{"title":"T","description":%s}`, "<!--a>"},
+		{create, `{"title":"T","labels":%s}`, "'a "},
+		{create, `{"title":"T","labels":%s}`, "“,"},
+		{create, `{"title":"T","due_date":%s}`, "in 1 "},
+		{search, `{"query":%s}`, "a "},
+		{complete, `{"task_id":%s}`, "7"},
+		{chat, `{"query":%s}`, "e\u0301\u0323.… "},
+		{roll, `{"notation":%s}`, " "},
+		{roll, `{"notation":%s}`, "+1"},
+	} {
+		for _, size := range []int{16_000, 64_000} {
+			b.Run(fmt.Sprintf("%s/%q/%d", row.tool, row.unit, size), func(b *testing.B) {
+				c, arguments := r.caller(), fmt.Sprintf(row.arguments, encode(strings.Repeat(row.unit, size/len(row.unit))))
+				for b.Loop() {
+					if got := c.call(row.tool, arguments); got.outcome != "ok" && got.outcome != invalid {
+						b.Fatal(got)
+					}
+				}
+			})
+		}
+	}
+}
