@@ -79,6 +79,7 @@ var requests = []request{
 	{"Tick off buy milk", complete, `{"title":"buy milk"}`, completes("Buy milk")},
 	{"(the model sends that again)", complete, `{"title":"Buy milk."}`, repeats("Buy milk")},
 	{"The passport task is done", complete, `{"title":"the passport task"}`, completes("Renew passport")},
+	{"(the model sends that again, and nothing fits now)", complete, `{"title":"The passport task"}`, repeats("Renew passport")},
 	{"I fed the cat", complete, `{"title":"fed the cat"}`, completes("Feed the cat")},
 	{"I got the battery", complete, `{"title":"battery"}`, completes("Buy AA batteries")},
 	{"My resume is updated", complete, `{"title":"update resume"}`, completes("Update résumé")},

@@ -4,7 +4,6 @@ package due
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 )
@@ -16,15 +15,28 @@ type Date struct {
 	month  time.Month
 	day    int
 	timed  bool
-	minute int    // of the day
-	part   string // of the day, in place of a time: two tasks may differ in nothing else
-	wait   int    // the minutes in "in 10 minutes"
+	minute int  // of the day
+	part   part // of the day, in place of a time: two tasks may differ in nothing else
+	wait   int  // the minutes in "in 10 minutes"
 }
 
 const minutesInDay = 24 * 60
 
-// endOfPart gives the minute by which each part of the day is over.
-var endOfPart = map[string]int{"morning": 12 * 60, "afternoon": 18 * 60, "evening": minutesInDay - 1, "": minutesInDay}
+// A part of the day lasts until a minute.
+type part struct {
+	name string
+	end  int
+}
+
+// partNamed returns the zero part for any other word.
+func partNamed(word string) part {
+	for _, p := range [...]part{{"morning", 12 * 60}, {"afternoon", 18 * 60}, {"evening", minutesInDay - 1}} {
+		if p.name == word {
+			return p
+		}
+	}
+	return part{}
+}
 
 func dayOf(t time.Time) Date {
 	year, month, day := t.Date()
@@ -60,7 +72,7 @@ func ParseStored(text string) (Date, bool) {
 	if len(text) == n {
 		return dayOf(t), true
 	}
-	if part, ok := strings.CutPrefix(text[n:], " "); ok && endOfPart[part] > 0 {
+	if part := partNamed(text[n+1:]); part.end > 0 {
 		d := dayOf(t)
 		d.part = part
 		return d, true
@@ -94,64 +106,8 @@ func (d Date) deadline() int {
 	if d.timed {
 		return d.minute
 	}
-	return endOfPart[d.part]
+	return cmp.Or(d.part.end, minutesInDay)
 }
 
-// ISO returns the day, as in "2027-01-08". Like the other formats, it is empty for no date.
-func (d Date) ISO() string { return d.format(time.DateOnly) }
-
-// String returns "2027-01-08", "2027-01-08 15:00" or "2027-01-08 morning", which
-// ParseStored reads back.
-func (d Date) String() string { return d.ISO() + d.timeOfDay(" ", " ") }
-
-// Key is the same for the retries of a write. It is String, except that "in 10
-// minutes" stays the same while the clock moves on.
-func (d Date) Key() string {
-	if d.wait > 0 {
-		return fmt.Sprintf("in %d minutes", d.wait)
-	}
-	return d.String()
-}
-
-// Spoken returns a short form for lists: "today 15:00", "tomorrow" or "Fri 8 Jan",
-// with the year when it is not this one.
-func (d Date) Spoken(now time.Time) string {
-	today, layout := dayOf(now), "Mon 2 Jan"
-	for i, name := range []string{"yesterday", "today", "tomorrow"} {
-		if d.compareDays(today.plus(i-1)) == 0 {
-			return name + d.timeOfDay(" ", " in the ")
-		}
-	}
-	if d.year != today.year {
-		layout += " 2006"
-	}
-	return d.format(layout) + d.timeOfDay(" ", " in the ")
-}
-
-// InWords returns the form that confirms a new task: "Friday 8 January 2027 at
-// 15:00". It points out a day in the past, which a model that does not know the
-// date may have sent.
-func (d Date) InWords(now time.Time) string {
-	words := d.format("Monday 2 January 2006") + d.timeOfDay(" at ", " in the ")
-	if d.OnOrBefore(dayOf(now).plus(-1)) {
-		words += ", in the past"
-	}
-	return words
-}
-
-func (d Date) format(layout string) string {
-	if d.IsZero() {
-		return ""
-	}
-	return d.midnight().Format(layout)
-}
-
-func (d Date) timeOfDay(beforeClock, beforePart string) string {
-	switch {
-	case d.timed:
-		return fmt.Sprintf("%s%02d:%02d", beforeClock, d.minute/60, d.minute%60)
-	case d.part != "":
-		return beforePart + d.part
-	}
-	return ""
-}
+// Overdue reports whether d is a day before today.
+func (d Date) Overdue(now time.Time) bool { return !d.IsZero() && d.compareDays(dayOf(now)) < 0 }

@@ -150,6 +150,17 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestAListsDatesNeedNoMemory(t *testing.T) {
+	now, text := inNewYork(t, wednesday), make([]byte, 0, 100)
+	allocations := testing.AllocsPerRun(10, func() {
+		d, _ := ParseStored("2027-01-08 15:00")
+		text = d.AppendSpoken(d.AppendTime(d.AppendISO(text[:0])), now)
+	})
+	if allocations != 0 || string(text) != "2027-01-0815:00Fri 8 Jan 15:00" {
+		t.Errorf("%q took %v allocations", text, allocations)
+	}
+}
+
 func TestOrder(t *testing.T) {
 	var dates []Date
 	for _, text := range []string{"2026-12-31", "2027-01-08 00:00", "2027-01-08 morning", "2027-01-08 15:00", "2027-01-08 evening", "2027-01-08", "2027-02-01 09:00"} {

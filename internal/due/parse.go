@@ -91,7 +91,7 @@ func (p parser) parse(text string) (Date, error) {
 		return Date{}, err
 	}
 	if minute == noClock {
-		day.part = part
+		day.part = partNamed(part)
 		return day, nil
 	}
 	return day.at(minute), nil
