@@ -92,6 +92,8 @@ var requests = []request{
 	{"I watered the plants", complete, `{"title":"Water the plants"}`, offers("Water the plants").saying("upstairs", "balcony")},
 	{"The freezer is done", complete, fmt.Sprintf(`{"task_id":%q}`, id("Defrost the freezer")), completes("Defrost the freezer")},
 	{"Done with the electric", complete, `{"title":"electric"}`, offers("Pay the electricity bill")},
+	{"Yes, that one (the model sends its words again too)", complete, fmt.Sprintf(`{"title":"electric","task_id":%q}`, id("Pay the electricity bill")[:8]),
+		completes("Pay the electricity bill")},
 	{"I mowed the lorn", complete, `{"title":"mow the lorn"}`, offers("Mow the lawn")},
 	{"I turned on the water", complete, `{"title":"turn on the water"}`, offers("Turn off the water")},
 	{"I checked out", complete, `{"title":"check out"}`, offers("Check in for the flight")},

@@ -37,6 +37,8 @@ var (
 
 	// wrapping is what people say around a title: "the task called X", "the X task".
 	wrapping = regexp.MustCompile(`^(?:(?:the|my|that) )?(?:(?:task|to-?do|reminder)(?::| called| named| titled| about| to) (.+)|(.+) (?:task|to-?do))$`)
+	// report is "I paid the rent", if its second group is a past tense.
+	report = regexp.MustCompile(`^i(?:'ve| have)?(?: just)? (([a-z]+) .+)$`)
 	// These pick a task without naming it: "the first task" is not "First aid course".
 	pointers = strings.Fields("first second third last next previous latest newest oldest new old top current other same urgent")
 )
@@ -114,6 +116,9 @@ func stem(word string) string { return english.Stem(cmp.Or(irregularVerbs[word],
 func unwrap(text string) string {
 	if m := wrapping.FindStringSubmatch(text); m != nil && !slices.Contains(pointers, m[2]) {
 		text = m[1] + m[2]
+	}
+	if m := report.FindStringSubmatch(text); m != nil && isInflected(m[2]) {
+		text = m[1]
 	}
 	return Normalize(strings.Trim(text, `"'`))
 }
