@@ -81,15 +81,14 @@ func dashboardQueries(t *testing.T) []string {
 	return queries
 }
 
-func TestPrometheusScrapingTheDemo(t *testing.T) {
-	env := testbed.Env{"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
+func TestPrometheusScrapingTheBridge(t *testing.T) {
+	env := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
 	guest := issueToken(t, env, "new", "guest", "--read-only", "--expires", "48h")
-	listening := testbed.Start(t, testbed.Command(t, "bridge-demo", env)).AwaitLog("listening")
-	prom := startPrometheus(t, listening["admin"])
+	rig := testbed.StartRig(t, testbed.Options{Env: env})
+	prom := startPrometheus(t, strings.TrimPrefix(rig.AdminURL, "http://"))
 
 	// Before any call, each series that an alert names is there.
-	public := "http://" + listening["public"]
-	testbed.NewClient(t, public, guest).RPC("ping", `{}`)
+	rig.Client(guest).RPC("ping", `{}`)
 	alerts := read(t, inRepo(t, "deploy/prometheus/alerts.yml"))
 	for _, selector := range captures(`\b((?:aipi_bridge_\w+|up\b)(?:\{[^}]*\})?)`, alerts) {
 		name, _, _ := strings.Cut(selector, "{")
@@ -104,10 +103,10 @@ func TestPrometheusScrapingTheDemo(t *testing.T) {
 
 	// Twice, with a scrape between, since a series that a call creates has no rate until the next.
 	for _, calls := range []string{"7", "14"} {
-		callEveryTool(t, testbed.NewClient(t, public, testbed.Token).Connect().Call)
+		callEveryTool(t, rig.Client(testbed.Token).Connect().Call)
 		prom.await("sum(aipi_bridge_calls_total) == " + calls)
 	}
-	stranger := testbed.NewClient(t, public, "not-a-token-that-anyone-was-given")
+	stranger := rig.Client("not-a-token-that-anyone-was-given")
 	for range 30 {
 		stranger.Do(http.MethodGet, "/sse", "")
 	}
