@@ -127,7 +127,7 @@ func TestTheManualListsEveryLogLine(t *testing.T) {
 	for _, msg := range captures(`(?:\.Info\(|\.Warn\(|\.Error\(|slog\.NewRecord\([^"\n]*)"([^"]+)"`, source.String()) {
 		code[msg] = ""
 	}
-	for _, what := range captures(`\.Panicked\("([^"]+)"`, source.String()) {
+	for _, what := range captures(`\.(?:Panicked\(|recovering\(|run\(|keepRunning\(ctx, )"([^"]+)"`, source.String()) {
 		code[what+" panicked"] = ""
 	}
 	wantRows(t, manualTable(t, "monitoring.md", "`msg`", 0), code)

@@ -98,7 +98,8 @@ function botArmy(status) {
       tone: recent(status, failing.at) ? "bad" : "warn",
       verdict: `Failed ${ago(status, failing.at)}`,
       detail: joined(failing.subject, failing.faults_in_a_row > 1 && `${failing.faults_in_a_row} in a row`),
-      problem: `Bot Army failed on ${failing.subject}: ${failing.fault}.`,
+      problem: `Bot Army failed on ${failing.subject}.`,
+      cause: failing.fault,
       remedy: mendBotArmy,
     };
   }
