@@ -23,7 +23,7 @@ func BenchmarkTools(b *testing.B) {
 				seed := make([]standin.Task, open)
 				for n := range seed {
 					seed[n] = ordinary(n)
-					seed[n].Description = notes.text + "\n\n" + block
+					seed[n].Description = notes.text + "\n\nRef: " + id(fmt.Sprint("write ", n)) + "\n\n" + block
 				}
 				seed[open/2].Title, seed[open/2].Priority = "Oil the garden gate", "urgent"
 				for _, call := range calls {
@@ -45,6 +45,7 @@ type timedCall struct {
 var calls = []timedCall{
 	{"list", list, always(`{}`), " the "},
 	{"filter", list, always(`{"priority":"urgent"}`), "Oil the garden gate"},
+	{"wide_filter", list, always(`{"priority":"normal"}`), " the "},
 	{"search", search, always(`{"query":"oil gate"}`), "Oil the garden gate"},
 	{"complete_by_title", complete, func(army *standin.Army, n int) string {
 		army.Add(standin.Task{Title: fmt.Sprint("Collect parcel ", n)})
