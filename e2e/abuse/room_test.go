@@ -4,13 +4,19 @@ package abuse
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
+
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
 )
 
 func wantHealthy(t *testing.T, client *testbed.Client) {
@@ -61,6 +67,39 @@ func TestCallsAndProbesFindRoomWhenCallersHoldEveryStream(t *testing.T) {
 	wantHealthy(t, client)
 	for _, call := range []func(string, string) testbed.Result{client.Call, before.Call, client.Connect().Call, rig.As("first").Call} {
 		call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
+	}
+}
+
+func TestManyCallersThatListShareOneBoundOnMemory(t *testing.T) {
+	callers, lists := map[string]string{}, 29 // within each caller's burst
+	for i := range sized(50, 1000) {
+		callers[fmt.Sprint("caller", i)] = "tools: all"
+	}
+	tasks := slices.Repeat([]standin.Task{{Title: strings.Repeat("Water the plants ", 10)}}, 50)
+	tr := &trial{ctx: t.Context(), Rig: testbed.StartRig(t, testbed.Options{Callers: callers, Army: standin.Options{Tasks: tasks}})}
+	tr.process = testbed.Must(procfs.NewProc(tr.PID()))
+	var listing errgroup.Group
+	for name := range callers {
+		stream, poster := testbed.Must(tr.dial()), testbed.Must(tr.dial())
+		endpoint := testbed.Must(stream.openStream(testbed.TokenOf(name)))
+		go io.Copy(io.Discard, stream) //nolint:errcheck // it ends with the test
+		listing.Go(func() error {
+			// The catalogue is as large as a page of tasks, and Bot Army's pace does not hold it back.
+			both := "[" + testbed.CallRequest(1, "gtd_task_list", "{}") + "," + testbed.Request(2, "tools/list", "{}") + "]"
+			for range lists {
+				if _, err := poster.ask(post(endpoint, testbed.TokenOf(name), both)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	testbed.Check(t, listing.Wait())
+	testbed.Eventually(t, "a quiet caller is served", func() bool { return !tr.Call("gtd_task_list", "{}").IsError })
+	t.Logf("%d MiB resident at most; %v calls, of which %v timed out", tr.peakMiB(),
+		tr.Metric("aipi_bridge_tool_calls_total"), tr.Metric("aipi_bridge_tool_calls_total", "outcome", "timeout"))
+	if tr.peakMiB() > uint64(sized(128, 400)) {
+		t.Error("that is too much")
 	}
 }
 

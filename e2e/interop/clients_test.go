@@ -162,11 +162,11 @@ var nginxConf string
 // startNginx returns the public URL of a tunnel to the bridge.
 func startNginx(t *testing.T, bridge *testbed.Bridge, certFile, keyFile string) string {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testbed.Check(t, err)
 	addr := free.Addr().String()
 	conf := filepath.Join(t.TempDir(), "nginx.conf")
 	filled := strings.NewReplacer("LISTEN", addr, "BRIDGE", bridge.Addr, "CERTIFICATE", certFile, "PRIVATE_KEY", keyFile).Replace(nginxConf)
-	must(t, os.WriteFile(conf, []byte(filled), 0o600))
+	testbed.Check(t, os.WriteFile(conf, []byte(filled), 0o600))
 	free.Close()
 	testbed.Start(t, exec.Command("nginx", "-p", filepath.Dir(conf), "-c", conf, "-e", "stderr"))
 	testbed.Eventually(t, "nginx answers", func() bool {

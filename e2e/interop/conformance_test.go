@@ -16,7 +16,6 @@ import (
 	"testing"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/standin"
 )
 
 const conformance = "node/node_modules/.bin/conformance"
@@ -32,9 +31,7 @@ var inapplicable = []string{
 }
 
 func TestConformance(t *testing.T) {
-	broker := testbed.StartBroker(t)
-	broker.StartArmy(standin.Options{})
-	endpoint := addToken(t, testbed.StartBridge(t, broker, testbed.Env{"RATE_LIMIT": "1000"})) + "/mcp"
+	endpoint := addToken(t, testbed.StartRig(t, testbed.Options{Unlimited: true}).Bridge) + "/mcp"
 
 	for _, scenario := range applicableScenarios(t) {
 		t.Run(scenario, func(t *testing.T) {
@@ -53,7 +50,7 @@ func TestConformance(t *testing.T) {
 
 func applicableScenarios(t *testing.T) (scenarios []string) {
 	list, err := exec.Command(conformance, "list", "--server").Output()
-	must(t, err)
+	testbed.Check(t, err)
 	for _, entry := range regexp.MustCompile(`- (\S+) \[(.+)\]`).FindAllStringSubmatch(string(list), -1) {
 		for revision := range strings.SplitSeq(entry[2], ",") {
 			scenario := entry[1] + "/" + revision

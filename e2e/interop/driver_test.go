@@ -55,23 +55,16 @@ type reply struct {
 // A driver has a client carry out an order.
 type driver func(*testing.T, order) reply
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // startDriver runs a script that takes orders on its input and trusts the certificate, if there is one.
 func startDriver(t *testing.T, certFile string, command ...string) driver {
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "NODE_EXTRA_CA_CERTS=" + certFile, "SSL_CERT_FILE=" + certFile}
 	cmd.Stderr = t.Output()
 	orders, err := cmd.StdinPipe()
-	must(t, err)
+	testbed.Check(t, err)
 	out, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	testbed.Check(t, err)
+	testbed.Check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 	replies := bufio.NewReader(out)
 
@@ -112,7 +105,7 @@ type goClient struct {
 
 func startGoDriver(t *testing.T, certFile string) driver {
 	certificate, err := os.ReadFile(certFile)
-	must(t, err)
+	testbed.Check(t, err)
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(certificate)
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, ForceAttemptHTTP2: true}

@@ -18,7 +18,7 @@ type cutCall struct {
 	bridge  *testbed.Bridge
 	army    *standin.Army
 	link    *testbed.Proxy
-	release chan struct{} // Bot Army's reply
+	release func() // Bot Army's reply
 	reply   chan reply
 }
 
@@ -26,17 +26,15 @@ var oilTheGate = callOrder("gtd_task_create", `{"title":"Oil the gate"}`)
 
 func cutDuringACall(t *testing.T, version string, resumes bool, call order) *cutCall {
 	t.Parallel()
-	broker := testbed.StartBroker(t)
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "1m"}})
 	c := &cutCall{
 		t: t, drive: startDriver(t, "", "node", "node/driver.js", version),
-		bridge: testbed.StartBridge(t, broker, testbed.Env{"TIMEOUT": "1m"}), army: broker.StartArmy(standin.Options{}),
-		release: make(chan struct{}), reply: make(chan reply, 1),
+		bridge: rig.Bridge, army: rig.Army, release: rig.Army.Hold(standin.SubjectCreate), reply: make(chan reply, 1),
 	}
 	c.link = testbed.StartProxy(t, c.bridge.Addr)
 	url := "http://" + c.link.Addr
 	c.drive.do(t, order{Do: "connect", Transport: "sse", URL: url + "/sse", Token: testbed.Token, Revision: lastHandshake, Resumes: resumes})
 
-	c.army.Intercept(standin.SubjectCreate, standin.Hold(c.release))
 	go func() { c.reply <- c.drive(t, call) }()
 	testbed.Eventually(t, "the task is stored", func() bool { return len(c.army.Tasks()) == 1 })
 	// A later request on the same link: by its end, the call's 202 has passed too.
@@ -52,7 +50,7 @@ func (c *cutCall) awaitStreams(open float64) {
 }
 
 func (c *cutCall) answer() {
-	close(c.release)
+	c.release()
 	c.bridge.AwaitLog("call", "tool", "gtd_task_create", "outcome", "ok")
 }
 

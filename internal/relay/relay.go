@@ -89,7 +89,8 @@ func (r *Relay) send(ctx context.Context, replica string, text []byte) ([]byte, 
 	}
 	switch {
 	case failure == natsclient.ErrNoResponders:
-		return nil, &outcome.Refusal{Reason: outcome.UnknownSession, Detail: "the replica that held the stream has left NATS"}
+		return nil, &outcome.Refusal{Reason: outcome.UnknownSession, Detail: "the replica that held the stream has left NATS",
+			Message: "The replica that held this stream has stopped or lost its broker, and nothing was done. Open a new stream with GET /sse."}
 	case failure != nil: // the replica may be alive, so the client should keep its session
 		return nil, unavailable(failure)
 	}
