@@ -96,10 +96,10 @@ func TestTheTypeScriptClientAndACutStream(t *testing.T) {
 			c.answer()
 			c.reconnect()
 			if r := <-c.reply; !strings.Contains(r.Error, "timed out") {
-				t.Fatalf("if it sends Last-Event-ID now, update docs/clients.md: %+v", r)
+				t.Fatalf("if it sends Last-Event-ID now, update docs/protocol.md: %+v", r)
 			}
 			again := c.drive.do(t, oilTheGate).toolResult(t)
-			if tasks := c.army.Tasks(); again.IsError || len(tasks) != 1 || !strings.Contains(again.Text, tasks[0].ID) {
+			if tasks := c.army.Tasks(); again.IsError || len(tasks) != 1 || !strings.Contains(again.Text, tasks[0].ID[:8]) {
 				t.Errorf("%+v, and Bot Army holds %+v", again, tasks)
 			}
 		})

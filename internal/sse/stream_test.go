@@ -14,9 +14,9 @@ import (
 func TestAQuietStreamHasAHeartbeatAndNoEnd(t *testing.T) {
 	onFakeTime(t, 8, func(t *testing.T, table *Table) {
 		began, c := time.Now(), open(t, table, newCaller("a", 1), "")
-		for beats := time.Duration(1); beats <= 100; beats++ {
-			if c.want("heartbeat"); time.Since(began) != beats*heartbeat {
-				t.Fatalf("heartbeat %d came after %v", beats, time.Since(began))
+		for due := heartbeat; due < time.Hour; due += heartbeat {
+			if c.want("heartbeat"); time.Since(began) != due {
+				t.Fatalf("the heartbeat due at %v came after %v", due, time.Since(began))
 			}
 		}
 		c.exchange("late")
@@ -118,11 +118,15 @@ func TestClosingTheTableWaitsForNoClient(t *testing.T) {
 		reading, stuck := open(t, table, caller, ""), open(t, table, caller, "")
 		open(t, table, caller, "") // does not read the response's end
 		go stuck.session.Notify([]byte("unread"))
-		go reading.wantEnd()
 		synctest.Wait()
-		began := time.Now()
-		if table.Close(); time.Since(began) > closeTimeout {
-			t.Errorf("closing took %v", time.Since(began))
+		began, took := time.Now(), make(chan time.Duration)
+		go func() {
+			table.Close()
+			took <- time.Since(began)
+		}()
+		reading.wantEnd()
+		if took := <-took; took > closeTimeout {
+			t.Errorf("closing took %v", took)
 		}
 	})
 }
