@@ -85,9 +85,9 @@ func TestTextOnly(t *testing.T) {
 func TestOwnTimeout(t *testing.T) {
 	s, tight, other := limited(t, "--timeout=50ms")
 	release := s.Army.Hold(standin.SubjectRoll)
-	patient := other.Connect()
-	patient.Send(testbed.CallRequest(7, roll, d6))
+	waiting := other.Connect()
+	waiting.Send(testbed.CallRequest(7, roll, d6))
 	tight.Call(roll, d6).Want(t, "timeout")
 	release()
-	patient.Next().ToolResult(t).Want(t, "ok")
+	waiting.Next().ToolResult(t).Want(t, "ok")
 }

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"aipibridge/e2e/testbed"
 )
 
@@ -50,6 +52,29 @@ func TestRotationOverlapsAndThenTheOldTokenExpires(t *testing.T) {
 	pings(t, s.Client(first), http.StatusUnauthorized, "expired_token")
 	pings(t, second, http.StatusUnauthorized, "expired_token")
 	third.Call(roll, d6).Want(t, "ok")
+}
+
+func TestTheStatusSaysWhichOfTwoCredentialsIsInUse(t *testing.T) {
+	s := newSite(t)
+	old := s.token("new", "vendor", "--expires", "90d")
+	s.serve(testbed.Env{})
+	pings(t, s.Client(old), http.StatusOK, "")
+	s.applied(func() { s.token("rotate", "vendor") })
+
+	var status struct {
+		Callers []struct {
+			Credentials []struct {
+				Expires  time.Time `json:"expires"`
+				LastUsed time.Time `json:"last_used"`
+			} `json:"credentials"`
+		} `json:"callers"`
+	}
+	page := testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body
+	testbed.Check(t, json.Unmarshal([]byte(page), &status))
+	first, second := status.Callers[0].Credentials[0], status.Callers[0].Credentials[1]
+	if first.LastUsed.IsZero() || !second.LastUsed.IsZero() || time.Until(first.Expires) > 24*time.Hour || time.Until(second.Expires) < 89*24*time.Hour {
+		t.Errorf("the old one is %+v, and the new one %+v", first, second)
+	}
 }
 
 func TestABrokenFileKeepsTheLastGoodOne(t *testing.T) {

@@ -47,22 +47,22 @@ func (t *Tracker) Update(text []byte, readErr error) ([]Caller, error) {
 // recognises reports whether a broken text shows any caller or credential in force.
 // If not, it is no edit of this file, and says nothing of what was meant.
 func (t *Tracker) recognises(doc *Document, text []byte) bool {
-	present := mentionedIn(text)
+	mentioned := mentionedIn(text)
 	return slices.ContainsFunc(t.inForce, func(c Caller) bool {
-		return doc.names[strings.ToLower(c.Name)] != 0 || slices.ContainsFunc(c.Credentials, present)
+		return doc.names[strings.ToLower(c.Name)] != 0 || slices.ContainsFunc(c.Credentials, mentioned)
 	})
 }
 
 // narrow applies only what a file takes away.
 func (t *Tracker) narrow(doc *Document, text []byte) {
-	present := mentionedIn(text)
+	mentioned := mentionedIn(text)
 	edits := make(map[string]Caller, len(doc.callers))
 	for _, c := range doc.callers {
 		edits[strings.ToLower(c.Name)] = c
 	}
 	t.inForce = slices.Clone(t.inForce)
 	for i, c := range t.inForce {
-		c.Credentials = slices.DeleteFunc(slices.Clone(c.Credentials), func(c Credential) bool { return !present(c) })
+		c.Credentials = slices.DeleteFunc(slices.Clone(c.Credentials), func(c Credential) bool { return !mentioned(c) })
 		if edited, valid := edits[strings.ToLower(c.Name)]; valid {
 			c = intersect(c, edited, t.defaults)
 		}

@@ -122,6 +122,11 @@ func TestWhatCommandsWriteIsSafeToCutEvenWithNoHistory(t *testing.T) {
 
 func edit(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(byHand) }
 
+func upTo(line string) string {
+	before, _, _ := strings.Cut(byHand, line)
+	return before
+}
+
 func TestEditsByHandApplyAsWritten(t *testing.T) {
 	for name, text := range map[string]string{
 		"an expiry goes from an earlier entry": edit("        expires: 2026-06-01T02:00:00+05:00\n", ""),
@@ -130,7 +135,7 @@ func TestEditsByHandApplyAsWritten(t *testing.T) {
 		"a limit goes, and a line follows":     edit("    rate_limit: 15\n", ""),
 		"the last limit is raised":             edit("write_limit: 1\n", "write_limit: 10"),
 		"the last limit is lifted in words":    edit("write_limit: 1", "write_limit: default"),
-		"the last entry goes":                  byHand[:strings.Index(byHand, "  last:")],
+		"the last entry goes":                  upTo("  last:"),
 		"no final line break":                  strings.TrimSpace(byHand),
 		"more tools":                           edit("read-only", "all"),
 	} {
@@ -142,7 +147,7 @@ func TestEditsByHandApplyAsWritten(t *testing.T) {
 }
 
 func TestALostLastLineStaysInForceUntilItIsLiftedInWords(t *testing.T) {
-	whole := byHand[:strings.Index(byHand, "    rate_limit")]
+	whole := upTo("    rate_limit")
 	cut := strings.TrimSuffix(whole, "        expires: 2026-06-01\n")
 	tracker, _ := tracking(whole)
 	for _, text := range []string{cut, strings.Replace(cut, "read-only", "all", 1), cut + "  another: {tools: all}\n"} {
@@ -167,6 +172,7 @@ func TestALastLimitAboveTheDefaultGoesAtOnce(t *testing.T) {
 
 func TestAFileInDoubtOnlyTakesAway(t *testing.T) {
 	tokenLine := fmt.Sprintf("      - token_sha256: %x\n", Hash("token"))
+	pathLine := fmt.Sprintf("      - path_sha256: %x\n", Hash("path"))
 	const typo, unclosed = "  other: {tols: all}\n", "  other: [\n"
 	writable := errors.New("other users can change it")
 	for name, c := range map[string]struct {
@@ -180,7 +186,7 @@ func TestAFileInDoubtOnlyTakesAway(t *testing.T) {
 		"a typo, and less is given":  {text: edit("read-only", "random_roll", "rate_limit: 15", "rate_limit: 2", "06-01\n", "02-01\n") + typo, like: edit("read-only", "random_roll", "rate_limit: 15", "rate_limit: 2", "06-01\n", "02-01\n")},
 		"bad YAML, and a hash goes":  {text: edit(tokenLine, "") + unclosed, like: edit(tokenLine, "")},
 		"bad YAML, and a comment":    {text: edit(tokenLine, "#"+tokenLine) + unclosed, like: edit(tokenLine, "")},
-		"only the hash's line goes":  {text: edit(fmt.Sprintf("      - path_sha256: %x\n", Hash("path")), "      -\n"), like: byHand[:strings.Index(byHand, "      - path")] + byHand[strings.Index(byHand, "    rate_limit"):]},
+		"only the hash's line goes":  {text: edit(pathLine, "      -\n"), like: edit(pathLine+"        expires: 2026-06-01\n", "")},
 		"writable, and more":         {text: edit("read-only", "all"), readErr: writable, like: byHand},
 		"writable, with nobody left": {text: "version: 1\n", readErr: writable, like: "version: 1\n"},
 		"emptied":                    {like: "version: 1\n"},
