@@ -152,7 +152,10 @@ callers:
 	s.save(whole)
 	s.serve(testbed.Env{})
 	s.Client("current").Call(create, milk).Want(t, "ok")
-	cutBefore := func(line string) { s.applied(func() { s.save(whole[:strings.Index(whole, line)]) }) }
+	cutBefore := func(line string) {
+		part, _, _ := strings.Cut(whole, line)
+		s.applied(func() { s.save(part) })
+	}
 
 	cutBefore("callers:") // a slow writer starts from the top
 	cutBefore("        expires")
