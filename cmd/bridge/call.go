@@ -4,45 +4,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
-	"aipibridge/internal/app"
+	"aipibridge/internal/access"
 	"aipibridge/internal/config"
 	"aipibridge/internal/probe"
+	"aipibridge/internal/setup"
 )
 
-// remote names a running bridge and the credential for it.
-type remote struct {
-	URL string `arg:"" help:"The bridge's base URL, or its /sse or /mcp endpoint."`
+type callCmd struct {
+	Words   []string      `arg:"" sep:"none" name:"[url] tool name=value" help:"A bridge's URL, unless it is this machine's; a tool, such as gtd_task_list; and its arguments. Repeat a name to make a list."`
+	JSON    bool          `help:"Print the whole MCP result as JSON."`
+	Timeout time.Duration `default:"1m" help:"Time to wait for the result."`
 	config.Token
 }
 
-func (r remote) client(timeout time.Duration) (*probe.Client, error) {
-	token, err := r.Read()
-	if err != nil {
-		return nil, err
+// split takes the first word for a URL if no tool could be named so, or a tool follows.
+func (c *callCmd) split() (url string, rest []string) {
+	if words := c.Words; strings.ContainsAny(words[0], ".:/") && !strings.Contains(words[0], "=") ||
+		len(words) > 1 && access.Named(words[0]) == 0 && access.Named(words[1]) != 0 {
+		return words[0], words[1:]
 	}
-	return probe.New(probe.Options{URL: r.URL, Token: token, Timeout: timeout, Version: app.Version})
+	return "", c.Words
 }
 
-type callCmd struct {
-	Remote    remote        `embed:""`
-	Tool      string        `arg:"" help:"The tool's name, such as gtd_task_list."`
-	Arguments []string      `arg:"" optional:"" sep:"none" name:"name=value" help:"The tool's arguments. Repeat a name to make a list."`
-	JSON      bool          `help:"Print the whole MCP result as JSON."`
-	Timeout   time.Duration `default:"1m" help:"Time to wait for the result."`
-}
-
-func (c *callCmd) Run(ctx context.Context) error {
-	arguments, err := probe.ParseArguments(c.Arguments)
+func (c *callCmd) Run(ctx context.Context, file *config.File) error {
+	url, words := c.split()
+	if len(words) == 0 || strings.ContainsAny(words[0], "=/") {
+		return errors.New("name a tool before its arguments: " + strings.Join(access.All.Names(), ", "))
+	}
+	if len(words) < len(c.Words) && strings.TrimSpace(url) == "" {
+		return errors.New("the URL is empty: give it a value, or leave it out")
+	}
+	arguments, err := probe.ParseArguments(words[1:])
 	if err != nil {
 		return err
 	}
-	client, err := c.Remote.client(c.Timeout)
+	client, err := setup.Target{URL: url, Token: c.Token, Timeout: c.Timeout}.Client(file)
 	if err != nil {
 		return err
 	}
-	result, err := client.Call(ctx, c.Tool, arguments)
+	result, err := client.Call(ctx, words[0], arguments)
 	switch {
 	case err != nil:
 		return err

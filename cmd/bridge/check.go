@@ -9,22 +9,30 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/config"
 	"aipibridge/internal/probe"
+	"aipibridge/internal/setup"
 )
 
 type checkCmd struct {
-	Remote  remote        `embed:""`
+	URL     *string       `arg:"" optional:"" help:"A bridge's base URL, or its /sse or /mcp endpoint. Default: this machine's bridge, with its services and tunnel."`
 	Chat    bool          `help:"Also put a question to bridge_chat."`
 	JSON    bool          `help:"Print the report as JSON."`
 	Timeout time.Duration `default:"15s" help:"Time to wait for each step."`
+	config.Token
 }
 
-func (c *checkCmd) Run(ctx context.Context) error {
-	client, err := c.Remote.client(c.Timeout)
+func (c *checkCmd) Run(ctx context.Context, file *config.File) error {
+	url, err := given("the URL", c.URL)
 	if err != nil {
 		return err
 	}
-	report := client.Check(ctx, c.Chat, func(step probe.Step) {
+	plan, err := setup.Target{URL: url, Token: c.Token, Timeout: c.Timeout}.Plan(file)
+	if err != nil {
+		return err
+	}
+	plan.Chat = c.Chat
+	report := probe.Check(ctx, plan, func(step probe.Step) {
 		if !c.JSON {
 			fmt.Print(step)
 		}

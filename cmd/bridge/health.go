@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"net"
-	"strconv"
-	"strings"
+	"time"
 
 	"aipibridge/internal/config"
 	"aipibridge/internal/probe"
+	"aipibridge/internal/setup"
 )
 
 // healthCmd is for an image that has no curl. A bridge without NATS passes,
@@ -18,9 +17,11 @@ type healthCmd struct {
 }
 
 func (h *healthCmd) Run(ctx context.Context) error {
-	// Dialling 0.0.0.0 or :: reaches this machine.
-	addr := net.JoinHostPort(strings.Trim(h.Host, "[] "), strconv.Itoa(int(h.Port)))
-	status, err := probe.LocalHealth(ctx, addr, h.TLSCertFile != "")
+	client, err := probe.New(probe.Options{URL: setup.LocalURL(h.Listener), Local: true, Timeout: 4 * time.Second})
+	if err != nil {
+		return err
+	}
+	status, err := client.Health(ctx)
 	if err != nil {
 		return err
 	}

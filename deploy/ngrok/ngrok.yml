@@ -1,5 +1,5 @@
-# The ngrok agent in front of the bridge. Put your own domain in `url`, then:
-#   NGROK_AUTHTOKEN=... ngrok start --all --config ngrok.yml
+# The ngrok agent in front of the bridge. `url` must be your account's domain.
+# `aipi-bridge setup --domain` fills it in, keeps your edits, and runs the agent.
 version: 3
 
 agent:
@@ -11,7 +11,7 @@ agent:
 
 endpoints:
   - name: aipi-bridge
-    url: https://NAME.ngrok.app
+    url: https://NAME.ngrok-free.app
     upstream:
       url: http://127.0.0.1:39895
     traffic_policy:

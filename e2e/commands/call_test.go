@@ -14,22 +14,22 @@ import (
 
 func TestCallTakesTheBaseURLOrEitherEndpoint(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
-	for _, url := range []string{d.URL, d.Addr, d.URL + "/sse/", d.URL + "/mcp"} {
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
+	for _, url := range []string{rig.URL, rig.Addr, rig.URL + "/sse/", rig.URL + "/mcp"} {
 		contains(t, succeeds(t, withToken, "call", url, "gtd_task_list", "limit=1"), seededTitle)
 	}
 	testbed.Eventually(t, "three calls are logged over SSE and one over /mcp", func() bool {
-		return len(d.Log("call", "transport", "sse")) == 3 && len(d.Log("call", "transport", "mcp")) == 1
+		return len(rig.Log("call", "transport", "sse")) == 3 && len(rig.Log("call", "transport", "mcp")) == 1
 	})
 }
 
 func TestCallPassesArgumentsAsTyped(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
 	const title = `Buy "nails", 2×4 & glue = --all`
-	out := succeeds(t, testbed.Env{"TOKEN_FILE": privateFile(t, testbed.Token+"\n")},
-		"call", d.URL, "gtd_task_create", "title="+title, "labels=home", "labels=diy", "--json")
-	task := d.army.Tasks()[1]
+	out := succeeds(t, testbed.Env{"TOKEN_FILE": testbed.TempFile(t, testbed.Token+"\n")},
+		"call", rig.URL, "gtd_task_create", "title="+title, "labels=home", "labels=diy", "--json")
+	task := rig.Army.Tasks()[1]
 	if task.Title != title || !slices.Equal(task.Labels, []string{"home", "diy"}) {
 		t.Errorf("stored %+v", task)
 	}
@@ -40,18 +40,18 @@ func TestCallPassesArgumentsAsTyped(t *testing.T) {
 
 func TestCallFailsWithTheReason(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
-	for _, url := range []string{d.URL + "/sse", d.URL + "/mcp"} {
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
+	for _, url := range []string{rig.URL + "/sse", rig.URL + "/mcp"} {
 		fails(t, "invalid_arguments", withToken, "call", url, "random_roll", "notation=soon")
 		fails(t, "not_found", withToken, "call", url, "gtd_task_complete", "task_id=11111111-2222-4333-8444-555555555555")
 		contains(t, fails(t, "unknown_tool", withToken, "call", url, "gtd_task_update").Stderr, "gtd_task_create")
 		fails(t, "no_token", nil, "call", url, "gtd_task_list")
 		fails(t, "wrong_token", testbed.Env{"TOKEN": testbed.Token + "x"}, "call", url, "gtd_task_list")
 	}
-	contains(t, fails(t, "invalid_arguments", withToken, "call", "--json", d.URL, "random_roll").Stdout, `"isError":true`)
-	fails(t, "name=value", withToken, "call", d.URL, "gtd_task_create", "title=Oil", "the", "gate")
-	fails(t, "invalid_arguments", withToken, "call", d.URL, "gtd_task_create", "title=One", "title=Two")
-	if n := d.army.Handled(standin.SubjectCreate); n != 0 {
+	contains(t, fails(t, "invalid_arguments", withToken, "call", "--json", rig.URL, "random_roll").Stdout, `"isError":true`)
+	fails(t, "name=value", withToken, "call", rig.URL, "gtd_task_create", "title=Oil", "the", "gate")
+	fails(t, "invalid_arguments", withToken, "call", rig.URL, "gtd_task_create", "title=One", "title=Two")
+	if n := rig.Army.Handled(standin.SubjectCreate); n != 0 {
 		t.Errorf("%d tasks were created from bad arguments", n)
 	}
 }
@@ -62,10 +62,8 @@ func TestCallReadsAResultAboveTheSSELibrarysLimit(t *testing.T) {
 	for i := range tasks {
 		tasks[i].Title = fmt.Sprint(strings.Repeat("long ", 30), i)
 	}
-	broker := testbed.StartBroker(t)
-	broker.StartArmy(standin.Options{Tasks: tasks})
-	bridge := testbed.StartBridge(t, broker, testbed.Env{"MAX_RESULT_BYTES": "262144"})
-	out := succeeds(t, withToken, "call", bridge.URL, "gtd_task_list", "limit=300", "--json")
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: tasks}, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
+	out := succeeds(t, withToken, "call", rig.URL, "gtd_task_list", "limit=300", "--json")
 	if result := (testbed.Message{Result: []byte(out)}).ToolResult(t); len(out) < 1<<16 || len(result.Data.Tasks) != len(tasks) {
 		t.Errorf("%d tasks in %d bytes", len(result.Data.Tasks), len(out))
 	}
@@ -73,26 +71,26 @@ func TestCallReadsAResultAboveTheSSELibrarysLimit(t *testing.T) {
 
 func TestBotArmysTextCannotDriveTheTerminal(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
-	d.army.Intercept(standin.SubjectChat, standin.Replace(`{"ok":true,"data":{"response":"a\u001b[2Jb\u009b2Jc\rd\u202ee\u0007"}}`))
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
+	rig.Army.Intercept(standin.SubjectChat, standin.Replace(`{"ok":true,"data":{"response":"a\u001b[2Jb\u009b2Jc\rd\u202ee\u0007"}}`))
 	for _, format := range []string{"--json=false", "--json"} {
-		omits(t, succeeds(t, withToken, "call", d.URL, "bridge_chat", "query=hello", format), "\x1b", "\u009b", "\r", "\u202e", "\a")
+		omits(t, succeeds(t, withToken, "call", rig.URL, "bridge_chat", "query=hello", format), "\x1b", "\u009b", "\r", "\u202e", "\a")
 	}
 }
 
 func TestCallNeverRepeatsAWriteWhoseAnswerIsLost(t *testing.T) {
 	t.Parallel()
 	for _, endpoint := range []string{"/sse", "/mcp"} {
-		d := deploy(t, nil)
-		link := testbed.StartProxy(t, d.Addr)
-		d.army.Intercept(standin.SubjectCreate, func(request *nats.Msg, reply []byte) {
+		rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
+		link := testbed.StartProxy(t, rig.Addr)
+		rig.Army.Intercept(standin.SubjectCreate, func(request *nats.Msg, reply []byte) {
 			link.Cut()
 			link.Restore()
 			standin.Deliver(request, reply)
 		})
 		fails(t, "may have taken effect", withToken, "call", link.Addr+endpoint, "gtd_task_create", "title=Once")
-		d.Stop()
-		if calls := d.Log("call"); len(calls) != 1 {
+		rig.Stop()
+		if calls := rig.Log("call"); len(calls) != 1 {
 			t.Errorf("%s: the bridge saw %v", endpoint, calls)
 		}
 	}

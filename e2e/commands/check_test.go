@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,8 +41,8 @@ func steps(report probe.Report, status string) (names []string) {
 	return names
 }
 
-// blames asserts the first failure of a report.
-func blames(t *testing.T, report probe.Report, step, cause string) probe.Step {
+// wantFirstFailure asserts the first failure of a report.
+func wantFirstFailure(t *testing.T, report probe.Report, step, cause string) probe.Step {
 	t.Helper()
 	i := slices.IndexFunc(report.Steps, func(s probe.Step) bool { return s.Status == probe.Failed })
 	if i < 0 || report.OK || report.Steps[i].Name != step || report.Steps[i].Cause != cause || report.Steps[i].Remedy == "" {
@@ -58,7 +59,7 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 
 func proxyTo(t *testing.T, bridge *testbed.Bridge) *httputil.ReverseProxy {
 	to, err := url.Parse(bridge.URL)
-	must(t, err)
+	testbed.Check(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(to)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	return proxy
@@ -66,32 +67,32 @@ func proxyTo(t *testing.T, bridge *testbed.Bridge) *httputil.ReverseProxy {
 
 func TestCheckPassesAGoodDeploymentAndChangesNothing(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
 	want := []string{
 		"reachable", "NATS", "refuses strangers", "stream", "handshake /sse", "handshake /mcp", "catalogue",
 		"gtd_task_list", "gtd_task_search", "internal_docs_query", "random_roll",
 	}
 	for _, endpoint := range []string{"", "/sse", "/mcp"} {
-		report := check(t, withToken, d.URL+endpoint)
+		report := check(t, withToken, rig.URL+endpoint)
 		if !report.OK || !report.BridgeUp || !report.BotArmyAnswers || !slices.Equal(steps(report, probe.Passed), want) || report.Steps[0].Milliseconds <= 0 {
 			t.Errorf("%+v", report)
 		}
 	}
 	for subject, want := range map[string]int{standin.SubjectRoll: 3, standin.SubjectChat: 0, standin.SubjectCreate: 0, standin.SubjectComplete: 0} {
-		if got := d.army.Handled(subject); got != want {
+		if got := rig.Army.Handled(subject); got != want {
 			t.Errorf("%d requests on %s, want %d", got, subject, want)
 		}
 	}
 
-	contains(t, succeeds(t, withToken, "check", "--chat", d.URL), " ms ", "The bridge is up and Bot Army answers.")
-	if n := d.army.Handled(standin.SubjectChat); n != 1 {
+	contains(t, succeeds(t, withToken, "check", "--chat", rig.URL), " ms ", "The bridge is up and Bot Army answers.")
+	if n := rig.Army.Handled(standin.SubjectChat); n != 1 {
 		t.Errorf("--chat asked %d questions", n)
 	}
 }
 
 func TestCheckWaitsOutALowRateLimit(t *testing.T) {
 	t.Parallel()
-	if report := check(t, withToken, deploy(t, testbed.Env{"RATE_LIMIT": "2"}).URL); !report.OK {
+	if report := check(t, withToken, testbed.StartRig(t, testbed.Options{Env: testbed.Env{"RATE_LIMIT": "2"}}).URL); !report.OK {
 		t.Error(report.Steps)
 	}
 }
@@ -101,15 +102,15 @@ func TestCheckNeverPrintsASecretPath(t *testing.T) {
 	callers := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
 	made := succeeds(t, callers, "token", "new", "voice", "--secret-path", "--tools", "random_roll")
 	secret := strings.TrimSpace(made)
-	d := deploy(t, callers)
+	rig := testbed.StartRig(t, testbed.Options{Env: callers})
 
 	// The server's own token is set too, as it is in an operator's shell.
-	report := check(t, withToken, d.URL+"/k/"+secret+"/sse")
+	report := check(t, withToken, rig.URL+"/k/"+secret+"/sse")
 	if !report.OK || !report.BotArmyAnswers || len(steps(report, probe.Skipped)) != 3 {
 		t.Errorf("%+v", report)
 	}
 	omits(t, fmt.Sprint(report), secret)
-	for _, url := range []string{d.URL + "/k/" + secret + "x/mcp", "http://" + testbed.DeadEnd(t) + "/k/" + secret} {
+	for _, url := range []string{rig.URL + "/k/" + secret + "x/mcp", "http://" + testbed.DeadEnd(t) + "/k/" + secret} {
 		out := fails(t, "bridge", nil, "check", url)
 		omits(t, out.Stdout+out.Stderr, secret)
 		omits(t, fails(t, "bridge", nil, "call", url, "random_roll").Stderr, secret)
@@ -147,31 +148,31 @@ func TestCheckTellsWhyNoBridgeAnswers(t *testing.T) {
 		{"connection_failed", "http://" + testbed.DeadEnd(t)},
 	} {
 		report := check(t, withToken, c.url)
-		if blames(t, report, "reachable", c.cause); report.BridgeUp || len(report.Steps) != 1 {
+		if wantFirstFailure(t, report, "reachable", c.cause); report.BridgeUp || len(report.Steps) != 1 {
 			t.Errorf("%+v", report)
 		}
 	}
-	blames(t, check(t, withToken, "--timeout=50ms", silent.Addr), "reachable", "no_answer")
-	blames(t, check(t, withToken, page(http.StatusNotFound, "Server", "nginx")), "refuses strangers", "not_a_bridge")
+	wantFirstFailure(t, check(t, withToken, "--timeout=50ms", silent.Addr), "reachable", "no_answer")
+	wantFirstFailure(t, check(t, withToken, page(http.StatusNotFound, "Server", "nginx")), "refuses strangers", "not_a_bridge")
 }
 
 func TestCheckBlamesTheCredentialOrThePath(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
-	blames(t, check(t, nil, d.URL), "stream", "no_token")
-	blames(t, check(t, withToken, d.URL+"/elsewhere"), "reachable", "wrong_path")
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
+	wantFirstFailure(t, check(t, nil, rig.URL), "stream", "no_token")
+	wantFirstFailure(t, check(t, withToken, rig.URL+"/elsewhere"), "reachable", "wrong_path")
 	wrong := testbed.Env{"TOKEN": "not-the-token-0123456789"}
-	report := check(t, wrong, d.URL)
-	if blames(t, report, "stream", "wrong_token"); !report.BridgeUp || len(steps(report, probe.Failed)) != 1 {
+	report := check(t, wrong, rig.URL)
+	if wantFirstFailure(t, report, "stream", "wrong_token"); !report.BridgeUp || len(steps(report, probe.Failed)) != 1 {
 		t.Errorf("%+v", report)
 	}
-	contains(t, fails(t, "The bridge is up", wrong, "check", d.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
+	contains(t, fails(t, "The bridge is up", wrong, "check", rig.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
 }
 
 func TestCheckBlamesTheProxy(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, nil)
-	proxy := proxyTo(t, d.Bridge)
+	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
+	proxy := proxyTo(t, rig.Bridge)
 	altering := func(alter func(*http.Request)) string {
 		return serve(t, func(w http.ResponseWriter, r *http.Request) {
 			alter(r)
@@ -187,16 +188,16 @@ func TestCheckBlamesTheProxy(t *testing.T) {
 	}
 
 	strips := altering(func(r *http.Request) { r.Header.Del("Authorization") })
-	blames(t, check(t, withToken, strips), "stream", "token_stripped")
+	wantFirstFailure(t, check(t, withToken, strips), "stream", "token_stripped")
 
 	adds := altering(func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+testbed.Token) })
-	blames(t, check(t, withToken, adds), "refuses strangers", "open_door")
+	wantFirstFailure(t, check(t, withToken, adds), "refuses strangers", "open_door")
 
 	underPrefix := serve(t, http.StripPrefix("/bridge", proxy).ServeHTTP)
-	blames(t, check(t, withToken, underPrefix+"/bridge"), "handshake /sse", "wrong_endpoint")
+	wantFirstFailure(t, check(t, withToken, underPrefix+"/bridge"), "handshake /sse", "wrong_endpoint")
 
-	unrelatedReplica := diverting("/messages", proxyTo(t, testbed.StartBridge(t, d.broker, nil)))
-	blames(t, check(t, withToken, unrelatedReplica), "handshake /sse", "session_lost")
+	unrelatedReplica := diverting("/messages", proxyTo(t, testbed.StartBridge(t, rig.Broker, nil)))
+	wantFirstFailure(t, check(t, withToken, unrelatedReplica), "handshake /sse", "session_lost")
 
 	if report := check(t, withToken, diverting("/health", http.NotFoundHandler())); !report.OK || !report.BridgeUp {
 		t.Errorf("a proxy may keep /health private: %v", report.Steps)
@@ -205,36 +206,95 @@ func TestCheckBlamesTheProxy(t *testing.T) {
 
 func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 	t.Parallel()
-	proxy := proxyTo(t, deploy(t, nil).Bridge)
+	proxy := proxyTo(t, testbed.StartRig(t, testbed.Options{Army: oneTask()}).Bridge)
 	buffering := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		// The wrapper hides Flush.
 		proxy.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
 	})
 	report := check(t, withToken, "--timeout=3s", buffering)
-	if blames(t, report, "stream", "buffering_proxy"); !report.BotArmyAnswers {
+	if wantFirstFailure(t, report, "stream", "buffering_proxy"); !report.BotArmyAnswers {
 		t.Errorf("/mcp should still work: %v", report.Steps)
 	}
 }
 
 func TestCheckTellsTheBridgeFromBotArmy(t *testing.T) {
 	t.Parallel()
-	blamesBotArmy := func(bridge *testbed.Bridge, step, cause string) probe.Step {
+	wantBotArmyFault := func(bridge *testbed.Bridge, step, cause string) probe.Step {
 		t.Helper()
 		report := check(t, withToken, bridge.URL)
 		if !report.BridgeUp || report.BotArmyAnswers {
 			t.Errorf("%+v", report)
 		}
-		return blames(t, report, step, cause)
+		return wantFirstFailure(t, report, step, cause)
 	}
-	blamesBotArmy(testbed.LaunchBridge(t, nil), "NATS", "nats_down")
+	wantBotArmyFault(testbed.LaunchBridge(t, nil), "NATS", "nats_down")
 
 	developmentBroker := testbed.StartBroker(t)
-	contains(t, blamesBotArmy(testbed.StartBridge(t, developmentBroker, nil), "gtd_task_list", "no_responder").Remedy, "4223")
+	contains(t, wantBotArmyFault(testbed.StartBridge(t, developmentBroker, nil), "gtd_task_list", "no_responder").Remedy, "4223")
 
-	d := deploy(t, testbed.Env{"TIMEOUT": "2s"}, standin.SubjectDocs)
-	blamesBotArmy(d.Bridge, "internal_docs_query", "bot_missing")
-	d.army.Intercept(standin.SubjectList, standin.Replace(`{"ok":true}`))
-	contains(t, blamesBotArmy(d.Bridge, "gtd_task_list", "tool_failed").Detail, "bad_reply")
-	d.army.Intercept(standin.SubjectList, standin.Drop)
-	blamesBotArmy(d.Bridge, "gtd_task_list", "bot_silent")
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "2s"}, Army: standin.Options{Absent: []string{standin.SubjectDocs}}})
+	wantBotArmyFault(rig.Bridge, "internal_docs_query", "bot_missing")
+	rig.Army.Intercept(standin.SubjectList, standin.Replace(`{"ok":true}`))
+	contains(t, wantBotArmyFault(rig.Bridge, "gtd_task_list", "tool_failed").Detail, "bad_reply")
+	rig.Army.Intercept(standin.SubjectList, standin.Drop)
+	wantBotArmyFault(rig.Bridge, "gtd_task_list", "bot_silent")
+}
+
+func TestCheckTellsTheTaskBotFromTheResponder(t *testing.T) {
+	t.Parallel()
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{TaskBotDown: true}}})
+	out := fails(t, "Bot Army", withToken, "check", rig.URL).Stdout
+	contains(t, out, "Start the task bot")
+	omits(t, out, "NATS_URL")
+}
+
+func TestCheckSaysOnlyWhatItLearnt(t *testing.T) {
+	t.Parallel()
+	rig := testbed.StartRig(t, testbed.Options{})
+	for _, env := range []testbed.Env{nil, {"TOKEN": testbed.Token + "x"}} {
+		out := fails(t, "No tool was called", env, "check", rig.URL)
+		omits(t, out.Stdout+out.Stderr, "Bot Army")
+	}
+}
+
+func TestCheckWithOnlyVariablesFindsThisMachinesBridge(t *testing.T) {
+	t.Parallel()
+	certFile, keyFile := testbed.Certificate(t)
+	env := testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile, "TOKEN": testbed.Token}
+	rig := testbed.StartRig(t, testbed.Options{Env: env, NoWait: true})
+	rig.AwaitLog("nats connected")
+	_, env["PORT"], _ = strings.Cut(rig.Addr, ":")
+	if report := check(t, env); !report.BotArmyAnswers || !report.OK {
+		t.Error(report.Steps)
+	}
+}
+
+func TestCheckGivesTheIssuerAStepOfItsOwn(t *testing.T) {
+	t.Parallel()
+	env := testbed.StartIssuer(t).Env(t, "https://bridge.example")
+	env["CALLERS_FILE"] = testbed.TempFile(t, testbed.CallersFile(map[string]string{"kitchen": "tools: all"}))
+	if report := check(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL); !report.OK || !slices.Contains(steps(report, probe.Passed), "OAuth issuer") {
+		t.Error(report.Steps)
+	}
+	env["OAUTH_ISSUER"] = serve(t, http.NotFound)
+	report := check(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL)
+	if wantFirstFailure(t, report, "OAuth issuer", "issuer_broken"); !report.BotArmyAnswers {
+		t.Errorf("tokens go on working: %v", report.Steps)
+	}
+}
+
+func TestCheckReportsADegradedPartAndDoesNotBlameNATS(t *testing.T) {
+	t.Parallel()
+	rig := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"kitchen": "tools: all"}})
+	testbed.Check(t, os.WriteFile(rig.Env["CALLERS_FILE"], []byte("version: [\n"), 0o600))
+	rig.AwaitLog("reload failed")
+	report := check(t, withToken, rig.URL)
+	if contains(t, wantFirstFailure(t, report, "callers", "degraded").Remedy, "token list"); !report.BotArmyAnswers {
+		t.Error(report.Steps)
+	}
+	rig.Broker.Stop()
+	rig.AwaitLog("nats disconnected")
+	if failed := steps(check(t, withToken, rig.URL), probe.Failed); !slices.Equal(failed, []string{"NATS", "callers"}) {
+		t.Errorf("%q failed", failed)
+	}
 }

@@ -2,8 +2,6 @@
 package commands
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,26 +11,10 @@ import (
 
 var withToken = testbed.Env{"TOKEN": testbed.Token}
 
-// A deployment is a bridge with its broker and a Bot Army that has one task.
-type deployment struct {
-	*testbed.Bridge
-	broker *testbed.Broker
-	army   *standin.Army
-}
-
 const seededTitle = "Pay the rent"
 
-func startArmy(t *testing.T, absent ...string) (*testbed.Broker, *standin.Army) {
-	t.Helper()
-	broker := testbed.StartBroker(t)
-	return broker, broker.StartArmy(standin.Options{Tasks: []standin.Task{{Title: seededTitle}}, Absent: absent})
-}
-
-func deploy(t *testing.T, env testbed.Env, absent ...string) deployment {
-	t.Helper()
-	broker, army := startArmy(t, absent...)
-	return deployment{testbed.StartBridge(t, broker, env), broker, army}
-}
+// oneTask is a Bot Army that has one task.
+func oneTask() standin.Options { return standin.Options{Tasks: []standin.Task{{Title: seededTitle}}} }
 
 // succeeds returns the standard output of a command that must succeed.
 func succeeds(t *testing.T, env testbed.Env, args ...string) string {
@@ -70,18 +52,4 @@ func omits(t *testing.T, text string, parts ...string) {
 			t.Errorf("%q must not be in:\n%q", part, text)
 		}
 	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func privateFile(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }

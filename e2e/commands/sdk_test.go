@@ -36,37 +36,37 @@ func TestTheOfficialClientCallsAllSevenTools(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			broker, army := startArmy(t)
-			transport := connect(t, broker)
+			rig := testbed.StartRig(t, testbed.Options{Army: oneTask(), NoBridge: true})
+			transport := connect(t, rig.Broker)
 			ctx, cancel := context.WithTimeout(t.Context(), testbed.Patience)
 			defer cancel()
 			session, err := mcp.NewClient(&mcp.Implementation{Name: "go-sdk", Version: "1"}, nil).Connect(ctx, transport, nil)
-			must(t, err)
+			testbed.Check(t, err)
 			defer session.Close()
-			useEveryTool(ctx, t, session, army)
+			useEveryTool(ctx, t, session, rig.Army)
 		})
 	}
 }
 
 func useEveryTool(ctx context.Context, t *testing.T, session *mcp.ClientSession, army *standin.Army) {
 	catalogue, err := session.ListTools(ctx, nil)
-	must(t, err)
+	testbed.Check(t, err)
 	if len(catalogue.Tools) != 7 {
 		t.Fatalf("%d tools are listed", len(catalogue.Tools))
 	}
 	call := func(tool string, arguments map[string]any) (string, testbed.Structured) {
 		t.Helper()
 		result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
-		must(t, err)
+		testbed.Check(t, err)
 		text := result.Content[0].(*mcp.TextContent).Text
 		if result.IsError {
 			t.Fatalf("%s: %s", tool, text)
 		}
 		encoded, err := json.Marshal(result.StructuredContent)
-		must(t, err)
+		testbed.Check(t, err)
 		omits(t, text+string(encoded), standin.TenantID, standin.UserID)
 		var data testbed.Structured
-		must(t, json.Unmarshal(encoded, &data))
+		testbed.Check(t, json.Unmarshal(encoded, &data))
 		return text, data
 	}
 

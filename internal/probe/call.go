@@ -7,10 +7,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"aipibridge/internal/access"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 )
 
 // Arguments are a tool's arguments as typed. The bridge converts numbers.
@@ -64,7 +65,7 @@ func (c *Client) Call(ctx context.Context, tool string, arguments Arguments) (Re
 		defer stream.close()
 		s.transport = stream
 	}
-	if _, err := s.handshake(ctx, implementation{"bridge call", c.version}); err != nil {
+	if _, err := s.handshake(ctx, c.name); err != nil {
 		return Result{}, c.explain(err)
 	}
 	result, err := s.callTool(ctx, tool, arguments)
@@ -78,7 +79,7 @@ func (c *Client) explainCall(ctx context.Context, s *session, tool string, err e
 	p := c.explain(err)
 	if p.Cause == causeProtocolError {
 		if offered, err := s.toolNames(ctx); err == nil && !slices.Contains(offered, tool) {
-			return c.explain(&Problem{"unknown_tool", fmt.Sprintf("This caller has no tool named %q.", tool),
+			return c.explain(&Problem{outcome.UnknownTool.String(), fmt.Sprintf("This caller has no tool named %q.", tool),
 				"Choose from " + strings.Join(offered, ", ") + "."})
 		}
 	}

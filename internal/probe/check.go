@@ -1,71 +1,98 @@
 package probe
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"net/http"
-	"strings"
 	"time"
+
+	"aipibridge/internal/telemetry"
 )
 
-// A checker runs the steps of one check. A step whose ground has failed is skipped,
-// so that one fault is reported once.
+// A Plan says what a check covers, in its order.
+type Plan struct {
+	Services []Service
+	Bridge   *Client
+	// Chat also puts a question to bridge_chat.
+	Chat bool
+	// Tunnel reaches the same bridge by its public URL. It may be nil.
+	Tunnel *Client
+}
+
+// A Service is a step that asks this machine, not the bridge.
+type Service struct {
+	Name string
+	// Check is nil for a service that is not installed.
+	Check func(context.Context) (detail string, err error)
+}
+
+// Check tests a deployment as a vendor would use it, and passes each step to
+// onStep as it ends. It calls no tool that writes, and chat only when asked to.
+func Check(ctx context.Context, plan Plan, onStep func(Step)) Report {
+	report := &Report{URL: plan.Bridge.safeLine(plan.Bridge.target.String()), OK: true}
+	k := newChecker(plan.Bridge, "", report, onStep)
+	for _, service := range plan.Services {
+		if service.Check == nil {
+			k.skip(service.Name, "not installed")
+		} else {
+			_ = k.step(ctx, service.Name, service.Check)
+		}
+	}
+	k.checkBridge(ctx, plan.Chat)
+	report.BridgeUp = k.bridgeUp
+
+	switch {
+	case plan.Tunnel == nil:
+	case !k.bridgeUp:
+		k.skip("tunnel", "there is no bridge behind it")
+	default:
+		newChecker(plan.Tunnel, "tunnel ", report, onStep).checkTunnel(ctx)
+	}
+	return *report
+}
+
+// A checker runs the steps at one URL. A step that depends on a failed one is
+// skipped, so that one fault is reported once.
 type checker struct {
 	*Client
-	report Report
+	prefix string // of its steps' names
+	report *Report
 	onStep func(Step)
+
+	// What the steps so far have learnt.
+	bridgeUp  bool
+	reported  health
+	natsDown  bool
+	usesOAuth bool
 }
 
-// Check tests the deployment as a vendor would use it, and passes each step to
-// onStep as it ends. It calls no tool that writes, and chat only when asked to.
-func (c *Client) Check(ctx context.Context, withChat bool, onStep func(Step)) Report {
-	k := &checker{Client: c, report: Report{URL: c.safeLine(c.target.String()), OK: true}, onStep: onStep}
-	k.run(ctx, withChat)
-	return k.report
+func newChecker(c *Client, prefix string, report *Report, onStep func(Step)) *checker {
+	named := *c
+	named.name.Name = telemetry.CheckClient
+	return &checker{Client: &named, prefix: prefix, report: report, onStep: onStep}
 }
 
-func (k *checker) run(ctx context.Context, withChat bool) {
-	var health string
-	if k.step(ctx, "reachable", func(ctx context.Context) (detail string, err error) {
-		health, detail, err = k.reach(ctx)
-		return detail, err
-	}) != nil {
+func (k *checker) checkBridge(ctx context.Context, withChat bool) {
+	if k.step(ctx, "reachable", k.reach) != nil {
 		return
 	}
-	k.checkNATS(ctx, health)
-	if p := k.step(ctx, "refuses strangers", k.refuseStrangers); p != nil && !k.report.BridgeUp {
+	k.checkParts(ctx)
+	if k.step(ctx, "refuses strangers", k.refuseStrangers) != nil && !k.bridgeUp {
 		return
 	}
+	if k.usesOAuth {
+		_ = k.step(ctx, "OAuth issuer", k.checkIssuer)
+	}
+	k.connect(ctx, func(s *session, offered []string) { k.tryTools(ctx, s, offered, withChat) })
+}
 
-	var open *stream
-	var overSSE, overMCP *session
-	p := k.step(ctx, "stream", func(ctx context.Context) (_ string, err error) {
-		open, err = k.openStream(ctx)
-		return "the first event arrives unbuffered", blameBuffering(err)
-	})
-	if p == nil {
-		defer open.close()
-		overSSE = k.handshake(ctx, transportSSE, open)
-	} else {
-		k.skip("handshake /sse", "there is no stream")
-	}
-	if p != nil && p.aboutCredential() {
-		k.skip("handshake /mcp", "the credential is not accepted")
-	} else {
-		overMCP = k.handshake(ctx, transportMCP, streamable{k.Client})
-	}
-
-	s := cmp.Or(overSSE, overMCP)
-	if k.target.transport == transportMCP {
-		s = cmp.Or(overMCP, overSSE)
-	}
-	if s == nil {
-		k.skip("catalogue", "no handshake succeeded")
-		return
-	}
-	if offered := k.catalogue(ctx, s); offered != nil {
-		k.tryTools(ctx, s, offered, withChat, health)
+// checkTunnel sends its credential only to a server that has refused as a bridge does.
+// It calls no tool, since each request counts against the tunnel's quota.
+func (k *checker) checkTunnel(ctx context.Context) {
+	switch {
+	case k.step(ctx, "reachable", k.reach) != nil:
+	case k.token == "":
+		k.skip("stream", "there is no credential for this URL")
+	case k.step(ctx, "refuses strangers", k.refuseStrangers) == nil:
+		k.connect(ctx, func(*session, []string) { k.report.Tunnel = k.target.String() })
 	}
 }
 
@@ -92,91 +119,7 @@ func (k *checker) step(ctx context.Context, name string, try func(context.Contex
 func (k *checker) skip(name, why string) { k.record(Step{Name: name, Status: Skipped, Detail: why}) }
 
 func (k *checker) record(step Step) {
+	step.Name = k.prefix + step.Name
 	k.report.Steps = append(k.report.Steps, step)
 	k.onStep(step)
-}
-
-// reach returns the bridge's health, or "" when that is not published.
-func (k *checker) reach(ctx context.Context) (health, detail string, err error) {
-	health, err = k.health(ctx)
-	if is[healthHidden](err) {
-		return "", "a server answers, but not on /health", nil
-	}
-	k.report.BridgeUp = err == nil
-	detail = k.target.String()
-	if k.target.root.Scheme == "http" && !k.target.isLoopback() {
-		detail += " (plain HTTP: the network can read the credential)"
-	}
-	return health, detail, err
-}
-
-func (k *checker) checkNATS(ctx context.Context, health string) {
-	if health == "" {
-		k.skip("NATS", "only /health tells")
-		return
-	}
-	_ = k.step(ctx, "NATS", func(context.Context) (string, error) {
-		if health == degraded {
-			return "", &Problem{"nats_down", "The bridge is not connected to NATS.",
-				"Start the broker, and check the bridge's NATS_URL and NATS credentials. Its log has the broker's answer."}
-		}
-		return "the bridge is connected to a broker", nil
-	})
-}
-
-func (k *checker) refuseStrangers(ctx context.Context) (string, error) {
-	for _, door := range []struct {
-		method, route string
-		body          []byte
-	}{
-		{http.MethodGet, transportSSE, nil},
-		{http.MethodPost, transportMCP, []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)},
-	} {
-		raw, err := k.send(ctx, door.method, k.target.open(door.route), nil, door.body)
-		if err != nil {
-			return "", err
-		}
-		if raw.StatusCode == http.StatusOK && (isStream(raw) || k.report.BridgeUp) {
-			raw.Body.Close()
-			return "", &Problem{"open_door", fmt.Sprintf("%s /%s succeeds without a credential.", door.method, door.route),
-				"Take this URL offline now. The bridge never allows that, so a proxy adds a token for everyone, or this is another server."}
-		}
-		r, err := read(raw)
-		if err != nil {
-			return "", err
-		}
-		if _, fromBridge := r.refusal(); !fromBridge || r.StatusCode != http.StatusUnauthorized {
-			return "", k.unexpected(r)
-		}
-		k.report.BridgeUp = true
-	}
-	return "HTTP 401 without a token, on /sse and /mcp", nil
-}
-
-// handshake returns nil when it fails.
-func (k *checker) handshake(ctx context.Context, name string, over transport) *session {
-	s := &session{transport: over}
-	if k.step(ctx, "handshake /"+name, func(ctx context.Context) (string, error) {
-		server, err := s.handshake(ctx, implementation{"bridge check", k.version})
-		if name == transportSSE {
-			err = blameBuffering(err)
-		}
-		return server, err
-	}) != nil {
-		return nil
-	}
-	return s
-}
-
-// catalogue returns nil when it fails.
-func (k *checker) catalogue(ctx context.Context, s *session) (offered []string) {
-	if k.step(ctx, "catalogue", func(ctx context.Context) (_ string, err error) {
-		if offered, err = s.toolNames(ctx); err == nil && len(offered) == 0 {
-			err = &Problem{"no_tools", "This caller is offered no tool.", "Give it some in the callers file, or ask for a token with a scope."}
-		}
-		return strings.Join(offered, ", "), err
-	}) != nil {
-		return nil
-	}
-	return offered
 }

@@ -6,6 +6,7 @@ package probe
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
@@ -29,6 +30,11 @@ type Options struct {
 	URL string
 	// Token is not sent when the URL has a secret path.
 	Token string
+	// TokenRemedy says how to mend a Token that is refused, if the user did not choose it.
+	TokenRemedy string
+	// Local marks the listener of the bridge on this machine. No proxy is asked, and
+	// its certificate, which is for the public name, is not checked.
+	Local bool
 	// Timeout bounds a call, or one step of a check.
 	Timeout time.Duration
 	// Version is this program's, for the bridge's log.
@@ -37,11 +43,12 @@ type Options struct {
 
 // A Client talks to one bridge.
 type Client struct {
-	target  target
-	token   string
-	timeout time.Duration
-	version string
-	http    *http.Client
+	target      target
+	token       string
+	tokenRemedy string
+	timeout     time.Duration
+	name        implementation
+	http        *http.Client
 }
 
 // New checks the options. It makes no request.
@@ -53,19 +60,23 @@ func New(options Options) (*Client, error) {
 	if options.Timeout <= 0 {
 		return nil, errors.New("the timeout must be above zero, such as 15s")
 	}
-	c := &Client{target: target, timeout: options.Timeout, version: options.Version, http: newHTTPClient(http.DefaultTransport)}
+	transport := http.DefaultTransport
+	if options.Local {
+		transport = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	}
+	c := &Client{
+		target: target, tokenRemedy: options.TokenRemedy, timeout: options.Timeout,
+		name: implementation{"bridge call", options.Version},
+		http: &http.Client{
+			Transport: retrying{transport},
+			// Following a redirect would hand the credential to whoever it names.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
 	if target.secret == "" {
 		c.token = options.Token
 	}
 	return c, nil
-}
-
-func newHTTPClient(transport http.RoundTripper) *http.Client {
-	return &http.Client{
-		Transport: paced{transport},
-		// Following a redirect would hand the credential to whoever it names.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
 }
 
 // credentials are the headers that make a request the caller's.
@@ -96,6 +107,7 @@ func (c *Client) send(ctx context.Context, method string, to *url.URL, headers m
 		return nil, err
 	}
 	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("User-Agent", c.name.Name)
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
@@ -111,11 +123,11 @@ func read(raw *http.Response) (response, error) {
 	return response{raw, body}, err
 }
 
-// paced waits out a short rate limit, which a handshake alone can reach for a
+// retrying waits out a short rate limit, which a handshake alone can reach for a
 // caller with a low one. A request refused with 429 did nothing, so it is safe to repeat.
-type paced struct{ http.RoundTripper }
+type retrying struct{ http.RoundTripper }
 
-func (p paced) RoundTrip(request *http.Request) (*http.Response, error) {
+func (p retrying) RoundTrip(request *http.Request) (*http.Response, error) {
 	const longestWait = 2 // seconds
 	refused, err := p.RoundTripper.RoundTrip(request)
 	if err != nil || refused.StatusCode != http.StatusTooManyRequests {

@@ -2,37 +2,32 @@ package probe
 
 import (
 	"context"
-	"crypto/tls"
 	"net/http"
-	"net/url"
-	"time"
 
 	"github.com/go-json-experiment/json"
 )
 
-// What GET /health says of a bridge that serves.
+// health is what GET /health says. It is zero when a proxy keeps that route private.
+type health struct {
+	Status string   `json:"status"`
+	Parts  []string `json:"parts"` // those that have failed, NATS aside
+}
+
+// The words of a bridge that serves.
 const (
-	healthy  = "ok"
-	degraded = "degraded" // without NATS
+	Healthy  = "ok"
+	degraded = "degraded"
 )
 
-// LocalHealth asks the bridge on this machine whether it serves, and returns "ok"
-// or "degraded".
-func LocalHealth(ctx context.Context, addr string, overTLS bool) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
+// Health asks whether the bridge serves, and returns "ok" or "degraded".
+func (c *Client) Health(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	root := url.URL{Scheme: "http", Host: addr}
-	if overTLS {
-		root.Scheme = "https"
-	}
-	// The certificate is for the public name, and this request carries no secret.
-	direct := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	c := &Client{target: target{root: root}, http: newHTTPClient(direct)}
-	status, err := c.health(ctx)
+	h, err := c.health(ctx)
 	if err != nil {
 		return "", c.explain(err)
 	}
-	return status, nil
+	return h.Status, nil
 }
 
 // healthHidden marks a response that a proxy may give to keep /health private.
@@ -40,20 +35,18 @@ type healthHidden struct{ *Problem }
 
 func (h healthHidden) Unwrap() error { return h.Problem }
 
-func (c *Client) health(ctx context.Context) (string, error) {
-	r, err := c.do(ctx, http.MethodGet, c.target.open("health"), nil, nil)
+func (c *Client) health(ctx context.Context) (health, error) {
+	r, err := c.do(ctx, http.MethodGet, c.target.public("health"), nil, nil)
 	if err != nil {
-		return "", err
+		return health{}, err
 	}
-	var health struct {
-		Status string `json:"status"`
-	}
-	if r.StatusCode == http.StatusOK && json.Unmarshal(r.body, &health) == nil && (health.Status == healthy || health.Status == degraded) {
-		return health.Status, nil
+	var h health
+	if r.StatusCode == http.StatusOK && json.Unmarshal(r.body, &h) == nil && (h.Status == Healthy || h.Status == degraded) {
+		return h, nil
 	}
 	p := c.unexpected(r)
 	if (r.StatusCode == http.StatusForbidden || r.StatusCode == http.StatusNotFound) && (p.Cause == causeBlocked || p.Cause == causeNotABridge) {
-		return "", healthHidden{p}
+		return health{}, healthHidden{p}
 	}
-	return "", p
+	return health{}, p
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,6 +14,9 @@ import (
 	"syscall"
 
 	"github.com/go-json-experiment/json"
+
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/program"
 )
 
 // A Problem is a failure with its likely cause.
@@ -35,7 +39,7 @@ func (c *Client) explain(err error) *Problem {
 	if !known {
 		p = connectionProblem(err)
 	}
-	return &Problem{Cause: p.Cause, Detail: c.safeLine(p.Detail), Remedy: c.safeLine(p.Remedy)}
+	return &Problem{Cause: p.Cause, Detail: c.safeLine(p.Detail), Remedy: program.Commands(c.safeLine(p.Remedy))}
 }
 
 func connectionProblem(err error) *Problem {
@@ -50,7 +54,7 @@ func connectionProblem(err error) *Problem {
 			"Compare it with the domain that the tunnel serves."}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return &Problem{"connection_refused", "Nothing listens on that port.",
-			"Start the bridge, and compare the URL with its HOST and PORT (127.0.0.1 and 39895 by default)."}
+			"Start the bridge with `bridge setup` or `bridge serve`, and compare the URL with its HOST and PORT (127.0.0.1 and 39895 by default)."}
 	case is[*tls.CertificateVerificationError](err):
 		return &Problem{"bad_certificate", fmt.Sprintf("The certificate is not trusted (%v).", err),
 			"Vendors refuse it too: serve a current certificate for this name. To trust a private authority here, set SSL_CERT_FILE."}
@@ -84,7 +88,9 @@ func (r response) refusal() (refusal, bool) {
 // The causes that the code acts on, besides printing them.
 const (
 	causeNotABridge    = "not_a_bridge"
+	causeBridgeDown    = "bridge_down"
 	causeBlocked       = "blocked_by_proxy"
+	causeIssuer        = "issuer_broken"
 	causeRefused       = "refused"
 	causeNoToken       = "no_token"
 	causeTokenStripped = "token_stripped"
@@ -99,7 +105,7 @@ func (c *Client) unexpected(r response) *Problem {
 		return c.refused(r.StatusCode, refused)
 	}
 	if code := r.Header.Get("Ngrok-Error-Code"); code != "" {
-		return ngrokProblem(code)
+		return NgrokProblem(code)
 	}
 	status := fmt.Sprintf("HTTP %d", r.StatusCode)
 	switch {
@@ -109,7 +115,7 @@ func (c *Client) unexpected(r response) *Problem {
 	case r.StatusCode == http.StatusBadRequest && strings.Contains(string(r.body), "HTTPS"):
 		return &Problem{"wrong_scheme", "The port speaks HTTPS.", "Use https:// in the URL."}
 	case r.StatusCode >= http.StatusBadGateway && r.StatusCode <= http.StatusGatewayTimeout:
-		return &Problem{"bridge_down", "A proxy answered " + status + ": it cannot reach the bridge.",
+		return &Problem{causeBridgeDown, "A proxy answered " + status + ": it cannot reach the bridge.",
 			"Start the bridge, and point the proxy at its HOST and PORT."}
 	case r.StatusCode == http.StatusUnauthorized || r.StatusCode == http.StatusForbidden || r.StatusCode == http.StatusTooManyRequests:
 		return &Problem{causeBlocked, "Something in front of the bridge answered " + status + ".",
@@ -130,34 +136,25 @@ func origin(r response) string {
 
 func (c *Client) refused(status int, r refusal) *Problem {
 	detail := fmt.Sprintf("The bridge answered HTTP %d, %s.", status, r.Reason)
+	var reason outcome.Reason
 	switch {
-	case r.Reason == "missing_token" && c.token == "":
-		return &Problem{causeNoToken, "No token is set here.", "Set " + tokenVariable + " or " + tokenVariable + "_FILE, as for the server."}
-	case r.Reason == "missing_token":
+	case reason.UnmarshalText([]byte(r.Reason)) != nil: // a later release's
+		return &Problem{causeRefused, detail, r.Remedy}
+	case reason == outcome.MissingToken && c.token == "":
+		return &Problem{causeNoToken, "No token is set for this URL.",
+			"Set " + tokenVariable + " or " + tokenVariable + "_FILE. After `bridge setup`, you can leave out the URL instead."}
+	case reason == outcome.MissingToken:
 		return &Problem{causeTokenStripped, "The token was sent, but did not reach the bridge.", "Have the proxy pass the Authorization header on."}
-	case r.Reason == "invalid_token" && c.target.secret != "":
-		return &Problem{causeWrongToken, detail, "Check that the whole URL was copied, and that `bridge token list` shows its caller."}
-	case r.Reason == "invalid_token":
-		return &Problem{causeWrongToken, detail, "Set " + tokenVariable + " to the server's token, or to one that `bridge token` made and has not revoked."}
-	case r.Reason == "expired_token":
-		return &Problem{causeExpiredToken, detail, "Get a new credential, as with `bridge token rotate`."}
-	case status == http.StatusNotFound && r.Reason == "not_found":
-		return &Problem{"wrong_path", detail, "Leave out the path, or set the bridge's PUBLIC_URL to the prefix under which it is published."}
+	case reason == outcome.InvalidToken && c.token != "" && c.tokenRemedy == "":
+		return &Problem{causeWrongToken, detail + " The token came from " + tokenVariable + " or its file.", reason.Remedy()}
+	case reason == outcome.InvalidToken:
+		return &Problem{causeWrongToken, detail, cmp.Or(c.tokenRemedy, reason.Remedy())}
+	case reason == outcome.ExpiredToken:
+		return &Problem{causeExpiredToken, detail, cmp.Or(c.tokenRemedy, reason.Remedy())}
+	case reason == outcome.NoRoute:
+		return &Problem{"wrong_path", detail, reason.Remedy() + " Leave out any other path, or set PUBLIC_URL to it."}
 	}
-	return &Problem{causeRefused, detail, r.Remedy}
-}
-
-func ngrokProblem(code string) *Problem {
-	switch code {
-	case "ERR_NGROK_3200":
-		return &Problem{"ngrok_offline", "ngrok says that this endpoint is offline (" + code + ").",
-			"Start the ngrok agent, and compare its endpoint's URL with this one."}
-	case "ERR_NGROK_8012":
-		return &Problem{"bridge_down", "The ngrok agent runs, but cannot reach the bridge (" + code + ").",
-			"Start the bridge, and point the agent's upstream at its HOST and PORT."}
-	}
-	return &Problem{causeBlocked, "ngrok answered in the bridge's place (" + code + ").",
-		"Look the code up at https://ngrok.com/docs/errors, and check the traffic policy and the plan's limits."}
+	return &Problem{causeRefused, detail, reason.Remedy()}
 }
 
 func malformed(what string) *Problem {

@@ -111,7 +111,7 @@ type streamable struct{ *Client }
 func (s streamable) exchange(ctx context.Context, id int, body []byte) (message, error) {
 	headers := s.credentials()
 	headers["MCP-Protocol-Version"] = revision
-	r, err := s.do(ctx, http.MethodPost, s.target.guarded(transportMCP), headers, body)
+	r, err := s.do(ctx, http.MethodPost, s.target.forCaller(transportMCP), headers, body)
 	if err != nil || id == 0 && r.StatusCode == http.StatusAccepted {
 		return message{}, err
 	}

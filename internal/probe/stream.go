@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/r3labs/sse/v2"
 	"gopkg.in/cenkalti/backoff.v1"
+
+	"aipibridge/internal/outcome"
 )
 
 // A stream is the HTTP+SSE transport.
@@ -36,7 +38,7 @@ func (c *Client) openStream(ctx context.Context) (*stream, error) {
 
 func (s *stream) listen(life context.Context) {
 	defer close(s.events)
-	source := sse.NewClient(s.target.guarded(transportSSE).String(), sse.ClientMaxBufferSize(maxMessage))
+	source := sse.NewClient(s.target.forCaller(transportSSE).String(), sse.ClientMaxBufferSize(maxMessage))
 	source.Connection = s.http
 	source.Headers = s.credentials()
 	// A new stream would be a new session, and the library's retries ignore the context.
@@ -81,7 +83,7 @@ func (s *stream) awaitEndpoint(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.endpoint, err = s.target.guarded(transportSSE).Parse(string(event.Data))
+	s.endpoint, err = s.target.forCaller(transportSSE).Parse(string(event.Data))
 	switch {
 	case err != nil || string(event.Event) != "endpoint":
 		return malformed("The stream's first event is not an endpoint.")
@@ -121,9 +123,9 @@ func (s *stream) rejected(r response) *Problem {
 	if r.StatusCode != http.StatusNotFound {
 		return s.unexpected(r)
 	}
-	if refused, _ := r.refusal(); refused.Reason == "unknown_session" {
+	if refused, _ := r.refusal(); refused.Reason == outcome.UnknownSession.String() {
 		return &Problem{"session_lost", "The stream is open, but the bridge that got the message does not know it.",
-			"If several bridges share this URL, give them all the same CLUSTER_SECRET."}
+			outcome.UnknownSession.Remedy()}
 	}
 	return &Problem{"wrong_endpoint", "The stream opened, but its endpoint answers HTTP 404.",
 		"If the bridge is published under a path, set its PUBLIC_URL to that URL. The proxy must pass /messages on."}

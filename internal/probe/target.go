@@ -2,9 +2,10 @@ package probe
 
 import (
 	"errors"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"aipibridge/internal/loopback"
 )
 
 // The transports, named as their endpoints are.
@@ -31,11 +32,11 @@ func parseTarget(text string) (target, error) {
 	u, err := url.Parse(text)
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
-		return target{}, errors.New("the URL must look like https://name.ngrok.app, with or without /sse or /mcp")
+		return target{}, errors.New("the URL must look like https://NAME.ngrok-free.app, with or without /sse or /mcp")
 	case u.User != nil || u.RawQuery != "":
 		return target{}, errors.New("the URL must have no user or query: the bridge reads no credential there, so set " + tokenVariable)
 	}
-	t := target{root: url.URL{Scheme: u.Scheme, Host: u.Host}}
+	t := target{root: url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host)}}
 	if schemeless && t.isLoopback() {
 		t.root.Scheme = "http"
 	}
@@ -57,18 +58,22 @@ func parseTarget(text string) (target, error) {
 	return t, nil
 }
 
-func (t target) isLoopback() bool {
-	addr, _ := netip.ParseAddr(t.root.Hostname())
-	return addr.IsLoopback() || strings.EqualFold(t.root.Hostname(), "localhost")
+// SameBridge reports whether two URLs have one origin and one path prefix, and no secret path.
+func SameBridge(a, b string) bool {
+	x, errX := parseTarget(a)
+	y, errY := parseTarget(b)
+	return errX == nil && errY == nil && x.root == y.root && x.secret == "" && y.secret == ""
 }
 
-// open is a route's URL without the secret path.
-func (t target) open(route string) *url.URL { return t.at("/" + route) }
+func (t target) isLoopback() bool { return loopback.Host(t.root.Hostname()) }
 
-// guarded is a route's URL for a caller.
-func (t target) guarded(route string) *url.URL {
+// public is a route's URL without the secret path.
+func (t target) public(route string) *url.URL { return t.at("/" + route) }
+
+// forCaller is a route's URL with the secret path, if there is one.
+func (t target) forCaller(route string) *url.URL {
 	if t.secret == "" {
-		return t.open(route)
+		return t.public(route)
 	}
 	return t.at("/k/" + t.secret + "/" + route)
 }

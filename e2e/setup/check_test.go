@@ -1,0 +1,106 @@
+//go:build linux
+
+package setup
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"aipibridge/e2e/testbed"
+)
+
+func TestCheckKnowsNgroksErrors(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.cloud.with(func() { m.cloud.agentError = "ERR_NGROK_313" })
+	for _, printed := range []string{m.wantFailure(m.firstSetup("--domain", domain)), m.fails("check")} {
+		contains(t, printed, "ngrok_domain", "ngrok-free.app", "`aipi-bridge setup --domain")
+		omits(t, printed, authtoken)
+	}
+
+	m.cloud.with(func() { m.cloud.agentError, m.cloud.pageError = "", "ERR_NGROK_727" })
+	contains(t, m.succeeds("setup"), "ngrok_quota", "follow the remedy")
+	contains(t, m.fails("check"), "ngrok_quota", `Bot Army answers, but the step "tunnel reachable" failed`)
+
+	m.cloud.with(func() { m.cloud.pageError = "" })
+	m.succeeds("check")
+	testbed.Check(t, m.systemctl([]string{"--user", "stop", "aipi-bridge.service"}))
+	stopped := m.fails("check")
+	contains(t, stopped, "service_stopped", "No bridge answers")
+	omits(t, stopped, "tunnel reachable")
+}
+
+func TestSetupsTokensGoOnlyToTheRecordedURLs(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	env := m.addresses()
+	env["AIPI_BRIDGE_MCP_TOKEN"] = testbed.Token
+	m.wantSuccess(m.run(env, "setup", "--domain", domain))
+	testbed.NewClient(t, "http://"+m.local, testbed.Token).Call("random_roll", `{"notation":"1d6"}`).Want(t, "ok")
+	omits(t, strings.Join(m.called("ngrok start")[0].Env, "\n"), testbed.Token, "NATS_URL")
+
+	// This one answers just as the bridge does.
+	var requests, credentials atomic.Int32
+	proxy := httputil.NewSingleHostReverseProxy(testbed.Must(url.Parse("http://" + m.local)))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		credentials.Add(int32(len(r.Header.Values("Authorization"))))
+		proxy.ServeHTTP(w, r)
+	}))
+	defer elsewhere.Close()
+	host, port, _ := strings.Cut(elsewhere.Listener.Addr().String(), ":")
+	moved := map[string]string{"AIPI_BRIDGE_MCP_HOST": host, "AIPI_BRIDGE_MCP_PORT": port}
+	for _, out := range []testbed.Output{
+		m.run(nil, "check", elsewhere.URL), m.run(nil, "call", elsewhere.URL, "gtd_task_list"),
+		m.run(moved, "check"), m.run(moved, "call", "gtd_task_list"),
+	} {
+		contains(t, m.wantFailure(out), "no_token")
+	}
+	m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_PUBLIC_URL": elsewhere.URL}, "check"))
+	if requests.Load() == 0 || credentials.Load() != 0 {
+		t.Errorf("%d of %d requests elsewhere had a credential", credentials.Load(), requests.Load())
+	}
+
+	m.succeeds("call", m.local+"/mcp", "gtd_task_list")
+	m.succeeds("check", domain)
+	contains(t, m.fails("call", domain, "gtd_task_create", "title=Through the tunnel"), "unknown_tool")
+	m.cloud.with(func() {
+		if seen := slices.Compact(m.cloud.credentials); !slices.Equal(seen, []string{"Bearer " + strings.TrimSpace(m.read(tunnelToken))}) {
+			t.Errorf("the tunnel has seen %q", seen)
+		}
+	})
+}
+
+func TestSetupReplacesItsOwnRevokedTokenAndKeepsTheCallersTools(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	m.succeeds("token", "set", "bridge-cli", "--read-only")
+	m.succeeds("token", "revoke", "bridge-cli")
+	testbed.Eventually(t, "the token is refused", func() bool { return m.run(nil, "call", "gtd_task_list").Code != 0 })
+	contains(t, m.fails("check"), "wrong_token", "Run `aipi-bridge setup`")
+	omits(t, m.succeeds("setup"), "FAILED")
+	m.succeeds("call", "gtd_task_list")
+	contains(t, m.fails("call", "gtd_task_create", "title=No"), "unknown_tool")
+}
+
+func TestCallTakesEveryArgumentWithNoURL(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, launchd)
+	m.wantSuccess(m.firstSetup())
+	m.succeeds("call", "gtd_task_create", "title=Call a.example: 5/6", "priority=high", "labels=home", "context=phone", "due_date=tomorrow")
+	m.succeeds("call", "gtd_task_create", "title=Another")
+	found := m.succeeds("call", "gtd_task_list", "priority=high", "label=home", "context=phone", "due_by=in 3 days")
+	contains(t, found, "Call a.example")
+	omits(t, found, "Another")
+	contains(t, m.succeeds("call", "gtd_task_complete", "title=another"), "Another")
+	contains(t, m.fails("call", "title=x"), "name a tool")
+	contains(t, m.fails("call", "", "gtd_task_list"), "the URL is empty")
+	contains(t, m.fails("call", "gtd_task_update"), "unknown_tool")
+}

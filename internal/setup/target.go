@@ -1,0 +1,116 @@
+package setup
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"aipibridge/internal/app"
+	"aipibridge/internal/config"
+	"aipibridge/internal/probe"
+	"aipibridge/internal/setup/service"
+)
+
+const checkTimeout = 15 * time.Second
+
+// LocalURL is where this machine reaches a bridge's public listener.
+func LocalURL(l config.Listener) string {
+	scheme := "http://"
+	if l.TLSCertFile != "" {
+		scheme = "https://"
+	}
+	return scheme + reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
+}
+
+// reachable puts loopback in place of "every address".
+func reachable(addr string) string {
+	host, port, _ := net.SplitHostPort(addr)
+	if ip, _ := netip.ParseAddr(host); host == "" || ip.IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return addr
+}
+
+// A Target is what the user gave `bridge check` or `bridge call`. What is left
+// empty comes from the set-up, whose tokens go only to the URLs in its settings file.
+type Target struct {
+	URL     string
+	Token   config.Token
+	Timeout time.Duration
+}
+
+// Client returns a client of the target.
+func (t Target) Client(file *config.File) (*probe.Client, error) {
+	plan, err := t.Plan(file)
+	return plan.Bridge, err
+}
+
+// Plan says what a check covers: for the set-up's own bridge, with no URL given, also the services and the tunnel.
+func (t Target) Plan(file *config.File) (plan probe.Plan, err error) {
+	options := probe.Options{URL: t.URL, Timeout: t.Timeout, Version: app.Version}
+	if t.URL == "" {
+		current, err := config.FromEnvironment()
+		if err != nil {
+			return plan, file.Locate(err)
+		}
+		options.URL, options.Local = LocalURL(current.Listener), true
+	}
+	token, err := t.Token.Read()
+	if err != nil {
+		return plan, file.Locate(err)
+	}
+	if !file.Applied(tokenVariable) && !file.Applied(tokenVariable+"_FILE") {
+		options.Token = token
+	}
+
+	// Settings that a bridge would refuse name no bridge, and so get no token.
+	var recorded *config.Settings
+	if file.Exists {
+		err = file.Alone(func(s *config.Settings) error { recorded = s; return nil })
+	}
+	switch {
+	case err != nil && t.URL == "":
+		return plan, err
+	case recorded != nil && probe.SameBridge(options.URL, LocalURL(recorded.Listener)):
+		if options.Token == "" && !exists(cliCaller.tokenPath()) {
+			options.Token = token // of a settings file that was written by hand
+		}
+		if t.URL == "" {
+			return ownPlan(recorded, options)
+		}
+		options.Local = true
+		plan.Bridge, err = cliCaller.client(options)
+	case recorded != nil && probe.SameBridge(options.URL, recorded.PublicURL):
+		plan.Bridge, err = tunnelCaller.client(options)
+	default:
+		plan.Bridge, err = probe.New(options)
+	}
+	return plan, err
+}
+
+func ownPlan(settings *config.Settings, options probe.Options) (plan probe.Plan, err error) {
+	manager, _ := service.Find()
+	plan.Services = []probe.Service{bridgeService.checkStep(manager)}
+	if exists(agentConfigPath()) {
+		plan.Services = append(plan.Services, tunnelService.checkStep(manager))
+	}
+	options.URL, options.Local = LocalURL(settings.Listener), true
+	if plan.Bridge, err = cliCaller.client(options); err != nil || settings.PublicURL == "" {
+		return plan, err
+	}
+	plan.Tunnel, err = tunnelCaller.client(probe.Options{URL: settings.PublicURL, Timeout: options.Timeout, Version: options.Version})
+	return plan, err
+}
+
+// client calls as this caller, unless the options hold a token of the user's choice.
+func (o ownCaller) client(options probe.Options) (_ *probe.Client, err error) {
+	if options.Token == "" {
+		options.TokenRemedy = "Run `bridge setup`, which makes a new token for the caller " + o.name + "."
+		if options.Token, err = o.token(); err != nil {
+			return nil, err
+		}
+	}
+	return probe.New(options)
+}
