@@ -1,9 +1,14 @@
 version: 2
 project_name: aipi-bridge
 
+before:
+  hooks: [go run ./deploy/notices deploy/notices/THIRD_PARTY_NOTICES.txt]
+
 builds:
+  # `go build` uses cmd/bridge/default.pgo by itself.
   - main: ./cmd/bridge
-    binary: bridge
+    # iproute2 has a `bridge` too, which this one would hide from root.
+    binary: aipi-bridge
     env: [CGO_ENABLED=0]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
@@ -18,6 +23,8 @@ archives:
     files:
       - README.md
       - CHANGELOG.md
+      - CONTRIBUTING.md
+      - {src: deploy/notices/THIRD_PARTY_NOTICES.txt, strip_parent: true}
       - docs/*
       - deploy/grafana/*
       - deploy/nats/*
@@ -32,8 +39,8 @@ nfpms:
     section: net
     dependencies: [ca-certificates, systemd]
     contents:
-      # iproute2 has a `bridge` too, which comes first in root's PATH.
-      - {src: bridge, dst: /usr/bin/aipi-bridge, type: symlink}
+      # iproute2's comes first in root's PATH, so this hides nothing.
+      - {src: aipi-bridge, dst: /usr/bin/bridge, type: symlink}
       - src: deploy/systemd/aipi-bridge.service
         dst: /usr/lib/systemd/system/aipi-bridge.service
       - src: deploy/systemd/sysusers.conf
@@ -44,11 +51,14 @@ nfpms:
         dst: /etc/default/aipi-bridge
         type: config
         file_info: {mode: 0600}
+      - {src: "*.md", dst: /usr/share/doc/aipi-bridge/}
+      - {src: deploy/notices/THIRD_PARTY_NOTICES.txt, dst: /usr/share/doc/aipi-bridge/THIRD_PARTY_NOTICES.txt}
       - {src: docs, dst: /usr/share/doc/aipi-bridge/docs, type: tree}
       - {src: deploy/grafana, dst: /usr/share/doc/aipi-bridge/deploy/grafana, type: tree}
       - {src: deploy/nats, dst: /usr/share/doc/aipi-bridge/deploy/nats, type: tree}
       - {src: deploy/ngrok/ngrok.yml, dst: /usr/share/doc/aipi-bridge/deploy/ngrok/ngrok.yml}
       - {src: deploy/prometheus, dst: /usr/share/doc/aipi-bridge/deploy/prometheus, type: tree}
+      - {src: deploy/systemd, dst: /usr/share/doc/aipi-bridge/deploy/systemd, type: tree}
     scripts:
       postinstall: deploy/debian/postinst
       preremove: deploy/debian/prerm

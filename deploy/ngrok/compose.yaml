@@ -1,4 +1,4 @@
-# The bridge and the ngrok agent. docs/ngrok.md makes the files that this needs.
+# The bridge and the ngrok agent. docs/install.md makes the files that this needs.
 # No port is published: the tunnel is the only way in.
 name: aipi-bridge
 
@@ -18,12 +18,15 @@ services:
     build: ../..
     environment:
       NATS_URL: ${NATS_URL:?set it in .env to the address of the broker}
+      # The zone of due dates. Without it they follow the host's, which is mounted below.
+      TZ: ${TZ:-}
       AIPI_BRIDGE_MCP_TOKEN_FILE: /run/secrets/token
       # For a Prometheus on this network.
       AIPI_BRIDGE_MCP_ADMIN_ADDR: 0.0.0.0:39896
       AIPI_BRIDGE_MCP_TRUSTED_PROXIES: &agent 172.29.95.3
     secrets: [token]
     volumes:
+      - /etc/localtime:/etc/localtime:ro
       - type: bind
         source: ./state
         target: /var/lib/aipi-bridge

@@ -9,7 +9,7 @@ agent:
 
 endpoints:
   - name: aipi-bridge
-    url: https://NAME.ngrok.app
+    url: https://NAME.ngrok-free.app
     upstream:
       url: http://bridge:39895
     traffic_policy:

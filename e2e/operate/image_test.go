@@ -20,7 +20,7 @@ import (
 func newBuildah(t *testing.T) func(args ...string) string {
 	t.Helper()
 	store := t.TempDir()
-	must(t, os.Chmod(filepath.Dir(store), 0o755))
+	testbed.Check(t, os.Chmod(filepath.Dir(store), 0o755))
 	// By default buildah asks for higher limits than a CI container has.
 	write(t, store+"/containers.conf", `
 		[engine]
@@ -51,7 +51,7 @@ func buildImage(t *testing.T, buildah func(...string) string, tag string) {
 	}
 
 	busybox, err := exec.LookPath("busybox")
-	must(t, err)
+	testbed.Check(t, err)
 	const roots = "/etc/ssl/certs/ca-certificates.crt"
 	base := buildah("from", "scratch")
 	buildah("copy", base, busybox, "/bin/sh")
@@ -81,7 +81,7 @@ func TestImage(t *testing.T) {
 			} `json:"config"`
 		}
 	}
-	must(t, json.Unmarshal([]byte(buildah("inspect", "--type=image", "aipi-bridge")), &image))
+	testbed.Check(t, json.Unmarshal([]byte(buildah("inspect", "--type=image", "aipi-bridge")), &image))
 	config := image.Docker.Config
 	const state = "/var/lib/aipi-bridge"
 	if _, kept := config.Volumes[state]; !kept || config.User != "65532:65532" || !slices.Contains(config.Env, "AIPI_BRIDGE_MCP_HOST=0.0.0.0") {
@@ -91,13 +91,13 @@ func TestImage(t *testing.T) {
 	container := buildah("from", "--pull=never", "aipi-bridge")
 	root := buildah("mount", container)
 	var files []string
-	must(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+	testbed.Check(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files = append(files, path)
 		}
 		return err
 	}))
-	if want := []string{"etc/ssl/certs/ca-certificates.crt", "usr/local/bin/bridge"}; !slices.Equal(files, want) {
+	if want := []string{"etc/ssl/certs/ca-certificates.crt", "usr/local/bin/bridge", "usr/share/doc/aipi-bridge/" + notices}; !slices.Equal(files, want) {
 		t.Errorf("the image holds %q, want only %q", files, want)
 	}
 
@@ -107,8 +107,9 @@ func TestImage(t *testing.T) {
 	const start = `PATH=$PATH:/usr/bin:/usr/sbin && mount --bind --read-only "$0" "$0" && mount --bind "$1" "$0$2" && shift 2 && exec chroot "$@"`
 	serve := exec.Command("unshare", slices.Concat(
 		[]string{"--mount", "/bin/sh", "-c", start, root, volume, state, "--userspec=" + config.User, root}, config.Entrypoint, config.Cmd)...)
-	serve.Env = slices.Concat(config.Env, settings(t), []string{"AIPI_BRIDGE_MCP_HOST=127.0.0.1", "AIPI_BRIDGE_MCP_TOKEN=" + testbed.Token})
-	_, port := wantServing(t, serve, testbed.Token)
+	serve.Env = slices.Concat(config.Env, settings(t), []string{"AIPI_BRIDGE_MCP_HOST=127.0.0.1", "AIPI_BRIDGE_MCP_TOKEN=" + testbed.Token, "TZ=Asia/Kathmandu"})
+	process, port := wantServing(t, serve, testbed.Token)
+	wantText(t, process.AwaitLog("listening")["time"], "+05:45") // with no zone file in the image
 
 	inContainer := func(command ...string) string {
 		return buildah(append([]string{
@@ -118,9 +119,11 @@ func TestImage(t *testing.T) {
 	wantText(t, inContainer(config.Healthcheck.Test[1:]...), "ok")
 	wantText(t, inContainer("bridge", "version"), version)
 	inContainer("bridge", "receipts", "verify")
+	wantNotices(t, root+"/usr/local/bin/bridge", root+"/usr/share/doc/aipi-bridge/"+notices)
 }
 
 func TestComposeFile(t *testing.T) {
+	t.Setenv("TZ", "Europe/Paris")
 	t.Setenv("BRIDGE_USER", "1000:1000")
 	t.Setenv("NATS_URL", "nats://broker.example:4222")
 	var project struct {
@@ -134,7 +137,7 @@ func TestComposeFile(t *testing.T) {
 			} `json:"networks"`
 		} `json:"services"`
 	}
-	must(t, json.Unmarshal([]byte(run(t, inRepo(t, "deploy/ngrok"), "docker-compose", "config", "--format=json")), &project))
+	testbed.Check(t, json.Unmarshal([]byte(run(t, inRepo(t, "deploy/ngrok"), "docker-compose", "config", "--format=json")), &project))
 	for _, name := range []string{"bridge", "ngrok"} {
 		if service := project.Services[name]; service.User != "1000:1000" || !service.ReadOnly || len(service.Ports) > 0 {
 			t.Errorf("%s must run as the secrets' owner, read-only, with no published port: %+v", name, service)
@@ -148,6 +151,11 @@ func TestComposeFile(t *testing.T) {
 	if upstream := readAgentConfig(t, "ngrok.compose.yml").Endpoints[0].Upstream.URL; upstream != "http://bridge:39895" {
 		t.Errorf("the agent forwards to %s", upstream)
 	}
+
+	if env["TZ"] != "Europe/Paris" {
+		t.Errorf("TZ does not reach the bridge: %v", env)
+	}
+	delete(env, "TZ")
 
 	help := testbed.Run(t, nil, "serve", "--help").Stdout
 	for name := range env {

@@ -36,7 +36,7 @@ type policyRule struct {
 func readAgentConfig(t *testing.T, name string) agentConfig {
 	t.Helper()
 	var config agentConfig
-	must(t, yaml.Unmarshal([]byte(read(t, inRepo(t, "deploy/ngrok/"+name))), &config))
+	testbed.Check(t, yaml.Unmarshal([]byte(read(t, inRepo(t, "deploy/ngrok/"+name))), &config))
 	if config.Version != 3 || len(config.Endpoints) != 1 {
 		t.Fatalf("%s: want version 3 and one endpoint, got %+v", name, config)
 	}

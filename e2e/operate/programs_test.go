@@ -4,7 +4,6 @@ package operate
 
 import (
 	"bytes"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,8 +28,8 @@ func run(t *testing.T, dir, program string, args ...string) string {
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	testbed.Check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testbed.Check(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func wantText(t *testing.T, text string, parts ...string) {
@@ -40,15 +39,4 @@ func wantText(t *testing.T, text string, parts ...string) {
 			t.Errorf("%q is not in:\n%s", part, text)
 		}
 	}
-}
-
-// withGuest adds a callers file that holds one caller, whose token expires in two days.
-func withGuest(t *testing.T, env testbed.Env) testbed.Env {
-	t.Helper()
-	callers := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
-	if made := testbed.Run(t, callers, "token", "new", "guest", "--read-only", "--expires", "48h"); made.Code != 0 {
-		t.Fatal(made.Stderr)
-	}
-	maps.Copy(callers, env)
-	return callers
 }

@@ -58,7 +58,7 @@ func TestInstallFromAClone(t *testing.T) {
 	source, bin := clone(t), t.TempDir()
 	commit := run(t, source, "git", "rev-parse", "--short", "HEAD")
 	run(t, source, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/bridge") // the default, whatever GOFLAGS says
-	must(t, os.RemoveAll(source))
+	testbed.Check(t, os.RemoveAll(source))
 	wantText(t, run(t, bin, "./bridge", "version"), commit)
 	wantServingAlone(t, filepath.Join(bin, "bridge"))
 }
@@ -75,18 +75,26 @@ func TestRelease(t *testing.T) {
 	for _, platform := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"} {
 		t.Run(platform, func(t *testing.T) {
 			dir := t.TempDir()
-			run(t, dir, "tar", "--strip-components=1", "-xf", filepath.Join(dist, "aipi-bridge_"+version+"_"+platform+".tar.gz"))
+			archive := filepath.Join(dist, "aipi-bridge_"+version+"_"+platform+".tar.gz")
+			run(t, dir, "tar", "--strip-components=1", "-xf", archive)
 			run(t, dir, "ls", "README.md", "docs/install.md", "deploy/ngrok/ngrok.yml", "deploy/systemd/aipi-bridge.service")
-			info, err := buildinfo.ReadFile(filepath.Join(dir, "bridge"))
-			must(t, err)
+			run(t, dir, "test", "!", "-e", "bridge")
+			wantNotices(t, filepath.Join(dir, "aipi-bridge"), filepath.Join(dir, notices))
+			wantLinksToResolve(t, dir)
+			info, err := buildinfo.ReadFile(filepath.Join(dir, "aipi-bridge"))
+			testbed.Check(t, err)
 			system, architecture, _ := strings.Cut(platform, "_")
 			wantText(t, info.String(), "GOOS="+system, "GOARCH="+architecture, "CGO_ENABLED=0")
+			if _, err := os.Stat(filepath.Join(source, "cmd/bridge/default.pgo")); err == nil {
+				wantText(t, info.String(), "-pgo=")
+			}
 			if strings.Contains(info.String(), "nats-server") {
 				t.Error("the bridge links a broker")
 			}
 			if system == runtime.GOOS && architecture == runtime.GOARCH {
-				wantText(t, run(t, dir, "./bridge", "version"), version)
-				wantServingAlone(t, filepath.Join(dir, "bridge"))
+				wantText(t, run(t, dir, "./aipi-bridge", "version"), version)
+				wantServingAlone(t, filepath.Join(dir, "aipi-bridge"))
+				wantText(t, run(t, testbed.Root(t), "go", "test", "./e2e/setup", "-v", "-count=1", "-run=ThreeCommands", "-archive="+archive), "--- PASS: TestThreeCommands")
 			}
 		})
 	}
@@ -98,15 +106,17 @@ func TestRelease(t *testing.T) {
 // checkPackage installs into an empty root, and then does by hand what the unit says.
 func checkPackage(t *testing.T, deb string) {
 	root := t.TempDir()
-	must(t, os.Chmod(filepath.Dir(root), 0o755))
+	testbed.Check(t, os.Chmod(filepath.Dir(root), 0o755))
 	run(t, root, "mkdir", "-p", "var/lib/dpkg")
 	dpkg := func(args ...string) {
 		run(t, root, "dpkg", append([]string{"--root=" + root, "--log=/dev/null", "--force-script-chrootless", "--force-depends"}, args...)...)
 	}
 	dpkg("--install", deb)
+	wantNotices(t, root+"/usr/bin/bridge", root+"/usr/share/doc/aipi-bridge/"+notices)
+	wantLinksToResolve(t, root+"/usr/share/doc/aipi-bridge")
 
 	id, err := strconv.ParseUint(strings.Join(captures(`(?m)^aipi-bridge:x:(\d+):`, read(t, root+"/etc/passwd")), ""), 10, 32)
-	must(t, err)
+	testbed.Check(t, err)
 	unit := read(t, root+"/usr/lib/systemd/system/aipi-bridge.service")
 	run(t, root, "install", "-d", "-o", strconv.FormatUint(id, 10), "var/lib/"+captures(`StateDirectory=(\S+)`, unit)[0])
 	env := append(captures(`Environment=(\S+)`, unit), captures(`(?m)^(\w+=.*)`, read(t, root+captures(`EnvironmentFile=(\S+)`, unit)[0]))...)
@@ -134,14 +144,14 @@ func checkPackage(t *testing.T, deb string) {
 	dpkg("--install", deb)
 	wantText(t, read(t, root+"/etc/default/aipi-bridge"), "edited")
 	dpkg("--purge", "aipi-bridge")
-	run(t, root, "test", "!", "-e", "usr/bin/bridge", "-a", "-s", "etc/aipi-bridge/callers.yaml")
+	run(t, root, "test", "!", "-e", "usr/bin/aipi-bridge", "-a", "-s", "etc/aipi-bridge/callers.yaml")
 }
 
 func TestTheUnitIsValidAndConfined(t *testing.T) {
 	// verify wants the program to exist, and only warns of a setting that it does not know.
 	unit := filepath.Join(t.TempDir(), "aipi-bridge.service")
-	write(t, unit, strings.ReplaceAll(read(t, inRepo(t, "deploy/systemd/aipi-bridge.service")), "/usr/bin/bridge", testbed.Binary(t, "bridge")))
-	must(t, os.Chmod(unit, 0o644))
+	write(t, unit, strings.ReplaceAll(read(t, inRepo(t, "deploy/systemd/aipi-bridge.service")), "/usr/bin/aipi-bridge", testbed.Binary(t, "bridge")))
+	testbed.Check(t, os.Chmod(unit, 0o644))
 	if verified := testbed.Start(t, exec.Command("systemd-analyze", "verify", unit)).Wait(); verified != (testbed.Output{}) {
 		t.Errorf("%+v", verified)
 	}
