@@ -44,8 +44,8 @@ const (
 // the second no rate limit to hide the other guards behind.
 var meteredToken, unmeteredToken = testbed.TokenOf("metered"), testbed.TokenOf("unmetered")
 
-// A trial is one bridge under one load.
-type trial struct {
+// A loadTest is one bridge under one load.
+type loadTest struct {
 	*testbed.Rig
 	process procfs.Proc
 
@@ -53,7 +53,7 @@ type trial struct {
 	served chan struct{}   // offers a value after each round of the valid caller
 }
 
-func begin(t *testing.T, settings ...testbed.Env) *trial {
+func startLoadTest(t *testing.T, settings ...testbed.Env) *loadTest {
 	t.Helper()
 	if !*full {
 		t.Parallel()
@@ -62,26 +62,26 @@ func begin(t *testing.T, settings ...testbed.Env) *trial {
 	for _, more := range settings {
 		maps.Copy(env, more)
 	}
-	tr := &trial{served: make(chan struct{}), Rig: testbed.StartRig(t, testbed.Options{
+	lt := &loadTest{served: make(chan struct{}), Rig: testbed.StartRig(t, testbed.Options{
 		Env: env, Callers: map[string]string{"metered": "tools: all", "unmetered": "tools: all, rate_limit: 1000000"},
 	})}
-	testbed.Check(t, unix.Prlimit(tr.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
+	testbed.Check(t, unix.Prlimit(lt.PID(), unix.RLIMIT_DATA, &unix.Rlimit{Cur: memoryCap, Max: memoryCap}, nil))
 	var err error
-	tr.process, err = procfs.NewProc(tr.PID())
+	lt.process, err = procfs.NewProc(lt.PID())
 	testbed.Check(t, err)
-	return tr
+	return lt
 }
 
-// endure applies the load, and checks what must hold under every load.
-func (tr *trial) endure(load func() error) {
-	tr.T.Helper()
-	client := tr.Client(testbed.Token)
+// underLoad applies the load, and checks what must hold under every load.
+func (lt *loadTest) underLoad(load func() error) {
+	lt.T.Helper()
+	client := lt.Client(testbed.Token)
 	stream := client.Connect()
-	before, began := tr.usage(), time.Now()
+	before, began := lt.usage(), time.Now()
 
-	ctx, end := context.WithTimeout(tr.T.Context(), timeCap)
+	ctx, end := context.WithTimeout(lt.T.Context(), timeCap)
 	defer end()
-	tr.ctx = ctx
+	lt.ctx = ctx
 	outcome := make(chan error, 1)
 	go func() { outcome <- load() }()
 
@@ -91,77 +91,77 @@ func (tr *trial) endure(load func() error) {
 		for _, call := range []func(string, string) testbed.Result{stream.Call, client.Call} {
 			asked := time.Now()
 			if result := call("random_roll", `{"notation":"1d6"}`); result.IsError {
-				tr.T.Fatalf("the valid caller got %s", result.Text)
+				lt.T.Fatalf("the valid caller got %s", result.Text)
 			}
 			waits = append(waits, time.Since(asked))
 		}
 		select {
-		case tr.served <- struct{}{}:
+		case lt.served <- struct{}{}:
 		default:
 		}
 		time.Sleep(110 * time.Millisecond)
 	}
-	testbed.Check(tr.T, <-outcome)
+	testbed.Check(lt.T, <-outcome)
 	took := time.Since(began)
 	end()
 
-	after := tr.awaitSettled(before)
-	lines := tr.checkLog(time.Since(began))
+	after := lt.awaitSettled(before)
+	lines := lt.checkLog(time.Since(began))
 	slices.Sort(waits)
-	tr.T.Logf("%.0f s; %d valid calls, median %.1f ms, slowest %.0f ms; %d MiB resident at most; %d lines of refusals; before %+v, after %+v",
-		took.Seconds(), len(waits), waits[len(waits)/2].Seconds()*1000, waits[len(waits)-1].Seconds()*1000, tr.peakMiB(), lines, before, after)
+	lt.T.Logf("%.0f s; %d valid calls, median %.1f ms, slowest %.0f ms; %d MiB resident at most; %d lines of refusals; before %+v, after %+v",
+		took.Seconds(), len(waits), waits[len(waits)/2].Seconds()*1000, waits[len(waits)-1].Seconds()*1000, lt.peakMiB(), lines, before, after)
 }
 
 // awaitServed returns once the valid caller has got through again.
-func (tr *trial) awaitServed() {
+func (lt *loadTest) awaitServed() {
 	select {
-	case <-tr.served:
-	case <-tr.ctx.Done():
+	case <-lt.served:
+	case <-lt.ctx.Done():
 	}
 }
 
 type usage struct{ goroutines, descriptors, heapMiB int }
 
-func (tr *trial) usage() usage {
-	page := testbed.NewClient(tr.T, tr.AdminURL, "").Do(http.MethodGet, "/metrics", "").Body
-	value := func(name string) int { return int(testbed.Metric(tr.T, page, name)) }
+func (lt *loadTest) usage() usage {
+	page := testbed.NewClient(lt.T, lt.AdminURL, "").Do(http.MethodGet, "/metrics", "").Body
+	value := func(name string) int { return int(testbed.Metric(lt.T, page, name)) }
 	return usage{value("go_goroutines"), value("process_open_fds"), (value("go_memstats_heap_alloc_bytes") + value("go_memstats_stack_inuse_bytes")) / mib}
 }
 
-func (tr *trial) awaitSettled(before usage) (now usage) {
-	tr.T.Helper()
+func (lt *loadTest) awaitSettled(before usage) (now usage) {
+	lt.T.Helper()
 	// The bridge keeps 2 MiB of events for each caller.
 	most := usage{before.goroutines + 4, before.descriptors + 2, before.heapMiB + 16}
 	defer func() {
-		if tr.T.Failed() {
-			tr.T.Logf("usage is %+v, and may be %+v", now, most)
+		if lt.T.Failed() {
+			lt.T.Logf("usage is %+v, and may be %+v", now, most)
 		}
 	}()
-	testbed.Eventually(tr.T, "the bridge settles", func() bool {
-		now = tr.usage()
+	testbed.Eventually(lt.T, "the bridge settles", func() bool {
+		now = lt.usage()
 		return now.goroutines <= most.goroutines && now.descriptors <= most.descriptors && now.heapMiB <= most.heapMiB
 	})
 	return now
 }
 
-func (tr *trial) peakMiB() uint64 {
-	status, err := tr.process.NewStatus()
-	testbed.Check(tr.T, err)
+func (lt *loadTest) peakMiB() uint64 {
+	status, err := lt.process.NewStatus()
+	testbed.Check(lt.T, err)
 	return status.VmHWM / mib
 }
 
 // checkLog allows a line for each call, which the caller's rate bounds. Every other
 // kind may take 20 lines and then one a second. It returns the number of refusals.
-func (tr *trial) checkLog(took time.Duration) int {
-	tr.T.Helper()
+func (lt *loadTest) checkLog(took time.Duration) int {
+	lt.T.Helper()
 	type kind struct {
 		Message string `json:"msg"`
 		Reason  string `json:"reason"`
 	}
 	counts := map[kind]int{}
-	for line := range strings.Lines(tr.Stderr()) {
+	for line := range strings.Lines(lt.Stderr()) {
 		if len(line) > 2048 || strings.Contains(line, "token-0123456789") {
-			tr.T.Fatalf("a log line is too long or shows a token: %.500s", line)
+			lt.T.Fatalf("a log line is too long or shows a token: %.500s", line)
 		}
 		var k kind // stays empty for a line that is not JSON
 		_ = json.Unmarshal([]byte(line), &k)
@@ -169,15 +169,15 @@ func (tr *trial) checkLog(took time.Duration) int {
 	}
 	for k, lines := range counts {
 		if k.Message != "call" && lines > 20+int(took.Seconds())+2 {
-			tr.T.Errorf("%d log lines of %+v in %v", lines, k, took)
+			lt.T.Errorf("%d log lines of %+v in %v", lines, k, took)
 		}
 	}
-	return len(tr.Log("refused"))
+	return len(lt.Log("refused"))
 }
 
-func (tr *trial) wantMetric(least int, name string, labels ...string) {
-	tr.T.Helper()
-	if got := tr.Metric("aipi_bridge_"+name, labels...); got < float64(least) {
-		tr.T.Errorf("%s%v is %v, want at least %d", name, labels, got, least)
+func (lt *loadTest) wantMetric(least int, name string, labels ...string) {
+	lt.T.Helper()
+	if got := lt.Metric("aipi_bridge_"+name, labels...); got < float64(least) {
+		lt.T.Errorf("%s%v is %v, want at least %d", name, labels, got, least)
 	}
 }

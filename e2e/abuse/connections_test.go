@@ -19,9 +19,9 @@ var ping = testbed.Request(1, "ping", "{}")
 func TestManyBadTokens(t *testing.T) {
 	const peers = 32
 	each := sized(200, 10_000)
-	tr := begin(t)
-	tr.endure(func() error {
-		return tr.crowd(peers, func(i int, p *peer) error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
+		return lt.withPeers(peers, func(i int, p *peer) error {
 			for n := range each {
 				request := head("GET", "/sse", fmt.Sprintf("wrong-token-0123456789-%d-%d", i, n))
 				if i%2 == 0 { // the others share the valid caller's address
@@ -35,14 +35,14 @@ func TestManyBadTokens(t *testing.T) {
 			return nil
 		})
 	})
-	tr.wantMetric(peers*each/2, "refusals_total", "reason", "invalid_token")
-	tr.wantMetric(peers*each/4, "refusals_total", "reason", "too_many_failures")
+	lt.wantMetric(peers*each/2, "refusals_total", "reason", "invalid_token")
+	lt.wantMetric(peers*each/4, "refusals_total", "reason", "too_many_failures")
 }
 
 // trickle sends the start of a request and then a byte a second, until the bridge hangs up.
-func (tr *trial) trickle(start string) func() error {
+func (lt *loadTest) trickle(start string) func() error {
 	return func() error {
-		return tr.crowd(2*maxConnections(), func(_ int, p *peer) error {
+		return lt.withPeers(2*maxConnections(), func(_ int, p *peer) error {
 			gone := make(chan struct{})
 			go func() {
 				_, _ = io.Copy(io.Discard, p) // a reset is a hang-up too
@@ -63,8 +63,8 @@ func (tr *trial) trickle(start string) func() error {
 }
 
 func TestSlowHeaders(t *testing.T) {
-	tr := begin(t)
-	tr.endure(tr.trickle(head("POST", "/mcp", "") + "X-Padding: " + strings.Repeat("x", 15<<10)))
+	lt := startLoadTest(t)
+	lt.underLoad(lt.trickle(head("POST", "/mcp", "") + "X-Padding: " + strings.Repeat("x", 15<<10)))
 }
 
 // nearlyWhole is a request of the largest size without its last hundred bytes.
@@ -74,13 +74,13 @@ func nearlyWhole(token string) string {
 }
 
 func TestSlowBodiesWithoutAToken(t *testing.T) {
-	tr := begin(t)
-	tr.endure(tr.trickle(nearlyWhole("")))
+	lt := startLoadTest(t)
+	lt.underLoad(lt.trickle(nearlyWhole("")))
 }
 
 func TestSlowBodiesFromAnotherCaller(t *testing.T) {
-	tr := begin(t)
-	tr.endure(tr.trickle(nearlyWhole(meteredToken)))
+	lt := startLoadTest(t)
+	lt.underLoad(lt.trickle(nearlyWhole(meteredToken)))
 }
 
 func TestIdlePeers(t *testing.T) {
@@ -90,33 +90,33 @@ func TestIdlePeers(t *testing.T) {
 		"after a valid request": post("/mcp", unmeteredToken, ping),
 	} {
 		t.Run(name, func(t *testing.T) {
-			tr := begin(t)
-			tr.endure(func() error {
-				err := tr.crowd(3*maxConnections(), func(_ int, p *peer) error {
+			lt := startLoadTest(t)
+			lt.underLoad(func() error {
+				err := lt.withPeers(3*maxConnections(), func(_ int, p *peer) error {
 					p.send(request)
 					return nil
 				})
-				open, uncounted := tr.process.FileDescriptorsLen()
+				open, uncounted := lt.process.FileDescriptorsLen()
 				if open > maxConnections()+32 {
 					return fmt.Errorf("%d descriptors are open", open)
 				}
 				return errors.Join(err, uncounted)
 			})
-			tr.wantMetric(1, "refusals_total", "reason", "too_many_connections")
+			lt.wantMetric(1, "refusals_total", "reason", "too_many_connections")
 		})
 	}
 }
 
 func TestStreamsThatAreNeverRead(t *testing.T) {
 	streams := sized(2, 64)
-	tr := begin(t)
-	tr.endure(func() error {
-		return tr.crowd(streams, func(_ int, stream *peer) error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
+		return lt.withPeers(streams, func(_ int, stream *peer) error {
 			endpoint, err := stream.openStream(unmeteredToken)
 			if err != nil {
 				return err
 			}
-			poster, err := tr.dial()
+			poster, err := lt.dial()
 			for response := (testbed.Response{}); err == nil && response.Reason() != "unknown_session"; {
 				if response.Status == http.StatusTooManyRequests {
 					time.Sleep(100 * time.Millisecond)
@@ -126,14 +126,14 @@ func TestStreamsThatAreNeverRead(t *testing.T) {
 			return err
 		})
 	})
-	tr.wantMetric(streams, "sessions_closed_total", "reason", "stalled")
+	lt.wantMetric(streams, "sessions_closed_total", "reason", "stalled")
 }
 
 func TestResponsesThatAreNeverRead(t *testing.T) {
 	requests := strings.Repeat(post("/mcp", unmeteredToken, testbed.Request(1, "tools/list", "{}")), 100)
-	tr := begin(t)
-	tr.endure(func() error {
-		return tr.crowd(sized(2, 64), func(_ int, p *peer) error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
+		return lt.withPeers(sized(2, 64), func(_ int, p *peer) error {
 			// The sockets fill in both directions, and the write that then waits fails when the bridge hangs up.
 			for range 1000 {
 				if !p.send(requests) {

@@ -37,12 +37,12 @@ func TestInputsAtTenTimesEachLimit(t *testing.T) {
 		{"tasks", call("gtd_task_list", `{"limit":5000}`), http.StatusOK, "invalid_arguments"},
 		{"documents", call("internal_docs_query", `{"query":"x","limit":500}`), http.StatusOK, "invalid_arguments"},
 	}
-	tr := begin(t)
-	tr.endure(func() error {
-		return tr.crowd(sized(4, 64), func(int, *peer) error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
+		return lt.withPeers(sized(4, 64), func(int, *peer) error {
 			for range sized(2, 20) {
 				for _, input := range inputs {
-					response, err := tr.askOnce(input.request)
+					response, err := lt.askOnce(input.request)
 					if response.Status != input.status || !strings.Contains(response.Body, input.words) || len(response.Body) > 1024 {
 						return fmt.Errorf("%s: got %d %.300s, %w", input.name, response.Status, response.Body, err)
 					}
@@ -55,11 +55,11 @@ func TestInputsAtTenTimesEachLimit(t *testing.T) {
 
 func TestTenTimesTheRate(t *testing.T) {
 	const burst, perSecond = 60, 20
-	tr := begin(t)
-	tr.endure(func() error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
 		began, served := time.Now(), 0
 		for range 10 * burst {
-			switch response, err := tr.askOnce(post("/mcp", meteredToken, ping)); {
+			switch response, err := lt.askOnce(post("/mcp", meteredToken, ping)); {
 			case response.Status == http.StatusOK:
 				served++
 			case response.Status != http.StatusTooManyRequests || response.Header.Get("Retry-After") == "":
@@ -75,15 +75,15 @@ func TestTenTimesTheRate(t *testing.T) {
 
 func TestTenTimesTheWrites(t *testing.T) {
 	const perMinute = 30
-	tr := begin(t)
-	tr.endure(func() error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
 		began := time.Now()
 		for i := range 10 * perMinute {
-			if _, err := tr.askOnce(post("/mcp", unmeteredToken, testbed.CallRequest(1, "gtd_task_create", fmt.Sprintf(`{"title":"task %d"}`, i)))); err != nil {
+			if _, err := lt.askOnce(post("/mcp", unmeteredToken, testbed.CallRequest(1, "gtd_task_create", fmt.Sprintf(`{"title":"task %d"}`, i)))); err != nil {
 				return err
 			}
 		}
-		if made, took := len(tr.Army.Tasks()), time.Since(began); made < perMinute || made > perMinute+int(took.Minutes()*perMinute)+1 {
+		if made, took := len(lt.Army.Tasks()), time.Since(began); made < perMinute || made > perMinute+int(took.Minutes()*perMinute)+1 {
 			return fmt.Errorf("%d tasks were made in %v", made, took)
 		}
 		return nil
@@ -92,11 +92,11 @@ func TestTenTimesTheWrites(t *testing.T) {
 
 func TestTenTimesTheCallsInFlight(t *testing.T) {
 	const limit = 16
-	tr := begin(t)
-	release := tr.Army.Hold(standin.SubjectList)
+	lt := startLoadTest(t)
+	release := lt.Army.Hold(standin.SubjectList)
 	var refused atomic.Int32
-	tr.endure(func() error {
-		return tr.crowd(10*limit, func(_ int, p *peer) error {
+	lt.underLoad(func() error {
+		return lt.withPeers(10*limit, func(_ int, p *peer) error {
 			response, err := p.ask(post("/mcp", unmeteredToken, testbed.CallRequest(1, "gtd_task_list", "{}")))
 			if strings.Contains(response.Body, "MAX_CALLS") && refused.Add(1) == 9*limit {
 				release()
@@ -104,19 +104,19 @@ func TestTenTimesTheCallsInFlight(t *testing.T) {
 			return err
 		})
 	})
-	if sent := tr.Army.Handled(standin.SubjectList); sent != limit {
+	if sent := lt.Army.Handled(standin.SubjectList); sent != limit {
 		t.Errorf("%d calls reached Bot Army, want %d", sent, limit)
 	}
 }
 
 func TestTenTimesTheStreams(t *testing.T) {
 	const limit = 64
-	tr := begin(t)
-	tr.endure(func() error {
-		return tr.crowd(10*limit, func(_ int, p *peer) error {
+	lt := startLoadTest(t)
+	lt.underLoad(func() error {
+		return lt.withPeers(10*limit, func(_ int, p *peer) error {
 			_, err := p.openStream(unmeteredToken)
 			return err
 		})
 	})
-	tr.wantMetric(9*limit-1, "sessions_closed_total", "reason", "evicted")
+	lt.wantMetric(9*limit-1, "sessions_closed_total", "reason", "evicted")
 }

@@ -22,12 +22,12 @@ type peer struct {
 	in *bufio.Reader
 }
 
-func (tr *trial) dial() (*peer, error) {
-	conn, err := new(net.Dialer).DialContext(tr.ctx, "tcp", tr.Addr)
+func (lt *loadTest) dial() (*peer, error) {
+	conn, err := new(net.Dialer).DialContext(lt.ctx, "tcp", lt.Addr)
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(tr.ctx, func() { conn.Close() })
+	context.AfterFunc(lt.ctx, func() { conn.Close() })
 	return &peer{conn, bufio.NewReader(conn)}, nil
 }
 
@@ -72,8 +72,8 @@ func (p *peer) openStream(token string) (string, error) {
 }
 
 // askOnce asks on a connection of its own.
-func (tr *trial) askOnce(request string) (testbed.Response, error) {
-	p, err := tr.dial()
+func (lt *loadTest) askOnce(request string) (testbed.Response, error) {
+	p, err := lt.dial()
 	if err != nil {
 		return testbed.Response{}, err
 	}
@@ -81,22 +81,22 @@ func (tr *trial) askOnce(request string) (testbed.Response, error) {
 	return p.ask(request)
 }
 
-// crowd connects this many peers and runs act for each, side by side. They come in
+// withPeers connects this many peers and runs act for each, side by side. They come in
 // waves of a quarter of the limit, and the valid caller must get through after each.
-func (tr *trial) crowd(peers int, act func(i int, p *peer) error) error {
+func (lt *loadTest) withPeers(peers int, act func(i int, p *peer) error) error {
 	var acting errgroup.Group
 	for i := 1; i <= peers; i++ {
-		p, err := tr.dial()
+		p, err := lt.dial()
 		if err != nil {
 			return err
 		}
 		acting.Go(func() error { return act(i, p) })
 		if i%(maxConnections()/4) == 0 || i == peers {
-			tr.awaitServed()
+			lt.awaitServed()
 		}
 	}
 	if err := acting.Wait(); err != nil {
 		return err
 	}
-	return tr.ctx.Err()
+	return lt.ctx.Err()
 }

@@ -76,11 +76,11 @@ func TestManyCallersThatListShareOneBoundOnMemory(t *testing.T) {
 		callers[fmt.Sprint("caller", i)] = "tools: all"
 	}
 	tasks := slices.Repeat([]standin.Task{{Title: strings.Repeat("Water the plants ", 10)}}, 50)
-	tr := &trial{ctx: t.Context(), Rig: testbed.StartRig(t, testbed.Options{Callers: callers, Army: standin.Options{Tasks: tasks}})}
-	tr.process = testbed.Must(procfs.NewProc(tr.PID()))
+	lt := &loadTest{ctx: t.Context(), Rig: testbed.StartRig(t, testbed.Options{Callers: callers, Army: standin.Options{Tasks: tasks}})}
+	lt.process = testbed.Must(procfs.NewProc(lt.PID()))
 	var listing errgroup.Group
 	for name := range callers {
-		stream, poster := testbed.Must(tr.dial()), testbed.Must(tr.dial())
+		stream, poster := testbed.Must(lt.dial()), testbed.Must(lt.dial())
 		endpoint := testbed.Must(stream.openStream(testbed.TokenOf(name)))
 		go io.Copy(io.Discard, stream) //nolint:errcheck // it ends with the test
 		listing.Go(func() error {
@@ -95,20 +95,20 @@ func TestManyCallersThatListShareOneBoundOnMemory(t *testing.T) {
 		})
 	}
 	testbed.Check(t, listing.Wait())
-	testbed.Eventually(t, "a quiet caller is served", func() bool { return !tr.Call("gtd_task_list", "{}").IsError })
-	t.Logf("%d MiB resident at most; %v calls, of which %v timed out", tr.peakMiB(),
-		tr.Metric("aipi_bridge_tool_calls_total"), tr.Metric("aipi_bridge_tool_calls_total", "outcome", "timeout"))
-	if tr.peakMiB() > uint64(sized(128, 400)) {
+	testbed.Eventually(t, "a quiet caller is served", func() bool { return !lt.Call("gtd_task_list", "{}").IsError })
+	t.Logf("%d MiB resident at most; %v calls, of which %v timed out", lt.peakMiB(),
+		lt.Metric("aipi_bridge_tool_calls_total"), lt.Metric("aipi_bridge_tool_calls_total", "outcome", "timeout"))
+	if lt.peakMiB() > uint64(sized(128, 400)) {
 		t.Error("that is too much")
 	}
 }
 
 func TestOneCallerGetsHalfOfTheMemoryForRequestsInFlight(t *testing.T) {
 	const peers, share = 100, 64
-	tr := begin(t, testbed.Env{"MAX_BODY_BYTES": fmt.Sprint(mib)})
+	lt := startLoadTest(t, testbed.Env{"MAX_BODY_BYTES": fmt.Sprint(mib)})
 	var refused atomic.Int32
-	tr.endure(func() error {
-		return tr.crowd(peers, func(_ int, p *peer) error {
+	lt.underLoad(func() error {
+		return lt.withPeers(peers, func(_ int, p *peer) error {
 			// The body is asked for only once there is room for it.
 			response, err := p.ask(head("POST", "/mcp", unmeteredToken) + fmt.Sprintf("Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", mib))
 			if response.Status == http.StatusServiceUnavailable && response.Reason() == "overloaded" && response.Header.Get("Retry-After") != "" {

@@ -36,9 +36,9 @@ func startRig(t *testing.T, options testbed.Options) *site {
 
 // startSite lets a held call wait as long as the test needs.
 func startSite(t *testing.T, env testbed.Env, tasks ...standin.Task) *site {
-	patient := testbed.Env{"TIMEOUT": "1m"}
-	maps.Copy(patient, env)
-	return startRig(t, testbed.Options{Env: patient, Unlimited: true, Army: standin.Options{Tasks: tasks}})
+	settings := testbed.Env{"TIMEOUT": "1m"}
+	maps.Copy(settings, env)
+	return startRig(t, testbed.Options{Env: settings, Unlimited: true, Army: standin.Options{Tasks: tasks}})
 }
 
 // startArmy is for tests that start no server.

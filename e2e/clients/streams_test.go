@@ -228,13 +228,13 @@ func TestAStalledReaderIsCutWithoutHoldingUpOthers(t *testing.T) {
 }
 
 func TestAChatInFlightAtShutdownIsAnsweredOnBothTransports(t *testing.T) {
-	s := startRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}, Callers: map[string]string{"patient": "tools: all, timeout: 60s"}})
+	s := startRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}, Callers: map[string]string{"slow": "tools: all, timeout: 60s"}})
 	s.Army.Intercept(standin.SubjectChat, standin.Drop)
-	stream := s.As("patient").Connect()
+	stream := s.As("slow").Connect()
 	stream.Send(testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`))
 	direct := make(chan testbed.Response)
 	go func() {
-		response, _ := s.As("patient").Try(http.MethodPost, "/mcp", testbed.CallRequest(1, "bridge_chat", `{"query":"Weather?"}`))
+		response, _ := s.As("slow").Try(http.MethodPost, "/mcp", testbed.CallRequest(1, "bridge_chat", `{"query":"Weather?"}`))
 		direct <- response
 	}()
 	s.AwaitHandled(standin.SubjectChat, 2)

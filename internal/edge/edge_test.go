@@ -19,7 +19,7 @@ func TestTimeouts(t *testing.T) {
 		"silence":          {func(*client) {}, 5 * time.Second},
 		"half the headers": {func(c *client) { c.write("POST /mcp HTTP/1.1\r\n") }, 5 * time.Second},
 		"unread response":  {func(c *client) { c.send("POST /mcp", ping) }, 5 * time.Second},
-		// Longer than the 15 minutes of the most patient common proxy.
+		// Longer than any common proxy waits, which is up to 15 minutes.
 		"idle": {func(c *client) { c.send("POST /mcp", ping).want(http.StatusOK, "result") }, 16 * time.Minute},
 	} {
 		onFakeTime(t, 8, func(t *testing.T, s *testServer) {
