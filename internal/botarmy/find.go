@@ -11,8 +11,9 @@ import (
 // A Finding is a reading of the whole list, and of what a search added to it.
 type Finding struct {
 	*Listing
-	SearchFailed bool // or it answered from a few titles only
-	SearchCut    bool // it has more hits than were read
+	SearchFailed   bool // or it answered from a few titles only
+	SearchCut      bool // it has more hits than were read
+	UnreadableHits int
 }
 
 // A Search is what to ask of Bot Army's own search.
@@ -68,8 +69,7 @@ func (r *Requester) search(ctx context.Context, f *Finding, substring, status st
 	}
 	w.request.Filters.Status = status
 	failed := r.walk(ctx, &w)
-	// A task that neither reply could give is counted once.
-	f.IDs, f.Unreadable = w.IDs, max(f.Unreadable, w.Unreadable)
+	f.IDs, f.UnreadableHits = w.IDs, w.Unreadable
 	f.SearchFailed = failed != nil || bare
 	f.SearchCut = !f.SearchFailed && !w.Ended
 }

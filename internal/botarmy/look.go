@@ -6,6 +6,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // A bare reply to a search may mean that its breaker is open, and does not say for how long.
@@ -30,7 +32,7 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 		subject = SubjectTaskComplete
 	}
 	notProof := func(t *Task) bool {
-		if id := ParseTaskID(t.ID); id != "" && (completes == "" && t.ref == correlationID || id == completes && t.Completed()) {
+		if id := ParseTaskID(t.ID); id != "" && (completes == "" && t.ref != uuid.Nil && t.ref.String() == correlationID || id == completes && t.Completed()) {
 			taskID = id
 			c.recorder.BotArmyState(subject, "")
 		}

@@ -21,8 +21,8 @@ type Task struct {
 	Damaged                              bool     // a field other than id, title and status could not be read
 	Position                             int      // in Bot Army's list
 
-	ref        string // the correlation id of the create that made it
-	start, end int64  // its bytes in the reply
+	ref        uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
+	start, end int64     // its bytes in the reply
 }
 
 // Open reports whether the task is yet to be done.
@@ -118,7 +118,10 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 
 // describe prefers Bot Army's own due date, which another tool may have changed.
 func (t *Task) describe(parts description.Parts, dueDate string) {
-	t.Description, t.Due, t.ref = parts.Own, parts.Due, parts.Ref
+	t.Description, t.Due = parts.Own, parts.Due
+	if parts.Ref != "" {
+		t.ref, _ = uuid.Parse(parts.Ref)
+	}
 	if dueDate == "" {
 		return
 	}

@@ -130,7 +130,7 @@ func TestACallerThatCannotListOrSearchLearnsNoTitle(t *testing.T) {
 	c := r.caller()
 	c.grant.Tools = access.TaskComplete | access.TaskCreate
 	for _, row := range []struct{ arguments, outcome string }{
-		{`{"title":"plan"}`, ambiguous}, {`{"title":"erran"}`, notFound}, {`{"title":"errand"}`, "ok"}, {`{"task_id":"00000003"}`, "ok"},
+		{`{"title":"plan"}`, notFound}, {`{"title":"erran"}`, notFound}, {`{"title":"errand"}`, "ok"}, {`{"task_id":"00000003"}`, "ok"},
 		{`{"title":"secret errand"}`, notFound}, {`{"task_id":"00000001","title":"zebra"}`, ambiguous},
 	} {
 		if got := c.call(complete, row.arguments).want(t, row.outcome); strings.Contains(got.encoded, "Secret") {

@@ -83,7 +83,7 @@ type selection struct {
 }
 
 func (s *selection) order(a, b scoredTask) int {
-	if s.dueBy.IsZero() || a.Open() != b.Open() || a.Due.IsZero() || b.Due.IsZero() {
+	if byDay := !s.dueBy.IsZero() || s.meant != nil && s.matches == nil; !byDay || a.Open() != b.Open() || a.Due.IsZero() || b.Due.IsZero() {
 		return bestFirst(a, b)
 	}
 	return cmp.Or(a.Due.Compare(b.Due), bestFirst(a, b))
@@ -126,7 +126,8 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	if failed != nil {
 		return answer{}, failed
 	}
-	found.Unreadable += s.damaged
+	// A task that neither reply could give is counted once.
+	found.Unreadable = max(found.Unreadable, found.UnreadableHits) + s.damaged
 
 	offset, limit := c.args.of(pageOffset).number, c.args.of(pageLimit).number
 	p := &taskPage{offset: offset, total: new(len(s.matches)), more: offset+limit < len(s.matches)}

@@ -132,7 +132,7 @@ func pageArguments(tool string, limit, offset int) string {
 
 // nextOffset reads the text, which is all that older clients get.
 func nextOffset(text string) (offset int) {
-	_, rest, _ := strings.Cut(text, "\nFor more, call again with offset ")
+	_, rest, _ := strings.Cut(text, "\nFor more, repeat the call with offset ")
 	_, _ = fmt.Sscanf(rest, "%d.", &offset) // 0 when there is none
 	return offset
 }

@@ -43,6 +43,8 @@ func (p *param) accepts() string {
 		return "today, tomorrow, a weekday, in N days or YYYY-MM-DD"
 	case p.choices != nil:
 		return "one of " + strings.Join(p.choices, ", ")
+	case p.isFilter:
+		return fmt.Sprintf("one text of at most %d characters", p.most)
 	case p.most > 0:
 		return fmt.Sprintf("text of at most %d characters", p.most)
 	}

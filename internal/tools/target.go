@@ -60,6 +60,9 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 	if best == nil {
 		chosen.candidates = rivals(others)
 	}
+	if chosen.failed != nil && found.Gap == "" && !c.seesTasks() { // nor may it test its guesses
+		chosen.failed = outcome.Fail(outcome.NotFound, "this title does not single out one open task")
+	}
 	return chosen
 }
 
@@ -84,7 +87,7 @@ func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query
 		chosen.task.ID = uuid
 	case failed != nil:
 		chosen.failed = unchanged(failed)
-	case uuid == "" && (found.Gap != "" || found.Unreadable > 0):
+	case uuid == "" && (found.Gap != "" || found.Unreadable > 0 && count == 0):
 		chosen.failed = partlyRead(found)
 	case count == 0:
 		chosen.failed = outcome.Fail(outcome.NotFound, "no task has this id")
@@ -100,7 +103,7 @@ func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query
 
 func fitsTitle(query *words.Query, title string) bool {
 	fit, _ := query.Title(title)
-	return fit >= words.Doubtful
+	return fit >= words.Doubtful || query.Search(words.Text{Title: title}).Match()
 }
 
 // choose takes a task as the target. Bot Army would complete a deleted one, or one twice.
@@ -135,7 +138,7 @@ func (c *call) showCandidates(found target) answer {
 	}
 	now := time.Now()
 	return answer{items: len(found.candidates), width: fieldWidth, render: func(count, width int) Result {
-		text := []byte(" If it is one of these, call again with its task_id:")
+		text := []byte(" If it is one of these, call again with only its task_id:")
 		if !slices.ContainsFunc(found.candidates, func(t scoredTask) bool { return t.Open() }) {
 			text = []byte(" Already finished:")
 		}

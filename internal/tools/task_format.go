@@ -46,12 +46,13 @@ func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []by
 		detail("", t.Priority)
 		to = append(to, " priority"...)
 	}
-	switch {
-	case t.Due.IsZero():
-	case t.Open() && t.Due.Overdue(now): // a model may not know the date
-		detail("overdue since ", t.Due.Spoken(now))
-	default:
-		detail("due ", t.Due.Spoken(now))
+	if !t.Due.IsZero() {
+		if t.Open() && t.Due.Overdue(now) { // a model may not know the date
+			detail("overdue since ", "")
+		} else {
+			detail("due ", "")
+		}
+		to = t.Due.AppendSpoken(to, now)
 	}
 	if t.Context != "" && t.Context != "inbox" && !strings.HasPrefix(t.Status, t.Context+"_") {
 		detail("context ", t.Context)
@@ -86,9 +87,12 @@ func appendMembers(to []byte, t *botarmy.Task) []byte {
 		}
 		to = append(to, ']')
 	}
-	day, timeOfDay, _ := strings.Cut(t.Due.String(), " ")
-	to = appendMember(to, `,"due_date":`, day)
-	to = appendMember(to, `,"due_time":`, timeOfDay)
+	if !t.Due.IsZero() {
+		to = append(t.Due.AppendISO(append(to, `,"due_date":"`...)), '"')
+	}
+	if t.Due.HasTime() {
+		to = append(t.Due.AppendTime(append(to, `,"due_time":"`...)), '"')
+	}
 	return appendMember(to, `,"excerpt":`, t.Description)
 }
 

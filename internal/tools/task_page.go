@@ -93,7 +93,7 @@ func (s *shownPage) text() string {
 		}
 	}
 	if s.nextOffset > 0 {
-		text = fmt.Appendf(text, "\nFor more, call again with offset %d.", s.nextOffset)
+		text = fmt.Appendf(text, "\nFor more, repeat the call with offset %d.", s.nextOffset)
 	}
 	return string(text)
 }

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ var (
 		anyOpenStatus, "completed", "next_action", "waiting_for", "someday_maybe", "reference", "claimed", "archived", "deleted", "active", "inbox", "done",
 	}, synonyms: map[string]string{
 		"pending": anyOpenStatus, "todo": anyOpenStatus, "incomplete": anyOpenStatus, "finished": "completed", "complete": "completed",
+		"next": "next_action", "waiting": "waiting_for", "someday": "someday_maybe",
 	}}
 )
 
@@ -33,9 +33,11 @@ var taskSearchTool = Tool{
 func searchTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	f, text := c.filter(), c.args.of(searchQuery).text
 	f.query, f.idPrefix, f.status = words.NewQuery(text), idPrefix(text), sameStatus(c.args.of(searchStatus).text)
-	if word := strings.ToLower(text); slices.Contains(priorities, word) {
+	switch word := strings.TrimPrefix(strings.ToLower(text), "due "); word {
+	case "urgent", "high", "low":
 		f.meant = &filter{priority: word}
-	} else if day, err := due.ParseBy(text, time.Now()); err == nil {
+	case "today", "tomorrow", "overdue", "this week":
+		day, _ := due.ParseBy(word, time.Now())
 		f.meant = &filter{dueBy: day}
 	}
 	return c.findTasks(ctx, f)
