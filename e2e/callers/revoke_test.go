@@ -191,7 +191,7 @@ func TestAMistakeElsewhereHoldsBackNoRevocation(t *testing.T) {
 	pings(t, s.Client(stays), http.StatusOK, "")
 }
 
-func TestAFileThatCannotBeReadLetsNoNamedCallerIn(t *testing.T) {
+func TestAMissingFileChangesNothingAndAnUnreadableOneLetsNoNamedCallerIn(t *testing.T) {
 	for name, mishap := range map[string]func(path string) error{
 		"deleted":    os.Remove,
 		"emptied":    func(path string) error { return os.Truncate(path, 0) },
@@ -205,9 +205,13 @@ func TestAFileThatCannotBeReadLetsNoNamedCallerIn(t *testing.T) {
 			stream := s.Client(token).Connect()
 
 			testbed.Check(t, mishap(s.file))
-			stream.AwaitEnd()
-			pings(t, s.Client(token), http.StatusUnauthorized, "invalid_token")
 			s.awaitHealth("degraded")
+			if name == "unreadable" {
+				stream.AwaitEnd()
+				pings(t, s.Client(token), http.StatusUnauthorized, "invalid_token")
+			} else {
+				stream.RPC("ping", "{}")
+			}
 
 			testbed.Check(t, os.RemoveAll(s.file))
 			s.save(whole)

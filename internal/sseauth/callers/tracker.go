@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,10 +35,8 @@ func (t *Tracker) Update(text []byte, readErr error) ([]Caller, error) {
 	case err == nil:
 		err = t.history.restoreCutOff(doc, !bytes.HasSuffix(normalize(text), []byte("\n")), t.defaults)
 		t.inForce = doc.callers
-	case errors.Is(parseErr, errEmpty):
-		// Deleting or emptying the file takes everything away, and one that cannot
-		// be read may hold any revocation.
-		t.inForce = nil
+	case text == nil && readErr != nil && !errors.Is(readErr, fs.ErrNotExist):
+		t.inForce = nil // a file that cannot be read may hold any revocation
 	case parseErr == nil && doc.mistake == nil, t.recognises(doc, text):
 		t.narrow(doc, text)
 	}

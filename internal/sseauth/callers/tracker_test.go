@@ -189,8 +189,8 @@ func TestAFileInDoubtOnlyTakesAway(t *testing.T) {
 		"only the hash's line goes":  {text: edit(pathLine, "      -\n"), like: edit(pathLine+"        expires: 2026-06-01\n", "")},
 		"writable, and more":         {text: edit("read-only", "all"), readErr: writable, like: byHand},
 		"writable, with nobody left": {text: "version: 1\n", readErr: writable, like: "version: 1\n"},
-		"emptied":                    {like: "version: 1\n"},
-		"deleted":                    {readErr: fs.ErrNotExist, like: "version: 1\n"},
+		"emptied":                    {like: byHand},
+		"deleted":                    {readErr: fs.ErrNotExist, like: byHand},
 		"unreadable":                 {readErr: fs.ErrPermission, like: "version: 1\n"},
 	} {
 		tracker, _ := tracking(byHand)
