@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,12 +20,12 @@ func TestServersAreTriedInOrder(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t)
 	var links []*testbed.Proxy
-	var list string
+	var urls []string
 	for range 6 {
 		links = append(links, testbed.StartProxy(t, broker.Addr))
-		list += "nats://" + links[len(links)-1].Addr + ","
+		urls = append(urls, "nats://"+links[len(links)-1].Addr)
 	}
-	r := launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": list})
+	r := launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": strings.Join(urls, ",")})
 	for i, link := range links {
 		r.AwaitLog("nats connected", "detail", link.Addr)
 		if connected := r.Log("nats connected"); len(connected) != i+1 {
@@ -36,24 +37,30 @@ func TestServersAreTriedInOrder(t *testing.T) {
 	awaitRecovery(r)
 }
 
-// startPair returns a cluster of two servers. The first leaves its clients two seconds to move.
-func startPair(t *testing.T) (first, second *testbed.Broker) {
-	clustered := func(o *server.Options) {
-		o.Cluster = server.ClusterOpts{Name: "pair", Host: "127.0.0.1", Port: -1}
-		o.LameDuckGracePeriod, o.LameDuckDuration = 2*time.Second, 3*time.Second
-	}
-	first = testbed.StartBroker(t, clustered)
-	second = testbed.StartBroker(t, clustered, func(o *server.Options) {
-		o.Routes = server.RoutesFromStr("nats://" + first.Server.ClusterAddr().String())
-	})
-	return first, second
+// retiresAfter sets how long a server in lame duck mode leaves its clients to move.
+func retiresAfter(grace time.Duration) func(*server.Options) {
+	return func(o *server.Options) { o.LameDuckGracePeriod, o.LameDuckDuration = grace, grace+time.Second }
+}
+
+// withFallback starts a bridge on the first server, with its way to the second still cut.
+func withFallback(t *testing.T, first, second *testbed.Broker, army *standin.Army) (*testbed.Rig, *testbed.Proxy) {
+	t.Helper()
+	fallback := testbed.StartProxy(t, second.Addr)
+	fallback.Cut()
+	r := launch(t, first, army, testbed.Env{"NATS_URL": first.URL + ",nats://" + fallback.Addr, "TIMEOUT": "25s"})
+	testbed.Eventually(t, "a call is answered", func() bool { return !roll(r).IsError })
+	return r, fallback
 }
 
 func TestNoCallFailsWhileAServerIsRetired(t *testing.T) {
 	t.Parallel()
-	first, second := startPair(t)
-	r := launch(t, first, second.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": first.URL + "," + second.URL, "TIMEOUT": "25s"})
-	testbed.Eventually(t, "the route carries a call", func() bool { return !roll(r).IsError })
+	clustered := func(o *server.Options) { o.Cluster = server.ClusterOpts{Name: "pair", Host: "127.0.0.1", Port: -1} }
+	first := testbed.StartBroker(t, clustered, retiresAfter(3*time.Second))
+	second := testbed.StartBroker(t, clustered, func(o *server.Options) {
+		o.Routes = server.RoutesFromStr("nats://" + first.Server.ClusterAddr().String())
+	})
+	r, fallback := withFallback(t, first, second, second.StartArmy(standin.Options{}))
+	fallback.Restore()
 	r.Army.Intercept(standin.SubjectRoll, standin.Delay(20*time.Millisecond))
 	r.Army.Intercept(standin.SubjectCreate, standin.Delay(20*time.Millisecond))
 
@@ -90,18 +97,23 @@ func TestNoCallFailsWhileAServerIsRetired(t *testing.T) {
 	}
 }
 
-func TestARetiringServerIsUsedUntilThereIsAnother(t *testing.T) {
+// The two servers are no cluster, so the first link alone can carry the reply.
+func TestARetiringServerIsUsedUntilThereIsAnotherAndHeardAfterwards(t *testing.T) {
 	t.Parallel()
-	first, second := startPair(t)
-	closed := testbed.StartProxy(t, second.Addr)
-	closed.Cut()
-	r := launch(t, first, second.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": first.URL + ",nats://" + closed.Addr})
-	testbed.Eventually(t, "the route carries a call", func() bool { return !roll(r).IsError })
+	first, second := testbed.StartBroker(t, retiresAfter(time.Hour)), testbed.StartBroker(t)
+	r, fallback := withFallback(t, first, second, first.StartArmy(standin.Options{}))
 	go first.Server.LameDuckShutdown()
 	testbed.Eventually(t, "the server takes no new client", func() bool { return first.Server.Addr() == nil })
-	roll(r).Want(t, "ok")
-	awaitOutage(r)
-	closed.Restore()
+	release := r.Army.Hold(standin.SubjectRoll)
+	sent, stream := r.Army.Handled(standin.SubjectRoll), connect(r)
+	stream.Send(rollRequest(1))
+	r.AwaitHandled(standin.SubjectRoll, sent+1)
+
+	r.Army = second.StartArmy(standin.Options{})
+	fallback.Restore()
+	r.AwaitLog("nats connected", "detail", fallback.Addr)
+	release()
+	stream.Next().ToolResult(t).Want(t, "ok")
 	awaitRecovery(r)
 }
 

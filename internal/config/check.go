@@ -18,8 +18,9 @@ import (
 const Loopback = "loopback"
 
 var (
-	plainPath = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
-	hostName  = regexp.MustCompile(`^[\w.-]+$`)
+	plainPath  = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
+	secretPath = regexp.MustCompile(`/k/[^/]{20}`)
+	hostName   = regexp.MustCompile(`^[\w.-]+$`)
 )
 
 // Check reports the first setting that is wrong, and leaves the rest in the one
@@ -73,6 +74,9 @@ func (l *Listener) checkPublicURL() error {
 		return errors.New("PUBLIC_URL must look like https://NAME.ngrok-free.app or https://host/prefix, with no user, query or fragment")
 	}
 	// People paste the URL that they gave the vendor.
+	if secretPath.MatchString(u.Path) {
+		return errors.New("PUBLIC_URL holds a caller's secret path, which the bridge would publish: remove /k/ and what follows")
+	}
 	if route := "/" + path.Base(u.Path); route == "/sse" || route == "/mcp" {
 		l.RootRoute, u.Path = route, strings.TrimSuffix(u.Path, route)
 	}

@@ -112,8 +112,10 @@ type NATSLogin struct{ User, Password, Token string }
 // ReadNATSLogin reads the variables as the NATS CLI does, for which a user without a password is a token.
 func ReadNATSLogin() (login NATSLogin, err error) {
 	for name, into := range map[string]*string{"NATS_USER": &login.User, "NATS_PASSWORD": &login.Password, "NATS_TOKEN": &login.Token} {
-		if *into, err = readValue(os.Getenv(name)); err != nil {
-			return login, fmt.Errorf("%s: %w", name, err)
+		raw := os.Getenv(name)
+		*into, err = readValue(raw)
+		if err = cmp.Or(err, require(!doubtfulComment(raw), "its # could start a comment: remove the comment")); err != nil {
+			return login, fmt.Errorf("%s: %w. If that is the real value, percent-encode it in NATS_URL", name, err)
 		}
 	}
 	if login.Password == "" {

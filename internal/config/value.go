@@ -44,6 +44,13 @@ func unquote(raw string) string {
 	return comment.ReplaceAllString(raw, "")
 }
 
+// doubtfulComment reports a # that may as well belong to a value with spaces, as in "Disk #2".
+func doubtfulComment(raw string) bool {
+	raw = trim(raw)
+	_, after, found := strings.Cut(raw, " #")
+	return found && !quoted.MatchString(raw) && (unquote(raw) == raw || after != "" && after[0] != ' ')
+}
+
 // readValue returns what the operator meant by a flag's or a variable's text.
 func readValue(raw string) (string, error) {
 	value := unquote(raw)
@@ -79,7 +86,7 @@ func ReadPath(raw string) (string, error) {
 		return raw, nil // however odd its name
 	}
 	path := unquote(raw)
-	if _, after, found := strings.Cut(raw, " #"); found && !quoted.MatchString(raw) && (path == raw || after != "" && after[0] != ' ') {
+	if doubtfulComment(raw) {
 		return "", errors.New("its # could start a comment or be part of the path: remove the comment, or make the folder first")
 	}
 	var folder string

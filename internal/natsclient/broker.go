@@ -15,7 +15,7 @@ import (
 // receive sorts what arrives in the inbox. The broker answers requests too, and
 // the responder's reply may still follow.
 func (c *Client) receive(l *link, m *nats.Msg) {
-	defer c.recoverPanic()
+	defer c.recoverPanic(nil)
 	switch status := m.Header.Get("Status"); {
 	case reportsServiceError(m.Header):
 		c.pending.answer(m.Subject, result{failure: ErrServiceError})
@@ -67,6 +67,7 @@ var deniedPublish = regexp.MustCompile(`(?i)violation for publish to "([^"]+)"`)
 
 // brokerError handles an error that belongs to no one request.
 func (c *Client) brokerError(l *link, err error) {
+	defer c.recoverPanic(l)
 	denied := deniedPublish.FindStringSubmatch(err.Error())
 	switch {
 	case denied != nil:

@@ -19,13 +19,8 @@ import (
 	"aipibridge/internal/telemetry"
 )
 
-const (
-	firstRedial = 50 * time.Millisecond
-	lastRedial  = time.Second
-
-	// startWait covers a server that is silent until it gets a TLS handshake.
-	startWait = shortSilence + time.Second
-)
+// startWait covers a server that is silent until it gets a TLS handshake.
+const startWait = shortSilence + time.Second
 
 // Options say how to reach the broker. The files are read at each attempt to connect.
 type Options struct {
@@ -64,7 +59,7 @@ func New(options Options, recorder *telemetry.Recorder) *Client {
 // Serve answers requests on a subject; a nil answer is not sent. Call it before Start.
 func (c *Client) Serve(subject string, answer func(request []byte) []byte) {
 	c.services[subject] = func(request *nats.Msg) {
-		defer c.recoverPanic()
+		defer c.recoverPanic(nil)
 		// Whoever sent the request chose the reply's subject, which must not be one of Bot Army's.
 		if !strings.HasPrefix(request.Reply, c.options.InboxPrefix+".") {
 			return
@@ -111,80 +106,4 @@ func (c *Client) MaxPayload() int {
 		return int(l.conn.MaxPayload())
 	}
 	return 1 << 20
-}
-
-func (c *Client) keepConnected(ctx context.Context, attempted func()) {
-	dialer := newDialer(c)
-	for pause := firstRedial; ctx.Err() == nil; pause = min(2*pause, lastRedial) {
-		l := c.connect(ctx, dialer)
-		attempted()
-		if l != nil {
-			select {
-			case <-l.lost.Done():
-			case <-l.lameDuck:
-			}
-			pause = firstRedial
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
-	}
-}
-
-// connect makes a new link the one that carries requests, or returns nil. A link to a
-// server in lame duck mode stays in use until then, and afterwards still hears replies.
-func (c *Client) connect(ctx context.Context, dialer *dialer) *link {
-	defer c.recoverPanic()
-	l, err := dialer.dial(ctx)
-	c.switching.Lock()
-	defer c.switching.Unlock()
-	if err != nil {
-		if ctx.Err() == nil && !c.Connected() {
-			c.recorder.NATSState(false, err.Error())
-		}
-		return nil
-	}
-	if old := c.link.Swap(l); old != nil {
-		c.running.Go(old.stopServing)
-	}
-	c.recorder.NATSState(true, l.conn.ConnectedAddr())
-	c.running.Go(l.ping)
-	c.running.Go(func() { c.listen(ctx, l) })
-	return l
-}
-
-// listen handles a link's replies to the last, and only then fails what has none.
-func (c *Client) listen(ctx context.Context, l *link) {
-	inUse := make(chan bool, 1)
-	context.AfterFunc(l.lost, func() {
-		inUse <- c.withdraw(ctx, l)
-		l.close(ctx)
-		close(l.replies)
-	})
-	for reply := range l.replies {
-		c.receive(l, reply)
-	}
-	// The successor of a retired link has been listening for the same replies.
-	if <-inUse || ctx.Err() != nil {
-		c.pending.linkLost(l)
-	}
-}
-
-// withdraw reports whether the lost link was the one in use.
-func (c *Client) withdraw(ctx context.Context, l *link) bool {
-	c.switching.Lock()
-	defer c.switching.Unlock()
-	inUse := c.link.CompareAndSwap(l, nil)
-	if inUse && ctx.Err() == nil {
-		c.recorder.NATSState(false, context.Cause(l.lost).Error())
-	}
-	return inUse
-}
-
-// recoverPanic is deferred wherever the client runs another package's code.
-func (c *Client) recoverPanic() {
-	if cause := recover(); cause != nil {
-		c.recorder.Panicked("nats", cause)
-	}
 }
