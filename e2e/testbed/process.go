@@ -74,11 +74,17 @@ type Process struct {
 }
 
 // Start starts a program, and kills it at the end of the test if it still runs.
+// It keeps the output, unless cmd already sends that elsewhere.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	exited, markExited := context.WithCancel(context.Background())
 	p := &Process{t: t, cmd: cmd, exited: exited}
-	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
+	if cmd.Stdout == nil {
+		cmd.Stdout = &p.stdout
+	}
+	if cmd.Stderr == nil {
+		cmd.Stderr = &p.stderr
+	}
 	err := cmd.Start()
 	go func() {
 		_ = cmd.Wait() // the exit code tells

@@ -1,0 +1,222 @@
+//go:build linux
+
+package soak
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
+)
+
+// A mishap returns once its cause has gone. What the bridge must go on doing
+// meanwhile, it checks itself.
+type mishap struct {
+	name   string
+	happen func(*soak)
+}
+
+var restarts = []mishap{
+	{"kill", func(s *soak) { s.bridge.Load().Kill(); s.startBridge() }},
+	{"planned restart", func(s *soak) { s.bridge.Load().Stop(); s.startBridge() }},
+	{"damaged journal tail", (*soak).damageJournal},
+	{"archived months", (*soak).archiveMonths},
+}
+
+var mishaps = []mishap{
+	{"log unread", (*soak).stallLog},
+	{"log reader gone", (*soak).closeLog},
+	{"state folder deleted", func(s *soak) { s.deleteState(".") }},
+	{"state files deleted", func(s *soak) { s.deleteState(pick(s.random, "*", "*.jsonl", "receipts.key", "receipts.pub")) }},
+	{"lock deleted", func(s *soak) { s.deleteState("lock") }},
+	{"callers file rewritten", (*soak).rewriteCallers},
+	{"callers file half-written", (*soak).cutCallers},
+	{"idle strangers", (*soak).connectStrangers},
+	{"broker restart", (*soak).restartBrokers},
+	{"broker in lame duck mode", (*soak).retireBroker},
+	{"freeze", (*soak).freeze},
+	{"lost replies", (*soak).loseReplies},
+	{"task bot in trouble", (*soak).troubleTaskBot},
+}
+
+func (s *soak) stallLog() {
+	s.log.stalled.Lock()
+	defer s.log.stalled.Unlock()
+	for range 40 { // several times what the pipe holds
+		if s.try(testbed.Token, http.MethodPost, "/mcp", testbed.CallRequest(1, "random_roll", `{"notation":"1d6"}`)).Status == 0 {
+			s.t.Fatal("a call gets no answer")
+		}
+	}
+	s.pause(500 * time.Millisecond)
+	s.awaitWrite()
+}
+
+func (s *soak) closeLog() {
+	s.log.closeReader()
+	defer s.log.openReader()
+	s.try("", http.MethodGet, "/nowhere", "")
+	s.pause(500 * time.Millisecond)
+	s.awaitWrite()
+}
+
+func (s *soak) stateFiles(pattern string) []string {
+	return testbed.Must(filepath.Glob(filepath.Join(s.stateDir, pattern)))
+}
+
+func (s *soak) deleteState(pattern string) {
+	for _, path := range s.stateFiles(pattern) {
+		_ = os.RemoveAll(path) // fails when the bridge is already putting files back
+	}
+	s.journalLosses.Add(1)
+	s.awaitServing()
+	testbed.Eventually(s.t, "the key and the lock are back", func() bool {
+		return len(s.stateFiles("receipts.key")) > 0 && len(s.stateFiles("receipts.pub")) > 0 && len(s.stateFiles("lock")) > 0
+	})
+	s.verifyJournal(s.stateDir)
+}
+
+// damageJournal leaves what a power cut can: zeros and half a record, or noise.
+func (s *soak) damageJournal() {
+	s.bridge.Load().Kill()
+	noise := make([]byte, 1+s.random.IntN(600))
+	for i := range noise {
+		noise[i] = byte(s.random.UintN(256))
+	}
+	zeros := strings.Repeat("\x00", len(noise))
+	months := s.stateFiles("receipts-*.jsonl")
+	file := testbed.Must(os.OpenFile(months[len(months)-1], os.O_WRONLY|os.O_APPEND, 0))
+	testbed.Must(file.WriteString(pick(s.random, string(noise), zeros+`{"v":1,"seq":`, zeros+`"event":"done"}`+"\n")))
+	testbed.Check(s.t, file.Close())
+	s.startBridge()
+	s.awaitServing()
+	s.verifyJournal(s.stateDir)
+}
+
+// archiveMonths takes every record away, and checks that the next ones continue their chain.
+func (s *soak) archiveMonths() {
+	s.bridge.Load().Stop()
+	archive := s.t.TempDir()
+	for i, month := range s.stateFiles("receipts-*.jsonl") {
+		testbed.Check(s.t, os.Rename(month, filepath.Join(archive, fmt.Sprintf("receipts-2000-%02d.jsonl", i+1))))
+	}
+	s.journalLosses.Add(1)
+	s.startBridge()
+	s.awaitServing()
+	for _, month := range s.stateFiles("receipts-*.jsonl") {
+		testbed.Check(s.t, os.Link(month, filepath.Join(archive, filepath.Base(month))))
+	}
+	s.verifyJournal(archive)
+}
+
+// callersText has a caller for each client, perhaps one to revoke, and last of all an expired one.
+func callersText(withTrial bool) string {
+	text := "version: 1\ncallers:\n"
+	add := func(name, kind string) {
+		text += fmt.Sprintf("  %s:\n    tools: all\n    credentials:\n      - %s_sha256: \"%x\"\n", name, kind, sha256.Sum256([]byte(testbed.TokenOf(name))))
+	}
+	for n := range clientCount {
+		add(clientName(n), map[bool]string{true: "path", false: "token"}[usesSecretPath(n)])
+	}
+	if withTrial {
+		add("trial", "token")
+	}
+	add("expired", "token")
+	return text + expiryLine
+}
+
+const expiryLine = "        expires: 2020-01-01\n"
+
+func (s *soak) saveCallers(text string) {
+	testbed.Check(s.t, os.WriteFile(s.callersFile, []byte(text), 0o600))
+}
+
+func (s *soak) admits(caller string) bool {
+	time.Sleep(50 * time.Millisecond)
+	return s.try(testbed.TokenOf(caller), http.MethodPost, "/mcp", testbed.Request(1, "ping", "{}")).Status == http.StatusOK
+}
+
+// rewriteCallers revokes a caller in a file that never stops changing, and then lets it in again.
+func (s *soak) rewriteCallers() {
+	testbed.Eventually(s.t, "the caller is let in", func() bool { return s.admits("trial") })
+	testbed.Eventually(s.t, "the caller is revoked", func() bool {
+		s.saveCallers(fmt.Sprintf("# saved at %v\n%s", time.Now(), callersText(false)))
+		return !s.admits("trial")
+	})
+	testbed.Check(s.t, os.Rename(testbed.TempFile(s.t, callersText(true)), s.callersFile))
+}
+
+func (s *soak) cutCallers() {
+	s.saveCallers(strings.TrimSuffix(callersText(true), expiryLine))
+	// On a timer, so that a slow request cannot make the cut last.
+	whole := make(chan error, 1)
+	time.AfterFunc(1300*time.Millisecond, func() { whole <- os.WriteFile(s.callersFile, []byte(callersText(true)), 0o600) })
+	for len(whole) == 0 {
+		if s.admits("expired") {
+			s.t.Fatal("a half-written file let an expired token in")
+		}
+	}
+	testbed.Check(s.t, <-whole)
+}
+
+func (s *soak) connectStrangers() {
+	for range descriptorLimit + 50 {
+		if conn, err := net.DialTimeout("tcp", s.bridge.Load().Public, time.Second); err == nil {
+			defer conn.Close()
+		}
+	}
+	s.awaitWrite()
+	s.pause(500 * time.Millisecond)
+}
+
+func (s *soak) restartBrokers() {
+	stopped := pick(s.random, s.brokers[:1], s.brokers[1:], s.brokers[:])
+	for _, broker := range stopped {
+		broker.Stop()
+	}
+	s.pause(500 * time.Millisecond)
+	for _, broker := range stopped {
+		broker.Restart()
+	}
+}
+
+func (s *soak) retireBroker() {
+	for _, broker := range s.brokers {
+		broker.Server.LameDuckShutdown()
+		s.awaitWrite()
+		broker.Restart()
+	}
+}
+
+func (s *soak) freeze() {
+	s.bridge.Load().Signal(syscall.SIGSTOP)
+	s.pause(2 * time.Second)
+	s.bridge.Load().Signal(syscall.SIGCONT)
+}
+
+func (s *soak) loseReplies() {
+	for _, subject := range []string{standin.SubjectCreate, pick(s.random, standin.SubjectComplete, standin.SubjectList, standin.SubjectChat)} {
+		s.army.Intercept(subject, standin.Drop)
+		defer s.army.Intercept(subject, nil)
+	}
+	s.pause(500 * time.Millisecond)
+}
+
+func (s *soak) troubleTaskBot() {
+	s.army.Set(pick(s.random,
+		standin.Conditions{Standby: standin.StandbyFirstAnswer},
+		standin.Conditions{Standby: standin.StandbyBothAnswers},
+		standin.Conditions{Breaker: true, BreakerTime: time.Second, TimesOut: true},
+		standin.Conditions{Breaker: true, BreakerTime: time.Second, TaskBotDown: true},
+		standin.Conditions{MessageTime: 200 * time.Millisecond},
+	))
+	s.pause(time.Second)
+	s.army.Set(standin.Conditions{})
+}
