@@ -1,261 +1,209 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
-	"aipibridge/bench/internal/army"
+	"aipibridge/bench/internal/backend"
 	"aipibridge/bench/internal/client"
-	"aipibridge/bench/internal/load"
 	"aipibridge/bench/internal/server"
 )
 
 type compareCmd struct {
-	Rows       *regexp.Regexp `default:"." help:"Run the rows whose names match: cpu-{small,list}-{sse,mcp,stdio}, latency-{small,list}-{sse,mcp}, connect-{sse,mcp}, idle, hold, relay-{cpu,latency}-{small,list}."`
+	Rows       *regexp.Regexp `default:"." help:"Run the rows whose names match: cpu-{roll,list}-{sse,mcp,stdio}, latency-{roll,list}-{sse,mcp}, {connect,wait}-{sse,mcp}, idle."`
 	Servers    []string       `default:"bridge,go-sdk,mcp-go,node,floor" enum:"bridge,go-sdk,mcp-go,node,floor" help:"Servers to measure."`
-	Rounds     int            `default:"5" help:"Turns that each server takes in a row. The median is shown."`
-	Duration   time.Duration  `default:"600ms" help:"Length of one turn."`
+	TunedPeers bool           `default:"true" negatable:"" help:"Also measure the Go peers with the bridge's JSON library, one core and GOGC=300."`
+	Rounds     int            `default:"70" help:"Turns that each server takes in a row with a CPU goal. Other rows get fewer."`
+	Duration   time.Duration  `default:"40ms" help:"Length of one turn."`
 	Sessions   int            `default:"32" help:"Sessions that call at once."`
-	SmallRate  int            `default:"1000" help:"Dice rolls offered a second, for latency."`
-	ListRate   int            `default:"300" help:"Lists offered a second, for latency."`
 	Idle       int            `default:"5000" help:"Streams open in the row idle."`
-	Hold       int            `default:"15000" help:"Streams open in the row hold."`
-	TunedPeers bool           `help:"Give the Go peers what they can borrow from the bridge: its JSON library for Bot Army's replies, one core, and GOGC=300."`
 }
 
 func (c *compareCmd) Validate() error {
-	if min(c.Rounds, c.Sessions, c.SmallRate, c.ListRate, c.Idle, c.Hold) < 1 || c.Duration <= 0 {
-		return errors.New("counts, rates and --duration must be above zero")
+	if min(c.Rounds, c.Sessions, c.Idle) < 1 || c.Duration <= 0 {
+		return errors.New("counts and --duration must be above zero")
 	}
-	if len(c.chosen(c.rows()))+len(c.chosen(c.relayRows())) == 0 {
+	if len(c.rows()) == 0 && !c.Rows.MatchString("idle") {
 		return fmt.Errorf("no row matches %q: see compare --help", c.Rows)
 	}
 	return nil
 }
 
-func (c *compareCmd) chosen(rows []row) []row {
-	return slices.DeleteFunc(rows, func(r row) bool { return !c.Rows.MatchString(r.name) })
+// A row is one workload, and the figures that come of it.
+type row struct {
+	name, transport string
+	workload
+	figures   []figure
+	tunedGoal float64 // for the first figure against the tuned peers; 0 leaves them out
+}
+
+var transportNames = map[string]string{client.SSE: "SSE", client.MCP: "`/mcp`", client.Stdio: "stdio"}
+
+func (c *compareCmd) rows() []row {
+	var cpu, latency, connect []row
+	half, third := (c.Rounds+1)/2, (c.Rounds+2)/3
+	for _, call := range []struct {
+		name, label string
+		job         *backend.Job
+		goal        float64
+		rate        int
+	}{
+		{"roll", "dice roll", backend.Roll(2), 1.0 / 2, 1000},
+		{"list", "50 tasks", backend.List(50, backend.ASCII), 1.0 / 3, 300},
+	} {
+		for _, transport := range []string{client.SSE, client.MCP, client.Stdio} {
+			name, what := "-"+call.name+"-"+transport, ": "+call.label+", "+transportNames[transport]
+			w := workload{job: call.job, sessions: c.Sessions, rounds: c.Rounds, span: c.Duration}
+			if transport == client.Stdio {
+				w.rounds = third
+				cpu = append(cpu, row{"cpu" + name, transport, w, []figure{{label: "CPU µs a call" + what, of: sample.cpuMicros}}, 0})
+				continue
+			}
+			cpu = append(cpu, row{"cpu" + name, transport, w, []figure{
+				{label: "CPU µs a call" + what, of: sample.cpuMicros, goal: call.goal},
+				{label: "Calls a second" + what, of: sample.perSecond, moreIsBetter: true},
+			}, 1.0 / 2})
+			w.rate, w.rounds, what = call.rate, half, fmt.Sprintf(" µs at %d a second%s", call.rate, what)
+			latency = append(latency, row{"latency" + name, transport, w, []figure{
+				{label: "p50" + what, of: sample.p50, goal: 1}, {label: "p99" + what, of: sample.p99, goal: 1},
+			}, 0})
+		}
+	}
+	for _, transport := range []string{client.SSE, client.MCP} {
+		what := ": connect, initialize, list the tools and roll, " + transportNames[transport]
+		busy := workload{job: backend.Roll(2), sessions: c.Sessions, reconnect: true, rounds: third/2 + 1, span: c.Duration}
+		alone := busy
+		alone.sessions = 1
+		connect = append(connect,
+			row{"connect-" + transport, transport, busy, []figure{{label: "CPU µs" + what, of: sample.cpuMicros}}, 0},
+			row{"wait-" + transport, transport, alone, []figure{{label: "p50 µs, one client" + what, of: sample.p50}}, 0})
+	}
+	return slices.DeleteFunc(slices.Concat(cpu, latency, connect), func(r row) bool { return !c.Rows.MatchString(r.name) })
+}
+
+var goPeers = []string{server.GoSDK, server.MCPGo}
+
+// tunedPeers names those of the chosen Go peers that are to be measured tuned as well.
+func (c *compareCmd) tunedPeers() (names []string) {
+	for _, name := range goPeers {
+		if c.TunedPeers && slices.Contains(c.Servers, name) {
+			names = append(names, name+server.Tuned)
+		}
+	}
+	return names
 }
 
 func (c *compareCmd) Run(ctx context.Context, r *rig) error {
-	printConditions(fmt.Sprintf("%d sessions (one on stdio); medians of %d rounds of %v.", c.Sessions, c.Rounds, c.Duration))
-	if err := c.againstPeers(ctx, r); err != nil {
-		return err
-	}
-	if !slices.Contains(c.Servers, server.Bridge) {
-		return nil
-	}
-	return c.throughRelay(ctx, r)
-}
-
-func (c *compareCmd) againstPeers(ctx context.Context, r *rig) error {
-	rows := c.chosen(c.rows())
-	if len(rows) == 0 {
-		return nil
-	}
-	if err := c.preparePeers(ctx, r); err != nil {
-		return err
-	}
-	printHead("Against the peers", slices.Concat([]string{"Figure"}, c.Servers, []string{"Bridge / better Go peer (range)", "Goal"})...)
-	for _, row := range rows {
-		setups := map[string]setup{}
-		for _, name := range c.Servers {
-			if name != server.Floor || row.transport != client.Stdio {
-				setups[name] = setup{server: name, transport: row.transport}
-			}
-		}
-		results, err := c.takeTurns(ctx, r, row, c.Servers, setups)
-		if err != nil {
-			return err
-		}
-		for i, figure := range row.figures {
-			ratio, text := results[i].ratio(server.Bridge, results[i].better(figure, server.GoSDK, server.MCPGo))
-			printRow(slices.Concat([]string{figure.label}, results[i].medians(c.Servers), []string{text, figure.verdict(ratio)})...)
-		}
-	}
-	return nil
-}
-
-func (c *compareCmd) throughRelay(ctx context.Context, r *rig) error {
-	const alone, direct, relayed = "No cluster", "Replica, direct", "Relayed"
-	names := []string{alone, direct, relayed}
-	setups := map[string]setup{}
-	for replicas, name := range names {
-		setups[name] = setup{server.Bridge, client.SSE, replicas}
-	}
-	for n, row := range c.chosen(c.relayRows()) {
-		if n == 0 {
-			printHead("A relayed call", slices.Concat([]string{"Figure"}, names, []string{"Relayed / no cluster (range)"})...)
-		}
-		results, err := c.takeTurns(ctx, r, row, names, setups)
-		if err != nil {
-			return err
-		}
-		for i, figure := range row.figures {
-			_, ratio := results[i].ratio(relayed, alone)
-			printRow(slices.Concat([]string{figure.label}, results[i].medians(names), []string{ratio})...)
-		}
-	}
-	return nil
-}
-
-// preparePeers builds them, hands them the bridge's catalogue, and proves that
-// each does the job that it is about to be timed on.
-func (c *compareCmd) preparePeers(ctx context.Context, r *rig) error {
-	ctx, cancel := bounded(ctx, 5*time.Minute)
-	defer cancel()
-	r.workshop.Set("BENCH_TUNED_PEERS", strconv.FormatBool(c.TunedPeers))
-	peers := slices.DeleteFunc(slices.Clone(c.Servers), func(name string) bool { return name == server.Bridge })
-	if len(peers) == 0 {
-		return nil
-	}
-	for _, name := range append([]string{server.Bridge}, peers...) {
-		progress("preparing %s", name)
-		err := r.workshop.Build(ctx, name)
-		if err == nil && name != server.Floor {
-			err = examine(ctx, r, name)
-		}
-		if err != nil {
+	printConditions(fmt.Sprintf("%d sessions (one on stdio); up to %d rounds of %v.", c.Sessions, c.Rounds, c.Duration))
+	for _, name := range slices.Concat([]string{server.Bridge}, c.Servers, c.tunedPeers()) {
+		if err := r.prepare(ctx, name); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	printComparisonHead("Against the peers as their libraries come", c.Servers)
+	var tunedLines [][]string
+	tunedColumns := append([]string{server.Bridge}, c.tunedPeers()...)
+	for _, row := range c.rows() {
+		rounds, err := c.measure(ctx, r, row)
+		if err != nil {
+			return fmt.Errorf("%s: %w", row.name, err)
+		}
+		for _, figure := range row.figures {
+			printRow(figure.cells(figure.values(rounds), c.Servers, goPeers)...)
+		}
+		if figure := row.figures[0]; row.tunedGoal > 0 && len(c.tunedPeers()) > 0 {
+			figure.goal = row.tunedGoal
+			tunedLines = append(tunedLines, figure.cells(figure.values(rounds), tunedColumns, c.tunedPeers()))
+		}
+	}
+	if c.Rows.MatchString("idle") {
+		if err := c.idleStreams(ctx, r); err != nil {
+			return err
+		}
+	}
+	if tunedLines != nil {
+		printComparisonHead("Against the Go peers with the bridge's JSON library and runtime settings", tunedColumns)
+	}
+	for _, line := range tunedLines {
+		printRow(line...)
+	}
 	return nil
 }
 
-func examine(ctx context.Context, r *rig, name string) error {
+// measure returns the rounds by server.
+func (c *compareCmd) measure(ctx context.Context, r *rig, row row) (map[string][]sample, error) {
+	progress("measuring %s", row.name)
+	var setups []setup
+	for _, name := range slices.Concat(c.Servers, c.tunedPeers()) {
+		if name == server.Floor && row.transport == client.Stdio || strings.HasSuffix(name, server.Tuned) && row.tunedGoal == 0 {
+			continue
+		}
+		setups = append(setups, setup{server: name, transport: row.transport})
+	}
+	rounds, err := r.interleave(ctx, row.workload, setups)
+	byServer := map[string][]sample{}
+	for i, samples := range rounds {
+		byServer[setups[i].server] = samples
+	}
+	return byServer, err
+}
+
+func (c *compareCmd) idleStreams(ctx context.Context, r *rig) error {
+	progress("measuring idle")
+	each, all := values{}, values{}
+	for _, name := range c.Servers {
+		before, after, err := r.memory(ctx, setup{server: name, transport: client.SSE}, c.Idle)
+		if err != nil {
+			return fmt.Errorf("idle: %s: %w", name, err)
+		}
+		each[name], all[name] = []float64{float64(after-before) / float64(c.Idle) / (1 << 10)}, []float64{float64(after) / (1 << 20)}
+	}
+	printRow(figure{label: fmt.Sprint("KiB an idle stream, of ", c.Idle), goal: 1.0 / 5}.cells(each, c.Servers, goPeers)...)
+	printRow(figure{label: fmt.Sprintf("MiB in all, with %d streams", c.Idle)}.cells(all, c.Servers, goPeers)...)
+	return nil
+}
+
+// prepare proves that a server does the job that it is about to be timed on.
+// The bridge comes first, since the peers publish its catalogue.
+func (r *rig) prepare(ctx context.Context, name string) error {
+	progress("preparing %s", name)
+	ctx, cancel := bounded(ctx, 0)
+	defer cancel()
 	d, err := r.deploy(ctx, setup{server: name, transport: client.SSE})
 	if err != nil {
 		return err
 	}
 	defer d.stop()
-	stranger := d.target
+	if name == server.Floor {
+		return nil
+	}
+	stranger := d.targets[0]
 	stranger.Token += "x"
-	if visit(ctx, stranger, (*client.Session).Ping) == nil {
+	if withSession(ctx, stranger, (*client.Session).Ping) == nil {
 		return errors.New("it accepts a wrong token")
 	}
-	jobs := army.Usual()
-	r.army.Expect(jobs...)
-	return visit(ctx, d.target, func(session *client.Session) error {
-		for _, job := range jobs {
+	return withSession(ctx, d.targets[0], func(session *client.Session) error {
+		for _, job := range backend.Usual() {
+			r.responder.Expect(job)
 			if err := session.Call(job); err != nil {
 				return err
 			}
 		}
 		// Only the schema says that a question is required.
-		unasked := *jobs[0]
+		unasked := backend.Chat(10, backend.ASCII)
 		unasked.Arguments = func(int64) []byte { return []byte("{}") }
-		if session.Call(&unasked) == nil {
+		if r.responder.Expect(unasked); session.Call(unasked) == nil {
 			return errors.New("it does not validate arguments")
 		}
 		catalogue, err := session.ListTools()
 		if err != nil || name != server.Bridge {
 			return err
 		}
-		return r.share("BENCH_CATALOGUE", catalogue)
+		return r.setFile("BENCH_CATALOGUE", catalogue)
 	})
-}
-
-// takeTurns runs one row, and returns a result for each of its figures.
-func (c *compareCmd) takeTurns(ctx context.Context, r *rig, row row, names []string, setups map[string]setup) ([]result, error) {
-	progress("measuring %s", row.name)
-	ctx, cancel := bounded(ctx, c.Duration*time.Duration((c.Rounds+4)*len(names)))
-	defer cancel()
-	r.army.Expect(row.job)
-	var order []string
-	runners := map[string]*runner{}
-	for _, name := range names {
-		s, takesPart := setups[name]
-		if !takesPart {
-			continue
-		}
-		runner, err := row.begin(ctx, r, s)
-		if err == nil {
-			defer runner.end()
-			if row.maxRounds == 0 {
-				_, err = runner.round(c.warmUp(s.server))
-			}
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s, %s: %w", row.name, name, err)
-		}
-		order, runners[name] = append(order, name), runner
-	}
-	results := make([]result, len(row.figures))
-	for i := range results {
-		results[i] = result{}
-	}
-	for range min(c.Rounds, cmp.Or(row.maxRounds, c.Rounds)) {
-		for _, name := range order {
-			values, err := runners[name].round(c.Duration)
-			if err != nil {
-				return nil, fmt.Errorf("%s, %s: %w", row.name, name, err)
-			}
-			for i, value := range values {
-				results[i][name] = append(results[i][name], value)
-			}
-		}
-		slices.Reverse(order) // so that a drift in the machine favours nobody
-	}
-	return results, nil
-}
-
-func (c *compareCmd) warmUp(name string) time.Duration {
-	if name == server.Node {
-		return 3 * c.Duration // it compiles as it runs
-	}
-	return c.Duration / 2
-}
-
-// A result holds one figure's value in each round, by server.
-type result map[string][]float64
-
-func median(values []float64) float64 { return load.Percentile(values, 50) }
-
-func (r result) medians(names []string) []string {
-	cells := make([]string, len(names))
-	for i, name := range names {
-		if r[name] != nil {
-			cells[i] = number(median(r[name]))
-		}
-	}
-	return cells
-}
-
-// better names the best of those that were measured, or none.
-func (r result) better(f figure, names ...string) (best string) {
-	for _, name := range names {
-		if r[name] != nil && (best == "" || median(r[name]) > median(r[best]) == f.moreIsBetter) {
-			best = name
-		}
-	}
-	return best
-}
-
-// ratio divides the medians. Its text adds the least and the greatest ratio of a single round.
-func (r result) ratio(over, under string) (float64, string) {
-	if r[over] == nil || r[under] == nil {
-		return 0, ""
-	}
-	var rounds []float64
-	for i, value := range r[over] {
-		rounds = append(rounds, value/r[under][i])
-	}
-	ratio := median(r[over]) / median(r[under])
-	return ratio, fmt.Sprintf("%.2f (%.2f to %.2f)", ratio, slices.Min(rounds), slices.Max(rounds))
-}
-
-func (f figure) verdict(ratio float64) string {
-	switch {
-	case f.goal == 0 || ratio == 0:
-		return ""
-	case ratio <= f.goal:
-		return fmt.Sprintf("%.2f: met", f.goal)
-	}
-	return fmt.Sprintf("%.2f: **missed**", f.goal)
 }

@@ -31,18 +31,18 @@ func (c credential) targets(base client.Target) []client.Target {
 	return targets
 }
 
-// enrol has the bridges that start from now on accept every kind of credential.
+// addCredentials has the bridges that start from now on accept every kind of credential.
 // The single token comes first. stop ends the issuer.
-func (r *rig) enrol() (credentials []credential, stop func(), err error) {
+func (r *rig) addCredentials() (credentials []credential, stop func(), err error) {
 	// The audience is only compared, never contacted.
 	const subject, audience = "bench", "https://bridge.invalid"
-	authority, err := issuer.Start(subject, audience)
+	provider, err := issuer.Start(subject, audience)
 	if err != nil {
 		return nil, nil, err
 	}
 	file := []byte("version: 1\ncallers:\n")
-	add := func(name, proof string) {
-		file = fmt.Appendf(file, "  %s:\n    tools: all\n    credentials:\n      - {%s}\n", name, proof)
+	add := func(name, entry string) {
+		file = fmt.Appendf(file, "  %s:\n    tools: all\n    credentials:\n      - {%s}\n", name, entry)
 	}
 	tokens, pathSecret := make([]string, namedCallers), rand.Text()
 	for i := range tokens {
@@ -50,23 +50,23 @@ func (r *rig) enrol() (credentials []credential, stop func(), err error) {
 		add(fmt.Sprint("caller-", i), fmt.Sprintf(`token_sha256: "%x"`, sha256.Sum256([]byte(tokens[i]))))
 	}
 	add("by-path", fmt.Sprintf(`path_sha256: "%x"`, sha256.Sum256([]byte(pathSecret))))
-	add("by-oauth", fmt.Sprintf("oauth_issuer: %q, oauth_subject: %s", authority.URL, subject))
+	add("by-oauth", fmt.Sprintf("oauth_issuer: %q, oauth_subject: %s", provider.URL, subject))
 
-	r.workshop.Set(server.Prefix+"PUBLIC_URL", audience)
-	r.workshop.Set(server.Prefix+"OAUTH_ISSUER", authority.URL)
-	r.workshop.Set(server.Prefix+"OAUTH_CLIENT_ID", issuer.ClientID)
+	r.launcher.Set(server.Prefix+"PUBLIC_URL", audience)
+	r.launcher.Set(server.Prefix+"OAUTH_ISSUER", provider.URL)
+	r.launcher.Set(server.Prefix+"OAUTH_CLIENT_ID", issuer.ClientID)
 	if err := errors.Join(
-		r.share(server.Prefix+"CALLERS_FILE", file),
-		r.share(server.Prefix+"OAUTH_CLIENT_SECRET_FILE", []byte(authority.ClientSecret)),
+		r.setFile(server.Prefix+"CALLERS_FILE", file),
+		r.setFile(server.Prefix+"OAUTH_CLIENT_SECRET_FILE", []byte(provider.ClientSecret)),
 	); err != nil {
-		authority.Close()
+		provider.Close()
 		return nil, nil, err
 	}
 	return []credential{
-		{name: "Single token", tokens: []string{r.workshop.Token}},
+		{name: "Single token", tokens: []string{r.launcher.Token}},
 		{name: fmt.Sprint("Named, among ", namedCallers), tokens: tokens},
 		{name: "Secret path", tokens: []string{""}, path: "/k/" + pathSecret},
-		{name: "OAuth JWT", tokens: []string{authority.JWT}},
-		{name: "OAuth introspection", tokens: []string{authority.Opaque}},
-	}, authority.Close, nil
+		{name: "OAuth JWT", tokens: []string{provider.JWT}},
+		{name: "OAuth introspection", tokens: []string{provider.Opaque}},
+	}, provider.Close, nil
 }

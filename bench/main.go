@@ -1,7 +1,7 @@
 // Bench measures the built bridge: against the same bridge on public MCP
-// libraries, across its own tools and credentials, and over time. It needs Linux.
+// libraries, and across its own tools and credentials. It needs Linux.
 //
-//	go run -C bench . [compare|wide|soak] --help
+//	go run -C bench . [compare|wide|profile] --help
 package main
 
 import (
@@ -16,12 +16,12 @@ import (
 )
 
 var cli struct {
-	Bridge string `type:"existingfile" placeholder:"FILE" help:"Measure this binary instead of building the bridge. It inherits the environment and is stopped with SIGTERM."`
+	Bridge string `type:"existingfile" placeholder:"FILE" help:"Measure this binary instead of building the bridge. It is stopped with SIGTERM."`
 	Keep   string `type:"existingdir" placeholder:"DIR" help:"Work in a new folder under DIR, and leave the logs there."`
 
 	Compare compareCmd `cmd:"" default:"withargs" help:"Measure the bridge and its peers in turn (the default)."`
-	Wide    wideCmd    `cmd:"" help:"Time every tool, transport and credential, and inputs of ten times the size."`
-	Soak    soakCmd    `cmd:"" help:"Have sessions come and go, and fail if the bridge grows."`
+	Wide    wideCmd    `cmd:"" help:"Time every tool on every route, with small and large inputs, and every credential."`
+	Profile profileCmd `cmd:"" help:"Record a CPU profile of the bridge under a mixed load, for go build's -pgo."`
 }
 
 func main() {
@@ -34,7 +34,7 @@ func run(command *kong.Context) error {
 	debug.SetGCPercent(400)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	r, err := newRig(ctx, cli.Bridge, cli.Keep)
+	r, err := newRig(cli.Bridge, cli.Keep)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"aipibridge/bench/internal/army"
+	"aipibridge/bench/internal/backend"
 )
 
 const revision = "2025-11-25"
@@ -35,9 +35,9 @@ type Target struct {
 	Stdin     io.Writer
 	Stdout    io.Reader
 
-	// Unread marks the floor, which parses nothing: it learns the method and
+	// Raw marks the floor, which parses nothing: it learns the method and
 	// the tool from headers, and answers with no JSON-RPC envelope.
-	Unread bool
+	Raw bool
 }
 
 type message struct {
@@ -56,14 +56,14 @@ type transport interface {
 // A Session makes one call at a time.
 type Session struct {
 	transport transport
-	unread    bool
-	proven    proven
+	raw       bool
+	checked   checked
 }
 
-// proven is an answer that passed the whole check, without its id. A later one
+// checked is an answer that passed the whole check, without its id. A later one
 // with the same bytes need not be parsed.
-type proven struct {
-	job           *army.Job
+type checked struct {
+	job           *backend.Job
 	before, after []byte
 }
 
@@ -72,13 +72,13 @@ var lastID atomic.Int64
 
 func nextID() int64 { return 9_000_000_000 + lastID.Add(1) }
 
-// Connect opens a session and shakes hands. The session ends with ctx at the latest.
+// Connect opens a session and initializes it. The session ends with ctx at the latest.
 func Connect(ctx context.Context, target Target, pool *Pool) (*Session, error) {
 	transport, err := dial(ctx, target, pool)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{transport: transport, unread: target.Unread}
+	s := &Session{transport: transport, raw: target.Raw}
 	_, err = s.request("initialize", `{"protocolVersion":"`+revision+`","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
 	if err == nil {
 		const method = "notifications/initialized"
@@ -116,17 +116,17 @@ func (s *Session) ListTools() ([]byte, error) {
 }
 
 // Call makes one call of job, and fails unless the answer is right and whole.
-func (s *Session) Call(job *army.Job) error {
+func (s *Session) Call(job *backend.Job) error {
 	call := newCall(job)
 	answer, err := s.exchange(call)
 	if err != nil {
 		return err
 	}
-	if s.unread {
-		return job.CheckUnread(answer)
+	if s.raw {
+		return job.CheckRaw(answer)
 	}
 	before, after, found := bytes.Cut(answer, strconv.AppendInt(nil, call.id, 10))
-	if found && s.proven.job == job && bytes.Equal(before, s.proven.before) && bytes.Equal(after, s.proven.after) {
+	if found && s.checked.job == job && bytes.Equal(before, s.checked.before) && bytes.Equal(after, s.checked.after) {
 		return nil
 	}
 	result, err := resultOf(call, answer)
@@ -137,15 +137,12 @@ func (s *Session) Call(job *army.Job) error {
 		return err
 	}
 	if job.Steady {
-		s.proven = proven{job, bytes.Clone(before), bytes.Clone(after)}
+		s.checked = checked{job, bytes.Clone(before), bytes.Clone(after)}
 	}
 	return nil
 }
 
-// Abandon sends a call and does not read its answer. Only Close may follow.
-func (s *Session) Abandon(job *army.Job) error { return s.transport.send(newCall(job)) }
-
-func newCall(job *army.Job) message {
+func newCall(job *backend.Job) message {
 	id := nextID()
 	return message{"tools/call", job.Tool, id, fmt.Appendf(nil,
 		`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"%s","arguments":%s}}`, id, job.Tool, job.Arguments(id))}
@@ -155,7 +152,7 @@ func (s *Session) request(method, params string) ([]byte, error) {
 	id := nextID()
 	request := message{method, "", id, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"%s","params":%s}`, id, method, params)}
 	answer, err := s.exchange(request)
-	if err != nil || s.unread {
+	if err != nil || s.raw {
 		return answer, err
 	}
 	return resultOf(request, answer)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"aipibridge/bench/internal/army"
+	"aipibridge/bench/internal/backend"
 )
 
 // scripted answers each request with a template that takes its id.
@@ -21,13 +21,13 @@ func (s *scripted) close()                   {}
 // A server must not gain speed by failing or by leaving something out, even
 // after a right answer has been remembered.
 func TestOnlyAWholeSuccessCounts(t *testing.T) {
-	const (
-		id    = "7f3c2a10-5b1e-4c6d-9a42-000000000000"
-		title = "oil the garden gate and order 0"
-		task  = `{"id":"` + id + `","title":"` + title + `","status":"active","priority":"low","context":"next","labels":["home","oil"],"due_date":"2026-03-01"}`
-		right = `{"id":%d,"result":{"content":[{"text":"- ` + title + ` (active, low, next, home, oil, due 2026-03-01) id ` + id + `"}],` +
-			`"structuredContent":{"tasks":[` + task + `],"total":1}}}`
-	)
+	job := backend.List(1, backend.ASCII)
+	want := job.Want(0).Fields.Tasks[0]
+	task := fmt.Sprintf(`{"id":%q,"title":%q,"status":"active","priority":"low","context":"next","labels":["home","oil"],"due_date":%q}`,
+		want.ID, want.Title, want.DueDate)
+	id := want.ID[:8]
+	right := `{"id":%d,"result":{"content":[{"text":"- ` + want.Title + ` (low priority, context next, labels home, oil) id ` + id + `"}],` +
+		`"structuredContent":{"tasks":[` + task + `],"total":1}}}`
 	for name, edit := range map[string][2]string{
 		"a failure":              {`"result":{`, `"result":{"isError":true,`},
 		"a protocol error":       {`"result"`, `"error"`},
@@ -41,7 +41,7 @@ func TestOnlyAWholeSuccessCounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := &scripted{template: right}
-			session, job := &Session{transport: server}, army.List(1, army.ASCII)
+			session := &Session{transport: server}
 			for range 2 {
 				if err := session.Call(job); err != nil {
 					t.Fatalf("the right answer: %v", err)

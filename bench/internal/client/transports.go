@@ -65,7 +65,7 @@ func (p *poster) send(m message) error {
 	if m.method != "initialize" {
 		header.Set("Mcp-Protocol-Version", revision)
 	}
-	if p.target.Unread {
+	if p.target.Raw {
 		header.Set("Mcp-Method", m.method)
 		header.Set("Mcp-Name", m.tool)
 	}

@@ -19,13 +19,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const patience = 30 * time.Second // for a start or a stop
+const timeout = 30 * time.Second // for a start or a stop
 
 // A Process is a running server.
 type Process struct {
-	URL, AdminURL string
-	Stdin         io.WriteCloser // with Stdout, for stdio only
-	Stdout        io.Reader
+	URL    string
+	Stdin  io.WriteCloser // with Stdout, for stdio only
+	Stdout io.Reader
 
 	cmd    *exec.Cmd
 	log    string
@@ -43,9 +43,8 @@ func start(ctx context.Context, command, env []string, log string, stdio bool) (
 	p := &Process{log: log, exited: make(chan struct{})}
 	ctx, p.cancel = context.WithCancel(ctx)
 	p.cmd = exec.CommandContext(ctx, command[0], command[1:]...)
-	p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = env, logFile, patience
+	p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = env, logFile, timeout
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	// A clean end lets a bridge that was built for profiling write its profile.
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
 	if stdio {
 		var inErr, outErr error
@@ -61,7 +60,7 @@ func start(ctx context.Context, command, env []string, log string, stdio bool) (
 		return nil, err
 	}
 	go func() {
-		_ = p.cmd.Wait() // an early exit fails the calls, and Complaint says why
+		_ = p.cmd.Wait() // an early exit fails the calls, and LogTail says why
 		close(p.exited)
 	}()
 	if !stdio {
@@ -74,14 +73,14 @@ func start(ctx context.Context, command, env []string, log string, stdio bool) (
 }
 
 func (p *Process) awaitReady(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for !p.ready(ctx) {
 		select {
 		case <-p.exited:
-			return fmt.Errorf("it exited at start-up: %s", p.Complaint())
+			return fmt.Errorf("it exited at start-up: %s", p.LogTail())
 		case <-ctx.Done():
-			return fmt.Errorf("it did not become ready: %s", p.Complaint())
+			return fmt.Errorf("it did not become ready: %s", p.LogTail())
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
@@ -94,36 +93,31 @@ func (p *Process) ready(ctx context.Context) bool {
 		var entry struct {
 			Message string `json:"msg"`
 			Public  string `json:"public"`
-			Admin   string `json:"admin"`
 		}
 		if json.Unmarshal(line, &entry) == nil && entry.Message == "listening" {
-			p.URL, p.AdminURL = "http://"+entry.Public, "http://"+entry.Admin
-			_, err := get(ctx, p.URL+"/ready")
-			return err == nil
+			p.URL = "http://" + entry.Public
+			return succeeds(ctx, p.URL+"/ready")
 		}
 	}
 	return false
 }
 
-func get(ctx context.Context, address string) ([]byte, error) {
+func succeeds(ctx context.Context, address string) bool {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return nil, err
+		return false
 	}
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return false
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s", address, response.Status)
-	}
-	return io.ReadAll(response.Body)
+	response.Body.Close()
+	return response.StatusCode == http.StatusOK
 }
 
-// Complaint returns the end of the log.
-func (p *Process) Complaint() string {
+// LogTail returns the end of the log.
+func (p *Process) LogTail() string {
 	log, _ := os.ReadFile(p.log)
 	return string(bytes.TrimSpace(log[max(0, len(log)-600):]))
 }
@@ -146,34 +140,23 @@ func (p *Process) CPU() (time.Duration, error) {
 	return time.Duration(used.Nano()), err
 }
 
-// Held is what a process holds at one moment.
-type Held struct {
-	ResidentBytes, Descriptors int
-}
-
-// Held reads /proc.
-func (p *Process) Held() (Held, error) {
+// ResidentBytes reads /proc.
+func (p *Process) ResidentBytes() (int, error) {
 	proc, err := procfs.NewProc(p.cmd.Process.Pid)
 	if err != nil {
-		return Held{}, err
+		return 0, err
 	}
-	memory, memoryErr := proc.ProcSMapsRollup()
-	descriptors, err := proc.FileDescriptorsLen()
-	return Held{int(memory.Rss), descriptors}, errors.Join(memoryErr, err)
+	memory, err := proc.ProcSMapsRollup()
+	return int(memory.Rss), err
 }
 
-// Gauges reads metrics that have no labels from the bridge's admin listener.
-func (p *Process) Gauges(ctx context.Context, names ...string) ([]float64, error) {
-	page, err := get(ctx, p.AdminURL+"/metrics")
-	if err != nil {
-		return nil, err
+// EndProfile has a Profiled bridge write its profile, and waits for it to exit.
+func (p *Process) EndProfile() error {
+	if err := p.cmd.Process.Signal(syscall.SIGUSR1); err != nil {
+		return err
 	}
-	values := make([]float64, len(names))
-	for i, name := range names {
-		_, rest, _ := bytes.Cut(page, []byte("\n"+name+" "))
-		if _, err := fmt.Sscan(string(rest), &values[i]); err != nil {
-			return nil, fmt.Errorf("the metric %s: %w", name, err)
-		}
+	if <-p.exited; !p.cmd.ProcessState.Success() {
+		return fmt.Errorf("it wrote no profile: %s", p.LogTail())
 	}
-	return values, nil
+	return nil
 }

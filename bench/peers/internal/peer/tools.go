@@ -51,7 +51,7 @@ type backend struct {
 // Backend connects to the broker, and returns the tools by name.
 func Backend() map[string]Tool {
 	b := backend{Connect(), json.Unmarshal}
-	if os.Getenv("BENCH_TUNED_PEERS") == "true" {
+	if os.Getenv("BENCH_TUNED") == "true" {
 		b.unmarshal = func(text []byte, into any) error { return jsonv2.Unmarshal(text, into) }
 		runtime.GOMAXPROCS(1)
 		debug.SetGCPercent(300)

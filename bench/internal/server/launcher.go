@@ -18,6 +18,10 @@ const (
 	MCPGo  = "mcp-go"
 	Node   = "node"
 	Floor  = "floor"
+	// Tuned after a Go peer's name lends it the bridge's JSON library and runtime settings.
+	Tuned = "-tuned"
+	// Profiled is the bridge with profile/hook.go added.
+	Profiled = "profiled"
 )
 
 // Prefix starts the bridge's variables. The peers read the token from the same one.
@@ -35,8 +39,8 @@ var bridgeSettings = []string{
 	Prefix + "MAX_RESULT_BYTES=262144",
 }
 
-// A Workshop builds and starts servers. It runs in the bench folder.
-type Workshop struct {
+// A Launcher builds and starts servers. It runs in the bench folder.
+type Launcher struct {
 	Token string
 
 	dir      string
@@ -45,35 +49,43 @@ type Workshop struct {
 	started  int
 }
 
-// NewWorkshop keeps binaries, logs and state in dir.
-func NewWorkshop(dir, natsURL string) *Workshop {
+// NewLauncher keeps binaries, logs and state in dir.
+func NewLauncher(dir, natsURL string) *Launcher {
 	// The user's own settings must not point a benchmark at a real broker or journal.
+	// Nor must their settings file, so the home folder is dir.
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, Prefix) || strings.HasPrefix(entry, "NATS_")
+		return strings.HasPrefix(entry, Prefix) || strings.HasPrefix(entry, "NATS_") || strings.HasPrefix(entry, "XDG_")
 	})
-	w := &Workshop{Token: rand.Text(), dir: dir, commands: map[string][]string{}}
-	w.env = slices.Concat(env, bridgeSettings, []string{"NATS_URL=" + natsURL, Prefix + "TOKEN=" + w.Token})
-	return w
+	l := &Launcher{Token: rand.Text(), dir: dir, commands: map[string][]string{}}
+	l.env = slices.Concat(env, bridgeSettings, []string{"HOME=" + dir, "NATS_URL=" + natsURL, Prefix + "TOKEN=" + l.Token})
+	return l
 }
 
 // Set adds a variable for every server that is started from now on.
-func (w *Workshop) Set(name, value string) { w.env = append(w.env, name+"="+value) }
+func (l *Launcher) Set(name, value string) { l.env = append(l.env, name+"="+value) }
 
 // Use takes a binary in place of a build.
-func (w *Workshop) Use(name, binary string) { w.commands[name] = []string{binary} }
+func (l *Launcher) Use(name, binary string) { l.commands[name] = []string{binary} }
 
 // Build makes a server ready to start, unless it already is.
-func (w *Workshop) Build(ctx context.Context, name string) error {
-	if w.commands[name] != nil {
+func (l *Launcher) Build(ctx context.Context, name string) error {
+	name = strings.TrimSuffix(name, Tuned)
+	if l.commands[name] != nil {
 		return nil
 	}
-	binary := filepath.Join(w.dir, name)
-	w.Use(name, binary)
+	binary := filepath.Join(l.dir, name)
+	l.Use(name, binary)
 	switch name {
 	case Bridge:
 		return execute(ctx, "..", "go", "build", "-o", binary, "./cmd/bridge")
+	case Profiled:
+		overlay := filepath.Join(l.dir, "overlay.json")
+		if err := os.WriteFile(overlay, []byte(`{"Replace":{"cmd/bridge/hook.go":"bench/profile/hook.go"}}`), 0o600); err != nil {
+			return err
+		}
+		return execute(ctx, "..", "go", "build", "-overlay", overlay, "-tags", "profile", "-o", binary, "./cmd/bridge")
 	case Node:
-		w.commands[name] = []string{"node", "peers/node/server.js"}
+		l.commands[name] = []string{"node", "peers/node/server.js"}
 		return execute(ctx, "peers/node", "npm", "ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
 	}
 	return execute(ctx, ".", "go", "build", "-o", binary, "./peers/"+strings.ReplaceAll(name, "-", ""))
@@ -89,14 +101,16 @@ func execute(ctx context.Context, dir, program string, args ...string) error {
 }
 
 // Start runs a server that was built, with these further variables.
-func (w *Workshop) Start(ctx context.Context, name string, stdio bool, env ...string) (*Process, error) {
-	w.started++
-	stem := filepath.Join(w.dir, fmt.Sprintf("%03d-%s", w.started, name))
-	command := w.commands[name]
+func (l *Launcher) Start(ctx context.Context, name string, stdio bool, env ...string) (*Process, error) {
+	l.started++
+	stem := filepath.Join(l.dir, fmt.Sprintf("%03d-%s", l.started, name))
+	program, tuned := strings.CutSuffix(name, Tuned)
+	command := l.commands[program]
+	env = append(env, Prefix+"STATE_DIR="+stem+".state", fmt.Sprint("BENCH_TUNED=", tuned))
 	if stdio {
 		command = append(slices.Clone(command), "stdio")
 	}
-	p, err := start(ctx, command, slices.Concat(w.env, env, []string{Prefix + "STATE_DIR=" + stem + ".state"}), stem+".log", stdio)
+	p, err := start(ctx, command, slices.Concat(l.env, env), stem+".log", stdio)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

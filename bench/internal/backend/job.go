@@ -1,4 +1,4 @@
-package army
+package backend
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 )
 
 // A Job is one kind of call: what the client sends, what the responder replies,
@@ -22,15 +23,18 @@ type Job struct {
 	// Steady says that every call has the same right answer.
 	Steady bool
 
-	subject string
-	reply   reply
-	want    func(n int64) expectation
+	// Want is what call n must be given.
+	Want func(n int64) Expectation
+
+	replies map[string]reply // by subject
+	raw     []byte           // the one reply of a job that the floor can do
 }
 
 type reply func(request []byte) []byte
 
-type expectation struct {
-	fields  fields
+// An Expectation is what a right answer holds.
+type Expectation struct {
+	Fields  fields
 	phrases []string // in the text, in this order
 }
 
@@ -76,9 +80,9 @@ func (j *Job) Check(n int64, result []byte) error {
 	if got.IsError || len(got.Content) == 0 {
 		return fmt.Errorf("%s failed: %.300s", j.Tool, result)
 	}
-	want := j.want(n)
-	if !reflect.DeepEqual(got.Fields, want.fields) {
-		return fmt.Errorf("%s: structuredContent is %.300s, want %.300s", j.Tool, encode(got.Fields), encode(want.fields))
+	want := j.Want(n)
+	if !reflect.DeepEqual(got.Fields, want.Fields) {
+		return fmt.Errorf("%s: structuredContent is %.300s, want %.300s", j.Tool, encode(got.Fields), encode(want.Fields))
 	}
 	rest := got.Content[0].Text
 	for _, phrase := range want.phrases {
@@ -90,9 +94,9 @@ func (j *Job) Check(n int64, result []byte) error {
 	return nil
 }
 
-// CheckUnread is Check for the floor, which hands on the reply of a steady job as it is.
-func (j *Job) CheckUnread(answer []byte) error {
-	if !bytes.Equal(answer, j.reply(nil)) {
+// CheckRaw is Check for the floor, which hands on the reply of a steady job as it is.
+func (j *Job) CheckRaw(answer []byte) error {
+	if !bytes.Equal(answer, j.raw) {
 		return errors.New("the answer is not the responder's reply")
 	}
 	return nil
@@ -107,15 +111,31 @@ func encode(value any) []byte {
 }
 
 func success(data string) []byte {
-	return []byte(`{"ok":true,"data":` + data + `,"schema_version":"1.0","timestamp":"2026-01-02T03:04:05.000000Z"}`)
+	return []byte(`{"ok":true,"data":` + data + `,"correlation_id":"` + uuidOf("correlation") +
+		`","schema_version":"1.0","timestamp":"2026-01-02T03:04:05.000000Z"}`)
 }
 
-func steady(tool, subject, arguments string, answer []byte, want expectation) *Job {
+// uuidOf looks random, as real ids do, and is the same for the same text.
+func uuidOf(text string) string { return uuid.NewSHA1(uuid.Nil, []byte(text)).String() }
+
+func always(answer []byte) reply { return func([]byte) []byte { return answer } }
+
+// decoded gives the request to answer. One that is not JSON gets an empty reply, which fails its call.
+func decoded[Request any](answer func(Request) []byte) reply {
+	return func(body []byte) []byte {
+		var request Request
+		if json.Unmarshal(body, &request) != nil {
+			return nil
+		}
+		return answer(request)
+	}
+}
+
+func steady(tool, arguments string, want Expectation, replies map[string]reply) *Job {
 	encoded := []byte(arguments)
 	return &Job{
-		Tool: tool, Steady: true, subject: subject,
+		Tool: tool, Steady: true, replies: replies,
 		Arguments: func(int64) []byte { return encoded },
-		reply:     func([]byte) []byte { return answer },
-		want:      func(int64) expectation { return want },
+		Want:      func(int64) Expectation { return want },
 	}
 }
