@@ -4,6 +4,7 @@ package soak
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -41,11 +42,13 @@ func startBrokers(t *testing.T) (brokers [2]*testbed.Broker) {
 
 // startBridge runs it under a low descriptor limit, with its log in the pipe.
 func (s *soak) startBridge() {
-	cmd := testbed.Command(s.t, "bridge", testbed.Env{
+	env := s.issuer.Env(s.t, publicURL)
+	maps.Copy(env, testbed.Env{
 		"NATS_URL": s.brokers[0].URL + "," + s.brokers[1].URL, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0",
 		"TOKEN": testbed.Token, "CALLERS_FILE": s.callersFile, "STATE_DIR": s.stateDir,
 		"RATE_LIMIT": "1000", "WRITE_LIMIT": "10000", "HEARTBEAT": "1s",
 	})
+	cmd := testbed.Command(s.t, "bridge", env)
 	cmd.Args = []string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$0" serve`, descriptorLimit), cmd.Path}
 	cmd.Path, cmd.Stderr = "/bin/sh", s.log.writer
 	process := testbed.Start(s.t, cmd)

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"aipibridge/e2e/testbed"
 )
 
 const (
@@ -26,19 +24,19 @@ const (
 	noConnection = "no connection"
 )
 
-func clientName(n int) string   { return fmt.Sprint("client-", n) }
-func usesSecretPath(n int) bool { return n%4 == 0 }
+func clientName(n int) string { return fmt.Sprint("client-", n) }
 
 // A client is a vendor with the official Go library. It comes and goes over both
 // transports, hangs up in mid-call, and repeats its creates.
 type client struct {
 	*soak
-	ctx       context.Context
-	number    int
-	random    *rand.Rand
-	transport http.Transport
-	session   *mcp.ClientSession
-	at        *bridge // where the session is
+	ctx           context.Context
+	prefix, token string
+	random        *rand.Rand
+	transport     http.Transport
+	session       *mcp.ClientSession
+	sessions      int
+	at            *bridge // where the session is
 }
 
 // An attempt is one call and what came of it.
@@ -48,8 +46,14 @@ type attempt struct {
 }
 
 func (s *soak) runClient(ctx context.Context, n int) {
-	c := &client{soak: s, ctx: ctx, number: n, random: rand.New(rand.NewPCG(*seed, uint64(n+1)))}
+	c := &client{soak: s, ctx: ctx, random: rand.New(rand.NewPCG(*seed, uint64(n+1)))}
+	c.prefix, c.token = s.credential(n)
 	defer c.leave()
+	defer func() {
+		if c.sessions == 0 {
+			s.t.Errorf("%s never connected", clientName(n))
+		}
+	}()
 	for round := 0; ctx.Err() == nil; round++ {
 		to := s.bridge.Load()
 		switch c.random.IntN(8) {
@@ -120,25 +124,25 @@ func (c *client) call(to *bridge, tool string, arguments map[string]string) (a a
 
 func (c *client) connect(ctx context.Context, to *bridge) bool {
 	c.leave()
-	base, web := "http://"+to.Public, &http.Client{Transport: c}
-	if usesSecretPath(c.number) {
-		base, web = base+"/k/"+testbed.TokenOf(clientName(c.number)), &http.Client{Transport: &c.transport}
-	}
+	base, web := "http://"+to.Public+c.prefix, &http.Client{Transport: c}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "soak", Version: "1"}, nil).Connect(ctx, pick[mcp.Transport](c.random,
 		&mcp.SSEClientTransport{Endpoint: base + "/sse", HTTPClient: web},
 		&mcp.StreamableClientTransport{Endpoint: base + "/mcp", HTTPClient: web, MaxRetries: -1},
 	), nil)
 	if err == nil {
 		c.session, c.at = session, to
+		c.sessions++
 		c.count("sessions")
 	}
 	return err == nil
 }
 
-// RoundTrip adds the client's token.
+// RoundTrip adds the client's token, if it has one.
 func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+testbed.TokenOf(clientName(c.number)))
+	if c.token != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	return c.transport.RoundTrip(request)
 }
 

@@ -3,7 +3,6 @@
 package soak
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"net"
 	"net/http"
@@ -39,6 +38,7 @@ var mishaps = []mishap{
 	{"lock deleted", func(s *soak) { s.deleteState("lock") }},
 	{"callers file rewritten", (*soak).rewriteCallers},
 	{"callers file half-written", (*soak).cutCallers},
+	{"issuer down", func(s *soak) { s.issuer.Down.Store(true); s.pause(time.Second); s.issuer.Down.Store(false) }},
 	{"idle strangers", (*soak).connectStrangers},
 	{"broker restart", (*soak).restartBrokers},
 	{"broker in lame duck mode", (*soak).retireBroker},
@@ -114,56 +114,6 @@ func (s *soak) archiveMonths() {
 		testbed.Check(s.t, os.Link(month, filepath.Join(archive, filepath.Base(month))))
 	}
 	s.verifyJournal(archive)
-}
-
-// callersText has a caller for each client, perhaps one to revoke, and last of all an expired one.
-func callersText(withTrial bool) string {
-	text := "version: 1\ncallers:\n"
-	add := func(name, kind string) {
-		text += fmt.Sprintf("  %s:\n    tools: all\n    credentials:\n      - %s_sha256: \"%x\"\n", name, kind, sha256.Sum256([]byte(testbed.TokenOf(name))))
-	}
-	for n := range clientCount {
-		add(clientName(n), map[bool]string{true: "path", false: "token"}[usesSecretPath(n)])
-	}
-	if withTrial {
-		add("trial", "token")
-	}
-	add("expired", "token")
-	return text + expiryLine
-}
-
-const expiryLine = "        expires: 2020-01-01\n"
-
-func (s *soak) saveCallers(text string) {
-	testbed.Check(s.t, os.WriteFile(s.callersFile, []byte(text), 0o600))
-}
-
-func (s *soak) admits(caller string) bool {
-	time.Sleep(50 * time.Millisecond)
-	return s.try(testbed.TokenOf(caller), http.MethodPost, "/mcp", testbed.Request(1, "ping", "{}")).Status == http.StatusOK
-}
-
-// rewriteCallers revokes a caller in a file that never stops changing, and then lets it in again.
-func (s *soak) rewriteCallers() {
-	testbed.Eventually(s.t, "the caller is let in", func() bool { return s.admits("trial") })
-	testbed.Eventually(s.t, "the caller is revoked", func() bool {
-		s.saveCallers(fmt.Sprintf("# saved at %v\n%s", time.Now(), callersText(false)))
-		return !s.admits("trial")
-	})
-	testbed.Check(s.t, os.Rename(testbed.TempFile(s.t, callersText(true)), s.callersFile))
-}
-
-func (s *soak) cutCallers() {
-	s.saveCallers(strings.TrimSuffix(callersText(true), expiryLine))
-	// On a timer, so that a slow request cannot make the cut last.
-	whole := make(chan error, 1)
-	time.AfterFunc(1300*time.Millisecond, func() { whole <- os.WriteFile(s.callersFile, []byte(callersText(true)), 0o600) })
-	for len(whole) == 0 {
-		if s.admits("expired") {
-			s.t.Fatal("a half-written file let an expired token in")
-		}
-	}
-	testbed.Check(s.t, <-whole)
 }
 
 func (s *soak) connectStrangers() {

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package soak keeps callers at the built bridge while ordinary mishaps befall it,
+// Package soak keeps callers at the built bridge while ordinary mishaps happen to it,
 // in a seeded random order. Nobody helps it, except to start it again after a kill.
 // Everything is on loopback, at a fixed pace, for a fixed time.
 package soak
@@ -35,6 +35,7 @@ type soak struct {
 	random  *rand.Rand
 	brokers [2]*testbed.Broker
 	army    *standin.Army
+	issuer  *testbed.Issuer
 	log     *logPipe
 
 	stateDir, callersFile string
@@ -51,9 +52,10 @@ type soak struct {
 func TestTheBridgeOutlastsMishaps(t *testing.T) {
 	s := &soak{
 		t: t, random: rand.New(rand.NewPCG(*seed, 0)), brokers: startBrokers(t), log: newLogPipe(t),
-		stateDir: filepath.Join(t.TempDir(), "state"), callersFile: testbed.TempFile(t, callersText(true)),
+		stateDir: filepath.Join(t.TempDir(), "state"), issuer: testbed.StartIssuer(t),
 		tally: map[string]int{}, creates: map[string][]attempt{},
 	}
+	s.callersFile = testbed.TempFile(t, s.callersText(true))
 	s.army = s.brokers[0].StartArmy(standin.Options{Tasks: standin.SampleTasks(time.Now())})
 	s.startBridge()
 	s.awaitServing()
@@ -70,10 +72,10 @@ func TestTheBridgeOutlastsMishaps(t *testing.T) {
 
 	// A restart would hide a leak, so one process serves the last 70% of the time.
 	began := time.Now()
-	s.inflict(slices.Concat(restarts, mishaps), began.Add(*duration*3/10))
+	s.runMishaps(slices.Concat(restarts, mishaps), began.Add(*duration*3/10))
 	var readings []usage
 	if *duration > 0 {
-		readings = s.inflict(mishaps, began.Add(*duration))
+		readings = s.runMishaps(mishaps, began.Add(*duration))
 	}
 	stopClients()
 
@@ -89,23 +91,23 @@ func TestTheBridgeOutlastsMishaps(t *testing.T) {
 	}
 }
 
-// inflict goes through the mishaps in a random order, at least once and then until
+// runMishaps goes through the mishaps in a random order, at least once and then until
 // the end. It returns the bridge's usage after each.
-func (s *soak) inflict(kinds []mishap, end time.Time) (readings []usage) {
+func (s *soak) runMishaps(kinds []mishap, end time.Time) (readings []usage) {
 	kinds = slices.DeleteFunc(slices.Clone(kinds), func(m mishap) bool { return !regexp.MustCompile(*only).MatchString(m.name) })
 	for pass := 0; len(kinds) > 0; pass++ {
 		for _, i := range s.random.Perm(len(kinds)) {
 			if pass > 0 && time.Now().After(end) {
 				return readings
 			}
-			s.suffer(kinds[i])
+			s.runMishap(kinds[i])
 			readings = append(readings, s.usage())
 		}
 	}
 	return nil
 }
 
-func (s *soak) suffer(m mishap) {
+func (s *soak) runMishap(m mishap) {
 	defer func() {
 		if s.t.Failed() {
 			s.t.Fatalf("the last mishap, with -seed %d, was: %s", *seed, m.name)
