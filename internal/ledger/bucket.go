@@ -20,6 +20,10 @@ const (
 	openTimeout    = 10 * time.Second
 	maxValueBytes  = 8 << 10
 	clusterCopies  = 3
+
+	// bucketCapacity bounds the entries. The broker keeps each until the horizon,
+	// since only recent servers can expire one alone.
+	bucketCapacity = 1 << 20
 )
 
 // BucketSubjects lists what a replica publishes to, for a broker's permissions.
@@ -37,9 +41,10 @@ func BucketSubjects() []string {
 type bucket struct {
 	sealer
 	conn     func() *nats.Conn
-	window   time.Duration
+	maxAge   time.Duration
 	capacity int64
 	bound    atomic.Pointer[binding]
+	split    atomic.Bool // another replica has a bucket of its own
 }
 
 // binding is the bucket as reached through one connection.
@@ -51,15 +56,15 @@ type binding struct {
 // OpenBucket finds or makes the replicas' bucket. conn returns the present
 // connection, or nil while there is none.
 func OpenBucket(ctx context.Context, conn func() *nats.Conn, secret string, window time.Duration) (Store, error) {
-	return openBucket(ctx, conn, secret, window, capacity)
+	return openBucket(ctx, conn, secret, horizon(window), bucketCapacity)
 }
 
-func openBucket(ctx context.Context, conn func() *nats.Conn, secret string, window time.Duration, capacity int64) (Store, error) {
+func openBucket(ctx context.Context, conn func() *nats.Conn, secret string, maxAge time.Duration, capacity int64) (Store, error) {
 	sealer, err := newSealer(secret)
 	if err != nil {
 		return nil, err
 	}
-	b := &bucket{sealer: sealer, conn: conn, window: window, capacity: capacity}
+	b := &bucket{sealer: sealer, conn: conn, maxAge: maxAge, capacity: capacity}
 	// A broker that starts together with the bridge needs a moment to elect its leaders.
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
@@ -130,14 +135,23 @@ func (b *bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue,
 	if err != nil {
 		return nil, err
 	}
-	// Replicas may differ in their window while it is being changed; the longest holds.
-	if config := stream.CachedInfo().Config; config.MaxAge != 0 && config.MaxAge < b.window {
-		config.MaxAge = b.window
+	// Replicas may differ in their limits while these are being changed; the largest hold.
+	config := stream.CachedInfo().Config
+	if maxAge, maxMsgs := atLeast(config.MaxAge, b.maxAge), atLeast(config.MaxMsgs, b.capacity); maxAge != config.MaxAge || maxMsgs != config.MaxMsgs {
+		config.MaxAge, config.MaxMsgs = maxAge, maxMsgs
 		if _, err := js.UpdateStream(ctx, config); err != nil {
 			return nil, err
 		}
 	}
 	return js.KeyValue(ctx, bucketName)
+}
+
+// atLeast raises one of a stream's limits, of which zero or less means none.
+func atLeast[T ~int64](limit, least T) T {
+	if limit <= 0 {
+		return limit
+	}
+	return max(limit, least)
 }
 
 // config is a key-value bucket's stream, written out for two things that
@@ -150,7 +164,7 @@ func (b *bucket) config(copies int) jetstream.StreamConfig {
 		Subjects:          []string{"$KV." + bucketName + ".>"},
 		Storage:           jetstream.FileStorage,
 		Replicas:          copies,
-		MaxAge:            b.window,
+		MaxAge:            b.maxAge,
 		MaxMsgsPerSubject: 1,
 		MaxMsgs:           b.capacity,
 		MaxMsgSize:        maxValueBytes,
@@ -160,7 +174,15 @@ func (b *bucket) config(copies int) jetstream.StreamConfig {
 	}
 }
 
-func (b *bucket) load(ctx context.Context, k key) (e entry, at revision, err error) {
+// load refuses while the ledger is split, since what is absent here may be in the other bucket.
+func (b *bucket) load(ctx context.Context, k key) (entry, revision, error) {
+	if b.split.Load() {
+		return entry{}, 0, ErrSplit
+	}
+	return b.get(ctx, k)
+}
+
+func (b *bucket) get(ctx context.Context, k key) (e entry, at revision, err error) {
 	err = b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) error {
 		stored, err := kv.Get(ctx, string(k))
 		if err != nil {

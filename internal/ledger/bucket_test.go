@@ -2,10 +2,12 @@ package ledger
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,7 +25,7 @@ func replicaOn(t *testing.T, conn *nats.Conn) *rig {
 // through connects to the broker over a link that can be broken.
 func through(t *testing.T, broker *testbed.Broker) (*nats.Conn, *testbed.Proxy) {
 	link := testbed.StartProxy(t, broker.Addr)
-	conn := must(nats.Connect(link.Addr, nats.ReconnectBufSize(-1), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond)))
+	conn := testbed.Must(nats.Connect(link.Addr, nats.ReconnectBufSize(-1), nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond)))
 	t.Cleanup(conn.Close)
 	return conn, link
 }
@@ -34,7 +36,7 @@ func TestWithoutJetStreamOpeningSaysSo(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			conn := testbed.StartBroker(t).Connect()
 			if watched {
-				must(conn.SubscribeSync(">"))
+				testbed.Must(conn.SubscribeSync(">"))
 			}
 			_, err := OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, time.Hour)
 			if err == nil || !strings.Contains(err.Error(), "nats-server -js") {
@@ -56,19 +58,19 @@ func TestBucketSubjectsAreEnough(t *testing.T) {
 	broker := testbed.StartBroker(t, testbed.JetStream(t), func(o *server.Options) {
 		o.NoAuthUser = "bridge"
 		o.Users = []*server.User{{Username: "bridge", Permissions: &server.Permissions{
-			Publish:   &server.SubjectPermission{Allow: BucketSubjects()},
-			Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>"}},
+			Publish:   &server.SubjectPermission{Allow: append(BucketSubjects(), "aipi-bridge.relay.>")},
+			Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>", "aipi-bridge.relay.>"}},
 		}}}
 	})
 	conn := broker.Connect()
-	bucketOn(t, conn, time.Minute, capacity)
+	bucketOn(t, conn, time.Minute, 10)
 	l := replicaOn(t, conn)
 	l.sends(create("milk"), done)
 	l.repeats(create("milk"), done)
 
-	bucketOn(t, conn, time.Minute, capacity)
-	if kept := must(must(jetstream.New(conn)).Stream(t.Context(), streamName)).CachedInfo().Config.MaxAge; kept != time.Hour {
-		t.Errorf("entries are kept for %v, want the longest window", kept)
+	bucketOn(t, conn, time.Minute, 10)
+	if kept := testbed.Must(testbed.Must(jetstream.New(conn)).Stream(t.Context(), streamName)).CachedInfo().Config; kept.MaxAge != 2*time.Hour || kept.MaxMsgs != capacity || conn.LastError() != nil {
+		t.Errorf("%d entries are kept for %v, want the largest limits (%v)", kept.MaxMsgs, kept.MaxAge, conn.LastError())
 	}
 }
 
@@ -94,7 +96,8 @@ func TestAnOutcomeIsStoredOnceTheBucketIsBack(t *testing.T) {
 	if err != nil || result.Outcome != done {
 		t.Fatalf("got %+v, %v", result, err)
 	}
-	a.repeats(create("milk"), done)
+	// It cannot tell whether another replica has completed the task since.
+	a.repeats(create("milk"), Outcome{Detail: ErrStore.Error()})
 	a.refuses(create("eggs"), ErrStore)
 	link.Restore()
 	b.repeats(create("milk"), done)
@@ -105,22 +108,64 @@ func TestADeletedBucketIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()
 	l := replicaOn(t, conn)
-	if err := must(jetstream.New(conn)).DeleteKeyValue(t.Context(), bucketName); err != nil {
+	if err := testbed.Must(jetstream.New(conn)).DeleteKeyValue(t.Context(), bucketName); err != nil {
 		t.Fatal(err)
 	}
-	l.refuses(create("milk"), ErrStore)
+	testbed.Eventually(t, "a write succeeds", func() bool {
+		_, err := l.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { return done })
+		return err == nil
+	})
+	l.repeats(create("milk"), done)
+}
+
+func TestAFullBucketRefusesAndIsDegraded(t *testing.T) {
+	t.Parallel()
+	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()
+	l := open(t, Options{Window: time.Hour, Store: bucketOn(t, conn, time.Hour, 8)})
 	l.sends(create("milk"), done)
+	testbed.Eventually(t, "the bucket is full", func() bool {
+		_, err := l.Do(t.Context(), create(rand.Text()), admitted, func(context.Context, func()) Outcome { return unknown })
+		return errors.Is(err, ErrFull)
+	})
+	l.repeats(create("milk"), done)
+	testbed.Eventually(t, "that is reported", l.recorder.Degraded)
+
+	bucketOn(t, conn, time.Hour, capacity)
+	testbed.Eventually(t, "the room is noticed", func() bool { return !l.recorder.Degraded() })
+}
+
+func TestAnotherReplicaSettlesAWriteAndItsSenderLearnsOfIt(t *testing.T) {
+	t.Parallel()
+	broker, blind, seeing := testbed.StartBroker(t, testbed.JetStream(t)), &searcher{down: true}, &searcher{}
+	replica := func(army *searcher) *rig {
+		return open(t, Options{Window: time.Hour, Look: army.look, Store: bucketOn(t, broker.Connect(), time.Hour, capacity)})
+	}
+	a, b := replica(blind), replica(seeing)
+	garbled, unanswered := create("garbled"), create("unanswered")
+	seeing.shows(garbled, taskID)
+	seeing.shows(unanswered, otherID)
+	a.sends(garbled, unknown)
+	reply := a.abandons(unanswered)
+	b.repeats(create("garbled"), done)
+	b.repeats(create("unanswered"), other)
+
+	reply <- unknown // which must not undo what the other replica has proved
+	for _, w := range []Write{garbled, unanswered} {
+		testbed.Eventually(t, "the sender logs it", func() bool { return a.logged(w.CorrelationID + " by=replica") })
+	}
+	a.repeats(create("unanswered"), other)
 }
 
 func TestTheBucketFollowsANewConnection(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
-	conn := broker.Connect()
-	l := open(t, Options{Window: time.Hour, Store: must(OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, time.Hour))})
+	var conn atomic.Pointer[nats.Conn]
+	conn.Store(broker.Connect())
+	l := open(t, Options{Window: time.Hour, Store: testbed.Must(OpenBucket(t.Context(), conn.Load, secret, time.Hour))})
 	l.sends(create("milk"), done)
-	conn.Close()
+	conn.Load().Close()
 	broker.Restart()
-	conn = broker.Connect()
+	conn.Store(broker.Connect())
 	l.repeats(create("milk"), done)
 }
 
@@ -128,15 +173,15 @@ func TestAValueThatNoReplicaPutThereIsNeverBelieved(t *testing.T) {
 	t.Parallel()
 	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()
 	l := replicaOn(t, conn)
-	kv := must(must(jetstream.New(conn)).KeyValue(t.Context(), bucketName))
+	kv := testbed.Must(testbed.Must(jetstream.New(conn)).KeyValue(t.Context(), bucketName))
 	l.sends(create("milk"), done)
 	milk, eggs := l.store.key(create("milk").identity()), l.store.key(create("eggs").identity())
 	for _, value := range [][]byte{
-		must(kv.Get(t.Context(), string(milk))).Value(),
-		must(must(newSealer("another secret")).seal(eggs, entry{Outcome: done, Until: time.Now().Add(time.Hour)})),
+		testbed.Must(kv.Get(t.Context(), string(milk))).Value(),
+		testbed.Must(testbed.Must(newSealer("another secret")).seal(eggs, entry{Outcome: done, Until: time.Now().Add(time.Hour)})),
 		[]byte(`{"state":1}`), {valueVersion}, nil,
 	} {
-		must(kv.Put(t.Context(), string(eggs), value))
+		testbed.Must(kv.Put(t.Context(), string(eggs), value))
 		l.refuses(create("eggs"), ErrStore)
 	}
 }
@@ -155,12 +200,15 @@ func TestTheBucketOutlivesItsLeader(t *testing.T) {
 
 // The sample is a key and a value that format version 1 wrote. Never regenerate it.
 func TestVersion1ValuesStillOpen(t *testing.T) {
-	sample := strings.Fields(string(must(os.ReadFile("testdata/bucket-v1.txt"))))
-	s := must(newSealer(secret))
+	sample := strings.Fields(string(testbed.Must(os.ReadFile("testdata/bucket-v1.txt"))))
+	s := testbed.Must(newSealer(secret))
 	k := s.key(create("Oil the gate").identity())
-	got, err := s.open(k, must(hex.DecodeString(sample[1])))
+	got, err := s.open(k, testbed.Must(hex.DecodeString(sample[1])))
 	// Its reason, "reason", is no outcome's word, and only a write that is NotDone has a use for one.
-	want := entry{Outcome{State: Done, Detail: "detail", TaskID: taskID}, time.Date(2000, 1, 1, 0, 2, 0, 0, time.UTC), "attempt", true, true}
+	want := entry{
+		Outcome: Outcome{State: Done, Detail: "detail", TaskID: taskID},
+		Until:   time.Date(2000, 1, 1, 0, 2, 0, 0, time.UTC), Attempt: "attempt", Pending: true, Mark: true,
+	}
 	if string(k) != sample[0] || err != nil || got != want {
 		t.Fatalf("key %s: %+v, %v", k, got, err)
 	}

@@ -7,93 +7,91 @@ import (
 	"time"
 )
 
-// Another replica's write is asked after at these intervals, doubling.
+// Another's write is asked after at these intervals, doubling.
 const (
 	firstPoll   = 5 * time.Millisecond
 	longestPoll = 250 * time.Millisecond
 )
 
-// claim is the sole right to send a write, until its window ends.
+// claim is the sole right to send a write, or to complete a task, until its window ends.
 type claim struct {
 	entry
-	key key
-	at  revision
+	key      key
+	at       revision
+	previous entry // what it replaced, which comes back if nothing is done
 }
 
-// claim returns the right to send the flight's write, or else the result of the
-// call that had it first.
-func (l *Ledger) claim(ctx context.Context, f *flight, admit func() error) (*claim, Result, error) {
-	var pending *Result // another replica's, when last seen
+// claim returns the right to send the write, or else the result of the call that had it first.
+func (l *Ledger) claim(ctx context.Context, s writeRef, w Write, admit func() error) (*claim, Result, error) {
+	q := inquiry{arrived: time.Now()}
+	var unknown *Result // the earlier write, when last seen
 	admitted := false
 	for wait := firstPoll; ; wait = min(2*wait, longestPoll) {
-		held, at, err := l.holder(ctx, f)
+		held, at, err := l.store.load(ctx, s.key)
 		switch {
-		case err != nil && pending != nil:
-			return nil, *pending, nil // an error would say that the write was not sent
+		case err != nil && unknown != nil:
+			return nil, *unknown, nil // an error would say that the write was not sent
 		case err != nil:
 			return nil, Result{}, err
-		case held.live():
-			earlier := Result{Outcome: held.Outcome, Repeat: true, HeldUntil: held.Until}
-			f.holdUntil(held.Until)
-			if !held.Pending || !pause(ctx, wait) {
+		}
+		unknown = nil
+		if held.live() {
+			if held.State == Unknown {
+				held = l.inquire(ctx, &q, s, held)
+			}
+			earlier, repeats := l.repeat(ctx, s, w, held)
+			switch {
+			case !repeats, q.allowsResend(w, held):
+			case q.worthWaiting(held) && pause(ctx, wait):
+				unknown = &earlier
+				continue
+			default:
 				return nil, earlier, nil
 			}
-			pending = &earlier
-			continue
-		case pending != nil && !time.Now().Before(pending.HeldUntil):
-			// This call came within the window, so it is a repeat however long it waited.
-			return nil, *pending, nil
+			if repeats && ctx.Err() != nil {
+				return nil, earlier, nil
+			}
 		}
-		pending = nil
+		if err := ctx.Err(); err != nil {
+			return nil, Result{}, err
+		}
 		if !admitted {
 			if err := admit(); err != nil {
 				return nil, Result{}, err
 			}
 			admitted = true
 		}
-		if c, err := l.take(ctx, f, at); !errors.Is(err, errConflict) {
-			return c, Result{}, err
+		c := &claim{l.newEntry(w.CorrelationID, w.Completes, time.Now()), s.key, at, held}
+		if err := l.take(ctx, c); err == nil {
+			return c, Result{}, nil
+		} else if !errors.Is(err, errConflict) {
+			return nil, Result{}, err
 		}
 		if !pause(ctx, wait) {
 			// Another replica took it at the same moment.
-			return nil, Result{Repeat: true, HeldUntil: f.heldUntil()}, nil
+			return nil, Result{Repeat: true, HeldUntil: c.Until}, nil
 		}
 	}
 }
 
-// holder returns the write's entry, or the zero entry when it is the create of a
-// task that has been completed since.
-func (l *Ledger) holder(ctx context.Context, f *flight) (entry, revision, error) {
-	held, at, err := l.store.load(ctx, f.key)
-	if err != nil || !held.live() || held.State != Done || f.write.Completes != "" {
-		return held, at, err
-	}
-	// When the mark cannot be read, the create is still a true answer.
-	if completed, _, err := l.store.load(ctx, l.store.key(markIdentity(held.TaskID))); err == nil && completed.Mark {
-		return entry{}, at, nil
-	}
-	return held, at, nil
-}
-
-func (l *Ledger) take(ctx context.Context, f *flight, at revision) (*claim, error) {
-	c := &claim{entry{Until: time.Now().Add(l.window), Attempt: rand.Text(), Pending: true}, f.key, at}
-	stored, err := l.store.swap(ctx, c.key, c.entry, at)
+// take stores a claim in the place of the entry that it was made against.
+func (l *Ledger) take(ctx context.Context, c *claim) error {
+	c.Attempt, c.Pending = rand.Text(), true
+	stored, err := l.store.swap(ctx, c.key, c.entry, c.at)
 	if err == nil {
 		c.at = stored
-		f.holdUntil(c.Until)
-		return c, nil
-	}
-	if !errors.Is(err, errConflict) && !errors.Is(err, ErrFull) {
+	} else if !errors.Is(err, errConflict) && !errors.Is(err, ErrFull) {
 		// The claim may have been stored, or be yet, and would hold back the retry.
 		l.working.Go(func() {
-			l.keepTrying(c, func() error { return l.replace(l.life, c, entry{}) }, err)
+			l.keepTrying(c, func() error { return l.replace(l.life, c, c.previous) }, err)
 		})
 	}
-	return nil, err
+	return err
 }
 
-// replace puts an entry in a claim's place, unless another claim has it by now.
-// A claim that is still on its way to the store can no longer land afterwards.
+// replace puts an entry in a claim's place, unless another claim has it by now or a
+// look has settled it. A claim that is still on its way to the store can no longer
+// arrive afterwards.
 func (l *Ledger) replace(ctx context.Context, c *claim, e entry) error {
 	at, err := l.store.swap(ctx, c.key, e, c.at)
 	if errors.Is(err, errConflict) {
@@ -104,7 +102,7 @@ func (l *Ledger) replace(ctx context.Context, c *claim, e entry) error {
 		switch {
 		case at == c.at:
 			return errConflict // the change that was in the way has yet to show
-		case held.Attempt != c.Attempt:
+		case held.Attempt != c.Attempt, held.State == Done:
 			return nil
 		}
 		at, err = l.store.swap(ctx, c.key, e, at)
@@ -113,4 +111,14 @@ func (l *Ledger) replace(ctx context.Context, c *claim, e entry) error {
 		c.at = at
 	}
 	return err
+}
+
+const retryInterval = 250 * time.Millisecond
+
+// keepTrying repeats a step that the store failed, until the claim's window ends.
+func (l *Ledger) keepTrying(c *claim, step func() error, err error) {
+	l.recorder.Log().Warn("ledger entry not stored yet", "error", err.Error())
+	for err != nil && c.inWindow() && pause(l.life, retryInterval) {
+		err = step()
+	}
 }

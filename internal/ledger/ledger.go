@@ -1,6 +1,7 @@
 // Package ledger makes a write happen once. Before a write is sent it is claimed
 // in a store and recorded in the journal; whoever repeats it within the window
-// gets the first one's outcome.
+// gets the first one's outcome. A write whose reply is lost is settled by looking
+// for its task, and is remembered until a caller has heard that it happened.
 package ledger
 
 import (
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/outcome"
@@ -28,7 +30,7 @@ var (
 type Write struct {
 	Caller, Tool  string
 	Arguments     []byte // normalised
-	Completes     string // the task that a complete names
+	Completes     string // the one task that a complete's arguments fit now, if any
 	CorrelationID string
 }
 
@@ -53,13 +55,12 @@ type Outcome struct {
 	Detail, TaskID string
 }
 
-// Result is an outcome as one call sees it.
+// Result is an outcome as one call sees it. A complete's TaskID is set also when it is Unknown.
 type Result struct {
 	Outcome
-	Repeat    bool      // an earlier call sent the write
-	HeldUntil time.Time // when the same write would be sent again
-
-	CorrelationID string // of the call that sent it
+	Repeat        bool      // an earlier call sent the write
+	HeldUntil     time.Time // when the window ends
+	CorrelationID string    // of the call that sent it
 }
 
 // Send sends a write and waits for its reply. It calls doubt, which does not block,
@@ -80,36 +81,56 @@ type Options struct {
 	Recorder *telemetry.Recorder
 }
 
-// Ledger remembers the writes of the last window.
+// rememberFor is how long a write is kept while no caller has heard that it happened.
+const rememberFor = time.Hour
+
+// horizon is the longest that a write can matter: a caller may hear of it at the
+// last moment, and its window begins then.
+func horizon(window time.Duration) time.Duration { return max(rememberFor, window) + window }
+
+// Ledger remembers recent writes.
 type Ledger struct {
 	window   time.Duration
 	journal  *receipts.Journal
 	store    Store
+	look     Look
 	recorder *telemetry.Recorder
 
-	life    context.Context // ends with Close
-	end     context.CancelFunc
-	working sync.WaitGroup
+	open     context.Context // ends when Close begins
+	shut     context.CancelFunc
+	life     context.Context // ends when Close stops waiting for replies
+	end      context.CancelFunc
+	calls    atomic.Int64 // those in Do
+	working  sync.WaitGroup
+	watchers chan struct{} // held by the one watcher that is looking
 
-	mu      sync.Mutex
-	flights map[key]*flight
-	closed  bool
+	mu         sync.Mutex
+	operations map[key]*operation
+	watched    map[string]context.CancelFunc // by correlation id
 }
 
-// Open returns a ledger that knows the writes of the last window, also those of
-// a process that crashed.
+// Open returns a ledger that knows the recent writes, also those of a process that
+// crashed, and looks for those that it left unknown.
 func Open(o Options) (*Ledger, error) {
-	l := &Ledger{window: o.Window, journal: o.Journal, store: o.Store, recorder: o.Recorder, flights: map[key]*flight{}}
+	l := &Ledger{
+		window: o.Window, journal: o.Journal, store: o.Store, look: o.Look, recorder: o.Recorder,
+		watchers: make(chan struct{}, 1), operations: map[key]*operation{}, watched: map[string]context.CancelFunc{},
+	}
 	if l.recorder == nil {
 		l.recorder = telemetry.Discard()
 	}
 	if l.store == nil {
-		var err error
-		if l.store, err = openMemory(o.Journal, o.Window, capacity); err != nil {
-			return nil, err
-		}
+		l.store = newMemory(o.Journal, capacity)
 	}
 	l.life, l.end = context.WithCancel(context.Background())
+	l.open, l.shut = context.WithCancel(l.life)
+	if err := l.replay(); err != nil {
+		l.end()
+		return nil, err
+	}
+	if b, shared := l.store.(*bucket); shared {
+		b.checkPeers(l.life, l.recorder)
+	}
 	return l, nil
 }
 
@@ -117,87 +138,68 @@ func Open(o Options) (*Ledger, error) {
 // call certainly sent nothing.
 //
 // admit runs only for a write that is not a repeat, and its error is returned as
-// it is. send runs at most once, on a context that outlives ctx and ends with the
-// window or with Close. When ctx ends first the result is Unknown, and what send
-// returns later is kept for the repeat.
+// it is. send runs at most once, on a context that outlives ctx and ends soon after
+// the window, with Close, or once a look has settled the write. When ctx ends first
+// the result is Unknown, and what is learnt later is kept for the repeat.
 func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send Send) (Result, error) {
-	k := l.store.key(w.identity())
+	l.calls.Add(1)
+	defer l.calls.Add(-1)
+	s := l.refOf(w)
 	for {
-		if err := ctx.Err(); err != nil {
+		op, first, err := l.join(s)
+		switch {
+		case err != nil:
 			return Result{}, err
+		case first:
+			return l.run(ctx, op, w, admit, send)
 		}
-		f, leads, err := l.board(k, w)
-		if err != nil {
-			return Result{}, err
+		if result, ok := l.share(ctx, op, w); ok {
+			return result, nil
 		}
-		if leads {
-			return l.lead(ctx, f, admit, send)
-		}
-		select {
-		case <-ctx.Done():
-			return Result{Repeat: true, HeldUntil: f.heldUntil()}, nil
-		case <-f.landed:
-		}
-		if !f.givenUp {
-			result := f.result
-			result.Repeat = f.err == nil
-			return result, f.err
-		}
+		l.forget(op)
 	}
 }
 
-// board joins the flight of the same write, or starts one.
-func (l *Ledger) board(k key, w Write) (f *flight, leads bool, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if f := l.flights[k]; f != nil {
-		return f, false, nil
-	}
-	if l.closed {
-		return nil, false, ErrClosed
-	}
-	f = &flight{key: k, write: w, until: time.Now().Add(l.window), landed: make(chan struct{})}
-	l.flights[k] = f
-	l.working.Add(1)
-	return f, true, nil
-}
+const (
+	// replyTime is long enough for a healthy Bot Army to answer a write.
+	replyTime = 250 * time.Millisecond
+	// closeGrace is how long a stuck disk or bucket may hold up shutdown.
+	closeGrace = time.Second
+)
 
-// disband makes later calls ask the store instead of the flight.
-func (l *Ledger) disband(f *flight) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.flights[f.key] == f {
-		delete(l.flights, f.key)
-	}
-}
-
-// Close refuses new writes and waits for the replies that are still due. When ctx
-// ends it stops listening, and records those writes as unknown. Close the journal
-// and the NATS connection afterwards.
+// Close refuses new writes, and listens for replies while a call waits for one or
+// until ctx ends. The other writes are recorded as unknown, for the next start to
+// look for. Close the journal and the NATS connection afterwards.
 func (l *Ledger) Close(ctx context.Context) error {
 	l.mu.Lock()
-	l.closed = true
+	l.shut()
 	l.mu.Unlock()
-	defer l.end()
-	defer context.AfterFunc(ctx, l.end)()
 
-	idle := make(chan struct{})
+	idle, markIdle := context.WithCancel(ctx)
+	stopped := make(chan struct{})
 	go func() {
 		l.working.Wait()
-		close(idle)
+		markIdle()
+		close(stopped)
 	}()
-	select {
-	case <-idle:
-		return nil
-	case <-l.life.Done():
+	for waiting := true; waiting; {
+		waiting = pause(idle, replyTime) && l.calls.Load() > 0
 	}
+	l.end()
 	select {
-	case <-idle:
+	case <-stopped:
 		return nil
 	case <-time.After(closeGrace):
 		return errors.New("the outcome of some writes could not be stored in time; they stay unknown")
 	}
 }
 
-// closeGrace is how long a stuck disk or bucket may hold up shutdown.
-const closeGrace = time.Second
+// pause reports false when the context ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -4,30 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"aipibridge/e2e/testbed"
 )
 
 func TestARepeatGetsTheFirstOutcome(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
 		for title, outcome := range map[string]Outcome{"milk": done, "eggs": unknown} {
 			first := a.sends(create(title), outcome)
-			again := create(title)
-			again.CorrelationID = "another"
-			if repeat := b.repeats(again, outcome); !repeat.HeldUntil.Equal(first.HeldUntil) || time.Until(first.HeldUntil) < 59*time.Minute {
-				t.Errorf("held until %v, then %v", first.HeldUntil, repeat.HeldUntil)
+			repeat := b.repeats(create(title), outcome)
+			if !repeat.HeldUntil.Equal(first.HeldUntil) || time.Until(first.HeldUntil) < 59*time.Minute || repeat.CorrelationID != first.CorrelationID {
+				t.Errorf("first %+v, then %+v", first, repeat)
 			}
 		}
 	})
 }
 
 func TestOnlyTheSameCallerToolAndArgumentsAreARepeat(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(_ *testing.T, a, _ *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(_ *testing.T, a, _ *rig) {
 		for _, w := range [][3]string{{"a", "b", "c"}, {"x", "b", "c"}, {"a", "x", "c"}, {"a", "b", "x"}, {"ab", "", "c"}, {"a", "bc", ""}, {`a" "b`, "", "c"}} {
 			a.sends(Write{Caller: w[0], Tool: w[1], Arguments: []byte(w[2])}, done)
 		}
@@ -35,7 +34,7 @@ func TestOnlyTheSameCallerToolAndArgumentsAreARepeat(t *testing.T) {
 }
 
 func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
 		for round := range 20 {
 			var sent, firsts atomic.Int32
 			var calls sync.WaitGroup
@@ -63,7 +62,7 @@ func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
 }
 
 func TestALateReplySettlesTheRepeatAndTheLog(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
 		reply := a.abandons(create("milk"))
 
 		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
@@ -73,14 +72,14 @@ func TestALateReplySettlesTheRepeatAndTheLog(t *testing.T) {
 		}
 		time.AfterFunc(20*time.Millisecond, func() { reply <- done })
 		b.repeats(create("milk"), done)
-		if !a.logged(`"write settled late" tool=gtd_task_create outcome=ok caller=kitchen correlation_id=milk`) {
+		if !a.logged(`"write settled late" tool=gtd_task_create outcome=ok caller=kitchen`) {
 			t.Error("the log does not tell of the late reply")
 		}
 	})
 }
 
 func TestAWriteThatDidNotHappenIsForgottenAtOnce(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
 		if result := a.sends(create("milk"), notDone); !result.HeldUntil.IsZero() {
 			t.Errorf("held until %v", result.HeldUntil)
 		}
@@ -91,7 +90,7 @@ func TestAWriteThatDidNotHappenIsForgottenAtOnce(t *testing.T) {
 }
 
 func TestAWriteThatIsNotAdmittedLeavesNoTrace(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
 		limit := errors.New("over the limit")
 		if _, err := a.Do(t.Context(), create("milk"), func() error { return limit }, a.neverSend); !errors.Is(err, limit) {
 			t.Fatal(err)
@@ -104,7 +103,7 @@ func TestAWriteThatIsNotAdmittedLeavesNoTrace(t *testing.T) {
 }
 
 func TestACallerToldNotSentIsNeverProvedWrong(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, _ *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, _ *rig) {
 		var refused, sent [300]bool
 		for i := range refused {
 			ctx, cancel := context.WithCancel(t.Context())
@@ -129,27 +128,8 @@ func TestACallerToldNotSentIsNeverProvedWrong(t *testing.T) {
 	})
 }
 
-func TestCompletingATaskForgetsItsCreate(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(_ *testing.T, a, b *rig) {
-		other := Outcome{State: Done, TaskID: "another task"}
-		a.sends(create("milk"), done)
-		a.sends(create("eggs"), other)
-
-		b.sends(complete("hall", taskID), notDone)
-		b.sends(complete("hall", taskID), unknown)
-		a.repeats(create("milk"), done)
-
-		b.sends(complete("porch", strings.ToUpper(taskID)), done)
-		b.sends(complete("attic", taskID), done)
-		a.repeats(complete("attic", taskID), done)
-		a.repeats(create("eggs"), other)
-		a.sends(create("milk"), other)
-		b.repeats(create("milk"), other)
-	})
-}
-
 func TestAnUnknownWriteIsHeldUntilItsWindowEnds(t *testing.T) {
-	eachStore(t, 2*time.Second, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: 2 * time.Second}, func(t *testing.T, a, b *rig) {
 		a.abandons(create("milk"))
 		result, err := b.Do(t.Context(), create("milk"), admitted, b.neverSend)
 		if err != nil || result.State != Unknown || !result.Repeat {
@@ -161,22 +141,8 @@ func TestAnUnknownWriteIsHeldUntilItsWindowEnds(t *testing.T) {
 	})
 }
 
-func TestAFullLedgerRefusesAndForgetsNothing(t *testing.T) {
-	eachStore(t, 2*time.Second, 3, func(t *testing.T, a, b *rig) {
-		for _, title := range []string{"one", "two", "three"} {
-			a.sends(create(title), done)
-		}
-		b.refuses(create("four"), ErrFull)
-		b.repeats(create("one"), done)
-		testbed.Eventually(t, "there is room again", func() bool {
-			_, err := b.Do(t.Context(), create("four"), admitted, func(context.Context, func()) Outcome { return done })
-			return err == nil
-		})
-	})
-}
-
 func TestASendThatPanicsIsUnknown(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
+	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
 		result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { panic("a bug") })
 		if err != nil || result.State != Unknown || !a.logged("a bug") {
 			t.Fatalf("got %+v, %v", result, err)
@@ -185,22 +151,25 @@ func TestASendThatPanicsIsUnknown(t *testing.T) {
 	})
 }
 
-func TestCloseWaitsForRepliesUntilItsContextEnds(t *testing.T) {
-	eachStore(t, time.Hour, capacity, func(t *testing.T, a, b *rig) {
-		reply := a.abandons(create("milk"))
-		a.abandons(create("eggs"))
-		ctx, cancel := context.WithCancel(t.Context())
-		closed := make(chan error)
-		go func() { closed <- a.Close(ctx) }()
-		reply <- done
-		b.repeats(create("milk"), done)
-		cancel()
-		if err := <-closed; err != nil {
-			t.Fatal(err)
+func TestCloseWaitsOnlyForRepliesThatACallWaitsFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := open(t, Options{Window: time.Hour})
+		l.abandons(create("eggs"))
+		go l.Do(t.Context(), create("milk"), admitted, func(ctx context.Context, _ func()) Outcome { //nolint:errcheck // the store is checked
+			if pause(ctx, 5*time.Second) {
+				return done
+			}
+			return Outcome{}
+		})
+		synctest.Wait()
+		began := time.Now()
+		testbed.Check(t, l.Close(t.Context()))
+		if held, _, _ := l.store.load(t.Context(), l.refOf(create("milk")).key); held.State != Done || time.Since(began) > 6*time.Second {
+			t.Errorf("after %v: %+v", time.Since(began), held)
 		}
-		a.refuses(create("bread"), ErrClosed)
-		if a != b {
-			b.repeats(create("eggs"), Outcome{})
+		if l.logged("settled late") {
+			t.Error("the write that nothing answered is logged as settled")
 		}
+		l.refuses(create("bread"), ErrClosed)
 	})
 }

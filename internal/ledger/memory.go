@@ -3,58 +3,40 @@ package ledger
 import (
 	"context"
 	"crypto/sha256"
+	"maps"
 	"sync"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"aipibridge/internal/receipts"
 )
+
+// capacity is the number of writes that memory holds, and the number of marks.
+const capacity = 1 << 16
 
 // memory is the store of a bridge that runs alone.
 type memory struct {
 	journal  *receipts.Journal
 	capacity int
 
-	mu    sync.Mutex
-	slots map[key]*slot
+	mu     sync.Mutex
+	writes map[key]*slot
+	// A mark always finds room, in place of the oldest. A write leaves at most one,
+	// so no mark is dropped within its window.
+	marks *simplelru.LRU[key, *slot]
 	last  revision
+	swept time.Time
 }
 
 type slot struct {
 	entry
-	at     revision
-	expiry *time.Timer
+	at revision
 }
 
-func openMemory(journal *receipts.Journal, window time.Duration, capacity int) (*memory, error) {
-	m := &memory{journal: journal, capacity: capacity, slots: map[key]*slot{}}
-	if journal == nil {
-		return m, nil
-	}
-	tail, err := journal.Tail(window)
-	now := time.Now()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, r := range tail {
-		m.replay(r.Receipt, now.Add(window-r.Age))
-	}
-	return m, err
-}
-
-// replay applies a receipt from before the start. A write without an outcome
-// stays unknown: the crash may have come just before its send, or just after.
-func (m *memory) replay(r receipts.Receipt, until time.Time) {
-	k := key(r.Digest)
-	switch sending := m.slots[k]; {
-	case r.Event == receipts.Sending:
-		m.put(k, entry{Until: until})
-	case r.Event == receipts.NotDone:
-		m.put(k, entry{})
-	case r.Event == receipts.Done && sending != nil:
-		sending.Outcome = Outcome{State: Done, TaskID: r.TaskID}
-	}
-	if r.Event == receipts.Done && r.Completes != "" {
-		m.put(m.key(markIdentity(r.Completes)), mark(until))
-	}
+func newMemory(journal *receipts.Journal, capacity int) *memory {
+	marks, _ := simplelru.NewLRU[key, *slot](capacity, nil) // it fails only for a size below one
+	return &memory{journal: journal, capacity: capacity, writes: map[key]*slot{}, marks: marks}
 }
 
 // key is the digest that the write's receipts carry, so that they lead back to it.
@@ -69,42 +51,64 @@ func (m *memory) key(identity []byte) key {
 func (m *memory) load(_ context.Context, k key) (entry, revision, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if s := m.slots[k]; s != nil {
-		return s.entry, s.at, nil
+	s := m.find(k)
+	return s.entry, s.at, nil
+}
+
+func (m *memory) find(k key) slot {
+	if s := m.writes[k]; s != nil {
+		return *s
 	}
-	return entry{}, 0, nil
+	if s, found := m.marks.Peek(k); found {
+		return *s
+	}
+	return slot{}
 }
 
 func (m *memory) swap(_ context.Context, k key, e entry, at revision) (revision, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	switch s := m.slots[k]; {
-	case s == nil && at != 0, s != nil && at != s.at:
+	m.sweep()
+	switch {
+	case at != m.find(k).at:
 		return 0, errConflict
-	// A mark always finds room: there is at most one for each write that did.
-	case s == nil && !e.Mark && len(m.slots) >= m.capacity:
+	case at == 0 && !e.Mark && len(m.writes) >= m.capacity:
 		return 0, ErrFull
 	}
 	return m.put(k, e), nil
 }
 
+// restore stores an entry from before the start.
+func (m *memory) restore(k key, e entry) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.put(k, e)
+}
+
 func (m *memory) put(k key, e entry) revision {
-	if old := m.slots[k]; old != nil {
-		old.expiry.Stop()
-		delete(m.slots, k)
-	}
-	if !e.live() {
-		return 0
-	}
 	m.last++
-	s := &slot{entry: e, at: m.last}
-	s.expiry = time.AfterFunc(time.Until(e.Until), func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if m.slots[k] == s {
-			delete(m.slots, k)
-		}
-	})
-	m.slots[k] = s
-	return s.at
+	switch {
+	case !e.live():
+		delete(m.writes, k)
+		m.marks.Remove(k)
+		return 0
+	case e.Mark:
+		m.marks.Add(k, &slot{e, m.last})
+	default:
+		m.writes[k] = &slot{e, m.last}
+	}
+	return m.last
+}
+
+// sweep drops what has expired, at most once a second.
+func (m *memory) sweep() {
+	now := time.Now()
+	if before(now, m.swept.Add(time.Second)) {
+		return
+	}
+	m.swept = now
+	maps.DeleteFunc(m.writes, func(_ key, s *slot) bool { return !s.liveAt(now) })
+	for _, s, found := m.marks.GetOldest(); found && !s.liveAt(now); _, s, found = m.marks.GetOldest() {
+		m.marks.RemoveOldest()
+	}
 }

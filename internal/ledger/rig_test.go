@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,29 +21,76 @@ import (
 )
 
 const (
-	secret = "a secret for the tests, and no more"
-	taskID = "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d"
+	secret  = "a secret for the tests, and no more"
+	taskID  = "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d"
+	otherID = "9d1c0b7a-2e3f-4a5b-8c6d-7e8f9a0b1c2d"
 )
 
 var (
 	done    = Outcome{State: Done, TaskID: taskID}
+	other   = Outcome{State: Done, TaskID: otherID}
 	notDone = Outcome{State: NotDone, Reason: outcome.Rejected, Detail: "validation_error"}
 	unknown = Outcome{Reason: outcome.Unknown, Detail: "empty reply"}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func create(title string) Write {
-	return Write{Caller: "kitchen", Tool: "gtd_task_create", Arguments: fmt.Appendf(nil, `{"title":%q}`, title), CorrelationID: title}
+	return Write{Caller: "kitchen", Tool: "gtd_task_create", Arguments: fmt.Appendf(nil, `{"title":%q}`, title), CorrelationID: rand.Text()}
 }
 
 func complete(caller, id string) Write {
-	return Write{Caller: caller, Tool: "gtd_task_complete", Arguments: fmt.Appendf(nil, `{"task_id":%q}`, id), Completes: id}
+	return Write{Caller: caller, Tool: "gtd_task_complete", Arguments: fmt.Appendf(nil, `{"task_id":%q}`, id), Completes: id, CorrelationID: rand.Text()}
+}
+
+// byTitle completes the task that the words fit now.
+func byTitle(words, fits string) Write {
+	w := complete("kitchen", fits)
+	w.Arguments = fmt.Appendf(nil, `{"title":%q}`, words)
+	return w
+}
+
+// searcher plays Bot Army's search.
+type searcher struct {
+	mu     sync.Mutex
+	proofs map[string]string // task ids, by correlation id or completed task
+	down   bool
+	looks  int
+}
+
+func (s *searcher) look(_ context.Context, correlationID, completes string) (string, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.looks++; s.down {
+		return "", false
+	}
+	return s.proofs[cmp.Or(completes, correlationID)], true
+}
+
+// shows makes the write's task visible from now on.
+func (s *searcher) shows(w Write, taskID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.proofs == nil {
+		s.proofs = map[string]string{}
+	}
+	s.proofs[cmp.Or(w.Completes, w.CorrelationID)] = taskID
+}
+
+func (s *searcher) setDown(down bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.down = down
+}
+
+func (s *searcher) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.looks
+}
+
+// silent is a send whose reply never comes.
+func silent(ctx context.Context, _ func()) Outcome {
+	<-ctx.Done()
+	return Outcome{}
 }
 
 func admitted() error { return nil }
@@ -64,8 +113,8 @@ type rig struct {
 func open(t *testing.T, o Options) *rig {
 	t.Helper()
 	r := &rig{t: t}
-	o.Recorder = telemetry.New(slog.New(slog.NewTextHandler(r, nil)), telemetry.Build{}, []string{"gtd_task_create"})
-	r.Ledger = must(Open(o))
+	o.Recorder = telemetry.New(slog.New(slog.NewTextHandler(r, nil)), telemetry.Build{}, []string{"gtd_task_create", "gtd_task_complete"})
+	r.Ledger = testbed.Must(Open(o))
 	t.Cleanup(func() { _ = r.Close(ended(t)) })
 	return r
 }
@@ -82,11 +131,19 @@ func (r *rig) logged(text string) bool {
 	return strings.Contains(r.log.String(), text)
 }
 
+// same allows an unknown complete to name its task.
+func same(got, want Outcome) bool {
+	if want.State == Unknown {
+		want.TaskID = cmp.Or(want.TaskID, got.TaskID)
+	}
+	return got == want
+}
+
 // sends checks that the write is sent, and has it end in this outcome.
 func (r *rig) sends(w Write, outcome Outcome) Result {
 	r.t.Helper()
 	result, err := r.Do(r.t.Context(), w, admitted, func(context.Context, func()) Outcome { return outcome })
-	if err != nil || result.Repeat || result.Outcome != outcome {
+	if err != nil || result.Repeat || !same(result.Outcome, outcome) {
 		r.t.Fatalf("%s: got %+v, %v; want it sent", w.Arguments, result, err)
 	}
 	return result
@@ -101,7 +158,7 @@ func (r *rig) neverSend(context.Context, func()) Outcome {
 func (r *rig) repeats(w Write, want Outcome) Result {
 	r.t.Helper()
 	result, err := r.Do(r.t.Context(), w, func() error { return errors.New("counted against the limit") }, r.neverSend)
-	if err != nil || !result.Repeat || result.Outcome != want {
+	if err != nil || !result.Repeat || !same(result.Outcome, want) {
 		r.t.Fatalf("%s: got %+v, %v; want a repeat of %+v", w.Arguments, result, err, want)
 	}
 	return result
@@ -137,23 +194,25 @@ func (r *rig) abandons(w Write) chan<- Outcome {
 
 func bucketOn(t *testing.T, conn *nats.Conn, window time.Duration, capacity int) Store {
 	t.Helper()
-	return must(openBucket(t.Context(), func() *nats.Conn { return conn }, secret, window, int64(capacity)))
+	return testbed.Must(openBucket(t.Context(), func() *nats.Conn { return conn }, secret, horizon(window), int64(capacity)))
 }
 
 // eachStore runs a test on two views of one ledger: the same one twice in
-// memory, and two replicas on a bucket.
-func eachStore(t *testing.T, window time.Duration, capacity int, test func(t *testing.T, a, b *rig)) {
+// memory, and two replicas on a bucket. Unless the options say how to look, none does.
+func eachStore(t *testing.T, o Options, test func(t *testing.T, a, b *rig)) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) {
 		t.Parallel()
-		only := open(t, Options{Window: window, Store: must(openMemory(nil, window, capacity))})
+		only := open(t, o)
 		test(t, only, only)
 	})
 	t.Run("bucket", func(t *testing.T) {
 		t.Parallel()
 		broker := testbed.StartBroker(t, testbed.JetStream(t))
 		replica := func() *rig {
-			return open(t, Options{Window: window, Store: bucketOn(t, broker.Connect(), window, capacity)})
+			o := o
+			o.Store = bucketOn(t, broker.Connect(), o.Window, capacity)
+			return open(t, o)
 		}
 		test(t, replica(), replica())
 	})

@@ -1,9 +1,7 @@
 package ledger
 
 import (
-	"crypto/aes"
 	"crypto/cipher"
-	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"aipibridge/internal/outcome"
+	"aipibridge/internal/seal"
 )
 
 // A value is this byte, then a nonce and an AES-256-GCM box around a storedEntry.
@@ -35,19 +34,16 @@ type storedEntry struct {
 	Attempt string    `json:"attempt"`
 	Pending bool      `json:"pending"`
 	Mark    bool      `json:"mark"`
+
+	CorrelationID string    `json:"correlation_id,omitzero"`
+	Completes     string    `json:"completes,omitzero"`
+	Sent          time.Time `json:"sent,omitzero"`
+	Remembered    time.Time `json:"remembered,omitzero"`
 }
 
 func newSealer(secret string) (sealer, error) {
-	keys, err := hkdf.Key(sha256.New, []byte(secret), nil, "aipi-bridge ledger v1", 64)
-	if err != nil {
-		return sealer{}, err
-	}
-	block, err := aes.NewCipher(keys[32:])
-	if err != nil {
-		return sealer{}, err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return sealer{keys[:32], aead}, err
+	aead, naming, err := seal.Derive(secret, "aipi-bridge ledger v1", 32)
+	return sealer{naming, aead}, err
 }
 
 func (s sealer) key(identity []byte) key {
@@ -57,7 +53,12 @@ func (s sealer) key(identity []byte) key {
 }
 
 func (s sealer) seal(k key, e entry) ([]byte, error) {
-	plain, err := json.Marshal(storedEntry{e.State, e.storedReason(), e.Detail, e.TaskID, e.Until.UTC(), e.Attempt, e.Pending, e.Mark})
+	plain, err := json.Marshal(storedEntry{
+		State: e.State, Reason: e.storedReason(), Detail: e.Detail, TaskID: e.TaskID,
+		CorrelationID: e.CorrelationID, Completes: e.Completes,
+		Sent: e.Sent.UTC(), Until: e.Until.UTC(), Remembered: e.Remembered.UTC(),
+		Attempt: e.Attempt, Pending: e.Pending, Mark: e.Mark,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,12 @@ func (s sealer) open(k key, value []byte) (entry, error) {
 	var e storedEntry
 	err = json.Unmarshal(plain, &e)
 	reason, _ := outcome.Parse(e.Reason)
-	return entry{Outcome{e.State, reason, e.Detail, e.TaskID}, e.Until, e.Attempt, e.Pending, e.Mark}, err
+	return entry{
+		Outcome:       Outcome{e.State, reason, e.Detail, e.TaskID},
+		CorrelationID: e.CorrelationID, Completes: e.Completes,
+		Sent: e.Sent, Until: e.Until, Remembered: e.Remembered,
+		Attempt: e.Attempt, Pending: e.Pending, Mark: e.Mark,
+	}, err
 }
 
 func boundTo(k key) []byte { return append([]byte{valueVersion}, k...) }

@@ -1,7 +1,9 @@
 package receipts
 
 import (
+	"context"
 	"crypto/ed25519"
+	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,43 +11,96 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/gofrs/flock"
+
+	"aipibridge/internal/telemetry"
 )
 
-// maxBatch bounds the receipts that share one fsync.
-const maxBatch = 256
+const (
+	checkInterval = time.Second     // how often the folder is looked over
+	stuckAfter    = 5 * time.Second // how long the disk may take before writes are refused
+	closeTimeout  = 2 * time.Second
+)
+
+var errStuck = errors.New("the disk that holds the state folder does not answer")
 
 // Journal appends receipts to a folder that this process holds.
 type Journal struct {
 	dir       string
-	lock      *flock.Flock
-	key       ed25519.PrivateKey
+	publicKey ed25519.PublicKey
 	digestKey []byte
+	recorder  *telemetry.Recorder
 
-	queue     chan request
-	closeOnce sync.Once
-	closing   chan struct{}
-	closed    chan struct{}
-	closeErr  error
+	mu      sync.Mutex
+	next    *batch // the receipts that wait for the disk
+	refusal error  // why none is taken: the disk is stuck, or the journal closed
+
+	wake     chan struct{}
+	done     chan struct{}
+	closeErr error
 
 	// The rest belongs to run.
-	head  Head
-	path  string       // the newest file
-	owed  []record     // outcomes that the disk has not taken yet
-	undo  func() error // removes what a failed write left behind
-	store func(*os.File, []byte) error
+	folder *folder
+	owed   []record // outcomes that the disk has not taken yet
+	failed bool
 }
 
-type request struct {
-	record record
-	stored chan error
+// A batch is the receipts that share one fsync.
+type batch struct {
+	records []record
+	stored  chan struct{}
+	err     error
+}
+
+// Open takes the folder for this process, and goes on with the chain in it or begins one.
+// On a full disk it returns a journal that refuses receipts until there is room.
+func Open(dir string, recorder *telemetry.Recorder) (*Journal, error) {
+	f := &folder{dir: dir, lock: newFolderLock(dir), recorder: recorder, store: writeAndSync}
+	j := &Journal{dir: dir, recorder: recorder, wake: make(chan struct{}, 1), done: make(chan struct{}), folder: f}
+	if err := j.start(); err != nil {
+		return nil, errors.Join(explain(err), f.close())
+	}
+	go j.run()
+	return j, nil
+}
+
+func (j *Journal) start() (err error) {
+	f := j.folder
+	if err := f.lock.take(); err != nil && !diskFull(err) {
+		return err
+	}
+	if f.key, err = signingKey(j.dir); err != nil {
+		return err
+	}
+	j.publicKey = publicKey(f.key)
+	if j.digestKey, err = hkdf.Key(sha256.New, f.key.Seed(), nil, "aipi-bridge receipts digest v1", sha256.Size); err != nil {
+		return err
+	}
+	j.failed = true // until a probe shows otherwise
+	if err = j.check(); err != nil && !diskFull(err) {
+		return err
+	}
+	j.report(err)
+	return nil
+}
+
+func diskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
+// explain adds the remedy to an error of the file system's.
+func explain(err error) error {
+	switch err.(type) { //nolint:errorlint // one that is wrapped has its remedy already
+	case *fs.PathError, *os.LinkError:
+		return fmt.Errorf("the state folder cannot be written (%w): give the bridge's user room and permission there, or set STATE_DIR to another folder", err)
+	}
+	return err
 }
 
 // Digest names a write without telling what it says, even to someone who can guess it.
@@ -55,134 +110,146 @@ func (j *Journal) Digest(write []byte) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// Append returns nil once the receipt is on the disk. After an error, a Sending
-// receipt is dropped, since its write must not be sent; an outcome, which is a
-// fact already, is kept and goes first when the disk takes receipts again.
-func (j *Journal) Append(receipt Receipt) error {
+// Append returns nil once the receipt is on the disk. If the disk fails, a Sending
+// receipt is dropped, since its write must not be sent; any other is a fact already,
+// and goes first when the disk takes receipts again. When ctx ends, Append stops
+// waiting, and the receipt is still stored.
+func (j *Journal) Append(ctx context.Context, receipt Receipt) error {
 	// One receipt that cannot be read back must not fail the others in its batch.
 	if text, err := json.Marshal(receipt); err != nil {
 		return err
 	} else if len(text) > maxLineBytes/2 {
 		return errLongLine
 	}
-	r := request{record{Time: time.Now().UTC().Truncate(time.Microsecond), Receipt: receipt}, make(chan error, 1)}
+	b, err := j.enqueue(record{Time: time.Now().UTC().Truncate(time.Microsecond), Receipt: receipt})
+	if err != nil {
+		return err
+	}
 	select {
-	case j.queue <- r:
-		return <-r.stored
-	case <-j.closing:
-		return fs.ErrClosed
+	case <-b.stored:
+		return b.err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
-// Close stores what is owed and gives up the folder.
+func (j *Journal) enqueue(r record) (*batch, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.refusal != nil && r.Event == Sending {
+		return nil, j.refusal
+	}
+	if j.next == nil {
+		j.next = &batch{stored: make(chan struct{})}
+		j.signal()
+	}
+	j.next.records = append(j.next.records, r)
+	return j.next, j.refusal
+}
+
+func (j *Journal) signal() {
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Close stores what is owed and gives up the folder. It does not wait long for a stuck disk.
 func (j *Journal) Close() error {
-	j.closeOnce.Do(func() { close(j.closing) })
-	<-j.closed
-	return j.closeErr
+	j.mu.Lock()
+	j.refusal = fs.ErrClosed
+	j.mu.Unlock()
+	j.signal()
+	select {
+	case <-j.done:
+		return j.closeErr
+	case <-time.After(closeTimeout):
+		return errStuck
+	}
 }
 
 func (j *Journal) run() {
-	defer close(j.closed)
-	for {
+	defer close(j.done)
+	ticker := time.NewTicker(checkInterval)
+	defer ticker.Stop()
+	for closed := false; !closed; {
+		due := false
 		select {
-		case first := <-j.queue:
-			batch := j.gather(first)
-			for _, r := range batch {
-				j.owed = append(j.owed, r.record)
-			}
-			err := j.flush()
-			for _, r := range batch {
-				r.stored <- err
-			}
-		case <-j.closing:
-			j.closeErr = errors.Join(j.flush(), j.lock.Close())
-			return
+		case <-j.wake:
+			// Letting the writes that are about to arrive share the fsync saves a tenth of a create's CPU.
+			runtime.Gosched()
+		case <-ticker.C:
+			due = true
+		}
+		j.mu.Lock()
+		b := j.next
+		j.next, closed = nil, errors.Is(j.refusal, fs.ErrClosed)
+		j.mu.Unlock()
+
+		if b != nil {
+			j.owed = append(j.owed, b.records...)
+			b.err = j.attempt(j.flush)
+			close(b.stored)
+		}
+		if due || closed {
+			j.closeErr = j.attempt(j.check)
 		}
 	}
-}
-
-// gather takes the requests that arrived during the last fsync, and those that are about to.
-func (j *Journal) gather(first request) []request {
-	runtime.Gosched()
-	batch := []request{first}
-	for len(batch) < maxBatch {
-		select {
-		case r := <-j.queue:
-			batch = append(batch, r)
-		default:
-			return batch
-		}
+	if len(j.owed) == 0 {
+		j.closeErr = nil // a failure that lost nothing
 	}
-	return batch
+	j.closeErr = errors.Join(j.closeErr, j.folder.close())
 }
 
-func (j *Journal) flush() error {
-	err := j.undoFailure()
-	if err == nil && len(j.owed) > 0 {
-		err = j.write(j.owed)
+// attempt takes a step on the disk and reports how it went. While the step is
+// overdue, new writes are refused.
+func (j *Journal) attempt(step func() error) error {
+	finished := false
+	overdue := time.AfterFunc(stuckAfter, func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if !finished && j.refusal == nil {
+			j.refusal = errStuck
+			j.recorder.PartState(telemetry.Journal, errStuck)
+		}
+	})
+	err := step()
+	if !overdue.Stop() {
+		j.mu.Lock()
+		if finished = true; errors.Is(j.refusal, errStuck) {
+			j.refusal = nil
+		}
+		j.mu.Unlock()
 	}
 	if err != nil {
 		j.owed = slices.DeleteFunc(j.owed, func(r record) bool { return r.Event == Sending })
+	}
+	j.report(err)
+	return err
+}
+
+func (j *Journal) flush() error {
+	if err := j.folder.append(j.owed); err != nil {
 		return err
 	}
 	j.owed = nil
 	return nil
 }
 
-func (j *Journal) write(records []record) error {
-	head := j.head
-	var lines []byte
-	for _, r := range records {
-		line, err := head.extend(r, j.key)
-		if err != nil {
-			return err
-		}
-		lines = append(append(lines, line...), '\n')
+// check mends the folder, stores what is owed, and finds out whether a write could succeed.
+func (j *Journal) check() error {
+	switch err := j.folder.mend(); {
+	case err != nil:
+		return err
+	case len(j.owed) > 0:
+		return j.flush()
+	case j.failed || !j.folder.seemsWritable():
+		return j.folder.probe()
 	}
-	// A clock that is set back must not reopen an earlier month.
-	j.path = max(j.path, filepath.Join(j.dir, records[len(records)-1].Time.Format(monthLayout)))
-	if err := j.appendLines(j.path, lines); err != nil {
-		return errors.Join(err, j.undoFailure())
-	}
-	j.head = head
 	return nil
 }
 
-// appendLines opens the file anew each time, so that receipts never go to one
-// that has been deleted.
-func (j *Journal) appendLines(path string, lines []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	size, err := sizeOf(file)
-	if err == nil && size == 0 {
-		err = syncFolder(j.dir)
-	}
-	if err != nil {
-		return err
-	}
-	if err = j.store(file, lines); err != nil {
-		j.undo = func() error { return os.Truncate(path, size) }
-	}
-	return err
-}
-
-func (j *Journal) undoFailure() error {
-	if j.undo == nil {
-		return nil
-	}
-	if err := j.undo(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("removing an unfinished receipt: %w", err)
-	}
-	j.undo = nil
-	return nil
-}
-
-func writeAndSync(file *os.File, text []byte) error {
-	if _, err := file.Write(text); err != nil {
-		return err
-	}
-	return file.Sync()
+func (j *Journal) report(err error) {
+	j.failed = err != nil
+	j.recorder.PartState(telemetry.Journal, err)
 }

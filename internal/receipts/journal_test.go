@@ -2,31 +2,20 @@ package receipts
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/telemetry"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
@@ -39,10 +28,17 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func open(t testing.TB, dir string) *Journal {
 	t.Helper()
-	j, err := Open(dir)
-	check(t, err)
+	j, err := Open(dir, telemetry.Discard())
+	testbed.Check(t, err)
 	t.Cleanup(func() { j.Close() })
 	return j
+}
+
+// useDisk changes how the journal stores, in a synctest bubble.
+func useDisk(j *Journal, store func(*os.File, []byte) error) {
+	synctest.Wait()
+	j.folder.store = store
+	synctest.Wait()
 }
 
 func receipt(event Event, name string) Receipt {
@@ -54,27 +50,27 @@ func session(t *testing.T, dir string, names ...string) {
 	t.Helper()
 	j := open(t, dir)
 	for _, name := range names {
-		check(t, j.Append(receipt(Sending, name)))
+		testbed.Check(t, j.Append(t.Context(), receipt(Sending, name)))
 	}
-	check(t, j.Close())
+	testbed.Check(t, j.Close())
 }
 
 func verify(dir string, expect Expect) (Report, error) {
-	expect.Key = must(ReadPublicKey(filepath.Join(dir, PublicKeyFile)))
+	expect.Key = testbed.Must(ReadPublicKey(filepath.Join(dir, PublicKeyFile)))
 	return Verify(dir, expect)
 }
 
-func newest(dir string) string { return slices.Max(must(monthFiles(dir))) }
+func newest(dir string) string { return slices.Max(testbed.Must(monthFiles(dir))) }
 
 // wantTail checks that the journal is sound, and which receipts a restart finds in the window.
-func wantTail(t *testing.T, dir string, window time.Duration, want ...string) []Aged {
+func wantTail(t *testing.T, dir string, window time.Duration, want ...string) []Write {
 	t.Helper()
 	j := open(t, dir)
 	defer j.Close()
 	if report, err := verify(dir, Expect{}); err != nil || report.Torn {
 		t.Fatalf("verify: %+v, %v", report, err)
 	}
-	tail := must(j.Tail(window))
+	tail := testbed.Must(j.Recent(window, window))
 	var names []string
 	for _, r := range tail {
 		names = append(names, r.Digest)
@@ -99,7 +95,7 @@ func TestTheChainAndTheDigestsGoOnAfterARestart(t *testing.T) {
 	if first := digest(dir); first != digest(dir) || first == digest(t.TempDir()) {
 		t.Error("a digest must depend on the folder's key, and on nothing else")
 	}
-	if mode := must(os.Stat(filepath.Join(dir, privateKeyFile))).Mode(); mode != 0o600 {
+	if mode := testbed.Must(os.Stat(filepath.Join(dir, privateKeyFile))).Mode(); mode != 0o600 {
 		t.Errorf("the private key has mode %v", mode)
 	}
 }
@@ -109,95 +105,39 @@ func TestConcurrentReceiptsShareAnFsync(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		j := open(t, dir)
 		syncs := 0
-		j.store = func(file *os.File, text []byte) error {
+		useDisk(j, func(file *os.File, text []byte) error {
 			syncs++
 			time.Sleep(time.Millisecond)
 			return writeAndSync(file, text)
-		}
+		})
 		var writers sync.WaitGroup
 		for i := range 200 {
 			writers.Go(func() {
 				name := fmt.Sprintf("writer %03d", i)
-				if err := j.Append(receipt(Sending, name)); err != nil || !bytes.Contains(must(os.ReadFile(newest(dir))), []byte(name)) {
+				if err := j.Append(t.Context(), receipt(Sending, name)); err != nil || !bytes.Contains(testbed.Must(os.ReadFile(newest(dir))), []byte(name)) {
 					t.Errorf("%s returned before its receipt was stored: %v", name, err)
 				}
 			})
 		}
 		writers.Wait()
-		if report := must(verify(dir, Expect{})); syncs > 2 || report.Head.Seq != 200 {
+		if report := testbed.Must(verify(dir, Expect{})); syncs > 2 || report.Head.Seq != 200 {
 			t.Errorf("%d records in %d fsyncs", report.Head.Seq, syncs)
 		}
-		check(t, j.Close())
-		if tail := must(open(t, dir).Tail(time.Hour)); len(tail) != 200 {
+		testbed.Check(t, j.Close())
+		if tail := testbed.Must(open(t, dir).Recent(time.Hour, time.Hour)); len(tail) != 200 {
 			t.Errorf("a tail of several chunks has %d receipts", len(tail))
 		}
 	})
 }
 
-func TestATornLastLineLosesNothingElse(t *testing.T) {
-	dir := t.TempDir()
-	session(t, dir, "a", "b")
-	whole := must(os.ReadFile(newest(dir)))
-	second := bytes.IndexByte(whole, '\n') + 1
-	for name, c := range map[string]struct {
-		text []byte
-		left []string
-	}{
-		"one byte":          {whole[:second+1], []string{"a"}},
-		"in the signature":  {whole[:len(whole)-9], []string{"a"}},
-		"the only line":     {whole[:40], nil},
-		"an empty file":     {nil, nil},
-		"blocks of zeros":   {slices.Concat(whole, make([]byte, 40<<10)), []string{"a", "b"}},
-		"all but a newline": {whole[:len(whole)-1], []string{"a", "b"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			check(t, os.WriteFile(newest(dir), c.text, 0o600))
-			if report, err := verify(dir, Expect{}); err != nil || int(report.Head.Seq) != len(c.left) {
-				t.Fatalf("before the restart: %+v, %v", report, err)
-			}
-			session(t, dir, "c")
-			wantTail(t, dir, time.Hour, append(c.left, "c")...)
-		})
-	}
-}
-
-func TestAFullDiskRefusesWritesKeepsOutcomesAndHeals(t *testing.T) {
-	for _, healedBy := range []string{"the next write", "close"} {
-		t.Run(healedBy, func(t *testing.T) {
-			dir := t.TempDir()
-			j := open(t, dir)
-			check(t, j.Append(receipt(Sending, "sent")))
-			j.store = func(file *os.File, text []byte) error {
-				must(file.Write(text[:len(text)-5]))
-				return syscall.ENOSPC
-			}
-			wantError(t, j.Append(receipt(Done, "its outcome")), "no space")
-			wantError(t, j.Append(receipt(Sending, "refused")), "no space")
-			if report, err := verify(dir, Expect{}); err != nil || report.Torn || report.Head.Seq != 1 {
-				t.Fatalf("while the disk is full: %+v, %v", report, err)
-			}
-			j.store = writeAndSync
-			want := []string{"sent", "its outcome"}
-			if healedBy != "close" {
-				check(t, j.Append(receipt(Sending, "next")))
-				want = append(want, "next")
-			}
-			check(t, j.Close())
-			wantTail(t, dir, time.Hour, want...)
-		})
-	}
-}
-
 func TestAReceiptIsRefusedWhenItCouldNotBeReadBack(t *testing.T) {
 	dir := t.TempDir()
 	j := open(t, dir)
-	wantError(t, j.Append(receipt(Done, strings.Repeat("x", maxLineBytes))), "too long")
-	wantError(t, j.Append(receipt(Done, "\xff")), "UTF-8")
-	check(t, j.Append(receipt(Sending, "a")))
-	check(t, os.RemoveAll(dir))
-	wantError(t, j.Append(receipt(Sending, "b")), "no such file")
-	check(t, j.Close())
-	wantError(t, j.Append(receipt(Sending, "c")), "closed")
+	wantError(t, j.Append(t.Context(), receipt(Done, strings.Repeat("x", maxLineBytes))), "too long")
+	wantError(t, j.Append(t.Context(), receipt(Done, "\xff")), "UTF-8")
+	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
+	testbed.Check(t, j.Close())
+	wantError(t, j.Append(t.Context(), receipt(Sending, "c")), "closed")
 }
 
 // The clock of a synctest bubble starts at midnight on 2000-01-01.
@@ -206,24 +146,24 @@ const january = 31 * 24 * time.Hour
 func TestTheChainAndTheTailCrossAMonth(t *testing.T) {
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
-		j := open(t, dir)
-		check(t, j.Append(receipt(Sending, "old")))
+		session(t, dir, "old")
 		time.Sleep(january - 10*time.Second)
-		check(t, j.Append(receipt(Sending, "january")))
+		j := open(t, dir)
+		testbed.Check(t, j.Append(t.Context(), receipt(Sending, "january")))
 		time.Sleep(20 * time.Second)
-		check(t, j.Append(receipt(Sending, "february")))
-		check(t, j.Close())
+		testbed.Check(t, j.Append(t.Context(), receipt(Sending, "february")))
+		testbed.Check(t, j.Close())
 		time.Sleep(time.Second)
 
 		tail := wantTail(t, dir, 2*time.Minute, "january", "february")
-		if tail[0].Age != 21*time.Second || tail[1].Age != time.Second {
+		if time.Since(tail[0].Time) != 21*time.Second || time.Since(tail[1].Time) != time.Second {
 			t.Errorf("ages: %+v", tail)
 		}
 		if name := filepath.Base(newest(dir)); name != "receipts-2000-02.jsonl" {
 			t.Errorf("the newest file is %s", name)
 		}
 		// A crash just after the new month's file was made.
-		check(t, os.Truncate(newest(dir), 0))
+		testbed.Check(t, os.Truncate(newest(dir), 0))
 		session(t, dir, "again")
 		wantTail(t, dir, 2*time.Minute, "january", "again")
 	})
@@ -243,7 +183,7 @@ func TestAClockThatIsSetBackKeepsTheOrderAndTheWindow(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		wantTail(t, dir, 2*time.Minute)
 	})
-	if files := must(monthFiles(dir)); len(files) != 1 {
+	if files := testbed.Must(monthFiles(dir)); len(files) != 1 {
 		t.Errorf("an earlier month was reopened: %q", files)
 	}
 }
@@ -256,24 +196,24 @@ func TestOpenNamesWhatIsWrongAndTheRemedy(t *testing.T) {
 	}{
 		"locked": {func(t *testing.T, dir string) { open(t, dir) }, []string{"in use by another bridge", "STATE_DIR"}},
 		"a file in its place": {func(t *testing.T, dir string) {
-			check(t, os.RemoveAll(dir))
-			check(t, os.WriteFile(dir, nil, 0o600))
+			testbed.Check(t, os.RemoveAll(dir))
+			testbed.Check(t, os.WriteFile(dir, nil, 0o600))
 		}, []string{"cannot be written", "STATE_DIR"}},
-		"no key":       {func(t *testing.T, dir string) { check(t, os.Remove(key(dir))) }, []string{"receipts.key is missing", "restore"}},
-		"an empty key": {func(t *testing.T, dir string) { check(t, os.Truncate(key(dir), 0)) }, []string{"receipts.key does not hold", "restore"}},
+		"no key":       {func(t *testing.T, dir string) { testbed.Check(t, os.Remove(key(dir))) }, []string{"receipts.key is missing", "restore"}},
+		"an empty key": {func(t *testing.T, dir string) { testbed.Check(t, os.Truncate(key(dir), 0)) }, []string{"receipts.key does not hold", "restore"}},
 		"another key": {func(t *testing.T, dir string) {
 			other := t.TempDir()
 			session(t, other)
-			check(t, os.Rename(key(other), key(dir)))
+			testbed.Check(t, os.Rename(key(other), key(dir)))
 		}, []string{"another key", "bridge receipts verify"}},
 		"a changed last record": {func(t *testing.T, dir string) { edit(t, dir, `"digest":"b"`, `"digest":"c"`) }, []string{"signature", "restore"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
 			session(t, dir, "a", "b")
-			public := must(os.ReadFile(filepath.Join(dir, PublicKeyFile)))
+			public := testbed.Must(os.ReadFile(filepath.Join(dir, PublicKeyFile)))
 			c.spoil(t, dir)
-			_, err := Open(dir)
+			_, err := Open(dir, telemetry.Discard())
 			wantError(t, err, c.want...)
 			if now, err := os.ReadFile(filepath.Join(dir, PublicKeyFile)); err == nil && !bytes.Equal(now, public) {
 				t.Error("the public key was replaced")
@@ -286,13 +226,17 @@ func TestTheTailRefusesAChangedRecord(t *testing.T) {
 	dir := t.TempDir()
 	session(t, dir, "a", "b")
 	edit(t, dir, `"digest":"a"`, `"digest":"c"`)
-	_, err := open(t, dir).Tail(time.Hour)
-	wantError(t, err, "bad record", "does not follow")
+	j := open(t, dir)
+	_, err := j.Recent(time.Hour, time.Hour)
+	wantError(t, err, "bad record", "signature")
+	if writes, err := j.Recent(0, time.Hour); err != nil || len(writes) != 1 {
+		t.Errorf("beyond the window: %+v, %v", writes, err)
+	}
 }
 
 func edit(t *testing.T, dir, old, replacement string) {
 	t.Helper()
-	check(t, os.WriteFile(newest(dir), bytes.ReplaceAll(must(os.ReadFile(newest(dir))), []byte(old), []byte(replacement)), 0o600))
+	testbed.Check(t, os.WriteFile(newest(dir), bytes.ReplaceAll(testbed.Must(os.ReadFile(newest(dir))), []byte(old), []byte(replacement)), 0o600))
 }
 
 func BenchmarkAppend(b *testing.B) {
@@ -305,7 +249,7 @@ func BenchmarkAppend(b *testing.B) {
 			for first := range writers {
 				all.Go(func() {
 					for i := first; i < b.N; i += writers {
-						if err := j.Append(r); err != nil {
+						if err := j.Append(b.Context(), r); err != nil {
 							b.Error(err)
 						}
 					}
@@ -314,4 +258,18 @@ func BenchmarkAppend(b *testing.B) {
 			all.Wait()
 		})
 	}
+}
+
+// copyOf is what a crash at this moment would leave.
+func copyOf(t *testing.T, dir string) string {
+	t.Helper()
+	left := t.TempDir()
+	testbed.Check(t, os.CopyFS(left, os.DirFS(dir)))
+	return left
+}
+
+func ended(t *testing.T) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	return ctx
 }

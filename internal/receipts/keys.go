@@ -1,6 +1,7 @@
 package receipts
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
@@ -9,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 const (
@@ -19,43 +18,48 @@ const (
 	PublicKeyFile = "receipts.pub"
 )
 
-// signingKey returns the folder's key, and makes one for a journal that has no records.
-func signingKey(dir string, hasRecords bool) (ed25519.PrivateKey, error) {
+var errNotKey = errors.New("does not hold a key")
+
+// signingKey returns the folder's key, or a new one for a journal that has no records.
+func signingKey(dir string) (ed25519.PrivateKey, error) {
 	path := filepath.Join(dir, privateKeyFile)
-	key, err := readKey[ed25519.PrivateKey](path, x509.ParsePKCS8PrivateKey)
-	switch {
+	key, err := readPrivateKey(path)
+	switch files, _ := monthFiles(dir); {
 	case err == nil:
 		return key, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w: restore it, or %s", err, startAfresh)
-	case hasRecords:
+	case len(files) > 0:
 		return nil, fmt.Errorf("%s is missing: restore it, or %s", path, startAfresh)
 	}
-	if _, key, err = ed25519.GenerateKey(nil); err != nil {
-		return nil, err
-	}
-	der, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return nil, err
-	}
-	return key, unwritable(writePEM(path, "PRIVATE KEY", der, 0o600))
+	_, key, err = ed25519.GenerateKey(nil)
+	return key, err
 }
 
-func publishKey(dir string, key ed25519.PublicKey) error {
+func publicKey(key ed25519.PrivateKey) ed25519.PublicKey { return key.Public().(ed25519.PublicKey) }
+
+func writePrivateKey(path string, key ed25519.PrivateKey) error {
+	der, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return err
+	}
+	return writePEM(path, "PRIVATE KEY", der, 0o600)
+}
+
+func writePublicKey(path string, key ed25519.PublicKey) error {
 	der, err := x509.MarshalPKIXPublicKey(key)
 	if err != nil {
 		return err
 	}
-	return writePEM(filepath.Join(dir, PublicKeyFile), "PUBLIC KEY", der, 0o644)
+	return writePEM(path, "PUBLIC KEY", der, 0o644)
 }
 
 func writePEM(path, kind string, der []byte, mode fs.FileMode) error {
-	dir := filepath.Dir(path)
-	text := pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
-	if err := renameio.WriteFile(path, text, mode, renameio.WithTempDir(dir)); err != nil {
-		return err
-	}
-	return syncFolder(dir)
+	return writeFile(path, bytes.NewReader(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})), mode)
+}
+
+func readPrivateKey(path string) (ed25519.PrivateKey, error) {
+	return readKey[ed25519.PrivateKey](path, x509.ParsePKCS8PrivateKey)
 }
 
 // ReadPublicKey reads a copy of PublicKeyFile.
@@ -74,5 +78,5 @@ func readKey[K ed25519.PrivateKey | ed25519.PublicKey](path string, parse func([
 			return key, nil
 		}
 	}
-	return nil, fmt.Errorf("%s does not hold an %T in PEM form", path, K(nil))
+	return nil, fmt.Errorf("%s %w: it must be an %T in PEM form", path, errNotKey, K(nil))
 }

@@ -19,6 +19,8 @@ const (
 	formatVersion = 1
 	maxLineBytes  = 16 << 10
 
+	recordOpens = `{"v":`
+
 	// The signature is a line's last member, and covers every byte before it.
 	signatureOpens  = `,"sig":"`
 	signatureCloses = `"}`
@@ -28,12 +30,14 @@ const (
 // Event says what a receipt attests.
 type Event string
 
-// A write is Sending first, and then one of the other three.
+// A write is Sending first, and then Done, NotDone or Unknown. Done may follow
+// Unknown, and Told follows a late Done once a caller has heard of it.
 const (
 	Sending Event = "sending"
 	Done    Event = "done"
 	NotDone Event = "not_done"
 	Unknown Event = "unknown"
+	Told    Event = "told"
 )
 
 // Receipt is one step of one write.
@@ -46,6 +50,7 @@ type Receipt struct {
 	Completes     string `json:"completes,omitempty"`
 	TaskID        string `json:"task_id,omitempty"`
 	Reason        string `json:"reason,omitempty"`
+	Late          bool   `json:"late,omitzero"` // a Done that no caller has heard of
 }
 
 // record is a receipt in its place in the chain.
@@ -59,8 +64,8 @@ type record struct {
 
 // Head is the last record of a chain. Its hash vouches for all before it.
 type Head struct {
-	Seq  uint64
-	Hash string
+	Seq  uint64 `json:"seq"`
+	Hash string `json:"hash"`
 }
 
 func hashOf(line []byte) string {
@@ -88,12 +93,15 @@ func parse(line []byte) (record, error) {
 	case r.Version > formatVersion:
 		return r, fmt.Errorf("it has format version %d, which needs a newer bridge", r.Version)
 	case err != nil || r.Version < 1:
-		return r, errors.New("it is not a receipt")
+		return r, errNotReceipt
 	}
 	return r, nil
 }
 
-var errSignature = errors.New("its signature does not match: it was changed, or signed with another key")
+var (
+	errNotReceipt = errors.New("it is not a receipt")
+	errSignature  = errors.New("its signature does not match: it was changed, or signed with another key")
+)
 
 func signedBy(line []byte, key ed25519.PublicKey) bool {
 	if len(line) < signatureBytes {
@@ -112,3 +120,8 @@ func torn(line []byte) bool { return !jsontext.Value(line).IsValid() }
 
 // trim removes what an editor or a copy between systems adds around a line.
 func trim(line []byte) []byte { return bytes.Trim(line, "\ufeff\r\n") }
+
+// lastRecord drops whatever damage has left in front of a line's record.
+func lastRecord(line []byte) []byte {
+	return trim(line[max(0, bytes.LastIndex(line, []byte(recordOpens))):])
+}

@@ -1,11 +1,11 @@
 package receipts
 
 import (
-	"bufio"
+	"bytes"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 )
 
@@ -41,6 +41,12 @@ func Verify(dir string, expect Expect) (Report, error) {
 	return v.Report, nil
 }
 
+// SetAside names the files in which the bridge has kept damage that it found.
+func SetAside(dir string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), "*"+damagedSuffix+"*") // it fails only on a bad pattern
+	return names
+}
+
 type verifier struct {
 	Report
 	expect    Expect
@@ -48,25 +54,13 @@ type verifier struct {
 }
 
 func (v *verifier) file(path string, newest bool) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	lines := bufio.NewReaderSize(file, maxTornBytes)
-	for number, last := 1, false; !last; number++ {
-		line, err := lines.ReadSlice('\n')
-		line, last = trim(line), errors.Is(err, io.EOF)
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			err = errLongLine
-		case err != nil && !last:
-			return err
-		case len(line) == 0:
-			continue
-		case last && newest && torn(line):
+	number := 0
+	for raw, err := range linesForward(path) {
+		number++
+		switch line := trim(raw); {
+		case err != nil, len(line) == 0:
+		case newest && !bytes.HasSuffix(raw, []byte("\n")) && torn(line):
 			v.Torn = true
-			continue
 		default:
 			err = v.record(line)
 		}

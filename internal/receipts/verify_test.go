@@ -2,12 +2,15 @@ package receipts
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"aipibridge/e2e/testbed"
 )
 
 const (
@@ -18,38 +21,35 @@ const (
 
 // golden copies a journal that format version 1 wrote: four records in each of
 // two months. Never regenerate it. Its key signs nothing else.
-func golden(t *testing.T) string {
-	t.Helper()
-	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	return dir
-}
+func golden(t *testing.T) string { return copyOf(t, "testdata/v1") }
 
 func TestVersion1StillVerifiesReloadsAndGrows(t *testing.T) {
 	dir := golden(t)
-	if report := must(verify(dir, Expect{})); report != (Report{First: 1, Head: Head{8, goldenHead}}) {
+	if report := testbed.Must(verify(dir, Expect{})); report != (Report{First: 1, Head: Head{8, goldenHead}}) {
 		t.Fatalf("%+v", report)
 	}
 	j := open(t, dir)
-	tail := must(j.Tail(200 * 365 * 24 * time.Hour))
-	want := Receipt{
-		Event: Done, Caller: "kitchen", Tool: "gtd_task_create", CorrelationID: "c1",
-		Digest: j.Digest([]byte(`write "kitchen" "gtd_task_create" {"title":"Oil the gate"}`)),
-		TaskID: "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d",
+	const ever = 200 * 365 * 24 * time.Hour
+	writes := testbed.Must(j.Recent(ever, ever))
+	var got []string
+	for _, w := range writes {
+		got = append(got, fmt.Sprint(w.CorrelationID, " ", w.Outcome, " ", w.TaskID, w.Reason, " ", !w.Told.IsZero()))
 	}
-	if len(tail) != 8 || tail[1].Receipt != want {
-		t.Fatalf("%+v", tail)
+	const id = "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d"
+	want := []string{"c1 done " + id + " true", "c2 not_done unavailable false", "c3 unknown  false", "c4 done " + id + " true"}
+	if !slices.Equal(got, want) || writes[0].Digest != j.Digest([]byte(`write "kitchen" "gtd_task_create" {"title":"Oil the gate"}`)) {
+		t.Fatalf("%q, %+v", got, writes[0])
 	}
-	check(t, j.Append(receipt(Sending, "new")))
-	if report := must(verify(dir, Expect{Head: goldenHead})); report.Head.Seq != 9 {
+	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "new")))
+	if report := testbed.Must(verify(dir, Expect{Head: goldenHead})); report.Head.Seq != 9 {
 		t.Fatalf("%+v", report)
 	}
 }
 
 func rewrite(t *testing.T, path string, change func(lines []string) []string) {
 	t.Helper()
-	lines := slices.Collect(strings.Lines(string(must(os.ReadFile(path)))))
-	check(t, os.WriteFile(path, []byte(strings.Join(change(lines), "")), 0o600))
+	lines := slices.Collect(strings.Lines(string(testbed.Must(os.ReadFile(path)))))
+	testbed.Check(t, os.WriteFile(path, []byte(strings.Join(change(lines), "")), 0o600))
 }
 
 func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
@@ -89,11 +89,11 @@ func TestVerifyNoticesAChangeToAnyByte(t *testing.T) {
 	dir := t.TempDir()
 	session(t, dir, "a")
 	path := newest(dir)
-	whole := must(os.ReadFile(path))
+	whole := testbed.Must(os.ReadFile(path))
 	for i := range len(whole) - 1 {
 		changed := bytes.Clone(whole)
 		changed[i] ^= 0x20 // turns a hexadecimal letter into its capital
-		check(t, os.WriteFile(path, changed, 0o600))
+		testbed.Check(t, os.WriteFile(path, changed, 0o600))
 		if _, err := verify(dir, Expect{}); err == nil {
 			t.Fatalf("accepted %s", changed)
 		}
@@ -104,7 +104,7 @@ func TestVerifyNoticesTwoHistoriesSpliced(t *testing.T) {
 	ours, theirs := golden(t), golden(t)
 	session(t, ours, "a", "b")
 	session(t, theirs, "c", "d")
-	fork := slices.Collect(strings.Lines(string(must(os.ReadFile(newest(theirs))))))
+	fork := slices.Collect(strings.Lines(string(testbed.Must(os.ReadFile(newest(theirs))))))
 	rewrite(t, newest(ours), func(l []string) []string { return []string{l[0], fork[1]} })
 	_, err := verify(ours, Expect{})
 	wantError(t, err, "line 2", "spliced")
@@ -119,9 +119,9 @@ func TestAnEarlierHeadRevealsTruncation(t *testing.T) {
 
 func TestOldMonthsMayBeArchived(t *testing.T) {
 	dir := golden(t)
-	check(t, os.Remove(filepath.Join(dir, goldenJanuary)))
+	testbed.Check(t, os.Remove(filepath.Join(dir, goldenJanuary)))
 	session(t, dir, "a")
-	if report := must(verify(dir, Expect{Partial: true})); report.First != 5 || report.Head.Seq != 9 {
+	if report := testbed.Must(verify(dir, Expect{Partial: true})); report.First != 5 || report.Head.Seq != 9 {
 		t.Fatalf("%+v", report)
 	}
 }
@@ -134,7 +134,7 @@ func TestACopySavedOnWindowsIsTheSameJournal(t *testing.T) {
 		})
 	}
 	session(t, dir, "a")
-	if report := must(verify(dir, Expect{Head: goldenHead})); report.Head.Seq != 9 {
+	if report := testbed.Must(verify(dir, Expect{Head: goldenHead})); report.Head.Seq != 9 {
 		t.Fatalf("%+v", report)
 	}
 }

@@ -1,0 +1,240 @@
+package receipts
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/telemetry"
+)
+
+func awaitCheck() {
+	time.Sleep(checkInterval)
+	synctest.Wait()
+}
+
+func TestADamagedTailIsSetAsideAndLosesNothingElse(t *testing.T) {
+	source := t.TempDir()
+	session(t, source, "a", "b")
+	whole := testbed.Must(os.ReadFile(newest(source)))
+	first := whole[:bytes.IndexByte(whole, '\n')+1]
+	second := whole[len(first):]
+	noise := make([]byte, 5000)
+	testbed.Must(rand.NewChaCha8([32]byte{}).Read(noise))
+	for name, c := range map[string]struct {
+		sound, damage []byte
+		left          []string
+	}{
+		"one byte":                {first, second[:1], []string{"a"}},
+		"in the signature":        {first, second[:len(second)-9], []string{"a"}},
+		"the only line":           {nil, first[:40], nil},
+		"an empty file":           {nil, nil, nil},
+		"blocks of zeros":         {whole, make([]byte, 40<<10), []string{"a", "b"}},
+		"zeros and half a record": {first, slices.Concat(make([]byte, 200), second[200:]), []string{"a"}},
+		"lines of random bytes":   {whole, append(noise, '\n'), []string{"a", "b"}},
+		"JSON that is no receipt": {whole, []byte("{}\n\n7"), []string{"a", "b"}},
+		"all but a newline":       {whole[:len(whole)-1], nil, []string{"a", "b"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := copyOf(t, source)
+			testbed.Check(t, os.WriteFile(newest(dir), slices.Concat(c.sound, c.damage), 0o600))
+			session(t, dir, "c")
+			wantTail(t, dir, time.Hour, append(c.left, "c")...)
+			var kept []byte
+			for _, name := range SetAside(dir) {
+				kept = append(kept, testbed.Must(os.ReadFile(filepath.Join(dir, name)))...)
+			}
+			if !bytes.Equal(kept, c.damage) {
+				t.Errorf("set aside %q, want %q", kept, c.damage)
+			}
+		})
+	}
+}
+
+func TestDamageBeforeASoundRecordIsLeftToFailVerify(t *testing.T) {
+	for name, between := range map[string]string{"on its own line": "\n\x00\x00\n", "on the record's line": "\n\x00\x00"} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			session(t, dir, "a", "b")
+			edit(t, dir, "\n"+recordOpens, between+recordOpens)
+			session(t, dir, "c")
+			_, err := verify(dir, Expect{})
+			wantError(t, err, "line 2", "not a receipt")
+			if aside := SetAside(dir); len(aside) > 0 {
+				t.Errorf("set aside %q", aside)
+			}
+		})
+	}
+}
+
+func TestWhatIsDeletedWhileItRunsComesBack(t *testing.T) {
+	for _, pattern := range []string{".", "*", "lock", "*.jsonl", privateKeyFile, PublicKeyFile, headFile} {
+		for _, noticedBy := range []string{"the next write", "the check"} {
+			t.Run(pattern+" "+noticedBy, func(t *testing.T) {
+				dir := t.TempDir()
+				synctest.Test(t, func(t *testing.T) {
+					j := open(t, dir)
+					testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
+					before := testbed.Must(filepath.Glob(filepath.Join(dir, "*")))
+					for _, path := range testbed.Must(filepath.Glob(filepath.Join(dir, pattern))) {
+						testbed.Check(t, os.RemoveAll(path))
+					}
+					want := []string{"a"}
+					if noticedBy != "the check" {
+						testbed.Check(t, j.Append(t.Context(), receipt(Sending, "b")))
+						want = append(want, "b")
+					}
+					awaitCheck()
+					if after := testbed.Must(filepath.Glob(filepath.Join(dir, "*"))); !slices.Equal(after, before) {
+						t.Errorf("the folder holds %q, and held %q", after, before)
+					}
+					_, err := Open(dir, telemetry.Discard())
+					wantError(t, err, "in use")
+					wantTail(t, copyOf(t, dir), time.Hour, want...)
+				})
+			})
+		}
+	}
+}
+
+func TestTwoBridgesNeverAppend(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		first := open(t, dir)
+		testbed.Check(t, first.Append(t.Context(), receipt(Sending, "gone")))
+		testbed.Check(t, os.Remove(filepath.Join(dir, "lock")))
+		_, err := Open(dir, telemetry.Discard())
+		wantError(t, err, "in use")
+
+		testbed.Check(t, os.RemoveAll(dir))
+		second := open(t, dir)
+		testbed.Check(t, second.Append(t.Context(), receipt(Sending, "second")))
+		wantError(t, first.Append(t.Context(), receipt(Sending, "refused")), "in use")
+		testbed.Check(t, second.Close())
+
+		testbed.Check(t, first.Append(t.Context(), receipt(Sending, "first")))
+		testbed.Check(t, first.Close())
+		wantTail(t, dir, time.Hour, "second", "first")
+	})
+}
+
+func TestRecordsCutFromARunningJournalFailVerify(t *testing.T) {
+	dir := t.TempDir()
+	j := open(t, dir)
+	for _, name := range []string{"a", "b"} {
+		testbed.Check(t, j.Append(t.Context(), receipt(Sending, name)))
+	}
+	rewrite(t, newest(dir), func(lines []string) []string { return lines[:1] })
+	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "c")))
+	_, err := verify(dir, Expect{})
+	wantError(t, err, "record 3 where 2 belongs")
+}
+
+func TestTheChainGoesOnWhenEveryMonthIsArchived(t *testing.T) {
+	for _, when := range []string{"running", "stopped", "crashed"} {
+		t.Run(when, func(t *testing.T) {
+			dir, archive := golden(t), t.TempDir()
+			move := func() {
+				for _, path := range testbed.Must(monthFiles(dir)) {
+					testbed.Check(t, os.Link(path, filepath.Join(archive, filepath.Base(path)))) // fails if the name is taken
+					testbed.Check(t, os.Remove(path))
+				}
+			}
+			j := open(t, dir)
+			for range 2 {
+				testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
+				if when == "crashed" {
+					dir = copyOf(t, dir)
+				}
+				if when != "running" {
+					testbed.Check(t, j.Close())
+				}
+				if move(); when != "running" {
+					session(t, dir)
+					j = open(t, dir)
+				}
+			}
+			testbed.Check(t, j.Append(t.Context(), receipt(Sending, "b")))
+			testbed.Check(t, j.Close())
+			move()
+			key := testbed.Must(ReadPublicKey(filepath.Join(dir, PublicKeyFile)))
+			if report, err := Verify(archive, Expect{Key: key}); err != nil || report.Head.Seq != 11 {
+				t.Fatalf("%+v, %v", report, err)
+			}
+		})
+	}
+}
+
+func TestANewKeyBeginsANewChain(t *testing.T) {
+	dir := t.TempDir()
+	session(t, dir, "a")
+	testbed.Check(t, os.Remove(newest(dir)))
+	testbed.Check(t, os.Remove(filepath.Join(dir, privateKeyFile)))
+	session(t, dir, "b")
+	wantTail(t, dir, time.Hour, "b")
+}
+
+func TestAFullDiskRefusesWritesKeepsOutcomesAndHeals(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		j := open(t, dir)
+		var full atomic.Bool
+		useDisk(j, func(file *os.File, text []byte) error {
+			if full.Load() {
+				testbed.Must(file.Write(text[:len(text)-5]))
+				return syscall.ENOSPC
+			}
+			return writeAndSync(file, text)
+		})
+		testbed.Check(t, j.Append(t.Context(), receipt(Sending, "sent")))
+		for _, owed := range [][]Receipt{{receipt(Done, "its outcome")}, nil} {
+			before := testbed.Must(verify(dir, Expect{})).Head.Seq
+			full.Store(true)
+			for _, r := range append(owed, receipt(Sending, "refused")) {
+				wantError(t, j.Append(t.Context(), r), "no space")
+			}
+			awaitCheck()
+			if report, err := verify(dir, Expect{}); err != nil || report.Torn || report.Head.Seq != before || !j.recorder.Degraded() {
+				t.Fatalf("while the disk is full: %+v, %v, degraded %v", report, err, j.recorder.Degraded())
+			}
+			full.Store(false)
+			if awaitCheck(); j.recorder.Degraded() {
+				t.Error("the room was not noticed")
+			}
+		}
+		wantTail(t, copyOf(t, dir), time.Hour, "sent", "its outcome")
+	})
+}
+
+func TestAStuckDiskRefusesWritesAndHoldsUpNoExit(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		j := open(t, dir)
+		useDisk(j, func(file *os.File, text []byte) error {
+			time.Sleep(time.Minute)
+			return writeAndSync(file, text)
+		})
+		wantError(t, j.Append(ended(t), receipt(Sending, "slow")), "canceled")
+		time.Sleep(stuckAfter + time.Second)
+		wantError(t, j.Append(t.Context(), receipt(Sending, "refused")), "does not answer")
+		if !j.recorder.Degraded() {
+			t.Error("it is not reported")
+		}
+		time.Sleep(time.Minute)
+		if j.recorder.Degraded() {
+			t.Error("it is still reported")
+		}
+		wantError(t, j.Append(ended(t), receipt(Sending, "next")), "canceled")
+		wantError(t, j.Close(), "does not answer")
+		time.Sleep(time.Minute)
+		wantTail(t, dir, time.Hour, "slow", "next")
+	})
+}
