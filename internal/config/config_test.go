@@ -98,7 +98,8 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"MAX_CONNECTIONS=0", "MAX_BODY_BYTES=10", "MAX_RESULT_BYTES=262145", "TIMEOUT=8", "TIMEOUT=0s", "WRITE_WINDOW=1ms",
 		"OAUTH_CLIENT_ID=bridge", "NATS_CERT=cert.pem", "NATS_INBOX_PREFIX=_INBOX.>", "NATS_PASSWORD=alone", "NATS_TOKEN=number #1",
 		"PUBLIC_URL=https://a.example/k/" + token + "/mcp",
-		"STATE_DIR=~nobody/state", "STATE_DIR=$NOT_SET_HERE/state", `STATE_DIR="$HOME"/state`, "STATE_DIR=%h/state", "STATE_DIR=/absent/Disk #2/state",
+		"STATE_DIR=~nobody/state", "STATE_DIR=$NOT_SET_HERE/state", `STATE_DIR="$HOME"/state`, "STATE_DIR=%h/state",
+		`STATE_DIR=/absent/my\ state`, "STATE_DIR=/absent/state-$user", "STATE_DIR=/absent/Disk #2/state",
 	} {
 		wantRefused(t, variable)
 	}

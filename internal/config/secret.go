@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -54,11 +55,16 @@ type Token struct {
 // Read returns the token, or "" when none is set.
 func (t Token) Read() (string, error) { return chosenSecret(Prefix+"TOKEN", t.TokenFile) }
 
-// notASecret matches an example's wording, a variable's name, and a reference to a
-// file or a vault. Anyone who has seen the operator's files could guess those.
-var notASecret = regexp.MustCompile(`(?i:change[-_]?(me|this)|replace[-_]?(me|with|this)|placeholder|` +
-	`(^|[-_])your[-_].*(token|secret|key)|(token|secret|key)[-_](goes[-_])?here|^\$env:)|` +
-	`^[A-Z]+(_[A-Z]+)+$|^\w+://|^@?(~|\.\.?|/run|/etc|/var|/home|/Users)/`)
+// notASecret matches what anyone who has seen the operator's files could guess.
+var notASecret = regexp.MustCompile(strings.Join([]string{
+	// An example's wording.
+	`(?i:change[-_]?(me|this)|replace[-_]?(me|with|this)|placeholder)`,
+	`(?i:(^|[-_])your[-_].*(token|secret|key)|(token|secret|key)[-_](goes[-_])?here)`,
+	// A variable's name, bare or in any template's syntax. No random text spells these words.
+	`^_*[A-Z]+(_+[A-Z]+)+_*$`, `(?i:[$%@#!{[(].*(token|secret|password))`,
+	// A reference to a file or a vault, or a value that was not decrypted.
+	`^\w+://`, `^@?(~|\.\.?|/run|/etc|/var|/home|/Users)/`, `^ENC\[`,
+}, "|"))
 
 // chosenSecret reads a secret that the operator makes up, from a variable or its file.
 func chosenSecret(name, file string) (value string, err error) {
@@ -114,10 +120,15 @@ func ReadSecretFile(path string) (string, error) {
 	return value, err
 }
 
-// withoutPath leaves out the name of a file that does not exist, which may be the secret itself.
+// withoutPath leaves out a path that may be the secret itself, since it leads to no folder.
 func withoutPath(err error) error {
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && !errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w: give the path of the file, not what it holds", failed.Err)
+	failed, ok := errors.AsType[*fs.PathError](err)
+	if !ok || errors.Is(err, fs.ErrPermission) {
+		return err
 	}
-	return err
+	dir := filepath.Dir(failed.Path)
+	if _, absent := os.Stat(dir); absent == nil && dir != "." && dir != "/" {
+		return err
+	}
+	return fmt.Errorf("%w: check that this is the file's path, and not what it holds", failed.Err)
 }

@@ -55,7 +55,8 @@ func TestWhatAStrangerCouldGuessIsNoSecret(t *testing.T) {
 	for _, name := range []string{"TOKEN", "CLUSTER_SECRET"} {
 		for _, value := range []string{
 			Prefix + name, "REPLACE_WITH_A_LONG_RANDOM_1", "paste-your-long-token", "the-long-secret-goes-here", "changeme-changeme-changeme",
-			"op://vault/bridge/credential", "/run/secrets/bridge-token", "~/.config/bridge/token", "$env:TheTokenOfTheBridge", secretFile(t, token, 0o600),
+			"op://vault/bridge/credential", "/run/secrets/bridge-token", "~/.config/bridge/token", "$env:TheTokenOfTheBridge",
+			"aipi-$token_of_the_bridge", "@@TOKEN_OF_THE_BRIDGE@@", "__THE_BRIDGES_VALUE__", "#{the_secret_of_the_bridge}#", "ENC[AES256_GCM,data:abc]", secretFile(t, token, 0o600),
 		} {
 			wantRefused(t, name+"="+value)
 		}

@@ -26,6 +26,7 @@ var (
 	}, "|"))
 
 	leadingFolder = regexp.MustCompile(`^(?:~|\$(\w+)|\$\{(\w+)\})(?:/|$)`)
+	shellSyntax   = regexp.MustCompile(`^[~"']|["']$|\\|\$\w`)
 
 	errUnexpanded = errors.New("it holds a variable or a placeholder that nothing replaced, such as ${NAME}, $(command) or <name>: write the value itself")
 )
@@ -98,11 +99,14 @@ func ReadPath(raw string) (string, error) {
 		if folder, path = os.Getenv(name), path[len(lead[0]):]; !filepath.IsAbs(folder) {
 			return "", errors.New("it starts with ~ or a variable that names no folder here: write the full path")
 		}
-	} else if strings.HasPrefix(path, "~") || strings.Trim(path, `"'`) != path {
-		return "", errors.New("it holds a ~NAME or a quote that only a shell understands: write the full path")
 	}
-	if err := checkValue(path); err != nil || folder == "" {
-		return path, err
+	switch err := checkValue(path); {
+	case err != nil:
+		return "", err
+	case shellSyntax.MatchString(path):
+		return "", errors.New("it holds a ~NAME, $name, backslash or quote that only a shell understands: write the full path")
+	case folder != "":
+		return filepath.Join(folder, path), nil
 	}
-	return filepath.Join(folder, path), nil
+	return path, nil
 }
