@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"log"
@@ -57,12 +58,17 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-func proxyTo(t *testing.T, bridge *testbed.Bridge) *httputil.ReverseProxy {
+func proxyTo(t *testing.T, bridge *testbed.Bridge) http.Handler {
 	to, err := url.Parse(bridge.URL)
 	testbed.Check(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(to)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
-	return proxy
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick answer can close the body while the proxy still reads it.
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
+	})
 }
 
 func TestCheckPassesAGoodDeploymentAndChangesNothing(t *testing.T) {

@@ -59,7 +59,7 @@ func TestInstallFromAClone(t *testing.T) {
 	commit := run(t, source, "git", "rev-parse", "--short", "HEAD")
 	run(t, source, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/bridge") // the default, whatever GOFLAGS says
 	testbed.Check(t, os.RemoveAll(source))
-	wantText(t, run(t, bin, "./bridge", "version"), commit)
+	wantText(t, run(t, bin, "env", "-i", "HOME="+bin, "./bridge", "version"), commit)
 	wantServingAlone(t, filepath.Join(bin, "bridge"))
 }
 
@@ -92,7 +92,7 @@ func TestRelease(t *testing.T) {
 				t.Error("the bridge links a broker")
 			}
 			if system == runtime.GOOS && architecture == runtime.GOARCH {
-				wantText(t, run(t, dir, "./aipi-bridge", "version"), version)
+				wantText(t, run(t, dir, "env", "-i", "HOME="+dir, "./aipi-bridge", "version"), version)
 				wantServingAlone(t, filepath.Join(dir, "aipi-bridge"))
 				wantText(t, run(t, testbed.Root(t), "go", "test", "./e2e/setup", "-v", "-count=1", "-run=ThreeCommands", "-archive="+archive), "--- PASS: TestThreeCommands")
 			}

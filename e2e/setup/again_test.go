@@ -126,6 +126,11 @@ func TestADryRunAndARefusedRunWriteNothing(t *testing.T) {
 		contains(t, refusal, says)
 		omits(t, refusal, "hunter2", authtoken)
 	}
+	if os.Geteuid() == 0 {
+		underSudo := m.addresses()
+		underSudo["SUDO_USER"] = "owner"
+		contains(t, m.wantFailure(m.run(underSudo, "setup")), "without sudo")
+	}
 	m.wantFiles(before)
 	m.wantStarted("")
 }

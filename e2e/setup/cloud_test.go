@@ -3,6 +3,7 @@
 package setup
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/csv"
@@ -85,7 +86,8 @@ func (c *cloud) forward(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// Otherwise a quick answer can close the body while the proxy still reads it.
-	_ = http.NewResponseController(w).EnableFullDuplex()
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	proxy := httputil.NewSingleHostReverseProxy(upstream)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.ServeHTTP(w, r)

@@ -2,7 +2,7 @@
 
 // Package setup tests `bridge setup`, `connect`, and `check` and `call` after them,
 // in an empty home folder. The test process plays launchd, systemd, the ngrok
-// agent and ngrok's cloud: no real one is ever on PATH.
+// agent and ngrok's cloud: the real agent is never on PATH.
 package setup
 
 import (
@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"aipibridge/e2e/testbed"
@@ -49,12 +50,16 @@ type machine struct {
 	// local and admin are on a loopback address of this machine's own, so no other test takes their ports.
 	local, admin string
 	cloud        *cloud
+
+	// Under a real systemd.
+	user       *syscall.Credential
+	runtimeDir string
 }
 
 func newMachine(t *testing.T, manager string) *machine {
 	t.Helper()
 	// Each of these characters means something to a shell, systemd, XML or ngrok.
-	home := filepath.Join(t.TempDir(), `Ann's 100%h $HOME & "é", \x`)
+	home := filepath.Join(t.TempDir(), `it's 100%h $HOME & "é", \x`)
 	host := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), 1+rand.N(250), 1+rand.N(250))
 	m := &machine{
 		Rig: testbed.StartRig(t, testbed.Options{NoBridge: true}), t: t, home: home,
@@ -78,9 +83,10 @@ const authtoken = "2theAuthtokenOfThisTest_0123456789"
 
 func (m *machine) command(env map[string]string, args ...string) *exec.Cmd {
 	cmd := exec.Command(m.program, args...)
-	cmd.Dir = m.t.TempDir()
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: m.user}
 	all := map[string]string{
 		"HOME": m.home, "PATH": m.bin, "HTTPS_PROXY": m.cloud.proxyURL, "SSL_CERT_FILE": m.cloud.certFile, "GORACE": "atexit_sleep_ms=0",
+		"XDG_RUNTIME_DIR": m.runtimeDir,
 	}
 	maps.Copy(all, env)
 	for name, value := range all {

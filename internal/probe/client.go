@@ -13,12 +13,10 @@ import (
 	"net/url"
 	"strconv"
 	"time"
-
-	"aipibridge/internal/config"
 )
 
 const (
-	tokenVariable = config.Prefix + "TOKEN"
+	tokenVariable = "AIPI_BRIDGE_MCP_TOKEN"
 
 	// maxMessage is four times the largest result that a bridge may be set to send.
 	maxMessage = 1 << 20

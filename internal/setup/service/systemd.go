@@ -65,7 +65,7 @@ func (systemd) Path(name string) string {
 }
 
 func (systemd) LogPath(name string) string {
-	return filepath.Join(xdg.StateHome, "aipi-bridge", "logs", name+".log")
+	return filepath.Join(xdg.StateHome, "aipi-bridge-logs", name+".log")
 }
 
 func systemctl(ctx context.Context, args ...string) error {
