@@ -139,12 +139,12 @@ func TestFormats(t *testing.T) {
 		"2028-01-08 00:00\r":   {"2028-01-08", "2028-01-08 00:00", "Sat 8 Jan 2028 00:00", "Saturday 8 January 2028 at 00:00"},
 	} {
 		d := stored(t, text)
-		if got := [4]string{d.ISO(), d.String(), d.Spoken(now), d.InWords(now)}; got != want {
+		if got := [4]string{d.ISO(), d.String(), string(d.AppendSpoken(nil, now)), d.InWords(now)}; got != want {
 			t.Errorf("%q: %q, want %q", text, got, want)
 		}
 	}
 	for _, text := range []string{"", "whenever", "2027-02-30", "2027-01-08 or so", "tomorrow"} {
-		if d, ok := ParseStored(text); ok || d.String()+d.Spoken(now)+d.InWords(now) != "" {
+		if d, ok := ParseStored(text); ok || d.String()+string(d.AppendSpoken(nil, now))+d.InWords(now) != "" {
 			t.Errorf("%q was read as %v", text, d)
 		}
 	}
@@ -186,7 +186,7 @@ func TestWhatIsSaidCanBeReadBack(t *testing.T) {
 		if days%2 == 1 {
 			d = d.at(days * 37 % minutesInDay)
 		}
-		for _, text := range []string{d.String(), d.Spoken(now), d.InWords(now)} {
+		for _, text := range []string{d.String(), string(d.AppendSpoken(nil, now)), d.InWords(now)} {
 			if got, err := Parse(text, now); got != d {
 				t.Fatalf("%q: %v, %v", text, got, err)
 			}

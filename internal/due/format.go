@@ -32,9 +32,6 @@ func (d Date) Key() string {
 	return d.String()
 }
 
-// Spoken returns what AppendSpoken appends.
-func (d Date) Spoken(now time.Time) string { return string(d.AppendSpoken(nil, now)) }
-
 // AppendSpoken appends a short form: "today 15:00", "tomorrow" or "Fri 8 Jan", with
 // the year when it is not this one.
 func (d Date) AppendSpoken(to []byte, now time.Time) []byte {
