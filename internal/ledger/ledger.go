@@ -32,6 +32,9 @@ type Write struct {
 	Arguments     []byte // normalised
 	Completes     string // the one task that a complete's arguments fit now, if any
 	CorrelationID string
+	// OnDelivery asks that fn be called once the call's result has been written to the
+	// caller. Without it, a success counts as heard when Do returns it.
+	OnDelivery func(fn func())
 }
 
 func (w Write) identity() []byte {
@@ -104,9 +107,10 @@ type Ledger struct {
 	working  sync.WaitGroup
 	watchers chan struct{} // held by the one watcher that is looking
 
-	mu         sync.Mutex
-	operations map[key]*operation
-	watched    map[string]context.CancelFunc // by correlation id
+	mu          sync.Mutex
+	operations  map[key]*operation
+	watched     map[string]context.CancelFunc // unknown writes, by correlation id
+	undelivered map[string]*time.Timer        // successes on their way to a caller, likewise
 }
 
 // Open returns a ledger that knows the recent writes, also those of a process that
@@ -114,7 +118,8 @@ type Ledger struct {
 func Open(o Options) (*Ledger, error) {
 	l := &Ledger{
 		window: o.Window, journal: o.Journal, store: o.Store, look: o.Look, recorder: o.Recorder,
-		watchers: make(chan struct{}, 1), operations: map[key]*operation{}, watched: map[string]context.CancelFunc{},
+		watchers: make(chan struct{}, 1), operations: map[key]*operation{},
+		watched: map[string]context.CancelFunc{}, undelivered: map[string]*time.Timer{},
 	}
 	if l.recorder == nil {
 		l.recorder = telemetry.Discard()

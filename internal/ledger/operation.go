@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 )
@@ -17,7 +16,6 @@ type operation struct {
 	resend   bool  // the same write was sent before, and is still unknown
 	sent     bool
 	settled  bool
-	heard    bool // the first call was still there when it was settled
 	left     bool // the first call has returned without an outcome
 	follower bool // another write completed its task, so nothing was sent
 	listener *listener
@@ -72,7 +70,7 @@ func (l *Ledger) run(ctx context.Context, op *operation, w Write, admit func() e
 
 	l.working.Go(func() { l.execute(ctx, op, c, send) })
 	finished := op.await(ctx, l.window)
-	result, err := l.leave(op, finished, ctx.Err())
+	result, err := l.leave(op, w, finished, ctx.Err())
 	if resend && (err != nil || result.State == NotDone) {
 		// This call did nothing, but the first may have.
 		first := c.previous.result(true)
@@ -127,7 +125,7 @@ func (op *operation) begin(listener *listener) bool {
 }
 
 // leave returns what the first call can say now. Its context has ended if there is a cause.
-func (l *Ledger) leave(op *operation, finished bool, cause error) (Result, error) {
+func (l *Ledger) leave(op *operation, w Write, finished bool, cause error) (Result, error) {
 	op.mu.Lock()
 	defer op.mu.Unlock()
 	op.left = !op.settled
@@ -138,9 +136,8 @@ func (l *Ledger) leave(op *operation, finished bool, cause error) (Result, error
 		return Result{}, cause
 	case op.left:
 		l.recorder.WriteUnknown(op.named(op.entry), op.entry.Sent)
-	case op.heard && op.entry.State == Done && errors.Is(cause, context.Canceled):
-		e := op.entry
-		l.working.Go(func() { l.untell(op, e) })
+	case op.entry.State == Done:
+		l.awaitDelivery(op.writeRef, w, op.entry, op.entry.Remembered.IsZero())
 	}
 	return op.entry.result(op.follower), nil
 }

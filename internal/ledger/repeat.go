@@ -3,8 +3,6 @@ package ledger
 import (
 	"context"
 	"time"
-
-	"aipibridge/internal/receipts"
 )
 
 // repeat answers a call from the entry of the same write. It reports false if the
@@ -18,29 +16,11 @@ func (l *Ledger) repeat(ctx context.Context, s writeRef, w Write, held entry) (R
 		held.Outcome = Outcome{Detail: ErrStore.Error()}
 	case held.State == Done && !held.Remembered.IsZero() && ctx.Err() == nil:
 		held = l.tell(ctx, s, held)
+		l.awaitDelivery(s, w, held, true)
+	case held.State == Done:
+		l.awaitDelivery(s, w, held, false)
 	}
 	return held.result(true), true
-}
-
-// tell notes that a caller is about to hear of a success that none has heard of. If the
-// store fails, the write is only remembered for longer.
-func (l *Ledger) tell(ctx context.Context, s writeRef, e entry) entry {
-	e = l.told(e, time.Now())
-	first, err := l.update(ctx, s.key, func(held entry) (entry, bool) {
-		return e, held.CorrelationID == e.CorrelationID && !held.Remembered.IsZero()
-	})
-	if first || err != nil {
-		_ = l.record(ctx, s, receipts.Told, e)
-	}
-	return e
-}
-
-// untell takes that back, for a caller who hung up while the success was being stored.
-func (l *Ledger) untell(op *operation, e entry) {
-	<-op.done
-	e.Remembered = l.newEntry("", "", e.Sent).Remembered
-	_, _ = l.update(l.life, op.key, func(held entry) (entry, bool) { return e, held.CorrelationID == e.CorrelationID })
-	_ = l.record(l.life, op.writeRef, receipts.Done, e)
 }
 
 // An inquiry is a repeat's attempt to settle the write that it repeats.

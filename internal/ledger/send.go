@@ -86,8 +86,8 @@ func (l *Ledger) conclude(call context.Context, op *operation, e entry, listener
 
 	op.mu.Lock()
 	defer op.mu.Unlock()
-	op.settled, op.heard = true, !op.left && call.Err() == nil
-	if e.State == Done && op.heard {
+	op.settled = true
+	if e.State == Done && !op.left && call.Err() == nil {
 		e = l.told(e, time.Now())
 	}
 	if op.entry = e; op.left && e.State != Unknown {

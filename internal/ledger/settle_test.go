@@ -131,28 +131,40 @@ func TestAWriteIsRememberedUntilACallerHasHeardOfIt(t *testing.T) {
 	}
 }
 
-func TestACallerWhoHangsUpAtTheLastMomentHasNotHeard(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, l *rig, _ *searcher) {
-		ctx, hangUp := context.WithCancel(t.Context())
-		l.store = onSwap{l.store, func(e entry) {
-			if e.State == Done {
-				hangUp()
-			}
-		}}
-		testbed.Must(l.Do(ctx, create("milk"), admitted, func(context.Context, func()) Outcome { return done }))
-		time.Sleep(2 * window)
-		l.repeats(create("milk"), done)
-	})
-}
-
-type onSwap struct {
-	Store
-	do func(entry)
-}
-
-func (s onSwap) swap(ctx context.Context, k key, e entry, at revision) (revision, error) {
-	s.do(e)
-	return s.Store.swap(ctx, k, e, at)
+func TestASuccessCountsAsHeardOnlyOnceItIsDelivered(t *testing.T) {
+	// tracked returns the function that delivers the call's result.
+	tracked := func(l *rig, call func(*rig, Write, Outcome) Result) (deliver func()) {
+		w := create("milk")
+		w.OnDelivery = func(fn func()) { deliver = fn }
+		call(l, w, done)
+		return deliver
+	}
+	for name, c := range map[string]struct {
+		then  func(l *rig, deliver func())
+		heard bool
+	}{
+		"at once":              {func(_ *rig, deliver func()) { deliver() }, true},
+		"on a resumed stream":  {func(_ *rig, deliver func()) { time.Sleep(10 * time.Second); deliver() }, true},
+		"to a quick retry":     {func(l *rig, _ func()) { tracked(l, (*rig).repeats)() }, true},
+		"never":                {func(*rig, func()) {}, false},
+		"nor to a later retry": {func(l *rig, _ func()) { time.Sleep(time.Minute); tracked(l, (*rig).repeats) }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				dir := t.TempDir()
+				l := openOn(t, dir)
+				c.then(l, tracked(l, (*rig).sends))
+				time.Sleep(window + time.Minute)
+				for _, l := range []*rig{openOn(t, copyOf(t, dir)), l} {
+					if c.heard {
+						l.sends(create("milk"), other)
+					} else {
+						l.repeats(create("milk"), done)
+					}
+				}
+			})
+		})
+	}
 }
 
 func TestAfterAnHourAWriteIsForgotten(t *testing.T) {
