@@ -199,7 +199,7 @@ func TestFaultRun(t *testing.T) {
 		// Losing a second node before the first has caught up would lose the quorum.
 		f.nats.Leader(bucket)
 	}
-	faultrun.Run(t, faultrun.Target{Addr: f.addr, Army: f.army, Replicas: true, Faults: []faultrun.Fault{
+	faultrun.Run(t, faultrun.Target{Addr: f.addr, Army: f.army, Faults: []faultrun.Fault{
 		{Name: "replica killed", Do: func(random *rand.Rand) {
 			replica := f.replicas[random.IntN(len(f.replicas))]
 			replica.Kill()

@@ -13,9 +13,9 @@ func TestFaultRun(t *testing.T) {
 	t.Parallel()
 	broker, env := testbed.StartNode(t), faultrun.Env()
 	env["NATS_URL"] = broker.URL
-	s := &site{Bridge: testbed.LaunchBridge(t, env), t: t, army: broker.StartArmy()}
+	s := site{&testbed.Rig{Bridge: testbed.LaunchBridge(t, env), T: t, Army: broker.StartArmy()}}
 	s.AwaitReady()
-	faultrun.Run(t, faultrun.Target{Addr: s.Addr, Army: s.army, Faults: []faultrun.Fault{
+	faultrun.Run(t, faultrun.Target{Addr: s.Addr, Army: s.Army, Faults: []faultrun.Fault{
 		{Name: "broker killed", Do: func(random *rand.Rand) {
 			broker.Kill()
 			time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)
@@ -25,5 +25,5 @@ func TestFaultRun(t *testing.T) {
 		{Name: "bridge killed", Do: func(*rand.Rand) { s.restart() }},
 	}})
 	s.Stop()
-	t.Log(s.verifyReceipts())
+	t.Log(s.receipts("verify"))
 }

@@ -1,72 +1,26 @@
 package writes
 
 import (
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
 )
-
-func (s *site) verifyReceipts(args ...string) string {
-	s.t.Helper()
-	out := testbed.Run(s.t, testbed.Env{"STATE_DIR": s.Env["STATE_DIR"]}, append([]string{"receipts", "verify"}, args...)...)
-	if out.Code != 0 {
-		s.t.Fatalf("receipts verify: %+v", out)
-	}
-	return out.Stdout
-}
-
-// journal returns the newest file of receipts and its text.
-func (s *site) journal() (path, text string) {
-	s.t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(s.Env["STATE_DIR"], "receipts-*.jsonl"))
-	path = slices.Max(paths)
-	content, err := os.ReadFile(path)
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	return path, string(content)
-}
-
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func wantFailure(t *testing.T, out testbed.Output, parts ...string) {
-	t.Helper()
-	if out.Code != 1 {
-		t.Fatalf("want exit code 1: %+v", out)
-	}
-	wantText(t, out.Stderr, parts...)
-}
 
 func TestReceiptsVerifyOffline(t *testing.T) {
 	s := start(t, nil)
 	id := s.call(create, milk, "ok").Data.TaskID
 	s.call(create, milk, "ok")
 	s.call(create, eggs, "ok")
-	report := s.verifyReceipts()
+	report := s.receipts("verify")
 	wantText(t, report, "records 1 to 4")
 	_, head, _ := strings.Cut(report, "head: ")
 	s.Stop()
 
 	path, text := s.journal()
-	wantText(t, text, `"caller":"default"`, `"tool":"gtd_task_create"`, id, s.Log("call", "tool", create)[0]["correlation_id"])
+	wantText(t, text, `"caller":"default"`, `"tool":"gtd_task_create"`, id, s.AwaitLog("call", "tool", create)["correlation_id"])
 	if strings.Contains(text, "milk") || strings.Contains(text, testbed.Token) {
 		t.Errorf("the journal holds a title or a token:\n%s", text)
 	}
@@ -91,26 +45,32 @@ func TestReceiptsVerifyOffline(t *testing.T) {
 	wantText(t, audit(lines[2]+lines[3], key, "--partial").Stdout, "records 3 to 4")
 }
 
-func TestATornReceiptLosesNothingElse(t *testing.T) {
-	s := start(t, nil)
-	first := s.call(create, milk, "ok")
-	s.Kill()
-	path, text := s.journal()
-	write(t, path, text+`{"v":1,"seq":3,"ti`)
-	wantText(t, s.verifyReceipts(), "records 1 to 2", "unfinished")
+func TestReceiptsListShowsEachWriteWithItsSettledOutcome(t *testing.T) {
+	t.Parallel()
+	s := site{testbed.StartRig(t, testbed.Options{Callers: map[string]string{"hall": "tools: all"}})}
+	halls := s.As("hall").Call(create, milk).Want(t, "ok").Data.TaskID
+	s.Army.Set(standin.Conditions{TaskBotDown: true})
+	s.call(create, milk, "unavailable")
+	s.Army.Set(standin.Conditions{})
+	show := s.lose(create, eggs, standin.SubjectCreate)
+	ref := s.AwaitLog("call", "outcome", "outcome_unknown")["correlation_id"]
 
-	s.restart()
-	s.wantRepeat(s.call(create, milk, "ok"), first.Data.TaskID)
-	s.call(create, eggs, "ok")
-	wantText(t, s.verifyReceipts(), "records 1 to 4")
-}
+	wantLines := func(n int, args []string, parts ...string) {
+		t.Helper()
+		out := s.receipts(append([]string{"list"}, args...)...)
+		if wantText(t, out, parts...); strings.Count(out, "\n") != n {
+			t.Errorf("%q: want %d lines:\n%s", args, n, out)
+		}
+	}
+	wantLines(3, []string{"--since", "7d"}, halls, "not_done (unavailable)", "unknown")
+	wantLines(1, []string{"--caller", "hall"}, halls)
+	wantLines(1, []string{"--unknown"}, ref)
+	wantLines(0, []string{"--since", "1ns"})
 
-func TestAFolderThatCannotBeUsedStopsStartUp(t *testing.T) {
-	s := start(t, nil)
-	wantFailure(t, testbed.Run(t, s.Env, "serve"), "in use by another bridge", "STATE_DIR")
-
-	// A path below a file is unwritable even for root.
-	s.Env["STATE_DIR"] = filepath.Join(s.Env["STATE_DIR"], "receipts.pub", "state")
-	wantFailure(t, testbed.Run(t, s.Env, "serve"), "cannot be written", "STATE_DIR")
-	s.call(create, milk, "ok")
+	show()
+	id := s.call(create, eggs, "ok").Data.TaskID
+	wantLines(0, []string{"--unknown"})
+	wantLines(2, []string{"--json", "--caller", "default"}, `"outcome":"done","task_id":"`+id+`","correlation_id":"`+ref+`","settled":`)
+	wantFailure(t, testbed.Run(t, nil, "receipts", "list", s.state(""), "--since", "7"), "--since", "7d")
+	wantFailure(t, testbed.Run(t, nil, "receipts", "list", s.state("absent")), "no such file")
 }

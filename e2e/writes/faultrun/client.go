@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -11,65 +12,118 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
 )
 
 const (
-	// Well inside the default window, which is all that the promise covers.
-	retryFor   = 40 * time.Second
 	retryPause = 100 * time.Millisecond
 	patience   = 5 * time.Second
+	// retryFor keeps every call inside the window, which is all that the bridge promises
+	// to a client that it may have answered with a success.
+	retryFor = window - 3*patience/2
 
 	noAnswer     = "no answer"
 	noConnection = "no connection"
+	unknown      = "outcome_unknown"
+	// A replica that cannot read the ledger says that this call sent nothing, and no more.
+	noLedger = "unavailable, of this call alone"
 )
 
 // attempt is one call and what the client made of it.
 type attempt struct {
 	began   time.Time
-	outcome string // "ok", a reason, noAnswer or noConnection
+	outcome string // an outcome's word, noAnswer, noConnection or noLedger
 	taskID  string
 	repeat  bool
 }
 
-// client creates each title as an anxious vendor would: it hangs up early, sends
-// over both transports at once, and asks again even after a success.
-func (r *run) client(ctx context.Context, titles <-chan string) {
-	sessions := [2]*session{{url: r.url + "/sse"}, {url: r.url + "/mcp"}}
-	defer sessions[0].close()
-	defer sessions[1].close()
-	for title := range titles {
-		random := randomFor("script of " + title)
-		for deadline := time.Now().Add(retryFor); time.Now().Before(deadline) && ctx.Err() == nil; {
-			first, wait := random.IntN(2), patience
-			if random.IntN(10) == 0 {
-				wait = time.Duration(random.Int64N(int64(20 * time.Millisecond)))
+func (a attempt) succeeded() bool { return a.outcome == "ok" }
+
+// mayBeDone reports whether the call left the client any reason to think so.
+func (a attempt) mayBeDone() bool {
+	return a.succeeded() || a.outcome == unknown || a.outcome == noAnswer
+}
+
+func (r *run) client(ctx context.Context, queue <-chan *write) {
+	both := r.sessions()
+	defer both.close()
+	for w := range queue {
+		random := randomFor("script of " + w.title)
+		if w.taskID != "" {
+			r.Army.Add(standin.Task{ID: w.taskID, Title: w.title}, standin.Task{ID: w.decoyID, Title: w.title + " again"})
+		}
+		both.keepAsking(ctx, w, random)
+		heardOnlyUnknown := slices.ContainsFunc(w.attempts, attempt.mayBeDone) &&
+			!slices.ContainsFunc(w.attempts, func(a attempt) bool { return a.succeeded() || a.outcome == noAnswer })
+		if w.cameBack = heardOnlyUnknown && random.IntN(2) == 0; !w.cameBack {
+			r.tidy(w)
+			continue
+		}
+		r.working.Go(func() {
+			select {
+			case <-ctx.Done():
+			case <-time.After(window + time.Second):
+				later := r.sessions()
+				defer later.close()
+				later.keepAsking(ctx, w, random)
 			}
-			var twin sync.WaitGroup
-			if random.IntN(5) == 0 {
-				twin.Go(func() { r.note(title, sessions[1-first].create(ctx, title, patience)) })
-			}
-			a := sessions[first].create(ctx, title, wait)
-			r.note(title, a)
-			twin.Wait()
-			if satisfied(a, random) {
-				break
-			}
-			if a.outcome != "ok" {
-				time.Sleep(retryPause)
-			}
+		})
+	}
+}
+
+// tidy finishes a write's tasks as the person would in time, so that the open list stays of a person's size.
+func (r *run) tidy(w *write) {
+	ids := []string{w.taskID, w.decoyID}
+	if i := slices.IndexFunc(w.attempts, attempt.succeeded); w.taskID == "" && i >= 0 {
+		ids = []string{w.attempts[i].taskID}
+	}
+	for _, id := range ids {
+		if id != "" {
+			r.Army.SetStatus(id, "completed")
+		}
+	}
+}
+
+// sessions are a client's two transports.
+type sessions [2]*session
+
+func (r *run) sessions() sessions { return sessions{{url: r.url + "/sse"}, {url: r.url + "/mcp"}} }
+
+func (s sessions) close() {
+	s[0].close()
+	s[1].close()
+}
+
+// keepAsking asks as an anxious vendor would: it hangs up early, sends over both
+// transports at once, and asks again even after a success.
+func (s sessions) keepAsking(ctx context.Context, w *write, random *rand.Rand) {
+	for deadline := time.Now().Add(retryFor); time.Now().Before(deadline) && ctx.Err() == nil; {
+		first, wait := random.IntN(2), patience
+		if random.IntN(10) == 0 {
+			wait = time.Duration(random.Int64N(int64(20 * time.Millisecond)))
+		}
+		var twin sync.WaitGroup
+		if random.IntN(5) == 0 {
+			twin.Go(func() { w.attempts = append(w.attempts, s[1-first].call(ctx, w, patience)) })
+		}
+		a := s[first].call(ctx, w, wait)
+		twin.Wait()
+		if w.attempts = append(w.attempts, a); satisfied(a, random) {
+			return
+		}
+		if !a.succeeded() {
+			time.Sleep(retryPause)
 		}
 	}
 }
 
 // satisfied sometimes takes a failure for an answer, so that it can be held against the store.
 func satisfied(a attempt, random *rand.Rand) bool {
-	return random.IntN(100) < map[string]int{"ok": 80, "outcome_unknown": 40, "unavailable": 20}[a.outcome]
-}
-
-func (r *run) note(title string, a attempt) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.attempts[title] = append(r.attempts[title], a)
+	chance, listed := map[string]int{"ok": 80, unknown: 40, noAnswer: 0, noConnection: 0}[a.outcome]
+	if !listed {
+		chance = 20
+	}
+	return random.IntN(100) < chance
 }
 
 // session is the official client on one transport. It reconnects after any error.
@@ -78,7 +132,7 @@ type session struct {
 	open *mcp.ClientSession
 }
 
-func (s *session) create(ctx context.Context, title string, wait time.Duration) attempt {
+func (s *session) call(ctx context.Context, w *write, wait time.Duration) attempt {
 	a := attempt{outcome: noAnswer}
 	if s.open == nil {
 		var err error
@@ -89,12 +143,15 @@ func (s *session) create(ctx context.Context, title string, wait time.Duration) 
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	a.began = time.Now()
-	result, err := s.open.CallTool(ctx, &mcp.CallToolParams{Name: "gtd_task_create", Arguments: map[string]string{"title": title}})
+	result, err := s.open.CallTool(ctx, &mcp.CallToolParams{Name: "gtd_task_" + w.kind(), Arguments: map[string]string{"title": w.title}})
 	switch {
 	case err != nil:
 		s.close()
 	case result.IsError:
-		a.outcome, _, _ = strings.Cut(result.Content[0].(*mcp.TextContent).Text, ":")
+		text := result.Content[0].(*mcp.TextContent).Text
+		if a.outcome, _, _ = strings.Cut(text, ":"); strings.Contains(text, "This call sent nothing") {
+			a.outcome = noLedger
+		}
 	default:
 		data, _ := result.StructuredContent.(map[string]any)
 		a.outcome, a.repeat = "ok", data["repeat"] == true

@@ -1,6 +1,7 @@
 package faultrun
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -9,21 +10,27 @@ import (
 
 func (r *run) judge(t *testing.T) {
 	time.Sleep(2 * callTimeout) // a write that is delivered late should be caught too
-	r.mu.Lock()
-	defer r.mu.Unlock()
-
 	stored := map[string][]string{}
 	for _, task := range r.Army.Tasks() {
 		stored[task.Title] = append(stored[task.Title], task.ID)
-		r.tally["tasks in Bot Army"]++
 	}
-	broken := map[string][]string{}
-	for title, attempts := range r.attempts {
-		for _, promise := range r.brokenFor(title, attempts, stored[title]) {
-			broken[promise] = append(broken[promise], title)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+
+	broken := map[string][]*write{}
+	for _, w := range r.writes {
+		done := r.done[w.title]
+		if w.taskID != "" {
+			done = r.done[w.taskID]
 		}
-		r.tally["create: "+ending(attempts, stored[title])]++
-		for _, a := range attempts {
+		for _, promise := range r.brokenBy(w, done, stored[w.title]) {
+			broken[promise] = append(broken[promise], w)
+		}
+		r.tally[w.kind()+": "+ending(w, done)]++
+		if w.cameBack {
+			r.tally[w.kind()+": of those, retried after the window and "+ending(w, done)]++
+		}
+		for _, a := range w.attempts {
 			r.tally["call: "+a.outcome]++
 			if a.repeat {
 				r.tally["call: ok, as a repeat"]++
@@ -33,50 +40,70 @@ func (r *run) judge(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(r.tally)) {
 		t.Logf("%6d %s", r.tally[what], what)
 	}
-	for promise, titles := range broken {
-		t.Errorf("%d times %s, such as %q: tasks %q, calls %+v", len(titles), promise, titles[0], stored[titles[0]], r.attempts[titles[0]])
+	for promise, writes := range broken {
+		w := writes[0]
+		t.Errorf("%d times %s, such as %q: tasks %q, work %v, calls:%s", len(writes), promise, w.title, stored[w.title],
+			slices.Concat(r.done[w.title], r.done[w.taskID], r.done[w.decoyID]), story(w))
 	}
 	// A bridge that refused everything would break no promise.
-	if confirmed := r.tally["create: confirmed"]; confirmed < *creates/4 {
-		t.Errorf("only %d of %d creates were confirmed", confirmed, *creates)
+	for kind, asked := range map[string]int{"create": *creates, "complete": *creates / 10} {
+		if confirmed := r.tally[kind+": confirmed"]; confirmed < asked/4 {
+			t.Errorf("only %d of %d %ss were confirmed", confirmed, asked, kind)
+		}
 	}
 }
 
-func (r *run) brokenFor(title string, attempts []attempt, tasks []string) (broken []string) {
+// brokenBy takes what Bot Army did for a write, and the ids of the tasks with its title.
+func (r *run) brokenBy(w *write, done []work, tasks []string) (broken []string) {
 	if len(tasks) > 1 {
 		broken = append(broken, "a duplicate task")
 	}
-	if len(tasks) > 0 && !slices.ContainsFunc(attempts, mayHaveWritten) {
-		broken = append(broken, "a task although every call was told that nothing happened")
+	if len(done) > 1 && !w.cameBack {
+		broken = append(broken, "a write sent twice within its window")
 	}
-	for _, a := range attempts {
-		switch a.outcome {
-		case "ok":
-			if !slices.Contains(tasks, a.taskID) {
-				broken = append(broken, "a success without its task")
-			}
-		case "unavailable":
-			if !r.Replicas && len(tasks) > 0 && r.created[title].Before(a.began) {
-				broken = append(broken, "`unavailable` for a task that already existed")
-			}
-		case "outcome_unknown", noAnswer, noConnection:
-		default:
+	if w.decoyID != "" && len(r.done[w.decoyID]) > 0 {
+		broken = append(broken, "the wrong task completed")
+	}
+	if len(done) > 0 && !slices.ContainsFunc(w.attempts, attempt.mayBeDone) {
+		broken = append(broken, "work done although every call was told that nothing happened")
+	}
+	for _, a := range w.attempts {
+		switch {
+		case a.succeeded() && (len(done) == 0 || !slices.Contains(tasks, a.taskID)):
+			broken = append(broken, "a success without its task")
+		case a.mayBeDone(), a.outcome == noConnection, a.outcome == noLedger:
+		case len(done) > 0 && done[0].at.Before(a.began):
+			broken = append(broken, "`"+a.outcome+"` although the work was done")
+		case !slices.Contains(refusals[w.kind()], a.outcome):
 			broken = append(broken, "the unexpected answer "+a.outcome)
 		}
 	}
 	return broken
 }
 
-func mayHaveWritten(a attempt) bool { return a.outcome != "unavailable" && a.outcome != noConnection }
-
-func ending(attempts []attempt, tasks []string) string {
-	switch {
-	case slices.ContainsFunc(attempts, func(a attempt) bool { return a.outcome == "ok" }):
-		return "confirmed"
-	case !slices.ContainsFunc(attempts, mayHaveWritten):
-		return "refused as unavailable"
-	case len(tasks) > 0:
-		return "left unknown, with a task"
-	}
-	return "left unknown, without a task"
+// refusals are the ways in which a write may rightly be told that nothing happened.
+var refusals = map[string][]string{
+	"create":   {"unavailable", "rate_limited"},
+	"complete": {"unavailable", "rate_limited", "timeout", "ambiguous"}, // it reads the list first
 }
+
+func ending(w *write, done []work) string {
+	switch {
+	case slices.ContainsFunc(w.attempts, attempt.succeeded):
+		return "confirmed"
+	case !slices.ContainsFunc(w.attempts, attempt.mayBeDone):
+		return "refused"
+	case len(done) > 0:
+		return "left unknown, and done"
+	}
+	return "left unknown, and not done"
+}
+
+func story(w *write) (text string) {
+	for _, a := range w.attempts {
+		text += fmt.Sprintf("\n%s %s %s", a.began.Format(time.StampMilli), a.outcome, a.taskID)
+	}
+	return text
+}
+
+func (w work) String() string { return w.at.Format(time.StampMilli) }

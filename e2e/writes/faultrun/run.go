@@ -1,6 +1,6 @@
-// Package faultrun sends distinct creates from retrying clients while things
+// Package faultrun sends creates and completes from retrying clients while things
 // break, then compares what the clients were told with what Bot Army holds.
-// The seed fixes the faults' order and each create's script and reply; how they
+// The seed fixes the faults' order and each write's script and reply; how they
 // interleave is up to the machine.
 package faultrun
 
@@ -13,15 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/nats-io/nats.go"
+	"github.com/google/uuid"
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
 
 var (
-	creates = flag.Int("creates", 600, "distinct creates in the fault run")
+	creates = flag.Int("creates", 600, "distinct creates in the fault run, beside a tenth as many completes")
 	seed    = flag.Uint64("seed", 1, "seed of the fault run")
 )
 
@@ -29,11 +28,15 @@ const (
 	clients         = 24
 	createsPerFault = 100
 	callTimeout     = 500 * time.Millisecond
+	window          = 20 * time.Second
 )
 
-// Env is the bridge's settings for a run: a short timeout, and limits out of the way.
+// Env is the bridge's settings for a run: a short timeout and window, and limits out of the way.
 func Env() testbed.Env {
-	return testbed.Env{"TIMEOUT": callTimeout.String(), "RATE_LIMIT": "100000", "WRITE_LIMIT": "100000", "MAX_CALLS": "256"}
+	return testbed.Env{
+		"TIMEOUT": callTimeout.String(), "WRITE_WINDOW": window.String(),
+		"RATE_LIMIT": "100000", "WRITE_LIMIT": "100000", "MAX_CALLS": "256",
+	}
 }
 
 // A Fault breaks something, and returns once it has been mended.
@@ -47,49 +50,85 @@ type Target struct {
 	Addr   string // where clients connect
 	Army   *standin.Army
 	Faults []Fault
-	// Replicas that cannot reach their bucket do not know of an earlier call's
-	// task, so their `unavailable` speaks only for the call that gets it.
-	Replicas bool
+}
+
+// A write is one thing that a person asked for: to add a task of this title, or to complete it.
+type write struct {
+	title string
+	// A complete's task has exactly that title. The decoy's has its words and one more,
+	// so it is the only fit once the task is done.
+	taskID, decoyID string
+
+	attempts []attempt
+	cameBack bool // its client retried after the window
+}
+
+func (w *write) kind() string {
+	if w.taskID != "" {
+		return "complete"
+	}
+	return "create"
 }
 
 type run struct {
 	Target
-	url string
+	url     string
+	working sync.WaitGroup
+	writes  []*write
 
-	mu       sync.Mutex
-	created  map[string]time.Time // by title: when Bot Army first made it
-	attempts map[string][]attempt
-	tally    map[string]int
+	mu    sync.Mutex
+	done  map[string][]work // by the title created or the id completed
+	tally map[string]int
 }
 
-// Run fails the test on a duplicate task, a success without its task, or an
-// `unavailable` with one.
+// Run fails the test on a duplicate, a success without its task, a "nothing happened"
+// with one, or the wrong task completed.
 func Run(t *testing.T, target Target) {
 	link := testbed.StartProxy(t, target.Addr)
-	r := &run{
-		Target: target, url: "http://" + link.Addr,
-		created: map[string]time.Time{}, attempts: map[string][]attempt{}, tally: map[string]int{},
-	}
+	r := &run{Target: target, url: "http://" + link.Addr, done: map[string][]work{}, tally: map[string]int{}}
 	r.Army.Intercept(standin.SubjectCreate, r.spoilReply)
-	faults := append([]Fault{{"connections cut", func(*rand.Rand) { link.Cut(); link.Restore() }}}, target.Faults...)
+	r.Army.Intercept(standin.SubjectComplete, r.spoilReply)
+	nextFault := r.inTurn("faults", append([]Fault{{"connections cut", func(*rand.Rand) { link.Cut(); link.Restore() }}}, target.Faults...))
+	nextArmyFault := r.inTurn("Bot Army's faults", r.armyFaults())
 
 	started := time.Now()
-	titles := make(chan string, createsPerFault)
-	var working sync.WaitGroup
+	queue := make(chan *write, createsPerFault)
 	for range clients {
-		working.Go(func() { r.client(t.Context(), titles) })
+		r.working.Go(func() { r.client(t.Context(), queue) })
 	}
-	finish := sync.OnceFunc(func() { close(titles); working.Wait() })
+	finish := sync.OnceFunc(func() { close(queue); r.working.Wait() })
 	t.Cleanup(finish)
 
-	// The queue is full when each fault begins, so that creates go on through it.
-	random := randomFor("faults")
-	var due []int
-	for i := range *creates {
-		titles <- fmt.Sprintf("Task %d of run %d", i, *seed)
-		if (i+1)%createsPerFault != 0 || i < createsPerFault {
-			continue
+	enqueue := func(w *write) {
+		r.writes = append(r.writes, w)
+		queue <- w
+	}
+	// The queue is full when each fault begins, so that writes go on through it.
+	for i := 1; i <= *creates; i++ {
+		enqueue(&write{title: fmt.Sprintf("Task %d of run %d", i, *seed)})
+		if i%10 == 0 {
+			enqueue(&write{title: fmt.Sprintf("Errand %d", i), taskID: idOf("task", i), decoyID: idOf("decoy", i)})
 		}
+		switch {
+		case i <= createsPerFault:
+		case i%createsPerFault == 0:
+			r.Army.Set(healthy)
+			nextFault()
+		case i%createsPerFault == createsPerFault/2:
+			nextArmyFault()
+		}
+	}
+	r.Army.Set(healthy)
+	finish()
+	t.Logf("seed %d: %d writes in %v", *seed, len(r.writes), time.Since(started).Round(time.Second))
+	r.judge(t)
+}
+
+// inTurn returns a function that causes the next fault. All have had a turn before one has another.
+func (r *run) inTurn(purpose string, faults []Fault) func() {
+	random := randomFor(purpose)
+	var due []int
+	return func() {
 		if len(due) == 0 {
 			due = random.Perm(len(faults))
 		}
@@ -98,9 +137,10 @@ func Run(t *testing.T, target Target) {
 		r.count("fault: " + fault.Name)
 		fault.Do(random)
 	}
-	finish()
-	t.Logf("seed %d: %d creates in %v", *seed, *creates, time.Since(started).Round(time.Second))
-	r.judge(t)
+}
+
+func idOf(role string, i int) string {
+	return uuid.NewSHA1(uuid.Nil, fmt.Append(nil, role, i, *seed)).String()
 }
 
 func randomFor(purpose string) *rand.Rand {
@@ -113,35 +153,4 @@ func (r *run) count(what string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tally[what]++
-}
-
-// spoilReply runs once the task exists, which is when a lost reply does harm.
-func (r *run) spoilReply(request *nats.Msg, reply []byte) {
-	var task struct {
-		Title string `json:"title"`
-	}
-	_ = json.Unmarshal(request.Data, &task) // the army has read the same bytes
-	r.mu.Lock()
-	if r.created[task.Title].IsZero() {
-		r.created[task.Title] = time.Now()
-	}
-	r.mu.Unlock()
-
-	random := randomFor("reply to " + task.Title)
-	switch chance := random.IntN(100); {
-	case chance < 2:
-		r.count("reply: dropped")
-	case chance < 7:
-		r.count("reply: delayed")
-		standin.Delay(time.Duration(random.Int64N(int64(2*callTimeout))))(request, reply)
-	case chance < 10:
-		r.count("reply: garbled")
-		garbled := []string{
-			"", string(reply[:random.IntN(len(reply))]), `{"ok":true,"data":{}}`, `{"ok":true,"data":{"task_id":"unknown"}}`,
-			`{"ok":false,"error":":timeout","code":"upstream_error"}`,
-		}
-		standin.Replace(garbled[random.IntN(len(garbled))])(request, reply)
-	default:
-		standin.Deliver(request, reply)
-	}
 }

@@ -1,0 +1,154 @@
+package writes
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
+)
+
+func TestALostReplyBecomesASuccessWithinItsCall(t *testing.T) {
+	for name, spoil := range map[string]standin.Interceptor{
+		"dropped":    standin.Drop,
+		"garbled":    standin.Replace("{"),
+		"timeout":    standin.Replace(`{"ok":false,"error":":timeout","code":"upstream_error"}`),
+		"not leader": standin.Replace(`{"ok":false,"error":":not_leader","code":"create_failed"}`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, testbed.Env{"TIMEOUT": "4s"})
+			s.Army.Intercept(standin.SubjectCreate, spoil)
+			s.Army.Intercept(standin.SubjectComplete, spoil)
+			id := s.call(create, milk, "ok").Data.TaskID
+			s.call(complete, milk, "ok")
+			if task := s.wantTasks(1)[0]; task.ID != id || task.Status != "completed" || len(s.Log("write settled late")) > 0 {
+				t.Errorf("%+v\n%s", task, s.Stderr())
+			}
+		})
+	}
+}
+
+func TestAReplyThatArrivesCostsNoExtraRequest(t *testing.T) {
+	s := start(t, nil)
+	s.call(create, milk, "ok")
+	s.call(create, milk, "ok")
+	s.restart()
+	s.call(create, milk, "ok")
+	if requests := s.Army.TotalTraffic().Requests; requests != 1 {
+		t.Errorf("%d requests", requests)
+	}
+}
+
+func TestALateReplySettlesTheRetry(t *testing.T) {
+	s := start(t, testbed.Env{"TIMEOUT": "1s"})
+	s.hideTasks()
+	release := s.Army.Hold(standin.SubjectCreate)
+	s.call(create, milk, "outcome_unknown")
+	s.call(create, milk, "outcome_unknown", "repeat")
+	release()
+	s.AwaitLog("write settled late", "outcome", "ok", "tool", create, "by", "reply")
+	s.wantRepeat(s.call(create, milk, "ok"), s.wantTasks(1)[0].ID)
+}
+
+func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
+	createHeld := func(s site) (*testbed.Stream, func()) {
+		release := s.Army.Hold(standin.SubjectCreate)
+		return s.send(create, milk, standin.SubjectCreate), release
+	}
+	for name, lose := range map[string]func(site){
+		"it heard unknown": func(s site) { s.lose(create, milk, standin.SubjectCreate)() },
+		"it was settled in the background, and the bridge was killed": func(s site) {
+			s.lose(create, milk, standin.SubjectCreate)()
+			s.AwaitLog("write settled late", "by", "look")
+			s.restart()
+			s.hideTasks()
+		},
+		"the bridge was killed": func(s site) {
+			_, release := createHeld(s)
+			s.restart()
+			release()
+			s.AwaitLog("write settled late", "by", "look")
+		},
+		"it cancelled": func(s site) {
+			stream, release := createHeld(s)
+			stream.Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`)
+			s.AwaitLog("call", "tool", create)
+			release()
+		},
+		"it closed its stream": func(s site) {
+			stream, release := createHeld(s)
+			stream.Close()
+			time.Sleep(500 * time.Millisecond)
+			release()
+		},
+		"it hung up its POST": func(s site) {
+			release := s.Army.Hold(standin.SubjectCreate)
+			ctx, hangUp := context.WithCancel(s.T.Context())
+			request := testbed.Must(http.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/mcp", strings.NewReader(testbed.CallRequest(1, create, milk))))
+			request.Header = http.Header{"Authorization": {"Bearer " + testbed.Token}, "Content-Type": {"application/json"}}
+			go http.DefaultClient.Do(request) //nolint:errcheck // it is cancelled
+			s.AwaitHandled(standin.SubjectCreate, 1)
+			hangUp()
+			time.Sleep(500 * time.Millisecond)
+			release()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, testbed.Env{"WRITE_WINDOW": shortWindow.String()})
+			lose(s)
+			time.Sleep(shortWindow + 200*time.Millisecond)
+			s.wantRepeat(s.call(create, milk, "ok"), s.Army.Tasks()[0].ID)
+			s.restart()
+			time.Sleep(shortWindow)
+			s.call(create, milk, "ok")
+			s.wantTasks(2)
+		})
+	}
+}
+
+func TestAWriteThatIsNotFoundIsSentAgainOnlyAfterTheWindow(t *testing.T) {
+	s := start(t, testbed.Env{"WRITE_WINDOW": "3s"})
+	before := time.Now()
+	s.lose(create, milk, standin.SubjectCreate)
+	testbed.Eventually(t, "the write is sent again", func() bool {
+		time.Sleep(200 * time.Millisecond)
+		return !s.Call(create, milk).IsError
+	})
+	s.wantTasks(2)
+	if held := time.Since(before); held < 3*time.Second {
+		t.Errorf("held for only %v", held)
+	}
+}
+
+func TestAReplyThatWaitsWhileTheBridgeIsFrozenCounts(t *testing.T) {
+	s := start(t, testbed.Env{"WRITE_WINDOW": shortWindow.String(), "TIMEOUT": shortWindow.String()})
+	s.hideTasks()
+	release := s.Army.Hold(standin.SubjectCreate)
+	s.send(create, milk, standin.SubjectCreate)
+	s.Signal(syscall.SIGSTOP)
+	time.Sleep(100 * time.Millisecond)
+	release()
+	time.Sleep(2 * shortWindow)
+	s.Signal(syscall.SIGCONT)
+	s.wantRepeat(s.call(create, milk, "ok"), s.wantTasks(1)[0].ID)
+}
+
+func TestALostReplyIsLeftToTheNextStart(t *testing.T) {
+	s := start(t, testbed.Env{"TIMEOUT": "1s"})
+	show := s.hideTasks()
+	s.Army.Intercept(standin.SubjectCreate, standin.Drop)
+	s.call(create, milk, "outcome_unknown")
+	if out := s.Stop(); out.Code != 0 || len(s.Log("write settled late")) > 0 {
+		t.Fatalf("%+v", out)
+	}
+	wantText(t, s.receipts("list", "--unknown"), create)
+	show()
+	s.restart()
+	s.AwaitLog("write settled late", "by", "look")
+	s.Stop()
+	wantText(t, s.receipts("list"), "done (late)", s.wantTasks(1)[0].ID)
+}
