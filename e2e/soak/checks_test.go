@@ -15,15 +15,21 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-// verifyJournal allows for records that were deleted or archived, but not for another key.
+// verifyJournal also checks that the key is the first one, and that the last head is still there.
 func (s *soak) verifyJournal(dir string) {
 	args := []string{"receipts", "verify", dir, "--key", s.publicKey}
-	if s.journalLosses.Load() > 0 {
+	if s.head != "" {
+		args = append(args, "--head", s.head)
+	}
+	if s.archivings.Load() > 0 {
 		args = append(args, "--partial")
 	}
-	if out := testbed.Run(s.t, nil, args...); out.Code != 0 || !strings.HasPrefix(out.Stdout, "ok: ") {
+	out := testbed.Run(s.t, nil, args...)
+	_, head, found := strings.Cut(out.Stdout, "\nhead: ")
+	if out.Code != 0 || !found {
 		s.t.Fatalf("the journal does not verify: %s%s", out.Stdout, out.Stderr)
 	}
+	s.head, _, _ = strings.Cut(head, "\n")
 }
 
 // checkCreates holds every answer against Bot Army's tasks.
@@ -108,7 +114,9 @@ func fifths(readings []usage) (medians [5]int) {
 }
 
 func grown(readings []usage) error {
-	const slackKiB = 4 << 10
+	// The ledger keeps 350 bytes of each write for an hour, and GOGC=300 makes that four
+	// times as much. This load's writes add up to 4 MiB between the two readings.
+	const slackKiB = 8 << 10
 	if medians := fifths(readings); medians[4]-medians[2] > slackKiB {
 		return fmt.Errorf("memory grew from %d KiB in the middle fifth to %d KiB in the last", medians[2], medians[4])
 	}
@@ -122,7 +130,7 @@ func TestOnlySteadyGrowthCountsAsALeak(t *testing.T) {
 	}{
 		"fills, then stays flat": {func(i int) int { return 20 + 5*min(i, 8) }, false},
 		"one spike at the end":   {func(i int) int { return 20 + 50*(i/29) }, false},
-		"grows":                  {func(i int) int { return 20 + i/2 }, true},
+		"grows":                  {func(i int) int { return 20 + i }, true},
 	} {
 		var readings []usage
 		for i := range 30 {

@@ -77,10 +77,10 @@ func (s *soak) runClient(ctx context.Context, n int) {
 
 func (c *client) createAndComplete(title string) {
 	var last attempt
-	losses, first := c.journalLosses.Load(), c.bridge.Load()
+	archivings, first := c.archivings.Load(), c.bridge.Load()
 	for began := time.Now(); time.Since(began) < retryTime && c.ctx.Err() == nil; {
 		to := c.bridge.Load()
-		if to != first && c.journalLosses.Load() != losses {
+		if to != first && c.archivings.Load() != archivings {
 			break // a new process with no records cannot know this for a repeat
 		}
 		last = c.call(to, "gtd_task_create", map[string]string{"title": title})

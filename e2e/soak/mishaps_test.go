@@ -75,7 +75,6 @@ func (s *soak) deleteState(pattern string) {
 	for _, path := range s.stateFiles(pattern) {
 		_ = os.RemoveAll(path) // fails when the bridge is already putting files back
 	}
-	s.journalLosses.Add(1)
 	s.awaitServing()
 	testbed.Eventually(s.t, "the key and the lock are back", func() bool {
 		return len(s.stateFiles("receipts.key")) > 0 && len(s.stateFiles("receipts.pub")) > 0 && len(s.stateFiles("lock")) > 0
@@ -107,7 +106,7 @@ func (s *soak) archiveMonths() {
 	for i, month := range s.stateFiles("receipts-*.jsonl") {
 		testbed.Check(s.t, os.Rename(month, filepath.Join(archive, fmt.Sprintf("receipts-2000-%02d.jsonl", i+1))))
 	}
-	s.journalLosses.Add(1)
+	s.archivings.Add(1)
 	s.startBridge()
 	s.awaitServing()
 	for _, month := range s.stateFiles("receipts-*.jsonl") {

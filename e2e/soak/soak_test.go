@@ -41,8 +41,9 @@ type soak struct {
 	stateDir, callersFile string
 	publicKey             string // a copy of the first one
 	bridge                atomic.Pointer[bridge]
-	// journalLosses counts the times that records were taken from the state folder.
-	journalLosses atomic.Int64
+	head                  string // of the journal, when it was last verified
+	// archivings counts the times that every record was moved out of the state folder.
+	archivings atomic.Int64
 
 	mu      sync.Mutex
 	tally   map[string]int
