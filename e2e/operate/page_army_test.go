@@ -36,7 +36,7 @@ func TestBotArmyIsNotGreenWhileItFails(t *testing.T) {
 	rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
 	page.await("#calls", "random_roll")
 	page.await(armyStep+".bad", standin.SubjectList, "2 in a row")
-	page.await("#tools .total", "2 faults")
+	page.await("#notices .bad", "database is unavailable", "restart the bot")
 }
 
 func TestBotArmyIsBlamedOnlyForItsOwnFaults(t *testing.T) {

@@ -44,6 +44,10 @@ func TestThePageSaysWhatToDoAndWhetherAnythingChanged(t *testing.T) {
 	page.await("#calls", rig.AwaitLog("call", "outcome", "outcome_unknown")["correlation_id"])
 	page.await("#notices", "1 write may or may not have happened", "bridge receipts list --unknown")
 
+	testbed.Check(t, os.RemoveAll(rig.Env["STATE_DIR"]))
+	rig.Call("gtd_task_complete", `{"task_id":"5b1f0c0e-6f0a-4f55-9d3c-0d5a4c1e7a91"}`)
+	page.await("#notices .idle", "The bridge mended its journal")
+
 	write(t, rig.Env["CALLERS_FILE"], "callers: [")
 	page.await("#notices .bad", "callers file was refused", "Degraded since", "Correct the file")
 

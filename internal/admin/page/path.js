@@ -13,7 +13,10 @@ export const unknownSteps = (status, steps) =>
 
 export const box = ({ name, tone, verdict, detail }) => el("li", tone, el("h2", "", name), el("strong", "", verdict), el("p", "", detail));
 
-export const vendorContacts = (status) => status.contacts.filter((contact) => contact.client !== "bridge call");
+// `bridge setup` makes these for the bridge's own commands.
+const ownCallers = ["bridge-cli", "bridge-tunnel-check"];
+
+export const vendorContacts = (status) => status.contacts.filter((contact) => !ownCallers.includes(contact.caller));
 
 // What a client that has called no tool has done, by the contact's step.
 export function progress(status, contact) {
