@@ -52,13 +52,14 @@ func TestBotArmyIsBlamedOnlyForItsOwnFaults(t *testing.T) {
 
 	releaseCreate, releaseSearch := rig.Army.Hold(standin.SubjectCreate), rig.Army.Hold(standin.SubjectSearch)
 	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "outcome_unknown")
+	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "outcome_unknown")
 	page.await("#notices", "1 write may or may not have happened")
-	page.await("#tools .total", "2 faults")
+	page.await("#tools .total", "3 faults")
 	rig.AwaitMetric(1, "aipi_bridge_writes_unknown")
 
 	releaseCreate()
 	releaseSearch()
-	page.await("#calls li:first-child", "settled late", "did happen")
+	page.await("#calls li:first-child", "repeat", "settled late", "did happen")
 	page.await(armyStep+".good", "Answered")
 	page.await("#tools .total", "1 fault")
 	page.awaitNone("#notices li")

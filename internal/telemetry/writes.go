@@ -81,10 +81,3 @@ func (r *Recorder) WriteAbandoned(w Write) {
 func (r *Recorder) settlementOf(correlationID string) *settlement {
 	return r.settlements.find(func(s *settlement) bool { return s.correlationID == correlationID })
 }
-
-// WriteSettledLate is WriteSettled by a reply.
-func (r *Recorder) WriteSettledLate(caller, tool, word, correlationID string) {
-	if as, _ := outcome.Parse(word); as != outcome.Unknown {
-		r.WriteSettled(Write{caller, tool, correlationID}, as, ByReply)
-	}
-}
