@@ -31,6 +31,8 @@ type RefusalEntry struct {
 	Count int       `json:"count"`
 	Refusal
 	Remedy string `json:"remedy"`
+
+	previous time.Time // when the one before the last came
 }
 
 // Refused counts every refusal, and logs as many as the reason's allowance permits.
@@ -64,7 +66,7 @@ type refusalHistory []RefusalEntry
 func (h *refusalHistory) add(refusal Refusal) {
 	entry := RefusalEntry{At: time.Now(), Count: 1, Refusal: refusal}
 	if i := slices.IndexFunc(*h, func(e RefusalEntry) bool { return e.Refusal == refusal }); i >= 0 {
-		entry.Count += (*h)[i].Count
+		entry.Count, entry.previous = (*h)[i].Count+1, (*h)[i].At
 		*h = slices.Delete(*h, i, i+1)
 	} else if len(*h) == ringSize {
 		i = h.oldestOfCommonest()
@@ -93,9 +95,10 @@ func (h *refusalHistory) excuseCheck() {
 	for i := range *h {
 		e := &(*h)[i]
 		if e.ClaimsCheck && e.Reason == outcome.MissingToken && time.Since(e.At) < checkTime && !slices.Contains(excused, e.Route) {
-			e.Count--
+			e.Count, e.At = e.Count-1, e.previous
 			excused = append(excused, e.Route)
 		}
 	}
 	*h = slices.DeleteFunc(*h, func(e RefusalEntry) bool { return e.Count == 0 })
+	slices.SortStableFunc(*h, func(a, b RefusalEntry) int { return b.At.Compare(a.At) })
 }

@@ -49,7 +49,10 @@ func TestAFloodOfRefusalsHidesNothing(t *testing.T) {
 		if lines := drain(t, &log); len(lines) != linesAtOnce+1 || lines[linesAtOnce].Reason != vendor.Reason.String() {
 			t.Errorf("logged %v", lines)
 		}
-		want := []RefusalEntry{{time.Now(), 1000, scanner, outcome.NoRoute.Remedy()}, {time.Now(), 1, vendor, outcome.InvalidToken.Remedy()}}
+		want := []RefusalEntry{
+			{At: time.Now(), Count: 1000, Refusal: scanner, Remedy: outcome.NoRoute.Remedy(), previous: time.Now()},
+			{At: time.Now(), Count: 1, Refusal: vendor, Remedy: outcome.InvalidToken.Remedy()},
+		}
 		if got := r.Status().Refusals; !slices.Equal(got, want) {
 			t.Errorf("history %v, want %v", got, want)
 		}
@@ -89,25 +92,28 @@ func check(r *Recorder, caller string) {
 }
 
 func TestACheckExcusesOnlyItsOwnRefusals(t *testing.T) {
-	r := recordTo(io.Discard)
-	check(r, "default")
-	check(r, "default")
-	if left := r.Status().Refusals; len(left) > 0 {
-		t.Errorf("checks left %v", left)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		r := recordTo(io.Discard)
+		check(r, "default")
+		check(r, "default")
+		if left := r.Status().Refusals; len(left) > 0 {
+			t.Errorf("checks left %v", left)
+		}
 
-	for range 3 {
-		r.Refused(Refusal{Reason: outcome.MissingToken, Route: "/sse", ClaimsCheck: true})
-	}
-	r.Refused(Refusal{Reason: outcome.InvalidToken, Route: "/mcp", ClaimsCheck: true})
-	r.Refused(Refusal{Reason: outcome.MissingToken, Route: "/mcp"})
-	check(r, "default")
-	var left []string
-	for _, e := range r.Status().Refusals {
-		left = append(left, fmt.Sprint(e.Count, " ", e.Reason, " ", e.Route))
-	}
-	if want := []string{"3 missing_token /sse", "1 missing_token /mcp", "1 invalid_token /mcp"}; !slices.Equal(left, want) {
-		t.Errorf("left %q, want %q", left, want)
-	}
-	wantSeries(t, r, "refusals_total", "missing_token", 10)
+		for range 3 {
+			r.Refused(Refusal{Reason: outcome.MissingToken, Route: "/sse", ClaimsCheck: true})
+		}
+		time.Sleep(time.Hour) // a check does not make these recent again
+		r.Refused(Refusal{Reason: outcome.InvalidToken, Route: "/mcp", ClaimsCheck: true})
+		r.Refused(Refusal{Reason: outcome.MissingToken, Route: "/mcp"})
+		check(r, "default")
+		var left []string
+		for _, e := range r.Status().Refusals {
+			left = append(left, fmt.Sprint(e.Count, " ", e.Reason, " ", e.Route))
+		}
+		if want := []string{"1 missing_token /mcp", "1 invalid_token /mcp", "3 missing_token /sse"}; !slices.Equal(left, want) {
+			t.Errorf("left %q, want %q", left, want)
+		}
+		wantSeries(t, r, "refusals_total", "missing_token", 10)
+	})
 }
