@@ -23,7 +23,7 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-var full = flag.Bool("full", false, "use the default MAX_CONNECTIONS and the loads of docs/security.md")
+var full = flag.Bool("full", false, "use the default MAX_CONNECTIONS and the loads of docs/performance.md")
 
 func sized(short, long int) int {
 	if *full {
@@ -128,20 +128,20 @@ func (lt *loadTest) usage() usage {
 	return usage{value("go_goroutines"), value("process_open_fds"), (value("go_memstats_heap_alloc_bytes") + value("go_memstats_stack_inuse_bytes")) / mib}
 }
 
-func (lt *loadTest) awaitSettled(before usage) (now usage) {
+func (lt *loadTest) awaitSettled(before usage) usage {
 	lt.T.Helper()
 	// The bridge keeps 2 MiB of events for each caller.
 	most := usage{before.goroutines + 4, before.descriptors + 2, before.heapMiB + 16}
-	defer func() {
-		if lt.T.Failed() {
-			lt.T.Logf("usage is %+v, and may be %+v", now, most)
+	// The heap includes garbage, which Go collects after two minutes at the latest.
+	for deadline := time.Now().Add(2*time.Minute + testbed.Patience); ; time.Sleep(5 * time.Millisecond) {
+		now := lt.usage()
+		if now.goroutines <= most.goroutines && now.descriptors <= most.descriptors && now.heapMiB <= most.heapMiB {
+			return now
 		}
-	}()
-	testbed.Eventually(lt.T, "the bridge settles", func() bool {
-		now = lt.usage()
-		return now.goroutines <= most.goroutines && now.descriptors <= most.descriptors && now.heapMiB <= most.heapMiB
-	})
-	return now
+		if time.Now().After(deadline) {
+			lt.T.Fatalf("usage is %+v, and may be %+v", now, most)
+		}
+	}
 }
 
 func (lt *loadTest) peakMiB() uint64 {

@@ -116,14 +116,20 @@ func TestStreamsThatAreNeverRead(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			poster, err := lt.dial()
-			for response := (testbed.Response{}); err == nil && response.Reason() != "unknown_session"; {
-				if response.Status == http.StatusTooManyRequests {
-					time.Sleep(100 * time.Millisecond)
+			request := post(endpoint, unmeteredToken, testbed.Request(1, "tools/list", "{}"))
+			for {
+				// Some refusals close the connection.
+				poster, err := lt.dial()
+				response := testbed.Response{Status: http.StatusAccepted}
+				for err == nil && response.Status == http.StatusAccepted {
+					response, err = poster.ask(request)
 				}
-				response, err = poster.ask(post(endpoint, unmeteredToken, testbed.Request(1, "tools/list", "{}")))
+				if err != nil || response.Reason() == "unknown_session" {
+					return err
+				}
+				poster.Close()
+				time.Sleep(100 * time.Millisecond)
 			}
-			return err
 		})
 	})
 	lt.wantMetric(streams, "sessions_closed_total", "reason", "stalled")
