@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	_ "time/tzdata" // due dates use TZ, and the image has no zone files
 
@@ -36,9 +35,13 @@ const description = "Seven MCP tools for Bot Army, behind authentication and lim
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", program.Name, program.Commands(err.Error()))
+		printError(err)
 		os.Exit(1)
 	}
+}
+
+func printError(err error) {
+	fmt.Fprintf(os.Stderr, "%s: %s\n", program.Name, program.Commands(err.Error()))
 }
 
 func run() error {
@@ -55,17 +58,18 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("%w; see %s --help", file.Locate(err), program.Name)
 	}
-	if fileErr != nil && commands.needSoundFile(command.Selected().Path()) {
+	switch name := command.Selected().Path(); {
+	case name == "version" || name == "run-logged": // which use no setting
+		return command.Run()
+	case name == "token revoke" || commands.Setup.Remove: // a mistake in the file must not keep access open
+		if fileErr != nil {
+			printError(fileErr)
+		}
+		return command.Run()
+	case fileErr != nil:
 		return fileErr
+	case name == "serve" || name == "stdio":
+		return file.Locate(command.Run())
 	}
-	if err = command.Run(); command.Selected().Name == "serve" || command.Selected().Name == "stdio" {
-		return file.Locate(err)
-	}
-	return err
-}
-
-// needSoundFile is false where a mistake in the settings file must not stop a
-// command: taking access away always works, and a service's log gets the mistake.
-func (c *cli) needSoundFile(command string) bool {
-	return !c.Setup.Remove && !slices.Contains([]string{"token revoke", "run-logged", "version"}, command)
+	return command.Run()
 }

@@ -95,6 +95,9 @@ func (s jsonServer) document() string {
 
 func stdioInstructions(v Vendor, tools access.Set) string {
 	self, _ := os.Executable()
+	if exists(copyPath()) {
+		self = copyPath()
+	}
 	command := []string{cmp.Or(program.OnPath(), self), "stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.Limits.ResultBytes)}
 	if tools != 0 {
 		command = append(command, "--tools", strings.Join(callers.ToolWords(tools), ","))

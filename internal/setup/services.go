@@ -65,16 +65,17 @@ func (s *installer) installProgram() (path string, binary []byte, err error) {
 	if path = program.OnPath(); path != "" {
 		return path, binary, nil
 	}
-	path = filepath.Join(xdg.BinHome, "aipi-bridge")
-	return path, binary, s.write(path, binary, 0o755, " (a copy of this program, for the services)")
+	return copyPath(), binary, s.write(copyPath(), binary, 0o755, " (a copy of this program, for the services)")
 }
 
+func copyPath() string { return filepath.Join(xdg.BinHome, "aipi-bridge") }
+
 // install defines a service, and starts it unless it already runs with these inputs.
-func (s *installer) install(ctx context.Context, own ownService, program string, command []string, inputs ...[]byte) error {
-	log := s.manager.LogPath(own.name)
+func (s *installer) install(ctx context.Context, own ownService, self string, command []string, inputs ...[]byte) error {
+	log, isNew := s.manager.LogPath(own.name), !own.isInstalled(s.manager)
 	definition, err := s.define(service.Service{
 		Name: own.name, Description: own.description,
-		Command: append([]string{program, "run-logged", log, "--"}, command...),
+		Command: append([]string{self, "run-logged", log, "--"}, command...),
 		// So that it finds the same settings as this terminal.
 		Environment: map[string]string{"XDG_CONFIG_HOME": xdg.ConfigHome, "XDG_STATE_HOME": xdg.StateHome},
 	})
@@ -89,6 +90,9 @@ func (s *installer) install(ctx context.Context, own ownService, program string,
 	return s.change("Started", "start", fmt.Sprintf("the service %s, which logs to %s", own.name, log), func() error {
 		asked := time.Now()
 		if err := s.manager.Start(ctx, own.name); err != nil {
+			if isNew {
+				_ = os.Remove(s.manager.Path(own.name)) // so that it does not count as installed
+			}
 			return fmt.Errorf("%w. To do without a service, pass --no-service", err)
 		}
 		await(ctx, startTime, func() bool { return service.LastRun(log).Started.After(asked) })

@@ -24,7 +24,9 @@ const endpointName = "aipi-bridge"
 func agentConfigPath() string { return inConfigDir("ngrok.yml") }
 
 // hasTunnel reports whether this run or an earlier one was given a domain.
-func (s *installer) hasTunnel() bool { return s.Domain != "" || exists(agentConfigPath()) }
+func (s *installer) hasTunnel() bool {
+	return s.Domain != "" || exists(agentConfigPath()) || s.settings.PublicURL != "" && tunnelService.isInstalled(s.manager)
+}
 
 type endpoint struct {
 	Name     string
@@ -67,7 +69,7 @@ func (s *installer) writeAgentConfig() error {
 		return s.remember(name, []byte(value))
 	}
 	if err := errors.Join(
-		follow("tunnel url", agent.Endpoints[i].URL, strings.TrimSuffix(s.settings.PublicURL, s.settings.PathPrefix()), s.Domain != ""),
+		follow("tunnel url", agent.Endpoints[i].URL, strings.TrimSuffix(s.settings.PublicURL, s.settings.PathPrefix()), isNew || s.Domain != ""),
 		follow("tunnel upstream", agent.Endpoints[i].Upstream.URL, LocalURL(s.settings.Listener), isNew),
 	); err != nil {
 		return err

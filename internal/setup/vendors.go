@@ -44,8 +44,8 @@ const (
 	mcp = "/mcp"
 )
 
-func timeout(seconds time.Duration) access.Limits {
-	return access.Limits{Timeout: seconds * time.Second}
+func timeout(seconds int) access.Limits {
+	return access.Limits{Timeout: time.Duration(seconds) * time.Second}
 }
 
 // Vendors lists them in the manual's order.

@@ -2,9 +2,7 @@ package service
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -89,11 +87,12 @@ func (systemd) Running(ctx context.Context, name string) bool {
 }
 
 func (s systemd) Remove(ctx context.Context, name string) error {
-	// Only a service that still runs makes a failure matter: it may never have started.
-	if err := errors.Join(systemctl(ctx, "stop", unit(name)), systemctl(ctx, "disable", unit(name))); err != nil && s.Running(ctx, name) {
-		return err
+	for _, verb := range []string{"stop", "disable"} {
+		if err := systemctl(ctx, verb, unit(name)); err != nil {
+			return err
+		}
 	}
-	if err := os.Remove(s.Path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(s.Path(name)); err != nil {
 		return err
 	}
 	return systemctl(ctx, "daemon-reload")

@@ -32,6 +32,8 @@ type services struct {
 	jobs    map[string]*job   // by unit name or label
 	enabled map[string]string // a unit's path
 	starts  []string
+	// noSession is as under su, where systemctl cannot reach the user's systemd.
+	noSession bool
 }
 
 type job struct {
@@ -57,7 +59,7 @@ func newServices(t *testing.T, home string) *services {
 // start needs the lock, as does stop.
 func (s *services) start(name string, command, env []string) error {
 	j := &job{exec.Command(command[0], command[1:]...), make(chan struct{})}
-	j.cmd.Dir, j.cmd.Env = "/", append(env, "HOME="+s.home, "GORACE=atexit_sleep_ms=0")
+	j.cmd.Dir, j.cmd.Env = "/", append([]string{"HOME=" + s.home, "GORACE=atexit_sleep_ms=0"}, env...)
 	j.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	if err := j.cmd.Start(); err != nil {
 		return err
@@ -178,6 +180,9 @@ func (s *services) systemctl(args []string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	name := filepath.Base(args[len(args)-1])
+	if s.noSession {
+		return errors.New("failed to connect to bus")
+	}
 	switch args[0] + " " + args[1] {
 	case "--user daemon-reload":
 	case "--user enable":

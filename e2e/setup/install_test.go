@@ -201,3 +201,34 @@ func TestAnInstalledProgramIsNotCopiedAndKeepsItsName(t *testing.T) {
 		t.Error("an upgrade of the installed program would not reach the service")
 	}
 }
+
+func TestOutOfSystemdsReachNothingCountsAsInstalledOrRemoved(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	setSession := func(reachable bool) {
+		m.services.mu.Lock()
+		defer m.services.mu.Unlock()
+		m.noSession = !reachable
+	}
+	setSession(false)
+	contains(t, m.wantFailure(m.firstSetup()), "not su or sudo", "--no-service")
+	contains(t, m.fails("check"), "not installed")
+
+	setSession(true)
+	m.succeeds("setup")
+	setSession(false)
+	omits(t, m.fails("setup", "--remove"), "Removed")
+	setSession(true)
+	contains(t, m.succeeds("setup", "--remove"), "Removed")
+}
+
+func TestADeletedAgentConfigurationIsWrittenAgain(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup("--domain", domain))
+	written := m.read(agentFile)
+	testbed.Check(t, os.Remove(filepath.Join(m.home, agentFile)))
+	if m.succeeds("setup"); m.read(agentFile) != written {
+		t.Error(m.read(agentFile))
+	}
+}
