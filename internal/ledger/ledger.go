@@ -35,6 +35,9 @@ type Write struct {
 	// OnDelivery asks that fn be called once the call's result has been written to the
 	// caller. Without it, a success counts as heard when Do returns it.
 	OnDelivery func(fn func())
+	// Former gives Arguments as the first release normalised them, if that differs, so
+	// that a write which it stored is still known after the upgrade.
+	Former func() []byte
 }
 
 func (w Write) identity() []byte {
@@ -94,6 +97,7 @@ func horizon(window time.Duration) time.Duration { return max(rememberFor, windo
 // Ledger remembers recent writes.
 type Ledger struct {
 	window   time.Duration
+	started  time.Time
 	journal  *receipts.Journal
 	store    Store
 	look     Look
@@ -117,7 +121,7 @@ type Ledger struct {
 // crashed, and looks for those that it left unknown.
 func Open(o Options) (*Ledger, error) {
 	l := &Ledger{
-		window: o.Window, journal: o.Journal, store: o.Store, look: o.Look, recorder: o.Recorder,
+		window: o.Window, started: time.Now(), journal: o.Journal, store: o.Store, look: o.Look, recorder: o.Recorder,
 		watchers: make(chan struct{}, 1), operations: map[key]*operation{},
 		watched: map[string]context.CancelFunc{}, undelivered: map[string]*time.Timer{},
 	}
@@ -149,6 +153,9 @@ func Open(o Options) (*Ledger, error) {
 func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send Send) (Result, error) {
 	l.calls.Add(1)
 	defer l.calls.Add(-1)
+	if result, ok := l.repeatOfFormer(ctx, w); ok {
+		return result, nil
+	}
 	s := l.refOf(w)
 	for {
 		op, first, err := l.join(s)

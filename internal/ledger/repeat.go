@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"time"
 )
@@ -21,6 +22,24 @@ func (l *Ledger) repeat(ctx context.Context, s writeRef, w Write, held entry) (R
 		l.awaitDelivery(s, w, held, false)
 	}
 	return held.result(true), true
+}
+
+// repeatOfFormer answers a call whose write the first release stored just before this start.
+func (l *Ledger) repeatOfFormer(ctx context.Context, w Write) (Result, bool) {
+	if w.Former == nil || time.Since(l.started) >= l.window {
+		return Result{}, false
+	}
+	former := w.Former()
+	if bytes.Equal(former, w.Arguments) {
+		return Result{}, false
+	}
+	w.Arguments = former
+	s := l.refOf(w)
+	// An error leaves no entry, and the claim that follows reports it.
+	if held, _, _ := l.store.load(ctx, s.key); held.inWindow() {
+		return l.repeat(ctx, s, w, held)
+	}
+	return Result{}, false
 }
 
 // An inquiry is a repeat's attempt to settle the write that it repeats.
