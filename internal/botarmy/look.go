@@ -13,6 +13,9 @@ import (
 // A bare reply to a search may mean that its breaker is open, and does not say for how long.
 const bareSearchPause = 5 * time.Second
 
+// deepestLook is how many tasks of the list a look reads at most.
+const deepestLook = 500
+
 // Look searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
 // proves nothing, and whether Bot Army really searched. Looks go one at a time, and
@@ -53,8 +56,8 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 	}
 	// A bare reply may come from titles alone. A new task is near the top of the list.
 	c.breakers.set(SubjectTaskSearch, bareSearchPause)
-	listing, failed := r.List(ctx, 0, 0, func(t *Task) bool { return notProof(t) && t.Position < 2*largestPage })
-	return taskID, taskID != "" || failed == nil && listing.Gap == ""
+	listing, failed := r.List(ctx, 0, 0, func(t *Task) bool { return notProof(t) && t.Position < deepestLook })
+	return taskID, taskID != "" || failed == nil && listing.Gap == "" && listing.Ended
 }
 
 // breakers remembers which of Bot Army's circuit breakers were last seen open.

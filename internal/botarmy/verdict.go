@@ -107,7 +107,7 @@ func (v *verdict) refusal(subject, code string) *outcome.Failure {
 	case term == notLeader:
 		return outcome.Fail(outcome.Unavailable, "only a standby in Bot Army answered")
 	case term == ":database_unavailable":
-		return &outcome.Failure{Outcome: outcome.Rejected, Detail: "Bot Army's database is unavailable", Advice: tryLater}
+		return &outcome.Failure{Outcome: outcome.Unavailable, Detail: "Bot Army's database is unavailable", Advice: tryLater}
 	case term == ":not_found" && subject == SubjectTaskComplete:
 		return certain(outcome.NotFound, "Bot Army does not know this task")
 	case term == ":validation_error", code == "validation_error":

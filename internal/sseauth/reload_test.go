@@ -1,6 +1,7 @@
 package sseauth
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -62,10 +63,10 @@ func TestABrokenFileKeepsTheCallersThatItDoesNotTakeAway(t *testing.T) {
 	})
 }
 
-func TestAFileThatIsGoneServesNoNamedCallerAndItsReturnRefillsNothing(t *testing.T) {
+func TestAFileThatCannotBeReadServesNoNamedCallerAndItsReturnRefillsNothing(t *testing.T) {
 	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
 		before := expect(t, a, vendorKey, "vendor")
-		if err := os.Remove(a.options.CallersFile); err != nil {
+		if err := errors.Join(os.Remove(a.options.CallersFile), os.Mkdir(a.options.CallersFile, 0o700)); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Second)
@@ -74,6 +75,9 @@ func TestAFileThatIsGoneServesNoNamedCallerAndItsReturnRefillsNothing(t *testing
 		expect(t, a, vendorKey, "401 invalid_token")
 		expect(t, a, single, "default")
 
+		if err := os.Remove(a.options.CallersFile); err != nil {
+			t.Fatal(err)
+		}
 		save(t, a.options.CallersFile, everyone)
 		time.Sleep(promised)
 		if expect(t, a, vendorKey, "vendor").Meter != before.Meter {

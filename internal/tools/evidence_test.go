@@ -129,7 +129,7 @@ var doubtfulReplies = []doubtfulReply{
 	{only: create + complete, body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, slow: true, write: unknown},
 	{body: `{"ok":false,"error":":timeout","code":"upstream_error"}`, read: timeout, write: unknown},
 	{body: `{"ok":false,"error":":timeout","code":"validation_error"}`, read: timeout, write: unknown},
-	{body: `{"ok":false,"error":"{:database_unavailable, PRIVATE}","code":"create_failed"}`, read: rejected, write: unknown},
+	{body: `{"ok":false,"error":"{:database_unavailable, PRIVATE}","code":"create_failed"}`, only: list + search + create + complete, read: unavailable, write: unknown},
 	{body: `{"ok":false,"error":"PRIVATE","code":"PRIVATE"}`, read: rejected, write: unknown},
 	{body: `{"ok":false,"error":"{:exit, title: :not_found}","code":"upstream_error"}`, read: rejected, write: unknown},
 	{body: `{"ok":false,"error":":not_found_yet"}`, read: rejected, write: unknown},

@@ -35,7 +35,7 @@ func (t *Tracker) Update(text []byte, readErr error) ([]Caller, error) {
 	case err == nil:
 		err = t.history.restoreCutOff(doc, !bytes.HasSuffix(normalize(text), []byte("\n")), t.defaults)
 		t.inForce = doc.callers
-	case text == nil && readErr != nil && !errors.Is(readErr, fs.ErrNotExist):
+	case len(text) == 0 && readErr != nil && !errors.Is(readErr, fs.ErrNotExist):
 		t.inForce = nil // a file that cannot be read may hold any revocation
 	case parseErr == nil && doc.mistake == nil, t.recognises(doc, text):
 		t.narrow(doc, text)
