@@ -195,7 +195,13 @@ func TestSuccessNeedsEvidence(t *testing.T) {
 
 			for _, row := range doubtfulReplies {
 				if row.only == "" || strings.Contains(row.only, tool) {
-					t.Run(cmp.Or(row.body, "nothing"), func(t *testing.T) { row.check(t, r, tool, subject) })
+					t.Run(cmp.Or(row.body, "nothing"), func(t *testing.T) {
+						r := r
+						if tool == complete { // an unknown complete holds back all others of its task
+							r = newRig(t, standin.Options{})
+						}
+						row.check(t, r, tool, subject)
+					})
 				}
 			}
 

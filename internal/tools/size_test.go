@@ -71,10 +71,10 @@ func TestNoResultExceedsTheSizeLimit(t *testing.T) {
 			c.callWithinLimit(t, roll, `{"notation":"d6`+strings.Repeat("+1", 31)+`"}`).want(t, "ok", ": 7.")
 		},
 		"create, and its repeat": func(t *rapid.T, c caller) {
-			r.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
+			r.answer(create, `{"ok":true,"data":{"task_id":"`+otherID+`"}}`)
 			arguments := `{"due_date":"2027-09-29 15:00","title":` + encode(bulkyText(255).Draw(t, "title")) + `}`
-			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID[:8])
-			c.callWithinLimit(t, create, arguments).want(t, "ok", taskID[:8], "is a repeat")
+			c.callWithinLimit(t, create, arguments).want(t, "ok", otherID[:8])
+			c.callWithinLimit(t, create, arguments).want(t, "ok", otherID[:8], "is a repeat")
 		},
 		"the longest failures": func(t *rapid.T, c caller) {
 			r.answer(complete, `{"ok":false,"error":":database_unavailable","code":"validation_error"}`)

@@ -78,6 +78,7 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	}
 	result, err := c.box.ledger.Do(ctx, ledger.Write{
 		Caller: c.Grant.Name, Tool: c.Tool.Name, Arguments: encode(w.identity), Completes: w.completes, CorrelationID: army.CorrelationID,
+		OnDelivery: c.Output.OnDelivery,
 	}, admit, send)
 	if sent := sentAt.Load(); sent != nil {
 		c.army.Waited += cmp.Or(answeredAt.Load(), new(time.Now())).Sub(*sent)
