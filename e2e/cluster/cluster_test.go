@@ -84,10 +84,17 @@ func TestAWriteHappensOnceAcrossReplicas(t *testing.T) {
 func TestAWriteIsNotRepeatedWhenItsSenderDies(t *testing.T) {
 	p := startPair(t, testbed.Env{"TIMEOUT": "2s"})
 	p.army.Hold(standin.SubjectCreate)
+	p.army.Intercept(standin.SubjectSearch, standin.Replace(""))
+	p.army.Intercept(standin.SubjectList, standin.Replace(""))
 	p.a.Client(testbed.Token).Connect().Send(testbed.CallRequest(1, create, milk))
 	awaitTasks(t, p.army, 1)
 	p.a.Kill()
+	// The other replica can only look for the task, which proves nothing while Bot Army's replies are lost.
 	p.b.Client(testbed.Token).Call(create, milk).Want(t, "outcome_unknown")
+	p.army.Intercept(standin.SubjectSearch, standin.Deliver)
+	testbed.Eventually(t, "the write is settled", func() bool {
+		return p.b.Client(testbed.Token).Call(create, milk).Data.TaskID == p.army.Tasks()[0].ID
+	})
 	wantTasks(t, p.army, 1)
 }
 
