@@ -73,7 +73,8 @@ func (s *soak) usage() usage {
 	return usage{
 		residentKiB: testbed.Must(process.Stat()).ResidentMemory() >> 10,
 		descriptors: testbed.Must(process.FileDescriptorsLen()),
-		goroutines:  int(testbed.Metric(s.t, page, "go_goroutines")),
+		// One goroutine looks for each unknown write, for up to an hour.
+		goroutines: int(testbed.Metric(s.t, page, "go_goroutines") - testbed.Metric(s.t, page, "aipi_bridge_writes_unknown")),
 	}
 }
 

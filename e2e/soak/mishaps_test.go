@@ -110,7 +110,7 @@ func (s *soak) archiveMonths() {
 	s.startBridge()
 	s.awaitServing()
 	for _, month := range s.stateFiles("receipts-*.jsonl") {
-		testbed.Check(s.t, os.Link(month, filepath.Join(archive, filepath.Base(month))))
+		testbed.Check(s.t, os.WriteFile(filepath.Join(archive, filepath.Base(month)), testbed.Must(os.ReadFile(month)), 0o600))
 	}
 	s.verifyJournal(archive)
 }

@@ -33,16 +33,6 @@ func Delay(d time.Duration) Interceptor {
 	}
 }
 
-// Hold sends the reply once release is closed, without holding up the next request.
-func Hold(release <-chan struct{}) Interceptor {
-	return func(request *nats.Msg, reply []byte) {
-		go func() {
-			<-release
-			Deliver(request, reply)
-		}()
-	}
-}
-
 // Replace sends this body in place of the reply.
 func Replace(body string) Interceptor {
 	return func(request *nats.Msg, _ []byte) { Deliver(request, []byte(body)) }
