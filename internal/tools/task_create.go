@@ -50,7 +50,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		Labels:      c.args.of(createLabels).list,
 		DueDate:     date.ISO(),
 	}
-	identity := createIdentity(task, date)
+	identity, given := createIdentity(task, date), task
 	task.Description = description.Compose(task.Description, date, c.army.CorrelationID, now)
 	request := task.Encode()
 	if len(request) > botarmy.MaxTaskBytes {
@@ -58,7 +58,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	}
 
 	result, failed := c.write(ctx, write{
-		identity: identity,
+		identity: identity, formerIdentity: func() []byte { return storedIdentity(given) },
 		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
 			return army.Create(ctx, request, doubt)
 		},
@@ -92,4 +92,10 @@ func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
 		Priority: cmp.Or(task.Priority, usualPriority), Context: cmp.Or(tag(task.Context), "inbox"),
 		Labels: slices.Compact(labels), DueDate: date.Key(),
 	}
+}
+
+// storedIdentity is a create's identity in the receipts and buckets of the first release.
+func storedIdentity(task botarmy.NewTask) []byte {
+	task.Description, task.Labels = strings.TrimSpace(task.Description), slices.Sorted(slices.Values(task.Labels))
+	return task.Encode()
 }
