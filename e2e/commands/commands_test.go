@@ -36,20 +36,4 @@ func fails(t *testing.T, saying string, env testbed.Env, args ...string) testbed
 	return out
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func omits(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q must not be in:\n%q", part, text)
-		}
-	}
-}
+var contains, omits = testbed.Contains, testbed.Omits

@@ -177,23 +177,7 @@ func (m *machine) files() map[string]string {
 	return files
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func omits(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q must not be in:\n%s", part, text)
-		}
-	}
-}
+var contains, omits = testbed.Contains, testbed.Omits
 
 func underEachManager(t *testing.T, test func(*testing.T, *machine)) {
 	t.Parallel()
