@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/botarmy"
 	"aipibridge/internal/config"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/natsclient"
 	"aipibridge/internal/telemetry"
+	"aipibridge/internal/tools"
 )
 
 // lateReplyWait is how long shutdown listens for a write whose caller has left. The
@@ -56,13 +58,14 @@ func natsOptions(n config.NATS, login config.NATSLogin) natsclient.Options {
 func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecret string) (_ *mcp.Server, err error) {
 	b.broker.Start()
 	b.onClose(func() error { b.broker.Close(); return nil })
-	options.Recorder = b.recorder
+	army := botarmy.New(b.broker, b.recorder)
+	options.Recorder, options.Look = b.recorder, army.Look
 	if clusterSecret != "" {
 		if options.Store, err = ledger.OpenBucket(ctx, b.broker.Conn, clusterSecret, options.Window); err != nil {
 			return nil, err
 		}
 	}
-	server, writes, err := openCore(b.broker, options)
+	writes, err := ledger.Open(options)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +74,7 @@ func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecre
 		defer cancel()
 		return writes.Close(ctx)
 	})
-	return server, nil
+	return mcp.NewServer(tools.New(army, writes, b.recorder), b.recorder, Version), nil
 }
 
 func (b *backend) onClose(closer func() error) { b.closers = append(b.closers, closer) }

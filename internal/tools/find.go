@@ -76,8 +76,9 @@ func tasksOf(scored []scoredTask) []botarmy.Task {
 // A selection gathers the tasks that fit a filter.
 type selection struct {
 	filter
+	wanted              int // the best matches that the page reaches; the others are only counted
 	matches, nearMisses []scoredTask
-	open                int    // of the matches
+	total, open         int    // of the matches
 	description         string // of the first open match, or else the first
 	damaged             int    // tasks that might have matched, had they been whole
 }
@@ -95,8 +96,11 @@ func (s *selection) add(t *botarmy.Task) {
 		if s.matches == nil || t.Open() && s.open == 0 {
 			s.description = t.Description
 		}
-		if s.matches = append(s.matches, scored(t, score)); t.Open() {
+		if s.total++; t.Open() {
 			s.open++
+		}
+		if s.matches = append(s.matches, scored(t, score)); len(s.matches) >= 2*s.wanted {
+			s.keepWanted()
 		}
 		return
 	}
@@ -110,6 +114,11 @@ func (s *selection) add(t *botarmy.Task) {
 	}
 }
 
+func (s *selection) keepWanted() {
+	slices.SortStableFunc(s.matches, s.order)
+	s.matches = s.matches[:min(s.wanted, len(s.matches))]
+}
+
 // findTasks answers a search, or a list with a filter.
 func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failure) {
 	// Bot Army loads only active and inbox tasks when it starts.
@@ -121,7 +130,8 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	if !reloaded {
 		status = f.status
 	}
-	s := selection{filter: f}
+	offset := c.args.of(pageOffset).number
+	s := selection{filter: f, wanted: offset + c.args.of(pageLimit).number}
 	found, failed := c.army.Find(ctx, botarmy.Search{Substring: substring, Status: status, OpenOnly: reloaded}, s.add)
 	if failed != nil {
 		return answer{}, failed
@@ -129,10 +139,8 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	// A task that neither reply could give is counted once.
 	found.Unreadable = max(found.Unreadable, found.UnreadableHits) + s.damaged
 
-	offset, limit := c.args.of(pageOffset).number, c.args.of(pageLimit).number
-	p := &taskPage{offset: offset, total: new(len(s.matches)), more: offset+limit < len(s.matches)}
-	slices.SortStableFunc(s.matches, s.order)
-	p.tasks = tasksOf(s.matches[min(offset, len(s.matches)):min(offset+limit, len(s.matches))])
+	s.keepWanted()
+	p := &taskPage{tasks: tasksOf(s.matches[min(offset, s.total):]), offset: offset, total: new(s.total), more: s.wanted < s.total}
 	if s.matches == nil {
 		p.tasks, p.nearMisses = tasksOf(rivals(s.nearMisses)), true
 	}
@@ -141,7 +149,7 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 			p.tasks[i].Description = ""
 		}
 	}
-	if offset == 0 && (len(s.matches) == 1 || s.open == 1) {
+	if offset == 0 && (s.total == 1 || s.open == 1) {
 		p.tasks[0].Description, p.description = excerpt(s.description), s.description
 	}
 
