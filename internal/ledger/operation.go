@@ -81,7 +81,8 @@ func (l *Ledger) run(ctx context.Context, op *operation, w Write, admit func() e
 }
 
 // await reports whether the operation finished before ctx ended. If there is no reply
-// after this long, or after half the call's time, it has the task looked for.
+// after this long, or after half the call's time, it has the task looked for, and once
+// more shortly before the call ends.
 func (op *operation) await(ctx context.Context, patience time.Duration) bool {
 	deadline, limited := ctx.Deadline()
 	if limited {
@@ -89,15 +90,17 @@ func (op *operation) await(ctx context.Context, patience time.Duration) bool {
 	}
 	overdue := time.NewTimer(patience)
 	defer overdue.Stop()
-	for {
+	for lastChance := limited; ; {
 		select {
 		case <-op.done:
 			return true
 		case <-overdue.C:
-			if op.listening().doubt() {
-				continue
+			if !op.listening().doubt() {
+				overdue.Reset(replyTime) // it has not been sent yet
+			} else if lastChance {
+				overdue.Reset(time.Until(deadline) * 3 / 4)
+				lastChance = false
 			}
-			overdue.Reset(replyTime) // it has not been sent yet
 		case <-ctx.Done():
 			if !limited || time.Since(deadline) < replyTime {
 				return false

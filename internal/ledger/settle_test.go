@@ -60,6 +60,18 @@ func TestALookTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
 	}
 }
 
+func TestACallOutlastsAnOutageThatEndsInItsTime(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, l *rig, army *searcher) {
+		w := create("milk")
+		army.shows(w, taskID)
+		army.setDown(true)
+		time.AfterFunc(callTimeout*3/4, func() { army.setDown(false) })
+		if result, _ := l.call(w, silent); result.Outcome != done {
+			t.Errorf("%+v", result)
+		}
+	})
+}
+
 func TestAReplyThatArrivesCostsNoLook(t *testing.T) {
 	onFakeTime(t, func(t *testing.T, l *rig, army *searcher) {
 		slow := func(context.Context, func()) Outcome { time.Sleep(100 * time.Millisecond); return done }

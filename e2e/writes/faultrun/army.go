@@ -62,7 +62,7 @@ func (r *run) spoilReply(request *nats.Msg, reply []byte) {
 		r.count("reply: dropped")
 	case chance < 7:
 		r.count("reply: delayed")
-		standin.Delay(time.Duration(random.Int64N(int64(2*callTimeout))))(request, reply)
+		standin.Delay(time.Duration(random.Int64N(int64(2**callTimeout))))(request, reply)
 	case chance < 10:
 		r.count("reply: garbled")
 		garbled := []string{

@@ -22,12 +22,13 @@ import (
 var (
 	creates = flag.Int("creates", 600, "distinct creates in the fault run, beside a tenth as many completes")
 	seed    = flag.Uint64("seed", 1, "seed of the fault run")
+	// Like the real default, this one outlasts a broker's restart.
+	callTimeout = flag.Duration("call-timeout", 2*time.Second, "TIMEOUT in the fault run, below 5s")
 )
 
 const (
 	clients         = 24
 	createsPerFault = 100
-	callTimeout     = 500 * time.Millisecond
 	window          = 20 * time.Second
 )
 
