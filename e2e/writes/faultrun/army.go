@@ -35,6 +35,23 @@ func (r *run) armyFaults() []Fault {
 	}
 }
 
+// isHidden picks the creates that no look can settle within their call. Their clients
+// come back after the window, when the task shows.
+func isHidden(title string) bool { return randomFor("hiding of "+title).IntN(100) == 0 }
+
+func (r *run) hideTasks(request *nats.Msg, reply []byte) {
+	var search struct {
+		Query string `json:"query"`
+	}
+	_ = json.Unmarshal(request.Data, &search) // the army has read the same bytes
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Now().Before(r.hidden[search.Query]) {
+		reply = []byte(`{"ok":true,"data":{"tasks":[],"total_count":0,"limit":50,"offset":0}}`)
+	}
+	standin.Deliver(request, reply)
+}
+
 // work is a request that Bot Army carried out.
 type work struct {
 	at    time.Time
@@ -58,6 +75,12 @@ func (r *run) spoilReply(request *nats.Msg, reply []byte) {
 
 	random := randomFor("reply to " + name)
 	switch chance := random.IntN(100); {
+	case task.Title != "" && isHidden(task.Title):
+		r.count("reply: garbled, and the task hidden from search")
+		r.mu.Lock()
+		r.hidden[request.Header.Get("x-correlation-id")] = time.Now().Add(window/2 + time.Duration(random.Int64N(int64(window/2))))
+		r.mu.Unlock()
+		standin.Replace("")(request, reply)
 	case chance < 2:
 		r.count("reply: dropped")
 	case chance < 7:

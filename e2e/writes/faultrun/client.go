@@ -20,7 +20,7 @@ const (
 	patience   = 5 * time.Second
 	// retryFor keeps every call inside the window, which is all that the bridge promises
 	// to a client that it may have answered with a success.
-	retryFor = window - 3*patience/2
+	retryFor = window - 2*patience
 
 	noAnswer     = "no answer"
 	noConnection = "no connection"
@@ -44,6 +44,12 @@ func (a attempt) mayBeDone() bool {
 	return a.succeeded() || a.outcome == unknown || a.outcome == noAnswer
 }
 
+// heardOnlyUnknown rules out a call without an answer, which may have been a success that the link lost.
+func (w *write) heardOnlyUnknown() bool {
+	return slices.ContainsFunc(w.attempts, attempt.mayBeDone) &&
+		!slices.ContainsFunc(w.attempts, func(a attempt) bool { return a.succeeded() || a.outcome == noAnswer })
+}
+
 func (r *run) client(ctx context.Context, queue <-chan *write) {
 	both := r.sessions()
 	defer both.close()
@@ -52,10 +58,15 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 		if w.taskID != "" {
 			r.Army.Add(standin.Task{ID: w.taskID, Title: w.title}, standin.Task{ID: w.decoyID, Title: w.title + " again"})
 		}
-		both.keepAsking(ctx, w, random)
-		heardOnlyUnknown := slices.ContainsFunc(w.attempts, attempt.mayBeDone) &&
-			!slices.ContainsFunc(w.attempts, func(a attempt) bool { return a.succeeded() || a.outcome == noAnswer })
-		if w.cameBack = heardOnlyUnknown && random.IntN(2) == 0; !w.cameBack {
+		if w.taskID == "" && isHidden(w.title) {
+			w.attempts = []attempt{both[random.IntN(2)].call(ctx, w, patience)}
+			w.cameBack = w.heardOnlyUnknown()
+		}
+		if !w.cameBack {
+			both.keepAsking(ctx, w, random)
+			w.cameBack = w.heardOnlyUnknown() && random.IntN(2) == 0
+		}
+		if !w.cameBack {
 			r.tidy(w)
 			continue
 		}

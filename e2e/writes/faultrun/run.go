@@ -77,18 +77,20 @@ type run struct {
 	working sync.WaitGroup
 	writes  []*write
 
-	mu    sync.Mutex
-	done  map[string][]work // by the title created or the id completed
-	tally map[string]int
+	mu     sync.Mutex
+	done   map[string][]work    // by the title created or the id completed
+	hidden map[string]time.Time // until when, by correlation id
+	tally  map[string]int
 }
 
 // Run fails the test on a duplicate, a success without its task, a "nothing happened"
 // with one, or the wrong task completed.
 func Run(t *testing.T, target Target) {
 	link := testbed.StartProxy(t, target.Addr)
-	r := &run{Target: target, url: "http://" + link.Addr, done: map[string][]work{}, tally: map[string]int{}}
+	r := &run{Target: target, url: "http://" + link.Addr, done: map[string][]work{}, hidden: map[string]time.Time{}, tally: map[string]int{}}
 	r.Army.Intercept(standin.SubjectCreate, r.spoilReply)
 	r.Army.Intercept(standin.SubjectComplete, r.spoilReply)
+	r.Army.Intercept(standin.SubjectSearch, r.hideTasks)
 	nextFault := r.inTurn("faults", append([]Fault{{"connections cut", func(*rand.Rand) { link.Cut(); link.Restore() }}}, target.Faults...))
 	nextArmyFault := r.inTurn("Bot Army's faults", r.armyFaults())
 
