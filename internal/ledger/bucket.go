@@ -18,6 +18,7 @@ const (
 
 	requestTimeout = 1500 * time.Millisecond
 	openTimeout    = 10 * time.Second
+	electionTime   = 10 * time.Second // a cluster replaces a leader that has died in 4 to 9
 	maxValueBytes  = 8 << 10
 	clusterCopies  = 3
 
@@ -40,11 +41,12 @@ func BucketSubjects() []string {
 // bucket is the store that replicas share: a JetStream key-value bucket.
 type bucket struct {
 	sealer
-	conn     func() *nats.Conn
-	maxAge   time.Duration
-	capacity int64
-	bound    atomic.Pointer[binding]
-	split    atomic.Bool // another replica has a bucket of its own
+	conn        func() *nats.Conn
+	maxAge      time.Duration
+	capacity    int64
+	bound       atomic.Pointer[binding]
+	silentSince atomic.Pointer[time.Time] // nil while the bucket answers
+	split       atomic.Bool               // another replica has a bucket of its own
 }
 
 // binding is the bucket as reached through one connection.
@@ -97,7 +99,14 @@ func (b *bucket) lacksJetStream(err error) bool {
 }
 
 // with runs one request against the bucket.
-func (b *bucket) with(ctx context.Context, request func(context.Context, jetstream.KeyValue) error) error {
+func (b *bucket) with(ctx context.Context, request func(context.Context, jetstream.KeyValue) error) (err error) {
+	defer func() {
+		if err == nil || errors.Is(err, jetstream.ErrKeyNotFound) {
+			b.silentSince.Store(nil)
+		} else {
+			b.silentSince.CompareAndSwap(nil, new(time.Now()))
+		}
+	}()
 	conn := b.conn()
 	if conn == nil || !conn.IsConnected() {
 		return nats.ErrDisconnected
@@ -113,7 +122,7 @@ func (b *bucket) with(ctx context.Context, request func(context.Context, jetstre
 		bound = &binding{conn, kv}
 		b.bound.Store(bound)
 	}
-	err := request(ctx, bound.kv)
+	err = request(ctx, bound.kv)
 	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
 		// The broker has lost its storage. The next request makes the bucket again.
 		b.bound.CompareAndSwap(bound, nil)
@@ -174,28 +183,36 @@ func (b *bucket) config(copies int) jetstream.StreamConfig {
 	}
 }
 
-// load refuses while the ledger is split, since what is absent here may be in the other bucket.
+// load refuses while the ledger is split, since what is absent here may be in the other
+// bucket. For a call, which has a deadline, it waits out what may be an election.
 func (b *bucket) load(ctx context.Context, k key) (entry, revision, error) {
-	if b.split.Load() {
-		return entry{}, 0, ErrSplit
+	for !b.split.Load() {
+		e, at, err := b.get(ctx, k)
+		since := b.silentSince.Load()
+		if _, isCall := ctx.Deadline(); err == nil || !isCall || since == nil || time.Since(*since) > electionTime || !pause(ctx, retryInterval) {
+			return e, at, err
+		}
 	}
-	return b.get(ctx, k)
+	return entry{}, 0, ErrSplit
 }
 
-func (b *bucket) get(ctx context.Context, k key) (e entry, at revision, err error) {
-	err = b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) error {
-		stored, err := kv.Get(ctx, string(k))
-		if err != nil {
-			return err
-		}
-		at = revision(stored.Revision())
-		e, err = b.open(k, stored.Value())
+func (b *bucket) get(ctx context.Context, k key) (entry, revision, error) {
+	var stored jetstream.KeyValueEntry
+	err := b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) (err error) {
+		stored, err = kv.Get(ctx, string(k))
 		return err
 	})
-	if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
+	var e entry
+	if err == nil {
+		e, err = b.open(k, stored.Value())
+	}
+	switch {
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		return entry{}, 0, nil
+	case err != nil:
 		return entry{}, 0, fmt.Errorf("%w: %w", ErrStore, err)
 	}
-	return e, at, nil
+	return e, revision(stored.Revision()), nil
 }
 
 func (b *bucket) swap(ctx context.Context, k key, e entry, at revision) (revision, error) {

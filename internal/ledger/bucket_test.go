@@ -104,6 +104,18 @@ func TestAnOutcomeIsStoredOnceTheBucketIsBack(t *testing.T) {
 	a.sends(create("eggs"), done)
 }
 
+func TestACallWaitsOutAShortOutageOfTheBucket(t *testing.T) {
+	t.Parallel()
+	conn, link := through(t, testbed.StartBroker(t, testbed.JetStream(t)))
+	l := replicaOn(t, conn)
+	l.sends(create("milk"), done)
+	link.Cut()
+	time.AfterFunc(2*requestTimeout, link.Restore)
+	if result, _ := l.call(create("milk"), l.neverSend); result.Outcome != done {
+		t.Errorf("%+v", result)
+	}
+}
+
 func TestADeletedBucketIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()

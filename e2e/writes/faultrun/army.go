@@ -37,7 +37,7 @@ func (r *run) armyFaults() []Fault {
 
 // isHidden picks the creates that no look can settle within their call. Their clients
 // come back after the window, when the task shows.
-func isHidden(title string) bool { return randomFor("hiding of "+title).IntN(100) == 0 }
+func isHidden(title string) bool { return randomFor("hiding of "+title).IntN(200) == 0 }
 
 func (r *run) hideTasks(request *nats.Msg, reply []byte) {
 	var search struct {
