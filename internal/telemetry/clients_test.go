@@ -63,6 +63,7 @@ func TestAContactIsTheFurthestStepAndNeverACheck(t *testing.T) {
 		"initialize": func(r *Recorder) { r.Connected(Client{Caller: "aipi", Transport: "sse", Name: "vendor"}) },
 		"list":       func(r *Recorder) { r.ToolsListed("aipi", "mcp") },
 		"call":       func(r *Recorder) { call(r, Call{Caller: "aipi", Tool: "roll", Outcome: outcome.OK}) },
+		"refused":    func(r *Recorder) { r.Refused(Refusal{Reason: outcome.UnknownTool, Caller: "aipi"}) },
 		"wait":       func(*Recorder) { time.Sleep(checkTime + time.Second) },
 	}
 	for history, want := range map[string]Contact{
@@ -75,6 +76,7 @@ func TestAContactIsTheFurthestStepAndNeverACheck(t *testing.T) {
 		"list":                         {Step: ListedTools},
 		"check list":                   {Step: ListedTools},
 		"check initialize list":        {Step: ListedTools, Initialized: true},
+		"list refused":                 {Step: CalledTool},
 		"check wait call":              {Step: CalledTool},
 		"initialize call check stream": {Step: CalledTool, Initialized: true},
 	} {

@@ -44,6 +44,9 @@ func (r *Recorder) Refused(refusal Refusal) {
 
 	r.mu.Lock()
 	r.refusals.add(refusal)
+	if refusal.Reason == outcome.UnknownTool { // its client has come all the way
+		r.caller(refusal.Caller).callTool(refusal.Transport, time.Now())
+	}
 	r.mu.Unlock()
 
 	if log := r.throttled("refused", refusal.Reason.String()); log != nil {

@@ -15,7 +15,7 @@ export function notices(status, steps) {
     unknownWrites(status),
     ...status.callers.map((caller) => expiring(status, caller)),
     ...vendorContacts(status).map((contact) => stalled(status, contact)),
-    ...status.repairs.filter((repair) => age(status, repair.at) < day).map((repair) => mended(status, repair)),
+    mended(status),
   ]
     .filter(Boolean)
     .sort((a, b) => tones.indexOf(a.tone) - tones.indexOf(b.tone))
@@ -91,9 +91,11 @@ function stalled(status, contact) {
   return partWay && { key: `contact ${contact.caller}`, tone: partWay.tone, problem: `${contact.caller} ${partWay.did}.`, remedy: contact.remedy };
 }
 
-const mended = (status, { part, at, detail }) => ({
-  key: `mended ${part} ${detail}`,
-  tone: "idle",
-  problem: `The bridge mended its ${part} at ${clock(status, at)}.`,
-  cause: detail,
-});
+// One mishap can take several repairs, and they share a notice.
+function mended(status) {
+  const repairs = status.repairs.filter((repair) => age(status, repair.at) < day);
+  if (repairs.length === 0) return null;
+  const [{ part, at }] = repairs;
+  const details = repairs.slice(0, 4).map((repair) => repair.detail);
+  return { key: "mended", tone: "idle", problem: `The bridge mended its ${part} at ${clock(status, at)}.`, cause: details.join("; ") };
+}

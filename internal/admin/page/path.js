@@ -41,7 +41,7 @@ function vendors(status) {
   return {
     tone: recent(status, last.at) || status.stream_count > 0 ? "good" : "idle",
     verdict: `Heard ${ago(status, last.at)}`,
-    detail: joined(last.caller, count(status.stream_count, "open stream")),
+    detail: joined(last.caller, last.transport, status.stream_count > 0 && count(status.stream_count, "open stream")),
   };
 }
 
