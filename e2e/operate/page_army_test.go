@@ -24,7 +24,7 @@ func TestBotArmyIsNotGreenWhileItFails(t *testing.T) {
 	if _, err := impatient.Try(http.MethodPost, "/mcp", testbed.CallRequest(1, "gtd_task_list", `{}`)); err == nil {
 		t.Fatal("a held reply arrived")
 	}
-	page.await(armyStep+":is(.warn, .bad)", "BOT ARMY")
+	page.await(armyStep+".bad", standin.SubjectList)
 	page.await("#notices", "Bot Army", "bridge check")
 	release()
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
