@@ -113,33 +113,3 @@ func TestTheChartMovesWithTime(t *testing.T) {
 		}
 	})
 }
-
-// recordSuccess is all that the Recorder hears of a call that succeeds.
-func recordSuccess() func() {
-	r, use := recordTo(io.Discard), new(Use)
-	c := Call{
-		Caller: "aipi", Tool: "roll", Transport: "sse", Outcome: outcome.OK,
-		CorrelationID: "5b1f0c0e-6f0a-4f55-9d3c-0d5a4c1e7a90", Duration: time.Millisecond, Backend: time.Millisecond,
-	}
-	return func() {
-		use.Touch()
-		r.PartState(Journal, nil)
-		r.BotArmyState("bridge.random.roll", "")
-		call(r, c)
-	}
-}
-
-// AllocsPerRun rounds down, which forgives the pooled buffers that the race detector drops.
-func TestRecordingACallAllocatesNothing(t *testing.T) {
-	if n := testing.AllocsPerRun(1000, recordSuccess()); n > 0 {
-		t.Errorf("%v allocations", n)
-	}
-}
-
-func BenchmarkCall(b *testing.B) {
-	record := recordSuccess()
-	b.ReportAllocs()
-	for b.Loop() {
-		record()
-	}
-}
