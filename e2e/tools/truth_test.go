@@ -167,3 +167,39 @@ func TestFillersAndListsAsModelsWriteThem(t *testing.T) {
 		t.Fatalf("the labels are %q", labels)
 	}
 }
+
+func TestAPageThatOverflowedIsAskedForInParts(t *testing.T) {
+	t.Parallel()
+	for _, newer := range []int{0, 90} {
+		tasks := make([]standin.Task, 30+newer)
+		for i := range tasks {
+			if tasks[i].Title = fmt.Sprint("Task ", i); i < 30 { // from another tool, or an earlier release
+				tasks[i].Description = strings.Repeat("word ", 11_000)
+			}
+		}
+		rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: tasks}})
+		all := `{"priority":"normal"}`
+		if got := rig.Call(list, all); got.Data.Total == len(tasks) {
+			t.Fatalf("no page overflowed: %s", got.Text)
+		}
+		rig.Army.CloseBreakers()
+		rig.Army.ResetTraffic()
+		for range 2 {
+			rig.Call(list, all).Want(t, "ok", fmt.Sprintf("of %d:", len(tasks)))
+			rig.Call(list, `{}`).Want(t, "ok", "Tasks 1 to 20")
+		}
+	}
+}
+
+func TestAListIsOneRequestAgainSoonAfterATimeout(t *testing.T) {
+	t.Parallel()
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: make([]standin.Task, 60), Conditions: standin.Conditions{TimesOut: true}}})
+	for range 3 {
+		rig.Call(list, `{}`).Want(t, "timeout")
+	}
+	rig.Army.Set(standin.Conditions{})
+	rig.Call(list, `{}`).Want(t, "ok")
+	before := rig.Army.Handled(standin.SubjectList)
+	rig.Call(list, `{}`).Want(t, "ok")
+	wantHandled(t, rig, standin.SubjectList, before+1)
+}

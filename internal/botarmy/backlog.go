@@ -90,7 +90,7 @@ func (b *backlog) admit(r *Requester, subject string) (*slot, *outcome.Failure) 
 		s.count = &load.writes
 	}
 	shared := max(poolSizes[sharedPool], r.MaxCalls)
-	if b.isBehind(now) {
+	if b.isBehind(now, len(b.slots)) {
 		shared = shortBacklog
 	}
 	hasRoom := func(p pool) bool { return b.taken[p] < poolSizes[p] }
@@ -122,15 +122,23 @@ func (b *backlog) waitTime(now time.Time) time.Duration {
 	return min(now.Sub(b.slots[0].sent).Truncate(time.Second)+time.Second, lostTime)
 }
 
-func (b *backlog) isBehind(now time.Time) bool {
+func (b *backlog) isBehind(now time.Time, outstanding int) bool {
 	return len(b.slots) > 0 && now.Sub(b.slots[0].sent) >= lateTime &&
-		(len(b.slots) >= shortBacklog || now.Sub(b.slowedAt) < lostTime)
+		(outstanding >= shortBacklog || now.Sub(b.slowedAt) < lostTime)
 }
 
-func (b *backlog) behind() bool {
+// behindForLooks does not count the writes, or many lost replies would keep each other
+// from being settled.
+func (b *backlog) behindForLooks() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.isBehind(time.Now())
+	reads := 0
+	for _, s := range b.slots {
+		if s.subject != SubjectTaskCreate && s.subject != SubjectTaskComplete {
+			reads++
+		}
+	}
+	return b.isBehind(time.Now(), reads)
 }
 
 // answered frees a slot, and the earlier ones on its subject: a responder works in

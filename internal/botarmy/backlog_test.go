@@ -128,11 +128,22 @@ func TestOneLostReplyDoesNotMeanThatBotArmyIsBehind(t *testing.T) {
 		slow, _ := b.admit(reader("a"), SubjectTaskList)
 		time.Sleep(time.Millisecond)
 		_, _ = b.admit(reader("a"), SubjectTaskCreate)
-		if time.Sleep(4 * time.Second); b.behind() {
+		if time.Sleep(4 * time.Second); b.behindForLooks() {
 			t.Fatal("behind, with no evidence")
 		}
-		if b.answered(slow); !b.behind() {
+		if b.answered(slow); !b.behindForLooks() {
 			t.Fatal("not behind after a late answer")
 		}
 	})
+}
+
+func TestUnansweredReadsHoldBackLooksButLostWritesDoNot(t *testing.T) {
+	for subject, want := range map[string]bool{SubjectTaskList: true, SubjectTaskCreate: false} {
+		onFakeTime(t, func(t *testing.T, b *testBacklog) {
+			b.fill("busy", subject)
+			if time.Sleep(4 * time.Second); b.behindForLooks() != want {
+				t.Fatalf("with %s unanswered, want behind: %v", subject, want)
+			}
+		})
+	}
 }

@@ -47,12 +47,12 @@ func (r *Requester) list(ctx context.Context, offset, expected int, visit func(*
 		request: pageRequest{Offset: offset, Sort: "created_at", Order: "desc"},
 		pageSize: func(next int) int {
 			if left := offset + expected - next; left > 0 {
-				return min(left, c.pageSize())
+				return min(left, c.pageSizeAt(next))
 			}
-			return c.pageSize()
+			return c.pageSizeAt(next)
 		},
 		onPage: func(p *page) bool {
-			heaviest = max(heaviest, len(p.body)/max(len(p.tasks), min(usualPage, c.pageSize())))
+			heaviest = max(heaviest, c.weigh(p))
 			c.expectTasksOf(heaviest)
 			onPage(p)
 			return true
@@ -69,7 +69,7 @@ func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 	first := w.request.Offset
 	next, overlap, steady := first, 0, true
 	for pages := 0; ; pages++ {
-		size := w.pageSize(next)
+		size := min(w.pageSize(next), first+mostTasks-next)
 		w.request.Offset, w.request.Limit = max(first, next-min(overlap, size/2)), size
 		p, failed := r.fetchPage(ctx, w.subject, w.request)
 		switch {

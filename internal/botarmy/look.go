@@ -27,7 +27,7 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 	case <-ctx.Done():
 		return "", false
 	}
-	if c.backlog.behind() || c.breakers.anyOpen() {
+	if c.backlog.behindForLooks() || c.breakers.anyOpen() {
 		return "", false
 	}
 	subject := SubjectTaskCreate
@@ -44,18 +44,23 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 
 	// No caller has an empty name. Its one slot holds back the next look while this one is unanswered.
 	r := Requester{Client: c, MaxCalls: 1, Writing: true, CorrelationID: correlationID}
-	p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: cmp.Or(completes, correlationID), Limit: largestPage})
-	if failed != nil {
-		return "", false
+	if time.Since(c.bareSearchAt) >= bareSearchPause {
+		p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: cmp.Or(completes, correlationID), Limit: largestPage})
+		if failed != nil {
+			return "", false
+		}
+		for i := range p.tasks {
+			notProof(&p.tasks[i])
+		}
+		// A bare reply may come from titles alone, but those would give no hit for a UUID.
+		if !p.bare || len(p.tasks) > 0 {
+			return taskID, true
+		}
+		c.bareSearchAt = time.Now()
+	} else if completes != "" {
+		return "", false // the list drops a completed task
 	}
-	for i := range p.tasks {
-		notProof(&p.tasks[i])
-	}
-	if taskID != "" || !p.bare {
-		return taskID, true
-	}
-	// A bare reply may come from titles alone. A new task is near the top of the list.
-	c.breakers.set(SubjectTaskSearch, bareSearchPause)
+	// A new task is near the top of the list.
 	listing, failed := r.List(ctx, 0, 0, func(t *Task) bool { return notProof(t) && t.Position < deepestLook })
 	return taskID, taskID != "" || failed == nil && listing.Gap == "" && listing.Ended
 }

@@ -32,6 +32,34 @@ func (c *Client) pageSize() int {
 	return max(1, min(size, largestPage, 4*c.replyBytes()/storedTaskBytes))
 }
 
+// A span is the positions of a page in the list.
+type span struct{ start, end int }
+
+func (s *span) overlaps(start, end int) bool { return s != nil && start < s.end && end > s.start }
+
+// pageSizeAt asks for a lost page in parts. Tasks that the bridge did not make can be
+// of any size, and the same request would get the task bot disconnected again.
+func (c *Client) pageSizeAt(start int) int {
+	const parts = 4
+	size := c.pageSize()
+	if lost := c.lostPage.Load(); lost.overlaps(start, start+size) {
+		return max(1, lost.start-start, min(size, (lost.end-lost.start)/parts))
+	}
+	return size
+}
+
+// weigh returns the size to expect of a task, going by one page of the list.
+func (c *Client) weigh(p *page) int {
+	lost := c.lostPage.Load()
+	if !lost.overlaps(p.start, p.end) { // a few tasks say little about a whole page
+		return len(p.body) / max(len(p.tasks), min(usualPage, c.pageSize()))
+	}
+	if p.end >= lost.end || p.last {
+		c.lostPage.CompareAndSwap(lost, nil)
+	}
+	return len(p.body) / max(len(p.tasks), 1)
+}
+
 // expectTasksOf raises the size that is expected of a task. Only a reading of the whole list lowers it.
 func (c *Client) expectTasksOf(bytes int) {
 	if int64(bytes) > c.taskBytes.Load() {
@@ -83,9 +111,14 @@ func (r *Requester) fetchPage(ctx context.Context, subject string, asked pageReq
 		return nil, failed
 	}
 	p := &page{body: body}
-	return p, read(r.Client, subject, body, succeeded|finished, func(r *reply[pageReply]) *outcome.Failure {
+	failed = read(r.Client, subject, body, succeeded|finished, func(r *reply[pageReply]) *outcome.Failure {
 		return p.take(r.data(), asked)
 	})
+	// A reply that was too large shows as the responder's own timeout.
+	if failed != nil && failed.Outcome == outcome.Timeout && subject == SubjectTaskList {
+		r.Client.lostPage.Store(&span{asked.Offset, asked.Offset + asked.Limit})
+	}
+	return p, failed
 }
 
 func (p *page) take(data *pageReply, asked pageRequest) *outcome.Failure {

@@ -213,7 +213,7 @@ func TestAListThatCannotBeReadToItsEndSaysSo(t *testing.T) {
 		"did not answer in time": afterFirstPage(standin.Drop),
 		"malformed":              afterFirstPage(standin.Replace("")),
 		"ignored the paging":     pager{ignoresOffset: true}.serve(numberedTasks(90)),
-		"newest 10,000":          pager{}.serve(numberedTasks(10_100)),
+		"newest 10,000":          pager{}.serve(numberedTasks(10_001)),
 		"order changed": func(request *nats.Msg, reply []byte) {
 			tasks := numberedTasks(90)
 			shift := int(turn.Add(1) % 2 * 40)
