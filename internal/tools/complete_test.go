@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/standin"
@@ -91,7 +92,7 @@ func TestOnlyAFullUUIDWorksWithoutALookUp(t *testing.T) {
 	r.answer(list, ``)
 	r.army.Intercept(standin.SubjectSearch, standin.Drop)
 	r.caller(impatient).call(complete, `{"task_id":"00000001"}`).want(t, unavailable)
-	r.caller(impatient).call(complete, `{"title":"Buy milk"}`).want(t, unavailable)
+	r.caller(impatient).call(complete, `{"title":"Buy milk"}`).want(t, "bad_reply", "Nothing was changed.")
 	r.caller().call(complete, `{"task_id":"`+numberedID(1)+`"}`).want(t, "ok", "Completed task 00000001")
 	r.wantCompleted(t, "Buy milk")
 }
@@ -138,4 +139,24 @@ func TestACallerThatCannotListOrSearchLearnsNoTitle(t *testing.T) {
 		}
 	}
 	r.wantCompleted(t, "Secret errand")
+}
+
+func TestARetryInOtherFillersCompletesNoSecondTask(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Wash car", "Wash car mats"))
+	c := r.caller()
+	c.call(complete, `{"title":"wash car"}`).want(t, "ok")
+	for _, again := range []string{"wash the car", "I washed my car"} {
+		c.call(complete, `{"title":"`+again+`"}`).want(t, ambiguous, "within the last hour", "Wash car mats")
+	}
+	r.wantCompleted(t, "Wash car")
+	c.call(complete, `{"title":"car mats"}`).want(t, "ok")
+}
+
+func TestASilentSearchLeavesTimeToCompleteByTitle(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, titled("Buy milk"))
+	r.army.Intercept(standin.SubjectSearch, standin.Drop)
+	r.caller(func(l *access.Limits) { l.Timeout = 4 * time.Second }).call(complete, `{"title":"milk"}`).want(t, "ok")
+	r.wantCompleted(t, "Buy milk")
 }

@@ -25,6 +25,11 @@ var errAlreadyCompleted = outcome.Fail(outcome.OK, "the task is already complete
 
 // targetByTitle chooses a task only if the whole list was read and exactly one open task fits.
 func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
+	// A slow look-up must leave time for the write.
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)*3/4)
+	defer cancel()
+
 	var best, others []scoredTask // the best that fit, and the best of the rest
 	var fits [words.Exact + 1]int
 	// A late retry of "milk" must not go on to "oat milk".
@@ -35,7 +40,7 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 			fits[fit]++
 			best = keepBest(best, scored(t, score), bestFirst)
 		case t.Open() && fit == words.Near, t.Completed() && fit >= words.Whole:
-			justCompleted = justCompleted || fit == words.Exact && t.CompletedAt >= recently
+			justCompleted = justCompleted || t.CompletedAt >= recently && (fit == words.Exact || title.Covers(t.Title))
 			others = keepBest(others, scored(t, score), func(a, b scoredTask) int { return cmp.Compare(b.score, a.score) })
 		}
 	})
@@ -51,7 +56,7 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 	case fitting == 0:
 		chosen.failed = outcome.Fail(outcome.NotFound, "no open task has this title")
 	case justCompleted && fits[words.Exact] == 0:
-		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task with exactly this title was completed within the last hour")
+		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task with this very title was completed within the last hour")
 	case fitting == 1:
 		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task that has these words may mean something else")
 	default:

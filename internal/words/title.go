@@ -55,6 +55,16 @@ func (q *Query) Title(title string) (Fit, Score) {
 	return fit, Score(fit-Near)*matched + score*(longest+1) + Score(max(0, longest-len(title)))
 }
 
+// Covers reports whether a title has no meaningful word that the query lacks.
+func (q *Query) Covers(title string) bool {
+	for _, t := range q.tokens(title) {
+		if !slices.Contains(titleFillers, t.word) && !slices.ContainsFunc(q.relate([]byte(t.word)).hits, func(h hit) bool { return h.likeness >= inflected }) {
+			return false
+		}
+	}
+	return true
+}
+
 // isVerb allows "oiled the gate" for "Oil the gate". Anywhere else an ending
 // can make another word, as in "the building" and "Build a shed".
 func (q *Query) isVerb(i int) bool {
