@@ -3,6 +3,7 @@
 package description
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"time"
@@ -23,7 +24,10 @@ const (
 	standardBlock = "## Verification\nAcceptance Criteria: as titled\nTest case: manual\n" + updatedLabel + " "
 )
 
-var blockHeading = regexp.MustCompile(`(?i)^ {0,3}##[ \t]+verification[ \t#:]*\r?\n?$`)
+var (
+	blockHeading = regexp.MustCompile(`(?i)^ {0,3}##[ \t]+verification[ \t#:]*\r?\n?$`)
+	dueDay       = regexp.MustCompile(`^` + dueLabel + `[\d-]+`)
+)
 
 // Compose returns the description of a new task. The date and the ref, a UUID,
 // may each be absent. Their lines go directly ahead of the Verification block,
@@ -76,9 +80,9 @@ func Read(text string) Parts {
 	if parts.Due = dueIn(line); !parts.Due.IsZero() {
 		text = before
 	}
-	for line := range strings.Lines(text) { // a person may have written one higher up
-		if parts.Due.IsZero() {
-			parts.Due = dueIn(line)
+	for line := range strings.Lines(text) { // a person may have written one higher up, or in their own form
+		if parts.Due.IsZero() && strings.HasPrefix(line, dueLabel) {
+			parts.Due = cmp.Or(dueIn(line), dueIn(dueDay.FindString(line)))
 		}
 	}
 	parts.Own = strings.TrimSpace(text)

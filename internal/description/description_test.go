@@ -135,3 +135,13 @@ func BenchmarkRead(b *testing.B) {
 		Read(text)
 	}
 }
+
+func TestADueLineInAPersonsOwnFormGivesItsDayAndStaysInTheText(t *testing.T) {
+	for line, want := range map[string]string{
+		"Due: 2027-01-08 at 3pm": "2027-01-08", "Due: 2027-01-08, or sooner": "2027-01-08", "Due: 2027-01-081": "", "Due: when it rains": "",
+	} {
+		if got := Read(line); got.Due.ISO() != want || got.Own != line {
+			t.Errorf("%q gives %+v", line, got)
+		}
+	}
+}
