@@ -17,7 +17,7 @@ import (
 type compareCmd struct {
 	Rows       *regexp.Regexp `default:"." help:"Run the rows whose names match: cpu-{roll,list}-{sse,mcp,stdio}, latency-{roll,list}-{sse,mcp}, {connect,wait}-{sse,mcp}, idle."`
 	Servers    []string       `default:"bridge,go-sdk,mcp-go,node,floor" enum:"bridge,go-sdk,mcp-go,node,floor" help:"Servers to measure."`
-	TunedPeers bool           `default:"true" negatable:"" help:"Also measure the Go peers with the bridge's JSON library, one core and GOGC=300."`
+	TunedPeers bool           `default:"true" negatable:"" help:"Also measure the Go peers with the bridge's JSON library and runtime settings."`
 	Rounds     int            `default:"70" help:"Turns that each server takes in a row with a CPU goal. Other rows get fewer."`
 	Duration   time.Duration  `default:"40ms" help:"Length of one turn."`
 	Sessions   int            `default:"32" help:"Sessions that call at once."`
