@@ -22,12 +22,12 @@ type claim struct {
 }
 
 // claim returns the right to send the write, or else the result of the call that had it first.
-func (l *Ledger) claim(ctx context.Context, s writeRef, w Write, admit func() error) (*claim, Result, error) {
+func (l *Ledger) claim(ctx context.Context, ref writeRef, w Write, admit func() error) (*claim, Result, error) {
 	q := inquiry{arrived: time.Now()}
 	var unknown *Result // the earlier write, when last seen
 	admitted := false
 	for wait := firstPoll; ; wait = min(2*wait, longestPoll) {
-		held, at, err := l.store.load(ctx, s.key)
+		held, at, err := l.store.load(ctx, ref.key)
 		switch {
 		case err != nil && unknown != nil:
 			return nil, *unknown, nil // an error would say that the write was not sent
@@ -37,18 +37,15 @@ func (l *Ledger) claim(ctx context.Context, s writeRef, w Write, admit func() er
 		unknown = nil
 		if held.live() {
 			if held.State == Unknown {
-				held = l.inquire(ctx, &q, s, held)
+				held = l.inquire(ctx, &q, ref, held)
 			}
-			earlier, repeats := l.repeat(ctx, s, w, held)
+			earlier, repeats := l.repeat(ctx, ref, w, held)
 			switch {
-			case !repeats, q.allowsResend(w, held):
+			case !repeats, ctx.Err() == nil && q.allowsResend(w, held): // it is a new write
 			case q.worthWaiting(held) && pause(ctx, wait):
 				unknown = &earlier
 				continue
 			default:
-				return nil, earlier, nil
-			}
-			if repeats && ctx.Err() != nil {
 				return nil, earlier, nil
 			}
 		}
@@ -61,7 +58,7 @@ func (l *Ledger) claim(ctx context.Context, s writeRef, w Write, admit func() er
 			}
 			admitted = true
 		}
-		c := &claim{l.newEntry(w.CorrelationID, w.Completes, time.Now()), s.key, at, held}
+		c := &claim{l.newEntry(w.CorrelationID, w.Completes, time.Now()), ref.key, at, held}
 		if err := l.take(ctx, c); err == nil {
 			return c, Result{}, nil
 		} else if !errors.Is(err, errConflict) {

@@ -13,7 +13,7 @@ const deliveryTime = 500 * time.Millisecond
 
 // awaitDelivery follows a success on its way to a caller. It is news if this call is the
 // one for which it was stored as heard.
-func (l *Ledger) awaitDelivery(s writeRef, w Write, e entry, news bool) {
+func (l *Ledger) awaitDelivery(ref writeRef, w Write, e entry, news bool) {
 	if w.OnDelivery == nil {
 		return
 	}
@@ -21,14 +21,14 @@ func (l *Ledger) awaitDelivery(s writeRef, w Write, e entry, news bool) {
 		l.mu.Lock()
 		l.undelivered[e.CorrelationID] = time.AfterFunc(deliveryTime, func() {
 			if l.stopAwaiting(e) {
-				l.spawn(func() { l.untell(s, e) })
+				l.spawn(func() { l.untell(ref, e) })
 			}
 		})
 		l.mu.Unlock()
 	}
 	w.OnDelivery(func() {
 		if !l.stopAwaiting(e) && (news || !e.Remembered.IsZero()) {
-			l.spawn(func() { l.tell(l.life, s, e) })
+			l.spawn(func() { l.tell(l.life, ref, e) })
 		}
 	})
 }
@@ -47,21 +47,21 @@ func (l *Ledger) stopAwaiting(e entry) bool {
 
 // tell stores that a caller hears of a success that none had heard of. If the store
 // fails, the write is only remembered for longer.
-func (l *Ledger) tell(ctx context.Context, s writeRef, e entry) entry {
+func (l *Ledger) tell(ctx context.Context, ref writeRef, e entry) entry {
 	e = l.told(e, time.Now())
-	first, err := l.update(ctx, s.key, func(held entry) (entry, bool) {
+	first, err := l.update(ctx, ref.key, func(held entry) (entry, bool) {
 		return e, held.CorrelationID == e.CorrelationID && !held.Remembered.IsZero()
 	})
 	if first || err != nil {
-		_ = l.record(ctx, s, receipts.Told, e)
+		_ = l.record(ctx, ref, receipts.Told, e)
 	}
 	return e
 }
 
-func (l *Ledger) untell(s writeRef, e entry) {
+func (l *Ledger) untell(ref writeRef, e entry) {
 	e.Remembered = l.newEntry("", "", e.Sent).Remembered
-	_, _ = l.update(l.life, s.key, func(held entry) (entry, bool) { return e, held.CorrelationID == e.CorrelationID })
-	_ = l.record(l.life, s, receipts.Done, e)
+	_, _ = l.update(l.life, ref.key, func(held entry) (entry, bool) { return e, held.CorrelationID == e.CorrelationID })
+	_ = l.record(l.life, ref, receipts.Done, e)
 }
 
 // spawn runs work that Close waits for, unless Close has begun.

@@ -104,12 +104,12 @@ type Ledger struct {
 	recorder *telemetry.Recorder
 
 	open     context.Context // ends when Close begins
-	shut     context.CancelFunc
+	refuse   context.CancelFunc
 	life     context.Context // ends when Close stops waiting for replies
 	end      context.CancelFunc
 	calls    atomic.Int64 // those in Do
 	working  sync.WaitGroup
-	watchers chan struct{} // held by the one watcher that is looking
+	lookTurn chan struct{} // held by the one background look
 
 	mu          sync.Mutex
 	operations  map[key]*operation
@@ -122,7 +122,7 @@ type Ledger struct {
 func Open(o Options) (*Ledger, error) {
 	l := &Ledger{
 		window: o.Window, started: time.Now(), journal: o.Journal, store: o.Store, look: o.Look, recorder: o.Recorder,
-		watchers: make(chan struct{}, 1), operations: map[key]*operation{},
+		lookTurn: make(chan struct{}, 1), operations: map[key]*operation{},
 		watched: map[string]context.CancelFunc{}, undelivered: map[string]*time.Timer{},
 	}
 	if l.recorder == nil {
@@ -132,7 +132,7 @@ func Open(o Options) (*Ledger, error) {
 		l.store = newMemory(o.Journal, capacity)
 	}
 	l.life, l.end = context.WithCancel(context.Background())
-	l.open, l.shut = context.WithCancel(l.life)
+	l.open, l.refuse = context.WithCancel(l.life)
 	if err := l.replay(); err != nil {
 		l.end()
 		return nil, err
@@ -156,9 +156,9 @@ func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send Send)
 	if result, ok := l.repeatOfFormer(ctx, w); ok {
 		return result, nil
 	}
-	s := l.refOf(w)
+	ref := l.refOf(w)
 	for {
-		op, first, err := l.join(s)
+		op, first, err := l.join(ref)
 		switch {
 		case err != nil:
 			return Result{}, err
@@ -184,7 +184,7 @@ const (
 // look for. Close the journal and the NATS connection afterwards.
 func (l *Ledger) Close(ctx context.Context) error {
 	l.mu.Lock()
-	l.shut()
+	l.refuse()
 	l.mu.Unlock()
 
 	idle, markIdle := context.WithCancel(ctx)

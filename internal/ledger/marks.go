@@ -44,14 +44,14 @@ func (l *Ledger) superseded(ctx context.Context, w Write, held entry) (bool, err
 }
 
 // markDone leaves the mark of a write that has happened.
-func (l *Ledger) markDone(ctx context.Context, s writeRef, e entry) error {
+func (l *Ledger) markDone(ctx context.Context, ref writeRef, e entry) error {
 	if e.Completes != "" {
 		_, err := l.update(ctx, l.completedKey(e.Completes), func(held entry) (entry, bool) {
 			return l.markOf(e), held.State != Done || held.Sent.Before(e.Sent)
 		})
 		return err
 	}
-	if _, err := l.store.swap(ctx, l.createdKey(s.caller, e.TaskID), l.markOf(e), 0); !errors.Is(err, errConflict) {
+	if _, err := l.store.swap(ctx, l.createdKey(ref.caller, e.TaskID), l.markOf(e), 0); !errors.Is(err, errConflict) {
 		return err
 	}
 	return nil // it has been marked already

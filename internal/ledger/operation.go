@@ -25,17 +25,17 @@ type operation struct {
 }
 
 // join returns the operation of the same write, or begins one.
-func (l *Ledger) join(s writeRef) (op *operation, first bool, err error) {
+func (l *Ledger) join(ref writeRef) (op *operation, first bool, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if op := l.operations[s.key]; op != nil {
+	if op := l.operations[ref.key]; op != nil {
 		return op, false, nil
 	}
 	if l.open.Err() != nil {
 		return nil, false, ErrClosed
 	}
-	op = &operation{writeRef: s, done: make(chan struct{})}
-	l.operations[s.key] = op
+	op = &operation{writeRef: ref, done: make(chan struct{})}
+	l.operations[ref.key] = op
 	l.working.Add(1)
 	return op, true, nil
 }

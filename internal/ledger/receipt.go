@@ -17,30 +17,30 @@ type writeRef struct {
 
 func (l *Ledger) refOf(w Write) writeRef {
 	identity := w.identity()
-	s := writeRef{key: l.store.key(identity), caller: w.Caller, tool: w.Tool}
+	ref := writeRef{key: l.store.key(identity), caller: w.Caller, tool: w.Tool}
 	if _, alone := l.store.(*memory); alone {
-		s.digest = string(s.key)
+		ref.digest = string(ref.key)
 	} else if l.journal != nil {
-		s.digest = l.journal.Digest(identity)
+		ref.digest = l.journal.Digest(identity)
 	}
-	return s
+	return ref
 }
 
-func (s writeRef) named(e entry) telemetry.Write {
-	return telemetry.Write{Caller: s.caller, Tool: s.tool, CorrelationID: e.CorrelationID}
+func (ref writeRef) named(e entry) telemetry.Write {
+	return telemetry.Write{Caller: ref.caller, Tool: ref.tool, CorrelationID: e.CorrelationID}
 }
 
 var events = map[State]receipts.Event{Unknown: receipts.Unknown, Done: receipts.Done, NotDone: receipts.NotDone}
 
-func (l *Ledger) record(ctx context.Context, s writeRef, event receipts.Event, e entry) error {
+func (l *Ledger) record(ctx context.Context, ref writeRef, event receipts.Event, e entry) error {
 	if l.journal == nil {
 		return nil
 	}
 	err := l.journal.Append(ctx, receipts.Receipt{
 		Event:         event,
-		Caller:        s.caller,
-		Tool:          s.tool,
-		Digest:        s.digest,
+		Caller:        ref.caller,
+		Tool:          ref.tool,
+		Digest:        ref.digest,
 		CorrelationID: e.CorrelationID,
 		Completes:     e.Completes,
 		TaskID:        e.TaskID,

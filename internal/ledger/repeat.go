@@ -8,7 +8,7 @@ import (
 
 // repeat answers a call from the entry of the same write. It reports false if the
 // call is a new write after all.
-func (l *Ledger) repeat(ctx context.Context, s writeRef, w Write, held entry) (Result, bool) {
+func (l *Ledger) repeat(ctx context.Context, ref writeRef, w Write, held entry) (Result, bool) {
 	switch superseded, err := l.superseded(ctx, w, held); {
 	case superseded:
 		return Result{}, false
@@ -16,10 +16,10 @@ func (l *Ledger) repeat(ctx context.Context, s writeRef, w Write, held entry) (R
 		// The task may be gone, so neither naming it nor sending again is safe.
 		held.Outcome = Outcome{Detail: ErrStore.Error()}
 	case held.State == Done && !held.Remembered.IsZero() && ctx.Err() == nil:
-		held = l.tell(ctx, s, held)
-		l.awaitDelivery(s, w, held, true)
+		held = l.tell(ctx, ref, held)
+		l.awaitDelivery(ref, w, held, true)
 	case held.State == Done:
-		l.awaitDelivery(s, w, held, false)
+		l.awaitDelivery(ref, w, held, false)
 	}
 	return held.result(true), true
 }
@@ -34,10 +34,10 @@ func (l *Ledger) repeatOfFormer(ctx context.Context, w Write) (Result, bool) {
 		return Result{}, false
 	}
 	w.Arguments = former
-	s := l.refOf(w)
+	ref := l.refOf(w)
 	// An error leaves no entry, and the claim that follows reports it.
-	if held, _, _ := l.store.load(ctx, s.key); held.inWindow() {
-		return l.repeat(ctx, s, w, held)
+	if held, _, _ := l.store.load(ctx, ref.key); held.inWindow() {
+		return l.repeat(ctx, ref, w, held)
 	}
 	return Result{}, false
 }
@@ -51,7 +51,7 @@ type inquiry struct {
 }
 
 // inquire looks for an unknown write's task if a look is due, and returns the entry as it then stands.
-func (l *Ledger) inquire(ctx context.Context, q *inquiry, s writeRef, held entry) entry {
+func (l *Ledger) inquire(ctx context.Context, q *inquiry, ref writeRef, held entry) entry {
 	if now := time.Now(); now.Before(q.next) || held.Pending && now.Sub(held.Sent).Abs() < replyTime {
 		return held
 	}
@@ -62,7 +62,7 @@ func (l *Ledger) inquire(ctx context.Context, q *inquiry, s writeRef, held entry
 	if taskID == "" {
 		return held
 	}
-	return l.settle(ctx, s, held.done(taskID))
+	return l.settle(ctx, ref, held.done(taskID))
 }
 
 // allowsResend reports whether an unknown write may be sent anew: the call came after

@@ -98,7 +98,7 @@ func (l *Ledger) conclude(call context.Context, op *operation, e entry, listener
 
 // storeOutcome tells the store how a write ended. The mark goes first, so that no
 // call can see the write without it.
-func (l *Ledger) storeOutcome(s writeRef, c, task *claim, e entry) (err error) {
+func (l *Ledger) storeOutcome(ref writeRef, c, task *claim, e entry) (err error) {
 	// Not l.life: an outcome that Close cuts short is still worth storing.
 	ctx := context.Background()
 	switch {
@@ -107,7 +107,7 @@ func (l *Ledger) storeOutcome(s writeRef, c, task *claim, e entry) (err error) {
 	case task != nil:
 		err = l.replace(ctx, task, l.markOf(e))
 	case e.State == Done:
-		err = l.markDone(ctx, s, e)
+		err = l.markDone(ctx, ref, e)
 	}
 	if e.State == NotDone {
 		e = c.previous

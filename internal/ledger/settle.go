@@ -19,33 +19,33 @@ const (
 
 // watch looks for an unknown write of this process's, from this look of the schedule
 // on, until it is settled or no longer remembered.
-func (l *Ledger) watch(s writeRef, e entry, look int) {
-	l.recorder.WriteUnknown(s.named(e), e.Sent)
+func (l *Ledger) watch(ref writeRef, e entry, look int) {
+	l.recorder.WriteUnknown(ref.named(e), e.Sent)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case l.open.Err() != nil: // the next start looks for it
 	case len(l.watched) >= maxWatched:
-		l.recorder.WriteAbandoned(s.named(e))
+		l.recorder.WriteAbandoned(ref.named(e))
 	default:
 		ctx, cancel := context.WithCancel(l.open)
 		l.watched[e.CorrelationID] = cancel
-		l.working.Go(func() { l.keepWatching(ctx, s, e, look) })
+		l.working.Go(func() { l.keepWatching(ctx, ref, e, look) })
 	}
 }
 
-func (l *Ledger) keepWatching(ctx context.Context, s writeRef, e entry, look int) {
+func (l *Ledger) keepWatching(ctx context.Context, ref writeRef, e entry, look int) {
 	for e.live() {
 		if !pause(ctx, min(pauseBefore(look), time.Until(e.Remembered))) {
 			return
 		}
-		if held, _, _ := l.store.load(ctx, s.key); held.State == Done && held.CorrelationID == e.CorrelationID {
-			l.reportSettled(l.life, s, e.done(held.TaskID), telemetry.ByReplica)
+		if held, _, _ := l.store.load(ctx, ref.key); held.State == Done && held.CorrelationID == e.CorrelationID {
+			l.reportSettled(l.life, ref, e.done(held.TaskID), telemetry.ByReplica)
 			return
 		}
 		taskID, answered := l.lookInTurn(ctx, e)
 		if taskID != "" {
-			l.settle(l.life, s, e.done(taskID))
+			l.settle(l.life, ref, e.done(taskID))
 			return
 		}
 		if answered || look < lastRetry {
@@ -53,15 +53,15 @@ func (l *Ledger) keepWatching(ctx context.Context, s writeRef, e entry, look int
 		}
 	}
 	if ctx.Err() == nil && l.unwatch(e) {
-		l.recorder.WriteAbandoned(s.named(e))
+		l.recorder.WriteAbandoned(ref.named(e))
 	}
 }
 
 // lookInTurn keeps the background from queueing more than one look ahead of a caller's.
 func (l *Ledger) lookInTurn(ctx context.Context, e entry) (taskID string, answered bool) {
 	select {
-	case l.watchers <- struct{}{}:
-		defer func() { <-l.watchers }()
+	case l.lookTurn <- struct{}{}:
+		defer func() { <-l.lookTurn }()
 		return l.lookFor(ctx, e)
 	case <-ctx.Done():
 		return "", false
@@ -81,10 +81,10 @@ func (l *Ledger) unwatch(e entry) bool {
 }
 
 // settle stores what a look has proved. If the store fails, the next look proves it again.
-func (l *Ledger) settle(ctx context.Context, s writeRef, e entry) entry {
-	l.reportSettled(ctx, s, e, telemetry.ByLook)
-	if l.markDone(ctx, s, e) == nil {
-		_, _ = l.update(ctx, s.key, func(held entry) (entry, bool) {
+func (l *Ledger) settle(ctx context.Context, ref writeRef, e entry) entry {
+	l.reportSettled(ctx, ref, e, telemetry.ByLook)
+	if l.markDone(ctx, ref, e) == nil {
+		_, _ = l.update(ctx, ref.key, func(held entry) (entry, bool) {
 			return held.done(e.TaskID), held.live() && held.State == Unknown && held.CorrelationID == e.CorrelationID
 		})
 	}
@@ -92,9 +92,9 @@ func (l *Ledger) settle(ctx context.Context, s writeRef, e entry) entry {
 }
 
 // reportSettled leaves the receipt and the log line to the process that sent the write.
-func (l *Ledger) reportSettled(ctx context.Context, s writeRef, e entry, by telemetry.Evidence) {
+func (l *Ledger) reportSettled(ctx context.Context, ref writeRef, e entry, by telemetry.Evidence) {
 	if l.unwatch(e) {
-		l.recorder.WriteSettled(s.named(e), outcome.OK, by)
-		_ = l.record(ctx, s, receipts.Done, e)
+		l.recorder.WriteSettled(ref.named(e), outcome.OK, by)
+		_ = l.record(ctx, ref, receipts.Done, e)
 	}
 }
