@@ -99,11 +99,12 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"OAUTH_CLIENT_ID=bridge", "NATS_CERT=cert.pem", "NATS_INBOX_PREFIX=_INBOX.>", "NATS_PASSWORD=alone", "NATS_TOKEN=number #1",
 		"PUBLIC_URL=https://a.example/k/" + token + "/mcp",
 		"STATE_DIR=~nobody/state", "STATE_DIR=$NOT_SET_HERE/state", `STATE_DIR="$HOME"/state`, "STATE_DIR=%h/state",
-		`STATE_DIR=/absent/my\ state`, "STATE_DIR=/absent/state-$user", "STATE_DIR=/absent/Disk #2/state",
+		`STATE_DIR=/absent/my\ state`, "STATE_DIR=/absent/state-$user", "STATE_DIR=/absent/Disk #2/state", "STATE_DIR=file:///absent/state",
 	} {
 		wantRefused(t, variable)
 	}
 	wantRefused(t, "TZ=Europe/Pariss")
+	wantRefused(t, "TZ=UTC+2")
 	wantRefused(t, "TZ=/absent/zone")
 }
 
@@ -187,6 +188,8 @@ func TestPathsAsOnlyAShellWouldExpandThem(t *testing.T) {
 	for path, want := range map[string]string{
 		"~": home, "~/state": home + "/state", `"~/my state"`: home + "/my state", "$HOME/state": home + "/state", "${HOME}/state # mine": home + "/state",
 		"$STATE_DIRECTORY": "/var/lib/x", "state": "state", "/a/~b": "/a/~b", odd: odd, `"/absent/Disk #2"`: "/absent/Disk #2",
+		odd + "/state": odd + "/state", "~/Disk #2 $OLD": odd, `"~/Disk #2 $OLD/a/b"`: odd + "/a/b", odd + "/state # mine": odd + "/state",
+		"~ # mine": home,
 	} {
 		for _, setting := range []string{"STATE_DIR=", "--state-dir="} {
 			if s, _, err := parse(t, setting+path); err != nil || s.StateDir != want {
@@ -200,6 +203,14 @@ func TestAFlagWinsOverABadVariable(t *testing.T) {
 	s, secrets, err := parse(t, "PORT=http", "--port=1", "STATE_DIR=${X}", "--state-dir=/a", "TOKEN=${X}", "--token-file="+secretFile(t, token, 0o600))
 	if err != nil || s.Port != 1 || s.StateDir != "/a" || secrets.Token != token {
 		t.Errorf("%+v: %v", s, err)
+	}
+}
+
+func TestTheSpellingsOfUTCAreTimeZones(t *testing.T) {
+	for _, zone := range []string{"UTC", "UTC0", "UTC+0", "GMT0", ":Etc/UTC"} {
+		if _, _, err := parse(t, "TZ="+zone); err != nil {
+			t.Errorf("%s: %v", zone, err)
+		}
 	}
 }
 

@@ -43,7 +43,7 @@ func CheckTimeZone() error {
 		data, _ := os.ReadFile(zone)
 		_, err = time.LoadLocationFromTZData(zone, data)
 	}
-	if err != nil {
+	if err != nil && zone != "UTC0" && zone != "UTC+0" { // POSIX's spellings of UTC
 		return errors.New("TZ names no time zone: use a name such as Europe/Paris, or unset it for this machine's own")
 	}
 	return nil

@@ -113,7 +113,7 @@ type NATSLogin struct{ User, Password, Token string }
 func ReadNATSLogin() (login NATSLogin, err error) {
 	for name, into := range map[string]*string{"NATS_USER": &login.User, "NATS_PASSWORD": &login.Password, "NATS_TOKEN": &login.Token} {
 		raw := os.Getenv(name)
-		*into, err = readValue(raw)
+		*into, err = readSecret(raw)
 		if err = cmp.Or(err, require(!doubtfulComment(raw), "its # could start a comment: remove the comment")); err != nil {
 			return login, fmt.Errorf("%s: %w. If that is the real value, percent-encode it in NATS_URL", name, err)
 		}

@@ -57,11 +57,12 @@ func (t Token) Read() (string, error) { return chosenSecret(Prefix+"TOKEN", t.To
 
 // notASecret matches what anyone who has seen the operator's files could guess.
 var notASecret = regexp.MustCompile(strings.Join([]string{
-	// An example's wording.
-	`(?i:change[-_]?(me|this)|replace[-_]?(me|with|this)|placeholder)`,
-	`(?i:(^|[-_])your[-_].*(token|secret|key)|(token|secret|key)[-_](goes[-_])?here)`,
+	// An example's wording, or a secret as a page masks it.
+	`(?i:change(me|this)|replace(me|with|this)|placeholder|(\b|_)(change|replace)[-_](me|with|this)(\b|_|\d))`,
+	`(?i:(^|[-_])your[-_].*(token|secret|key)|(token|secret|key)[-_](goes[-_])?here(\b|_|\d))`,
+	`\*{8}|(?i:x{12}$)`,
 	// A variable's name, bare or in any template's syntax. No random text spells these words.
-	`^_*[A-Z]+(_+[A-Z]+)+_*$`, `(?i:[$%@#!{[(].*(token|secret|password))`,
+	`^_*[A-Z]+(_+[A-Z]+)+_*$`, `(?i:([$%{[(]|^[@#!]).*(token|secret|password))`,
 	// A reference to a file or a vault, or a value that was not decrypted.
 	`^\w+://`, `^@?(~|\.\.?|/run|/etc|/var|/home|/Users)/`, `^ENC\[`,
 }, "|"))
@@ -73,7 +74,7 @@ func chosenSecret(name, file string) (value string, err error) {
 	case file == "" && unquote(variable) == "":
 		return "", nil
 	case file == "":
-		value, err = readValue(variable)
+		value, err = readSecret(variable)
 	case unquote(variable) != "" && os.Getenv(name+"_FILE") != "": // a flag would win
 		return "", fmt.Errorf("%s and %[1]s_FILE are both set: keep one", name)
 	default:
@@ -113,7 +114,7 @@ func ReadSecretFile(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	value, err := readValue(copiedLine.ReplaceAllString(trim(string(text)), ""))
+	value, err := readSecret(copiedLine.ReplaceAllString(trim(string(text)), ""))
 	if err == nil && value == "" {
 		err = fmt.Errorf("%s is empty: put the secret in it", path)
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,16 +58,43 @@ func TestWhatAStrangerCouldGuessIsNoSecret(t *testing.T) {
 			Prefix + name, "REPLACE_WITH_A_LONG_RANDOM_1", "paste-your-long-token", "the-long-secret-goes-here", "changeme-changeme-changeme",
 			"op://vault/bridge/credential", "/run/secrets/bridge-token", "~/.config/bridge/token", "$env:TheTokenOfTheBridge",
 			"aipi-$token_of_the_bridge", "@@TOKEN_OF_THE_BRIDGE@@", "__THE_BRIDGES_VALUE__", "#{the_secret_of_the_bridge}#", "ENC[AES256_GCM,data:abc]", secretFile(t, token, 0o600),
+			"3f9a****************c2d1", "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx", "$bridgeCredentialOfMine", "aipi-bridge-<random hex>",
+			"Production-2027-${SUFFIX}", "production-2027-$SUFFIX", "${{ vars.Bridge2027Value }}",
 		} {
 			wantRefused(t, name+"="+value)
 		}
 	}
 }
 
-func TestRandomSecretsAreTakenAsTheyAre(t *testing.T) {
-	for _, value := range []string{"/x9+Qm2Zr7LkT0vB5nWd3w==", "k7$Qm#2Zr%7L{kT<0vB5nW", "QWERTYUIOPASDFGHJKLZXCVBNM", "#7Qm2Zr7LkT0vB5nWd3wAa", "pa$$word-0123456789abc"} {
+func TestRealSecretsAreTakenAsTheyAre(t *testing.T) {
+	for _, value := range []string{
+		"/x9+Qm2Zr7LkT0vB5nWd3w==", "k7$Qm#2Zr%7L{kT<0vB5nW", "QWERTYUIOPASDFGHJKLZXCVBNM", "#7Qm2Zr7LkT0vB5nWd3wAa", "pa$$word-0123456789abc",
+		"$k3J9xQ2mV7pL5nR8tW4z", "k3J9$XQM!V7pL5nR8tW4z", "k3J9<xQ2m>V7pL5nR8tW4z", "exchange-meadow-purple-tiger", "fireplace-with-purple-tiger",
+		"donkey-heretic-purple-tiger", "Tr0ub4dor!my-secret-garden-7", "test-k3J9xQ2mV7pL5nR8tW4z",
+	} {
 		if _, secrets, err := parse(t, "TOKEN="+value); secrets.Token != value {
 			t.Errorf("%s reads as %q: %v", value, secrets.Token, err)
+		}
+	}
+}
+
+// The bridge cannot tell every password from a placeholder, but it must not be common to lose one.
+func TestAPasswordManagersPasswordIsHardlyEverRefused(t *testing.T) {
+	const letters, trials = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", 10000
+	dice := rand.New(rand.NewPCG(1, 1))
+	for _, alphabet := range []string{letters + "!@#$%^&*", letters + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"} {
+		var lost []string
+		for range trials {
+			password := make([]byte, 32)
+			for i := range password {
+				password[i] = alphabet[dice.IntN(len(alphabet))]
+			}
+			if value, err := readSecret(string(password)); err != nil || value != string(password) || notASecret.MatchString(value) {
+				lost = append(lost, string(password))
+			}
+		}
+		if len(lost) > trials/1000 {
+			t.Errorf("%d of %d are refused or changed, such as %q", len(lost), trials, lost[:10])
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -19,16 +20,16 @@ var (
 
 	// Random passwords hold $ and % too, so a bare name counts only in capitals or as a whole part.
 	unexpanded = regexp.MustCompile(strings.Join([]string{
-		`\$\{[A-Za-z_][^}]*\}`, `\$\([A-Za-z_][^)]*\)`, `^\$[({]`, "^`.*`$",
-		`\$[A-Z]{3}[A-Z0-9_]*\b`, `(^|[/:@=,])\$[A-Za-z_]\w*($|[/:@,])`,
+		`\$\{[A-Za-z_][^}]*\}`, `\$\([A-Za-z_][^)]*\)`, `^\$[({].*`, "^`.*`$",
+		`\$[A-Z]{3}[A-Z0-9_]*\b`, `(^|[/:@=,])\$([A-Z_][A-Z0-9_]*|[a-z_][a-z0-9_]*|[A-Za-z_]+\d*)($|[/:@,])`,
 		`%[A-Z_]{3}[A-Z0-9_]*%`, `^%\w+%($|/)`, `^%[A-Za-z]/`,
 		`\{\{.*\}\}`, `<[A-Za-z][\w -]+>`, `^<.*>$`, `^\{\w+\}$`,
 	}, "|"))
 
-	leadingFolder = regexp.MustCompile(`^(?:~|\$(\w+)|\$\{(\w+)\})(?:/|$)`)
-	shellSyntax   = regexp.MustCompile(`^[~"']|["']$|\\|\$\w`)
+	leadingFolder = regexp.MustCompile(`^(~|\$(\w+)|\$\{(\w+)\})(?:/|\s+#|$)`)
+	shellSyntax   = regexp.MustCompile(`^[~"']|["']$|\\|\$\w|^\w+://`)
 
-	errUnexpanded = errors.New("it holds a variable or a placeholder that nothing replaced, such as ${NAME}, $(command) or <name>: write the value itself")
+	errUnexpanded = errors.New("it holds a variable or a placeholder that nothing replaced, such as ${NAME}, $(command) or <name>: write the value itself (in a URL, a real $ is %24)")
 )
 
 // trim removes space, line ends and what editors leave unseen, such as a byte order mark.
@@ -58,6 +59,20 @@ func readValue(raw string) (string, error) {
 	return value, checkValue(value)
 }
 
+// readSecret is readValue for a password. One in a hundred generated ones holds something
+// like $ABC or <ab> by chance, and is known by the random text around that.
+func readSecret(raw string) (string, error) {
+	const shortestRest = 12
+	value, err := readValue(raw)
+	rest := unexpanded.ReplaceAllString(value, "")
+	has := func(kind func(rune) bool) bool { return strings.ContainsFunc(rest, kind) }
+	if errors.Is(err, errUnexpanded) && !strings.Contains(value, "${") &&
+		len(rest) >= shortestRest && has(unicode.IsLower) && has(unicode.IsUpper) && has(unicode.IsDigit) {
+		return value, nil
+	}
+	return value, err
+}
+
 func checkValue(value string) error {
 	switch {
 	case strings.ContainsFunc(value, unicode.IsControl):
@@ -82,31 +97,31 @@ func readList(raw string) (string, error) {
 // ReadPath returns the path that the operator meant. A leading ~, or a leading variable
 // such as $HOME, is expanded, because only a shell would have done so.
 func ReadPath(raw string) (string, error) {
-	raw = trim(raw)
-	if _, err := os.Lstat(raw); err == nil && filepath.IsAbs(raw) {
-		return raw, nil // however odd its name
+	path := trim(raw)
+	isQuoted := quoted.MatchString(path)
+	if isQuoted {
+		path = unquote(path)
 	}
-	path := unquote(raw)
-	if doubtfulComment(raw) {
-		return "", errors.New("its # could start a comment or be part of the path: remove the comment, or make the folder first")
-	}
-	var folder string
+	known := 0 // the length of the part that is taken as it is, however odd its name
 	if lead := leadingFolder.FindStringSubmatch(path); lead != nil {
-		name := lead[1] + lead[2]
-		if name == "" {
-			name = "HOME"
-		}
-		if folder, path = os.Getenv(name), path[len(lead[0]):]; !filepath.IsAbs(folder) {
+		folder := filepath.Clean(os.Getenv(cmp.Or(lead[2], lead[3], "HOME")))
+		if !filepath.IsAbs(folder) {
 			return "", errors.New("it starts with ~ or a variable that names no folder here: write the full path")
 		}
+		path, known = folder+path[len(lead[1]):], len(folder)
 	}
-	switch err := checkValue(path); {
-	case err != nil:
-		return "", err
-	case shellSyntax.MatchString(path):
-		return "", errors.New("it holds a ~NAME, $name, backslash or quote that only a shell understands: write the full path")
-	case folder != "":
-		return filepath.Join(folder, path), nil
+	for end := len(path); end > known && filepath.IsAbs(path); end = strings.LastIndexByte(path[:end], '/') {
+		if _, err := os.Lstat(path[:end]); err == nil {
+			known = end
+		}
 	}
-	return path, nil
+	rest := path[known:]
+	if !isQuoted {
+		if doubtfulComment(rest) {
+			return "", errors.New("its # could start a comment or be part of the path: remove the comment, or make the folder first")
+		}
+		rest = unquote(rest)
+	}
+	return path[:known] + rest, cmp.Or(checkValue(rest),
+		require(!shellSyntax.MatchString(rest), "it is a URL, or holds a ~NAME, $name, backslash or quote that only a shell understands: write the full path"))
 }
