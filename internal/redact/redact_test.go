@@ -15,6 +15,8 @@ func TestNamesAndOriginsStay(t *testing.T) {
 		"github-copilot-developer", "XiaozhiMCPClientSession", "mcp-remote-fallback-test (via mcp-remote 0.18.3)", "gtd_task_create_recurring",
 		"https://playground.ai.cloudflare.com", "https://a1b2c3d4.ngrok-free.app", "http://192.168.100.200:8123", "http://[2001:db8::1]:8443",
 		"chrome-extension://abcdefghijklmnopabcdefghijklmnop", "moz-extension://0f8b1c2d-3e4f-4a5b-8c6d-7e8f9a0b1c2d", "小智语音助手的客户端",
+		"https://3f2a9c1b7d4e.ngrok-free.app", "https://d111111abcdef8.cloudfront.net", "https://x7k2m9qp-6274.euw.devtunnels.ms:8443",
+		"v0.0.0-20250101120000-abcdef123456", "v1.2.1-0.20250101120000-abcdef123456+dirty", "0.9.0-nightly.20251003.a1b2c3d4", "0.4.0-preview.1+8a9b0c1d2e3f",
 	} {
 		if got := Random(name); got != name {
 			t.Errorf("%s became %s", name, got)
@@ -23,7 +25,6 @@ func TestNamesAndOriginsStay(t *testing.T) {
 }
 
 func TestGeneratedTokensGo(t *testing.T) {
-	source := rand.NewChaCha8([32]byte{1})
 	from := func(alphabet string) func([]byte) string {
 		return func(b []byte) string {
 			for i := range b {
@@ -42,11 +43,12 @@ func TestGeneratedTokensGo(t *testing.T) {
 		"digits":    from("0123456789"),
 		"password":  from(`abcdefghijkLMNOPQRSTUVW0123456789!#$%&*+=?^"\`),
 	} {
+		source := rand.NewChaCha8([32]byte{1}) // one each, since the shapes come in any order
 		for range 500 {
 			random := make([]byte, 32)
 			source.Read(random) //nolint:errcheck // it never fails
 			token := encode(random)
-			for _, text := range []string{"my client " + token, "my client https://" + token + ".example"} {
+			for _, text := range []string{"my client " + token, "my client https://" + token + ".example", "my client 1.0.0-" + token} {
 				if got := Random(text); got != "my client "+mark {
 					t.Fatalf("%s: %s", shape, got)
 				}
