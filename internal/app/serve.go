@@ -14,7 +14,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
 	"aipibridge/internal/admin"
@@ -84,7 +83,7 @@ func (b *Bridge) start(ctx context.Context, settings *config.Settings, secrets c
 	b.running, ctx = errgroup.WithContext(ctx)
 	b.run("listener", func() error { return public.Serve(publicListener) })
 	b.run("admin listener", func() error {
-		return ignore(adminServer.Serve(netutil.LimitListener(adminListener, maxAdminConnections)), http.ErrServerClosed)
+		return ignore(adminServer.Serve(edge.LimitConnections(adminListener, maxAdminConnections)), http.ErrServerClosed)
 	})
 	b.keepRunning(ctx, "reload", func() { files.auth.Watch(ctx, hangUp) })
 	if files.certificate != nil {

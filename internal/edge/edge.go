@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/relay"
 	"aipibridge/internal/sse"
 	"aipibridge/internal/sseauth"
@@ -91,7 +92,9 @@ func New(options Options) *Server {
 
 // Serve serves until Shutdown. It speaks HTTP/1.1 only, since a stream takes over its connection.
 func (s *Server) Serve(listener net.Listener) error {
-	listener = &limiter{Listener: listener, limit: s.MaxConnections, recorder: s.Recorder}
+	listener = &limiter{Listener: listener, limit: s.MaxConnections, onEvict: func() {
+		s.Recorder.Refused(telemetry.Refusal{Reason: outcome.TooManyConnections, Detail: "a connection was closed to stay within MAX_CONNECTIONS"})
+	}}
 	if s.TLS != nil {
 		listener = tls.NewListener(listener, s.TLS)
 	}

@@ -39,13 +39,18 @@ func maxActive(connections int) int  { return connections - connections/32 }
 // can keep a caller out.
 type limiter struct {
 	net.Listener
-	limit    int
-	recorder *telemetry.Recorder
+	limit   int
+	onEvict func()
 
 	mu   sync.Mutex
 	open int
 	// The connections that may be evicted, longest-waiting first.
 	unauthenticated, idle list.List
+}
+
+// LimitConnections returns a listener that closes its oldest connection to admit one over the limit.
+func LimitConnections(listener net.Listener, limit int) net.Listener {
+	return &limiter{Listener: listener, limit: limit, onEvict: func() {}}
 }
 
 // A conn is a connection that a limiter counts.
@@ -67,7 +72,7 @@ func (l *limiter) Accept() (net.Conn, error) {
 		evicted := l.admit(c)
 		if evicted != nil {
 			evicted.Close()
-			l.recorder.Refused(telemetry.Refusal{Reason: outcome.TooManyConnections, Detail: "a connection was closed to stay within MAX_CONNECTIONS"})
+			l.onEvict()
 		}
 		if evicted != c {
 			return c, nil
