@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/config"
@@ -34,19 +33,5 @@ func Stdio(ctx context.Context, o StdioOptions, in io.Reader, out, logOutput io.
 		return err
 	}
 	grant := access.Grant{Name: "stdio", Tools: o.Tools, TextOnly: o.TextOnly, Meter: access.NewMeter(o.Limits.PerCaller(1))}
-	served := make(chan error, 1)
-	go func() {
-		served <- b.recovering("stdio", func() error { return server.ServeStdio(ctx, in, out, grant, o.Limits.MaxBodyBytes) })
-	}()
-	select {
-	case err := <-served:
-		return err
-	case <-ctx.Done():
-	}
-	select {
-	case err := <-served:
-		return err
-	case <-time.After(drainTime(o.Limits.Timeout)): // the host has stopped reading
-		return nil
-	}
+	return server.ServeStdio(ctx, in, out, grant, o.Limits.MaxBodyBytes)
 }

@@ -24,7 +24,15 @@ const Backlog = 64
 // finishes the calls in flight.
 func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) error {
 	served := make(chan error, 1)
-	go func() { served <- s.serveLines(stop, in, out, grant, maxBytes) }()
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.recorder.Panicked("stdio", cause)
+				served <- errors.New("stdio panicked: the log has its stack")
+			}
+		}()
+		served <- s.serveLines(stop, in, out, grant, maxBytes)
+	}()
 	select {
 	case err := <-served:
 		return err

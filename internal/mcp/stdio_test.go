@@ -24,6 +24,13 @@ func TestALineIsDeliveredOnlyIfItWasWritten(t *testing.T) {
 	}
 }
 
+func TestAPanicOnStdioEndsItWithAnError(t *testing.T) {
+	var noMeter access.Grant
+	if err := NewServer(nil, telemetry.Discard(), "test").ServeStdio(t.Context(), strings.NewReader("{}"), io.Discard, noMeter, 1024); err == nil {
+		t.Error("no error")
+	}
+}
+
 func TestAHostThatDoesNotReadCannotHoldUpTheExit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		unread, out := io.Pipe()
