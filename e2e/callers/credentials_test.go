@@ -119,6 +119,9 @@ func TestAProxysOwnAuthorizationDoesNotHideTheCredential(t *testing.T) {
 		"Basic dXNlcjpwYXNz":                    http.StatusOK,
 		`Digest username="u", realm="r", nc=01`: http.StatusOK,
 		"Bearer eyJhbGciOiJFUzI1NiJ9.e30.c2ln":  http.StatusOK,
+		"Bearer ${TOKEN}":                       http.StatusOK,
+		"Bearer {{token}}":                      http.StatusOK,
+		"Bearer <token>":                        http.StatusOK,
 		"Bearer undefined":                      http.StatusOK,
 		"Bearer " + other:                       http.StatusBadRequest,
 	} {

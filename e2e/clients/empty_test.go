@@ -31,6 +31,7 @@ func TestEverySpellingOfEmptyIsAbsent(t *testing.T) {
 	onEveryTransport(t, func(t *testing.T, _ *site, ask func(string, string) testbed.Message) {
 		for _, empty := range []string{`null`, `{}`, `[]`, `[ ]`, `""`} {
 			equal(t, "params "+empty, ask("ping", empty).Raw, pong)
+			equal(t, "params in a string: "+empty, ask("ping", strconv.Quote(empty)).Raw, pong)
 			for _, params := range []string{empty, `{"cursor":` + empty + `}`, `{"_meta":` + empty + `,"cursor":` + empty + `}`,
 				`{"_meta":{"io.modelcontextprotocol/protocolVersion":` + empty + `}}`} {
 				contains(t, ask("tools/list", params).Raw, `"tools":[{`)
@@ -68,11 +69,12 @@ func TestAValueOfTheWrongKindThatIsNotEmptyIsRefused(t *testing.T) {
 	})
 }
 
-func TestResourcesAndPromptsAreEmptyLists(t *testing.T) {
+func TestWhatClientsAskOfEveryServerGetsAnEmptyResult(t *testing.T) {
 	onEveryTransport(t, func(t *testing.T, _ *site, ask func(string, string) testbed.Message) {
 		for method, member := range map[string]string{"resources/list": "resources", "resources/templates/list": "resourceTemplates", "prompts/list": "prompts"} {
 			equal(t, method, string(ask(method, `{}`).Result), fmt.Sprintf(`{%q:[]}`, member))
 		}
+		equal(t, "logging/setLevel", string(ask("logging/setLevel", `{"level":"info"}`).Result), `{}`)
 	})
 }
 

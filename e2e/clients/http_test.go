@@ -144,9 +144,9 @@ func TestAClientThatHasOnlyAURL(t *testing.T) {
 
 func TestOriginsByDefault(t *testing.T) {
 	testOrigins(t, "",
-		[]string{"http://localhost:6274", "https://127.0.0.1", "http://[::1]:80", "https://claude.ai", "https://chatgpt.com", "https://claude.ai/"},
+		[]string{"http://localhost:6274", "https://127.0.0.1", "http://[::1]:80", "https://claude.ai", "https://chatgpt.com", "https://claude.ai/", "https://claude.ai:443"},
 		[]string{"https://name.ngrok.app", "null", "loopback", "http://localhost.example", "http://localhost@other.example", "http://127.0.0.1.example",
-			"http://claude.ai", "https://claude.ai.example", "https://claude.ai/path", "file://localhost"})
+			"http://claude.ai", "https://claude.ai:80", "https://claude.ai.example", "https://claude.ai/path", "file://localhost"})
 }
 
 func TestOriginsThatAreListed(t *testing.T) {
@@ -158,7 +158,7 @@ func TestOriginsThatAreListed(t *testing.T) {
 
 func TestARefusedOriginIsNamedInTheLog(t *testing.T) {
 	s := startSite(t, nil)
-	for _, origin := range []string{"https://console.vendor.example", "chrome-extension://abcdefghijklmnopabcdefghijklmnop"} {
+	for _, origin := range []string{"https://console.vendor.example", "https://3f2a9c1b7d4e.ngrok-free.app", "chrome-extension://abcdefghijklmnopabcdefghijklmnop"} {
 		s.post(ping, "Origin", origin)
 		s.AwaitLog("refused", "reason", "origin_not_allowed", "detail", "Origin "+origin)
 	}

@@ -156,7 +156,7 @@ func TestAWrongRequestIsAnsweredInBand(t *testing.T) {
 	c := s.client()
 	stream := c.Open()
 	for request, code := range map[string]int{
-		`resources/read {}`: -32601, `prompts/get {}`: -32601, `logging/setLevel {}`: -32601, `Tools/List {}`: -32601,
+		`resources/read {}`: -32601, `prompts/get {}`: -32601, `completion/complete {}`: -32601, `Tools/List {}`: -32601,
 		`tools/list {"cursor":"x"}`: -32602, `tools/list [1]`: -32602, `tools/call {}`: -32602, `tools/call {"name":1}`: -32602,
 		`tools/call {"name":"gtd_task_update"}`: -32602, `tools/call {"Name":"gtd_task_list"}`: -32602,
 		`tools/call {"name":"gtd_task_list","arguments":[{}]}`: -32602,

@@ -14,6 +14,8 @@ import (
 // Loopback stands for every origin on this machine in AllowedOrigins.
 const Loopback = "loopback"
 
+var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
+
 // checkOrigin checks the Origin that browsers and some vendors send. Host is not checked:
 // a tunnel keeps the public one, and a rebound name brings no token with it.
 func (s *Server) checkOrigin(r *request) *outcome.Refusal {
@@ -25,7 +27,7 @@ func (s *Server) checkOrigin(r *request) *outcome.Refusal {
 	switch {
 	case !isOrigin || len(origins) > 1:
 		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin is null, or not one scheme and host"}
-	case slices.Contains(s.AllowedOrigins, u.String()):
+	case slices.Contains(s.AllowedOrigins, strings.TrimSuffix(u.String(), defaultPorts[u.Scheme])):
 	case slices.Contains(s.AllowedOrigins, Loopback) && (u.Scheme == "http" || u.Scheme == "https") && loopback.Host(u.Hostname()):
 	default:
 		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin " + redact.Random(origins[0])}

@@ -30,27 +30,35 @@ func orEmpty[T any](proper jsontext.Kind) *json.Unmarshalers {
 			return errors.ErrUnsupported // which asks for the usual decoding
 		}
 		v, err := d.ReadValue()
-		if err == nil && !isEmpty(v) {
+		if err == nil && !isEmpty(unwrap(v)) {
 			return errors.New("a value of the wrong kind")
 		}
 		return err
 	})
 }
 
-// readArguments returns a call's arguments as an object, or nil. Some clients pass on
-// the string in which a model wrote them, which is decoded once and checked like a body.
+// readArguments returns a call's arguments as an object, or nil.
 func readArguments(v jsontext.Value) (jsontext.Value, *outcome.Refusal) {
-	if v.Kind() == '"' && !isEmpty(v) {
-		v = bytes.TrimSpace([]byte(stringOf(v)))
-		if len(v) > 0 && (nestsTooDeep(v) || !v.IsValid()) {
-			return nil, refuse(outcome.InvalidParams, "Send the arguments as a JSON object that names each member once and nests at most %d levels deep.", maxNesting)
-		}
-	}
-	switch {
+	switch v = unwrap(v); {
 	case v.Kind() == '{':
 		return v, nil
-	case len(v) == 0 || isEmpty(v):
+	case isEmpty(v):
 		return nil, nil
 	}
-	return nil, refuse(outcome.InvalidParams, "Send the arguments as a JSON object.")
+	return nil, refuse(outcome.InvalidParams, "Send the arguments as a JSON object that names each member once and nests at most %d levels deep.", maxNesting)
+}
+
+// unwrap returns the JSON inside a string, if it passes a body's checks, and otherwise v.
+// Some clients pass on the text that a model or a form gave them.
+func unwrap(v jsontext.Value) jsontext.Value {
+	if v.Kind() != '"' {
+		return v
+	}
+	switch inner := jsontext.Value(bytes.TrimSpace([]byte(stringOf(v)))); {
+	case len(inner) == 0:
+		return nil
+	case !nestsTooDeep(inner) && inner.IsValid():
+		return inner
+	}
+	return v
 }

@@ -129,7 +129,9 @@ func (r *request) summary() string {
 
 // Some clients ask for these whatever the capabilities say, and show an error as a failed
 // connection. The stateless revision requires that error, and never gets this far.
-var emptyLists = map[string]string{
+var emptyResults = map[string]string{
+	"ping":                     "",
+	"logging/setLevel":         "", // any level holds, since the bridge sends no log messages
 	"prompts/list":             `"prompts":[]`,
 	"resources/list":           `"resources":[]`,
 	"resources/templates/list": `"resourceTemplates":[]`,
@@ -150,8 +152,9 @@ func (r *request) run() *outcome.Refusal {
 		result = server.catalogue.handshakes[r.revision]
 	case r.Method == "server/discover" && r.revision == revisionStateless:
 		result = server.catalogue.discovery
-	case r.Method != "ping":
-		if result = emptyLists[r.Method]; result == "" {
+	default:
+		var known bool
+		if result, known = emptyResults[r.Method]; !known {
 			return &outcome.Refusal{Reason: outcome.UnknownMethod}
 		}
 	}

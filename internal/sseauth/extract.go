@@ -59,13 +59,11 @@ func (a *Authenticator) extract(r *http.Request, pathSecret string) (sentCredent
 	return sent, explainAbsence(r)
 }
 
-// isForeign recognises what a client prints for a key that was never set and,
-// when OAuth is off, the JWT that a login proxy adds.
+// isForeign recognises what a client sends for a key that was never set or filled in
+// and, when OAuth is off, the JWT that a login proxy adds.
 func (a *Authenticator) isForeign(secret string) bool {
-	if !slices.Contains([]string{"undefined", "null", "None"}, secret) && (a.verifier != nil || !isJWT(secret)) {
-		return false
-	}
-	return a.lookUp(secret) == nil
+	unset := slices.Contains([]string{"undefined", "null", "None"}, secret) || strings.ContainsAny(secret[:1], "<{$")
+	return (unset || a.verifier == nil && isJWT(secret)) && a.lookUp(secret) == nil
 }
 
 func isJWT(secret string) bool {
