@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 	_ "time/tzdata" // due dates use TZ, and the image has no zone files
 
@@ -33,6 +34,9 @@ type cli struct {
 const description = "Seven MCP tools for Bot Army, behind authentication and limits.\n\n" +
 	"Start with `bridge setup`, `bridge connect aipi` and `bridge check`. `bridge serve --help` lists every setting."
 
+// strayArgument finds one in the parser's error that is more than a mistyped word.
+var strayArgument = regexp.MustCompile(`(?s)(unexpected argument) (?:\S{20}|\S*[=@]).*`)
+
 func main() {
 	if err := run(); err != nil {
 		printError(err)
@@ -56,7 +60,7 @@ func run() error {
 		kong.Vars{"vendors": setup.VendorNames()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Bind(file), kong.BindTo(ctx, (*context.Context)(nil))).Parse(os.Args[1:])
 	if err != nil {
-		return fmt.Errorf("%w; see %s --help", file.Locate(err), program.Name)
+		return fmt.Errorf("%s; see %s --help", strayArgument.ReplaceAllString(file.Locate(err).Error(), "$1, not shown in case it is a secret"), program.Name)
 	}
 	switch name := command.Selected().Path(); {
 	case name == "version" || name == "run-logged": // which use no setting
