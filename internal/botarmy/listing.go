@@ -77,7 +77,7 @@ func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 			return failed
 		case failed != nil:
 			w.Gap = failed.Detail
-			return nil
+			return nil //nolint:nilerr // what was read counts, and the gap says why there is no more
 		case pages == 0 && p.unconfirmed:
 			w.Gap = "Bot Army did not confirm the offset"
 		}

@@ -81,8 +81,9 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 	}
 	var text, dueDate string
 	var unreadable bool
-	name, err := d.ReadToken()
+	_, err := d.ReadToken()
 	for err == nil {
+		var name jsontext.Token
 		if name, err = d.ReadToken(); err != nil || name.Kind() == '}' {
 			break
 		}

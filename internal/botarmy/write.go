@@ -33,6 +33,7 @@ func (t *NewTask) Encode() jsontext.Value {
 // Written is the proof of a write.
 type Written struct {
 	TaskID     string
+	ShowsTask  bool // the reply holds the task, and not only its id
 	HasDueDate bool // Bot Army stored the field, which some responders drop
 }
 
@@ -97,6 +98,7 @@ func (c *Client) readWrite(subject string, body []byte, completes string) (writt
 	id, named := namedTask(r)
 	for layer := range r.layers() {
 		task := layer.Fields.Task
+		written.ShowsTask = written.ShowsTask || task.ID != nil
 		written.HasDueDate = written.HasDueDate || textOf(task.DueDate) != "" || textOf(layer.Fields.DueDate) != ""
 		if failed == nil {
 			failed = (&verdict{Status: task.Status}).check(subject, accepted)

@@ -52,7 +52,7 @@ func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failur
 			return invalid("%s must be %s", p.name, p.accepts())
 		case holdsNUL(v.text) || slices.ContainsFunc(v.list, holdsNUL):
 			return invalid("%s must not hold a NUL character", p.name)
-		case !v.given && p.required && !(p.orFilter && a.filtered()):
+		case !v.given && p.required && (!p.orFilter || !a.filtered()):
 			return invalid("%s is required, as %s", p.name, p.accepts())
 		case !v.given:
 			v.number = p.fallback

@@ -231,7 +231,9 @@ func (row doubtfulReply) check(t *testing.T, r *rig, tool, subject string) {
 		c = r.caller(impatient)
 	}
 	got := c.callUsual(tool)
-	next(t, heard)
+	if request := next(t, heard); row.silent && tool == chat {
+		standin.Deliver(request, []byte(`{}`)) // or the bridge listens for as long as a job can last
+	}
 	wantNothingPrivate(t, got.encoded)
 	if got.data != nil {
 		t.Fatalf("a failure has structured content: %v", got)

@@ -70,8 +70,10 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	if !date.IsZero() {
 		done.Due = date.InWords(now)
 		when = " (due " + done.Due + ")"
-		if result.Detail != dueDateStored {
+		if result.Detail == noDueDate {
 			c.warn("Bot Army holds the due date only as a note in the description.")
+		} else if result.Detail != dueDateStored {
+			c.warn("Bot Army may hold the due date only as a note in the description.")
 		}
 	}
 	return answer{width: len(task.Title), render: func(_, width int) Result {

@@ -39,8 +39,11 @@ func (w written) note() string {
 	return ""
 }
 
-// dueDateStored is the detail of a create whose reply showed its due date.
-const dueDateStored = "with its due date"
+// The details of a write whose reply showed the task. A look or a restart gives neither.
+const (
+	dueDateStored = "with its due date"
+	noDueDate     = "without a due date"
+)
 
 // write sends w unless the ledger knows it already.
 func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Failure) {
@@ -66,6 +69,8 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 		switch {
 		case failed == nil && proof.HasDueDate:
 			return ledger.Outcome{State: ledger.Done, TaskID: proof.TaskID, Detail: dueDateStored}
+		case failed == nil && proof.ShowsTask:
+			return ledger.Outcome{State: ledger.Done, TaskID: proof.TaskID, Detail: noDueDate}
 		case failed == nil:
 			return ledger.Outcome{State: ledger.Done, TaskID: proof.TaskID}
 		case !failed.Certain:
