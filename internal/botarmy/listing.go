@@ -3,6 +3,7 @@ package botarmy
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"aipibridge/internal/outcome"
 )
@@ -65,12 +66,23 @@ func (r *Requester) list(ctx context.Context, offset, expected int, visit func(*
 	return w.Listing, failed
 }
 
+// mostStepsBack bounds the pages that are asked for in vain when the list will not hold still.
+const mostStepsBack = 16
+
+const orderChanged = "Bot Army's order changed from page to page"
+
+// A task that leaves the list moves the later ones up, some of them behind the offset,
+// and the total need not show it. So the list's pages overlap, and a page counts only
+// if it starts with a task that has been seen.
 func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 	first := w.request.Offset
-	next, overlap, steady := first, 0, true
+	next, reached, overlap, stepsBack, steady := first, first, 0, 0, true
+	if w.subject == SubjectTaskList { // a search has no order to keep
+		overlap = 1
+	}
 	for pages := 0; ; pages++ {
-		size := min(w.pageSize(next), first+mostTasks-next)
-		w.request.Offset, w.request.Limit = max(first, next-min(overlap, size/2)), size
+		offset := max(first, next-min(overlap, (w.pageSize(next)+1)/2))
+		w.request.Offset, w.request.Limit = offset, min(max(w.pageSize(offset), next-offset+1), first+mostTasks-offset)
 		p, failed := r.fetchPage(ctx, w.subject, w.request)
 		switch {
 		case failed != nil && (pages == 0 || errors.Is(ctx.Err(), context.Canceled)):
@@ -81,23 +93,21 @@ func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 		case pages == 0 && p.unconfirmed:
 			w.Gap = "Bot Army did not confirm the offset"
 		}
+		steady = steady && (w.Total == nil || p.total == nil || *w.Total == *p.total)
+		w.Total = p.total
 
-		// A task that leaves the list moves the later ones up, some of them behind the offset.
-		moved := 0
-		if pages > 0 && p.total != nil && w.Total != nil {
-			moved = *w.Total - *p.total
-			steady = steady && moved == 0
-		}
-		w.Total, next = p.total, max(first, next-max(moved, 0))
-		if p.start > next {
-			overlap = max(overlap, 2*moved)
-			continue
+		if overlap > 0 && p.start > first && !w.continuesWith(p) {
+			if stepsBack++; stepsBack <= mostStepsBack {
+				next, overlap = offset, min(4*overlap, largestPage)
+				continue
+			}
+			w.Gap, overlap = orderChanged, 0
 		}
 
 		more, visited := w.onPage(p), len(w.IDs)+w.Unreadable
-		if stopped := w.visitPage(p, next); stopped || p.last || !more {
+		if stopped := w.visitPage(p, first, reached); stopped || p.last || !more {
 			if w.Ended && steady && pages > 0 && w.Total != nil && len(w.IDs)+w.Unreadable < *w.Total-first {
-				w.Gap = "Bot Army's order changed from page to page"
+				w.Gap = orderChanged
 			}
 			return nil
 		}
@@ -109,18 +119,25 @@ func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 			w.Gap = "only the newest 10,000 tasks were read"
 			return nil
 		}
-		next = p.end
+		next, reached = p.end, max(reached, p.end)
 		w.remember()
 	}
 }
 
-// visitPage visits the tasks from a position on that have not been visited.
-func (w *walk) visitPage(p *page, from int) (stopped bool) {
+// continuesWith reports whether the page's first readable task has been visited.
+func (w *walk) continuesWith(p *page) bool {
+	i := slices.IndexFunc(p.tasks, func(t Task) bool { return t.ID != "" })
+	return i >= 0 && w.seen[p.tasks[i].ID]
+}
+
+// visitPage visits the tasks from a position on that have not been visited. Unreadable
+// ones have no id, so they are counted from where the earlier pages reached.
+func (w *walk) visitPage(p *page, from, reached int) (stopped bool) {
 	for i := max(from-p.start, 0); i < len(p.tasks); i++ {
 		switch t := &p.tasks[i]; {
-		case t.ID == "":
+		case t.ID == "" && t.Position >= reached:
 			w.Unreadable++
-		case !w.seen[t.ID]:
+		case t.ID != "" && !w.seen[t.ID]:
 			if w.IDs = append(w.IDs, t.ID); w.seen != nil {
 				w.seen[t.ID] = true
 			}

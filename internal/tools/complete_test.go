@@ -3,8 +3,11 @@ package tools_test
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/standin"
@@ -159,4 +162,25 @@ func TestASilentSearchLeavesTimeToCompleteByTitle(t *testing.T) {
 	r.army.Intercept(standin.SubjectSearch, standin.Drop)
 	r.caller(func(l *access.Limits) { l.Timeout = 4 * time.Second }).call(complete, `{"title":"milk"}`).want(t, "ok")
 	r.wantCompleted(t, "Buy milk")
+}
+
+// One task leaves ahead of the page boundary and one arrives behind it, so the total stays the same.
+func TestTheExactTitleIsFoundWhereverPagesMeet(t *testing.T) {
+	t.Parallel()
+	for position := 17; position < 24; position++ {
+		tasks := fillerTasks(60)
+		tasks[59-position].Title, tasks[0].Title = "Errand", "Errand again"
+		r := newRig(t, standin.Options{Tasks: tasks})
+		r.answer(search, `{"ok":true,"data":{"tasks":[],"total_count":0}}`)
+		var once sync.Once
+		r.army.Intercept(standin.SubjectList, func(request *nats.Msg, reply []byte) {
+			once.Do(func() {
+				r.army.SetStatus(r.army.Tasks()[59].ID, "deleted")
+				r.army.Add(standin.Task{Title: "Reopened", CreatedAt: "2020-01-01T00:00:00"})
+			})
+			standin.Deliver(request, reply)
+		})
+		r.caller().call(complete, `{"title":"errand"}`).want(t, "ok")
+		r.wantCompleted(t, "Errand")
+	}
 }
