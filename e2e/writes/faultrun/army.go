@@ -78,14 +78,14 @@ func (r *run) spoilReply(request *nats.Msg, reply []byte) {
 	case task.Title != "" && isHidden(task.Title):
 		r.count("reply: garbled, and the task hidden from search")
 		r.mu.Lock()
-		r.hidden[request.Header.Get("x-correlation-id")] = time.Now().Add(window/2 + time.Duration(random.Int64N(int64(window/2))))
+		r.hidden[request.Header.Get("x-correlation-id")] = time.Now().Add(window()/2 + time.Duration(random.Int64N(int64(window()/2))))
 		r.mu.Unlock()
 		standin.Replace("")(request, reply)
 	case chance < 2:
 		r.count("reply: dropped")
 	case chance < 7:
 		r.count("reply: delayed")
-		standin.Delay(time.Duration(random.Int64N(int64(2**callTimeout))))(request, reply)
+		standin.Delay(time.Duration(random.Int64N(int64(*callTimeout*2))))(request, reply)
 	case chance < 10:
 		r.count("reply: garbled")
 		garbled := []string{

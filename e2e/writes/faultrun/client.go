@@ -17,10 +17,6 @@ import (
 
 const (
 	retryPause = 100 * time.Millisecond
-	patience   = 5 * time.Second
-	// retryFor keeps every call inside the window, which is all that the bridge promises
-	// to a client that it may have answered with a success.
-	retryFor = window - 2*patience
 
 	noAnswer     = "no answer"
 	noConnection = "no connection"
@@ -59,7 +55,7 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 			r.Army.Add(standin.Task{ID: w.taskID, Title: w.title}, standin.Task{ID: w.decoyID, Title: w.title + " again"})
 		}
 		if w.taskID == "" && isHidden(w.title) {
-			w.attempts = []attempt{both[random.IntN(2)].call(ctx, w, patience)}
+			w.attempts = []attempt{both[random.IntN(2)].call(ctx, w, patience())}
 			w.cameBack = w.heardOnlyUnknown()
 		}
 		if !w.cameBack {
@@ -73,7 +69,7 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 		r.working.Go(func() {
 			select {
 			case <-ctx.Done():
-			case <-time.After(window + time.Second):
+			case <-time.After(window() + time.Second):
 				later := r.sessions()
 				defer later.close()
 				later.keepAsking(ctx, w, random)
@@ -108,14 +104,16 @@ func (s sessions) close() {
 // keepAsking asks as an anxious vendor would: it hangs up early, sends over both
 // transports at once, and asks again even after a success.
 func (s sessions) keepAsking(ctx context.Context, w *write, random *rand.Rand) {
-	for deadline := time.Now().Add(retryFor); time.Now().Before(deadline) && ctx.Err() == nil; {
-		first, wait := random.IntN(2), patience
+	// Every call stays inside the window, which is all that the bridge promises to a
+	// client that it may have answered with a success.
+	for deadline := time.Now().Add(window() / 2); time.Now().Before(deadline) && ctx.Err() == nil; {
+		first, wait := random.IntN(2), patience()
 		if random.IntN(10) == 0 {
 			wait = time.Duration(random.Int64N(int64(20 * time.Millisecond)))
 		}
 		var twin sync.WaitGroup
 		if random.IntN(5) == 0 {
-			twin.Go(func() { w.attempts = append(w.attempts, s[1-first].call(ctx, w, patience)) })
+			twin.Go(func() { w.attempts = append(w.attempts, s[1-first].call(ctx, w, patience())) })
 		}
 		a := s[first].call(ctx, w, wait)
 		twin.Wait()
@@ -180,7 +178,7 @@ func (s *session) close() {
 
 // Connect opens a session of the official Go client, over the transport that the URL ends in.
 func Connect(ctx context.Context, url string) (*mcp.ClientSession, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, patience())
 	defer cancel()
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: authorized, MaxRetries: -1}
 	if strings.HasSuffix(url, "/sse") {

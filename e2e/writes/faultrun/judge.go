@@ -9,7 +9,7 @@ import (
 )
 
 func (r *run) judge(t *testing.T) {
-	time.Sleep(2 * *callTimeout) // a write that is delivered late should be caught too
+	time.Sleep(*callTimeout) // a write that is delivered late should be caught too
 	stored := map[string][]string{}
 	for _, task := range r.Army.Tasks() {
 		stored[task.Title] = append(stored[task.Title], task.ID)

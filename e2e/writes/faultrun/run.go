@@ -22,20 +22,24 @@ import (
 var (
 	creates = flag.Int("creates", 600, "distinct creates in the fault run, beside a tenth as many completes")
 	seed    = flag.Uint64("seed", 1, "seed of the fault run")
-	// Like the real default, this one outlasts a broker's restart.
-	callTimeout = flag.Duration("call-timeout", 2*time.Second, "TIMEOUT in the fault run, below 5s")
+	// The bridge's own default, which outlasts most of a broker's restarts and elections.
+	callTimeout = flag.Duration("call-timeout", 8*time.Second, "TIMEOUT in the fault run")
 )
 
 const (
 	clients         = 24
 	createsPerFault = 100
-	window          = 20 * time.Second
 )
 
-// Env is the bridge's settings for a run: a short timeout and window, and limits out of the way.
+// patience is how long a client waits for an answer.
+func patience() time.Duration { return *callTimeout + 4*time.Second }
+
+func window() time.Duration { return 4 * patience() }
+
+// Env is the bridge's settings for a run: a short window, and limits out of the way.
 func Env() testbed.Env {
 	return testbed.Env{
-		"TIMEOUT": callTimeout.String(), "WRITE_WINDOW": window.String(),
+		"TIMEOUT": callTimeout.String(), "WRITE_WINDOW": window().String(),
 		"RATE_LIMIT": "100000", "WRITE_LIMIT": "100000", "MAX_CALLS": "256",
 	}
 }
