@@ -1,7 +1,9 @@
 package botarmy
 
 import (
+	"bytes"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -82,12 +84,12 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 	var text, dueDate string
 	var unreadable bool
 	_, err := d.ReadToken()
-	for err == nil {
-		var name jsontext.Token
-		if name, err = d.ReadToken(); err != nil || name.Kind() == '}' {
+	for err == nil && d.PeekKind() != '}' {
+		var name jsontext.Value
+		if name, err = d.ReadValue(); err != nil {
 			break
 		}
-		switch name.String() {
+		switch string(unquote(name)) {
 		case "id":
 			err = readText(d, &t.ID, &unreadable)
 		case "title":
@@ -109,6 +111,9 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 		default:
 			_, err = d.ReadValue()
 		}
+	}
+	if err == nil {
+		_, err = d.ReadToken()
 	}
 	if t.end = d.InputOffset(); unreadable {
 		t.ID = ""
@@ -136,13 +141,24 @@ func (t *Task) describe(parts description.Parts, dueDate string) {
 
 // readText reads a string or null. Any other value, or a second one, is bad.
 func readText(d *jsontext.Decoder, into *string, bad *bool) error {
-	if kind := d.PeekKind(); kind != '"' || *into != "" {
+	value, err := d.ReadValue()
+	if kind := value.Kind(); kind != '"' || *into != "" {
 		*bad = *bad || kind != 'n'
-		return d.SkipValue()
+		return err
 	}
-	token, err := d.ReadToken()
-	*into = token.String()
+	if *into = string(unquote(value)); !utf8.ValidString(*into) {
+		*into = strings.ToValidUTF8(*into, "\uFFFD")
+	}
 	return err
+}
+
+// unquote spares the many strings without an escape a second reading.
+func unquote(quoted jsontext.Value) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted) // it replaces what is badly encoded
+	return text
 }
 
 func readLabels(d *jsontext.Decoder, t *Task) error {
@@ -150,6 +166,7 @@ func readLabels(d *jsontext.Decoder, t *Task) error {
 		t.Damaged = t.Damaged || kind != 'n'
 		return d.SkipValue()
 	}
+	t.Labels = make([]string, 0, 2)
 	return readElements(d, func() error {
 		var label string
 		err := readText(d, &label, &t.Damaged)
