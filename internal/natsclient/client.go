@@ -37,6 +37,7 @@ type Client struct {
 	inbox    string // the same on every connection, so that a reply can outlive one
 	services map[string]nats.MsgHandler
 	pending  pendingTable
+	batch    batch
 
 	link      atomic.Pointer[link] // that carries new requests; nil while there is none
 	switching sync.Mutex           // keeps the reports of link's changes in order

@@ -38,6 +38,8 @@ type Request struct {
 	Body    []byte
 	// SurvivesReconnect keeps listening when the link breaks: the reply may come on the next one.
 	SurvivesReconnect bool
+	// Batched lets it wait for other requests that are ready. It is for reads only.
+	Batched bool
 	// Interim, if set, picks out replies that another may follow. It must not block.
 	Interim func(reply []byte) bool
 }
@@ -65,15 +67,23 @@ func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 	if p == nil {
 		return nil, ErrDisconnected
 	}
+	if r.Batched {
+		c.batch.publish(c, p)
+	} else {
+		c.publish(p)
+	}
+	return p, nil
+}
+
+func (c *Client) publish(p *Pending) {
 	// nats.go makes both of these checks before it buffers a byte.
-	switch err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: p.replyTo, Header: r.Header, Data: r.Body}); {
+	switch err := p.link.conn.PublishMsg(&nats.Msg{Subject: p.Subject, Reply: p.replyTo, Header: p.Header, Data: p.Body}); {
 	case errors.Is(err, nats.ErrConnectionClosed):
 		c.pending.answer(p.replyTo, result{failure: ErrDisconnected})
 	case errors.Is(err, nats.ErrMaxPayload):
-		c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
+		c.recorder.NATSError("oversized", "a request to "+p.Subject+" is over the broker's max_payload")
 		c.pending.answer(p.replyTo, result{failure: ErrOversized})
 	case err != nil:
-		l.cut(err) // a write to the socket failed, after sending who knows how much
+		p.link.cut(err) // a write to the socket failed, after sending who knows how much
 	}
-	return p, nil
 }
