@@ -5,7 +5,6 @@ before:
   hooks: [go run ./deploy/notices deploy/notices/THIRD_PARTY_NOTICES.txt]
 
 builds:
-  # `go build` uses cmd/bridge/default.pgo by itself.
   - main: ./cmd/bridge
     # iproute2 has a `bridge` too, which this one would hide from root.
     binary: aipi-bridge

@@ -2,7 +2,6 @@ FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26.8 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
-# With cmd/bridge/default.pgo, which `go build` uses by itself.
 COPY cmd cmd
 COPY internal internal
 COPY deploy deploy

@@ -86,14 +86,11 @@ func TestATimeZoneThatDoesNotExistIsRefused(t *testing.T) {
 
 func TestGosOwnVariablesOverrideTheRuntimeSettings(t *testing.T) {
 	t.Parallel()
-	for want, env := range map[[3]float64]testbed.Env{
-		{1, 300, 256 << 20}: {"GOMAXPROCS": ""},
-		{3, 150, 1 << 30}:   {"GOMAXPROCS": "3", "GOGC": "150", "GOMEMLIMIT": "1GiB"},
-	} {
+	for want, env := range map[[2]float64]testbed.Env{{1, 300}: {"GOMAXPROCS": ""}, {3, 150}: {"GOMAXPROCS": "3", "GOGC": "150"}} {
 		bridge := testbed.LaunchBridge(t, env)
-		got := [3]float64{bridge.Metric("go_sched_gomaxprocs_threads"), bridge.Metric("go_gc_gogc_percent"), bridge.Metric("go_gc_gomemlimit_bytes")}
+		got := [2]float64{bridge.Metric("go_sched_gomaxprocs_threads"), bridge.Metric("go_gc_gogc_percent")}
 		if got != want {
-			t.Errorf("with %v, cores, GOGC and the memory limit are %v, want %v", env, got, want)
+			t.Errorf("with %v, cores and GOGC are %v, want %v", env, got, want)
 		}
 	}
 }

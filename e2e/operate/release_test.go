@@ -85,9 +85,6 @@ func TestRelease(t *testing.T) {
 			testbed.Check(t, err)
 			system, architecture, _ := strings.Cut(platform, "_")
 			wantText(t, info.String(), "GOOS="+system, "GOARCH="+architecture, "CGO_ENABLED=0")
-			if _, err := os.Stat(filepath.Join(source, "cmd/bridge/default.pgo")); err == nil {
-				wantText(t, info.String(), "-pgo=")
-			}
 			if strings.Contains(info.String(), "nats-server") {
 				t.Error("the bridge links a broker")
 			}

@@ -4,23 +4,34 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
 // TuneRuntime suits Go's defaults to a small process that mostly waits. The
-// variables GOMAXPROCS, GOGC and GOMEMLIMIT still have the last word.
+// variables GOMAXPROCS and GOGC still have the last word.
 func TuneRuntime() {
 	// One core outruns Bot Army many times over. With a second, each call wakes a
 	// thread, and a dice roll takes 15% more CPU.
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
-	// The heap is so small that Go's 100 would mean a collection every few dozen lists.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		keepHeadroom(0)
 	}
-	// Under a flood it is large, and that much garbage would double the peak. Near this
-	// soft limit Go only collects more often.
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(256 << 20)
+}
+
+// headroom is the garbage that even a small heap may gather. No fixed GOGC does as
+// well: 100 costs a list 10% more CPU, and 300 costs an idle stream 40% more memory.
+const headroom = 12 << 20
+
+// keepHeadroom runs again after each collection.
+func keepHeadroom(current int) {
+	inUse := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(inUse)
+	const smallestHeap = 4 << 20 // Go's own
+	percent := 100 * max(1, headroom/max(smallestHeap, int(inUse[0].Value.Uint64()+inUse[1].Value.Uint64())))
+	if percent != current {
+		debug.SetGCPercent(percent)
 	}
+	runtime.AddCleanup(new(*int), keepHeadroom, percent)
 }
