@@ -55,8 +55,8 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 			r.Army.Add(standin.Task{ID: w.taskID, Title: w.title}, standin.Task{ID: w.decoyID, Title: w.title + " again"})
 		}
 		if w.taskID == "" && isHidden(w.title) {
-			w.attempts = []attempt{both[random.IntN(2)].call(ctx, w, patience())}
-			w.cameBack = w.heardOnlyUnknown()
+			// Had a success been lost on the way, the next answer would be a success too.
+			w.cameBack = both[random.IntN(2)].firstAnswer(ctx, w).outcome == unknown
 		}
 		if !w.cameBack {
 			both.keepAsking(ctx, w, random)
@@ -124,6 +124,17 @@ func (s sessions) keepAsking(ctx context.Context, w *write, random *rand.Rand) {
 			time.Sleep(retryPause)
 		}
 	}
+}
+
+// firstAnswer asks until the bridge answers, whatever it says.
+func (s *session) firstAnswer(ctx context.Context, w *write) (a attempt) {
+	for deadline := time.Now().Add(patience()); time.Now().Before(deadline); time.Sleep(retryPause) {
+		a = s.call(ctx, w, patience())
+		if w.attempts = append(w.attempts, a); a.outcome != noAnswer && a.outcome != noConnection {
+			break
+		}
+	}
+	return a
 }
 
 // satisfied sometimes takes a failure for an answer, so that it can be held against the store.
