@@ -115,9 +115,9 @@ func fifths(readings []usage) (medians [5]int) {
 }
 
 func grown(readings []usage) error {
-	// The ledger keeps 350 bytes of each write for an hour, and GOGC=300 makes that four
-	// times as much. This load's writes add up to 4 MiB between the two readings.
-	const slackKiB = 8 << 10
+	// The ledger remembers each write for an hour. Under this load that is half a MiB of
+	// heap a minute, which GOGC=300 makes about 6 MiB between the two readings.
+	const slackKiB = 10 << 10
 	if medians := fifths(readings); medians[4]-medians[2] > slackKiB {
 		return fmt.Errorf("memory grew from %d KiB in the middle fifth to %d KiB in the last", medians[2], medians[4])
 	}
