@@ -1,10 +1,10 @@
-# The targets down to `pgo` need only Go, and no root. `make race` also needs a C compiler.
+# The targets down to `profile` need only Go, and no root. `make race` also needs a C compiler.
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 FUZZTIME ?= 30s
 SUITES = interop oauth cluster faults operate bench-check
 
-.PHONY: help build test race lint fuzz soak bench pgo ci $(SUITES)
+.PHONY: help build test race lint fuzz soak bench profile ci $(SUITES)
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
@@ -41,8 +41,8 @@ bench: ## Print the tables of docs/performance.md (Linux; Node.js for one peer)
 	go run -C bench . compare
 	go run -C bench . wide
 
-pgo: ## Record cmd/bridge/default.pgo, which `go build` then uses (Linux)
-	go run -C bench . profile ../cmd/bridge/default.pgo
+profile: ## Record cpu.pprof of the built bridge under a mixed load (Linux)
+	go run -C bench . profile ../cpu.pprof
 
 # These install what they need with micromamba and, as root, apt-get. ARGS go to `go test`.
 

@@ -21,7 +21,7 @@ var cli struct {
 
 	Compare compareCmd `cmd:"" default:"withargs" help:"Measure the bridge and its peers in turn (the default)."`
 	Wide    wideCmd    `cmd:"" help:"Time every tool on every route, with small and large inputs, and every credential."`
-	Profile profileCmd `cmd:"" help:"Record a CPU profile of the bridge under a mixed load, for go build's -pgo."`
+	Profile profileCmd `cmd:"" help:"Record a CPU profile of the bridge under a mixed load."`
 }
 
 func main() {

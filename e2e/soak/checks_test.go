@@ -116,7 +116,7 @@ func fifths(readings []usage) (medians [5]int) {
 
 func grown(readings []usage) error {
 	// The ledger remembers each write for an hour. Under this load that is half a MiB of
-	// heap a minute, which GOGC=300 makes about 6 MiB between the two readings.
+	// heap a minute, which with its garbage is up to 6 MiB between the two readings.
 	const slackKiB = 10 << 10
 	if medians := fifths(readings); medians[4]-medians[2] > slackKiB {
 		return fmt.Errorf("memory grew from %d KiB in the middle fifth to %d KiB in the last", medians[2], medians[4])

@@ -85,8 +85,8 @@ func build(name string, source []string) (string, error) {
 	if _, err := os.Stat(path); err == nil && string(built) == current {
 		return path, nil
 	}
-	// Symbols and DWARF slow the link, and a profile would recompile every package.
-	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-pgo=off", "-ldflags=-s -w", "-o", path}, source...)...)
+	// Symbols and DWARF slow the link.
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", path}, source...)...)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", name, err, output)

@@ -55,7 +55,6 @@ func Backend() map[string]Tool {
 		b.unmarshal = func(text []byte, into any) error { return jsonv2.Unmarshal(text, into) }
 		runtime.GOMAXPROCS(1)
 		debug.SetGCPercent(300)
-		debug.SetMemoryLimit(256 << 20)
 	}
 	return map[string]Tool{
 		"bridge_chat": b.chat, "gtd_task_list": b.list, "gtd_task_create": b.create, "gtd_task_complete": b.complete,
