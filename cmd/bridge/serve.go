@@ -30,7 +30,8 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 	if err != nil {
 		return err
 	}
-	app.TuneRuntime()
+	app.UseOneCore()
+	app.TuneGC()
 	bridge, err := app.Start(ctx, &c.Settings, secrets, os.Stderr)
 	if err == nil {
 		err = bridge.Wait()

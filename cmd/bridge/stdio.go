@@ -30,7 +30,7 @@ func (c *stdioCmd) Run(ctx context.Context) error {
 	if granted == 0 {
 		return errors.New("--tools and --read-only leave no tool to offer")
 	}
-	app.TuneRuntime()
+	app.TuneGC()
 	options := app.StdioOptions{NATS: c.NATS, Limits: c.Limits, Tools: granted, TextOnly: c.TextOnly}
 	return exitSoon(app.Stdio(ctx, options, os.Stdin, os.Stdout, os.Stderr))
 }

@@ -7,14 +7,17 @@ import (
 	"runtime/metrics"
 )
 
-// TuneRuntime suits Go's defaults to a small process that mostly waits. The
-// variables GOMAXPROCS and GOGC still have the last word.
-func TuneRuntime() {
-	// One core outruns Bot Army many times over. With a second, each call wakes a
-	// thread, and a dice roll takes 15% more CPU.
+// UseOneCore is for the server, unless GOMAXPROCS is set. One core outruns Bot Army many
+// times over. With a second, each call wakes a thread, and a dice roll takes 15% more
+// CPU. It is not for stdio, where the read of standard input would block that core.
+func UseOneCore() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
+}
+
+// TuneGC suits the garbage collector to a small heap, unless GOGC is set.
+func TuneGC() {
 	if os.Getenv("GOGC") == "" {
 		keepHeadroom(0)
 	}

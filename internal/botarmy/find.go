@@ -83,7 +83,8 @@ type largeHits struct {
 
 func (h *largeHits) add(p *page) {
 	for i := range p.tasks {
-		stored := p.body[p.tasks[i].start:max(p.tasks[i].start, p.tasks[i].end)]
+		at := p.tasks[i].bytes
+		stored := p.body[at.start:max(at.start, at.end)]
 		if len(h.substring) > 0 && len(stored) > h.large && h.bytes <= h.large*largestPage*2 &&
 			(string(h.substring) == "*" || bytes.Contains(bytes.ToLower(stored), h.substring)) {
 			h.bytes += len(stored)

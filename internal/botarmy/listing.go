@@ -34,7 +34,8 @@ type walk struct {
 }
 
 // List visits the tasks from an offset on, newest first, until visit has had enough.
-// The pages ask for no more than the expected number of tasks, until it is passed.
+// With an expected number of tasks, the pages ask for no more until it is passed, and
+// descriptions may be left unread.
 // It fails only if it could read nothing; otherwise the listing says what it missed.
 func (r *Requester) List(ctx context.Context, offset, expected int, visit func(*Task) (more bool)) (*Listing, *outcome.Failure) {
 	return r.list(ctx, offset, expected, visit, func(*page) {})
@@ -45,7 +46,7 @@ func (r *Requester) list(ctx context.Context, offset, expected int, visit func(*
 	w := walk{
 		Listing: new(Listing), subject: SubjectTaskList, visit: visit,
 		// Without a sort, Bot Army's order changes from page to page.
-		request: pageRequest{Offset: offset, Sort: "created_at", Order: "desc"},
+		request: pageRequest{Offset: offset, Sort: "created_at", Order: "desc", brief: expected > 0},
 		pageSize: func(next int) int {
 			if left := offset + expected - next; left > 0 {
 				return min(left, c.pageSizeAt(next))

@@ -32,7 +32,7 @@ func (c *Client) pageSize() int {
 	return max(1, min(size, largestPage, 4*c.replyBytes()/storedTaskBytes))
 }
 
-// A span is the positions of a page in the list.
+// A span is a range of positions in the list, or of bytes in a reply.
 type span struct{ start, end int }
 
 func (s *span) overlaps(start, end int) bool { return s != nil && start < s.end && end > s.start }
@@ -84,6 +84,8 @@ type pageRequest struct {
 	Offset int    `json:"offset"`
 	Sort   string `json:"sort,omitempty"`
 	Order  string `json:"order,omitempty"`
+
+	brief bool // the descriptions are not needed
 }
 
 type pageReply struct {
@@ -150,6 +152,7 @@ func (p *page) take(data *pageReply, asked pageRequest) *outcome.Failure {
 	}
 	for i := range p.tasks {
 		p.tasks[i].Position = p.start + i
+		p.tasks[i].describe(p.body, !asked.brief)
 	}
 	return nil
 }

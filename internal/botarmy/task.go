@@ -23,8 +23,8 @@ type Task struct {
 	Damaged                              bool     // a field other than id, title and status could not be read
 	Position                             int      // in Bot Army's list
 
-	ref        uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
-	start, end int64     // its bytes in the reply
+	ref         uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
+	bytes, text span      // of the whole task and of its description, in the reply
 }
 
 // Open reports whether the task is yet to be done.
@@ -61,7 +61,7 @@ func (a *taskReader) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	const bareTaskBytes = 500
 	*a = make(taskReader, 0, min(len(d.UnreadBuffer())/bareTaskBytes+1, largestPage))
 	return readElements(d, func() error {
-		*a = append(*a, Task{start: d.InputOffset()})
+		*a = append(*a, Task{bytes: span{start: int(d.InputOffset())}})
 		return readTask(d, &(*a)[len(*a)-1])
 	})
 }
@@ -81,7 +81,7 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 	if d.PeekKind() != '{' {
 		return d.SkipValue()
 	}
-	var text, dueDate string
+	var dueDate string
 	var unreadable bool
 	_, err := d.ReadToken()
 	for err == nil && d.PeekKind() != '}' {
@@ -107,7 +107,7 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 		case "completed_at":
 			err = readText(d, &t.CompletedAt, new(bool))
 		case "description":
-			err = readText(d, &text, &t.Damaged)
+			err = findText(d, &t.text, &t.Damaged)
 		default:
 			_, err = d.ReadValue()
 		}
@@ -115,28 +115,44 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 	if err == nil {
 		_, err = d.ReadToken()
 	}
-	if t.end = d.InputOffset(); unreadable {
+	if t.bytes.end = int(d.InputOffset()); unreadable {
 		t.ID = ""
 	}
-	t.describe(description.Read(text), dueDate)
+	if dueDate != "" {
+		var valid bool
+		t.Due, valid = due.ParseStored(dueDate)
+		t.Damaged = t.Damaged || !valid
+	}
 	return err
 }
 
-// describe prefers Bot Army's own due date, which another tool may have changed.
-func (t *Task) describe(parts description.Parts, dueDate string) {
-	t.Description, t.Due = parts.Own, parts.Due
-	if parts.Ref != "" {
-		t.ref, _ = uuid.Parse(parts.Ref)
-	}
-	if dueDate == "" {
+// describe reads the description out of the reply. Without ownText it does so only
+// for a due date, which is all that a plain list shows of it.
+func (t *Task) describe(body []byte, ownText bool) {
+	quoted := body[t.text.start:t.text.end]
+	if len(quoted) == 0 || !ownText && !bytes.Contains(quoted, []byte(description.DueLabel)) {
 		return
 	}
-	switch stored, valid := due.ParseStored(dueDate); {
-	case !valid:
-		t.Damaged = true
-	case !stored.OnOrBefore(t.Due) || !t.Due.OnOrBefore(stored): // on the same day, only the note has the time
-		t.Due = stored
+	parts := description.Read(validText(quoted))
+	if t.Description = parts.Own; parts.Ref != "" {
+		t.ref, _ = uuid.Parse(parts.Ref)
 	}
+	// Another tool may have changed the field. On the same day, only the note has the time.
+	if t.Due.IsZero() || t.Due.OnOrBefore(parts.Due) && parts.Due.OnOrBefore(t.Due) {
+		t.Due = parts.Due
+	}
+}
+
+// findText is readText for a string that is left in the reply.
+func findText(d *jsontext.Decoder, at *span, bad *bool) error {
+	value, err := d.ReadValue()
+	if kind := value.Kind(); kind != '"' || at.end > 0 {
+		*bad = *bad || kind != 'n'
+		return err
+	}
+	at.end = int(d.InputOffset())
+	at.start = at.end - len(value)
+	return err
 }
 
 // readText reads a string or null. Any other value, or a second one, is bad.
@@ -146,10 +162,16 @@ func readText(d *jsontext.Decoder, into *string, bad *bool) error {
 		*bad = *bad || kind != 'n'
 		return err
 	}
-	if *into = string(unquote(value)); !utf8.ValidString(*into) {
-		*into = strings.ToValidUTF8(*into, "\uFFFD")
-	}
+	*into = validText(value)
 	return err
+}
+
+func validText(quoted jsontext.Value) string {
+	text := unquote(quoted)
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
+	}
+	return string(text)
 }
 
 // unquote spares the many strings without an escape a second reading.

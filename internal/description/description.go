@@ -13,8 +13,10 @@ import (
 	"aipibridge/internal/due"
 )
 
+// DueLabel starts the line that holds a due date.
+const DueLabel = "Due: "
+
 const (
-	dueLabel     = "Due: "
 	refLabel     = "Ref: "
 	updatedLabel = "Verification updated:"
 	backlogMark  = "[PUSHED_TO_BACKLOG"
@@ -26,7 +28,7 @@ const (
 
 var (
 	blockHeading = regexp.MustCompile(`(?i)^ {0,3}##[ \t]+verification[ \t#:]*\r?\n?$`)
-	dueDay       = regexp.MustCompile(`^` + dueLabel + `[\d-]+`)
+	dueDay       = regexp.MustCompile(`^` + DueLabel + `[\d-]+`)
 )
 
 // Compose returns the description of a new task. The date and the ref, a UUID,
@@ -35,7 +37,7 @@ var (
 func Compose(own string, date due.Date, ref string, now time.Time) string {
 	var lines string
 	if !date.IsZero() {
-		lines = dueLabel + date.String() + "\n"
+		lines = DueLabel + date.String() + "\n"
 	}
 	if ref != "" {
 		lines += refLabel + ref + "\n"
@@ -81,7 +83,7 @@ func Read(text string) Parts {
 		text = before
 	}
 	for line := range strings.Lines(text) { // a person may have written one higher up, or in their own form
-		if parts.Due.IsZero() && strings.HasPrefix(line, dueLabel) {
+		if parts.Due.IsZero() && strings.HasPrefix(line, DueLabel) {
 			parts.Due = cmp.Or(dueIn(line), dueIn(dueDay.FindString(line)))
 		}
 	}
@@ -93,7 +95,7 @@ func Read(text string) Parts {
 }
 
 func dueIn(line string) (date due.Date) {
-	if value, ok := strings.CutPrefix(line, dueLabel); ok {
+	if value, ok := strings.CutPrefix(line, DueLabel); ok {
 		date, _ = due.ParseStored(value)
 	}
 	return date

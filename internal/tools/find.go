@@ -65,10 +65,10 @@ func rivals(best []scoredTask) []scoredTask {
 	return slices.DeleteFunc(best, func(t scoredTask) bool { return !t.score.Rivals(first) })
 }
 
-func tasksOf(scored []scoredTask) []botarmy.Task {
-	tasks := make([]botarmy.Task, len(scored))
+func tasksOf(scored []scoredTask) []*botarmy.Task {
+	tasks := make([]*botarmy.Task, len(scored))
 	for i := range scored {
-		tasks[i] = scored[i].Task
+		tasks[i] = &scored[i].Task
 	}
 	return tasks
 }

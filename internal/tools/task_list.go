@@ -29,8 +29,8 @@ func listTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
 // listAll reads no more of the list than it can show. Its offsets are Bot Army's.
 func (c *call) listAll(ctx context.Context) (answer, *outcome.Failure) {
 	limit, room := c.args.of(pageLimit).number, c.room
-	expected := min(limit, room/c.leastBytes(&botarmy.Task{}))
-	p := &taskPage{offset: c.args.of(pageOffset).number, tasks: make([]botarmy.Task, 0, expected)}
+	expected := min(limit, room/c.leastBytes(new(botarmy.Task)))
+	p := &taskPage{offset: c.args.of(pageOffset).number, tasks: make([]*botarmy.Task, 0, expected)}
 	open, finished := 0, 0
 	listing, failed := c.army.List(ctx, p.offset, expected, func(t *botarmy.Task) bool {
 		wanted := len(p.tasks) < limit && room > 0
@@ -39,7 +39,7 @@ func (c *call) listAll(ctx context.Context) (answer, *outcome.Failure) {
 			finished++
 		case wanted:
 			t.Description = ""
-			p.tasks, room = append(p.tasks, *t), room-c.leastBytes(t)
+			p.tasks, room = append(p.tasks, t), room-c.leastBytes(t)
 			wanted = len(p.tasks) < limit && room > 0
 			fallthrough
 		default:

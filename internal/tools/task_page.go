@@ -16,7 +16,7 @@ var (
 
 // A taskPage is the result of a list or a search.
 type taskPage struct {
-	tasks       []botarmy.Task
+	tasks       []*botarmy.Task
 	offset      int
 	total       *int   // nil when Bot Army does not say
 	more        bool   // further tasks follow these
@@ -58,7 +58,7 @@ func (c *call) showPage(p *taskPage, read *botarmy.Listing) answer {
 	p.ids, p.now = newIDShortener(read.IDs), time.Now()
 	count := 0
 	for room := c.room; count < len(p.tasks) && room > 0; count++ {
-		room -= c.leastBytes(&p.tasks[count])
+		room -= c.leastBytes(p.tasks[count])
 	}
 	return answer{items: count, width: max(fieldWidth, len(p.description)), render: p.render}
 }
@@ -66,7 +66,7 @@ func (c *call) showPage(p *taskPage, read *botarmy.Listing) answer {
 // A shownPage is the part of a page that a result has room for.
 type shownPage struct {
 	*taskPage
-	shown      []botarmy.Task
+	shown      []*botarmy.Task
 	width      int
 	nextOffset int // 0 after the last task
 }
@@ -83,7 +83,7 @@ func (s *shownPage) text() string {
 	const usualLineBytes = 96
 	text := append(make([]byte, 0, usualLineBytes*(len(s.shown)+1)), s.heading()...)
 	for i := range s.shown {
-		t := shorten(s.shown[i], s.width)
+		t := shorten(*s.shown[i], s.width)
 		text = appendTask(append(text, "\n- "...), &t, s.ids, s.now)
 		if i == 0 && s.description != "" {
 			t.Description = oneLine(cut(s.description, s.width))
@@ -124,7 +124,7 @@ func (s *shownPage) AppendJSON(to []byte) []byte {
 		to = append(to, `],"near_misses":[`...)
 	}
 	for i := range s.shown {
-		t := shorten(s.shown[i], s.width)
+		t := shorten(*s.shown[i], s.width)
 		if i > 0 {
 			to = append(to, ',')
 		}
