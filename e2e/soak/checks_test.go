@@ -94,7 +94,7 @@ func (s *soak) checkUsage(idle usage, readings []usage) {
 		s.t.Logf("median resident memory in a fifth of the last process's life: %d KiB", fifth)
 	}
 	testbed.Check(s.t, grown(readings))
-	// A write whose reply was lost listens until its window ends.
+	// A write or a question whose reply was lost is listened for during two minutes.
 	for deadline := time.Now().Add(3 * time.Minute); now.goroutines > idle.goroutines+spareGoroutines; now = s.usage() {
 		if time.Now().After(deadline) {
 			s.t.Fatal("goroutines are left over")

@@ -45,10 +45,10 @@ type backlog struct {
 	slots    []*slot // in the order of sending
 	taken    [poolCount]int
 	callers  map[string]*callerLoad
-	answers  map[string]time.Time // the last on each subject
-	last     answer               // on any subject
-	slowedAt time.Time            // when a task bot's answer was late; zero once one is prompt
-	sweeper  *time.Timer          // nil while nothing is outstanding
+	answers  map[string]answer // the last on each subject
+	last     answer            // on any subject
+	slowedAt time.Time         // when a task bot's answer was late; zero once one is prompt
+	sweeper  *time.Timer       // nil while nothing is outstanding
 }
 
 type answer struct{ sent, came time.Time }
@@ -67,7 +67,7 @@ type slot struct {
 }
 
 func newBacklog(lost func(subject string)) *backlog {
-	return &backlog{lost: lost, callers: map[string]*callerLoad{}, answers: map[string]time.Time{}}
+	return &backlog{lost: lost, callers: map[string]*callerLoad{}, answers: map[string]answer{}}
 }
 
 // admit returns a slot, or refuses at once with a time to wait.
@@ -147,13 +147,21 @@ func (b *backlog) answered(s *slot) {
 	now := time.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.last, b.answers[s.subject] = answer{s.sent, now}, now
+	b.last = answer{s.sent, now}
+	b.answers[s.subject] = b.last
 	if isTaskSubject(s.subject) { // chat and documents are slow by nature
 		if b.slowedAt = (time.Time{}); now.Sub(s.sent) >= lateTime {
 			b.slowedAt = now
 		}
 	}
 	b.removeWhere(func(other *slot) bool { return other == s || other.subject == s.subject && other.sent.Before(s.sent) })
+}
+
+// overtaken reports whether the last answer on a request's subject was to a later one.
+func (b *backlog) overtaken(s *slot) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.answers[s.subject].sent.After(s.sent)
 }
 
 // sweep gives up on requests whose subject has been silent for lostTime, unless
@@ -163,7 +171,7 @@ func (b *backlog) sweep() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.removeWhere(func(s *slot) bool {
-		lost := now.Sub(s.sent) >= lostTime && now.Sub(b.answers[s.subject]) >= lostTime &&
+		lost := now.Sub(s.sent) >= lostTime && now.Sub(b.answers[s.subject].came) >= lostTime &&
 			(b.last.sent.After(s.sent) || now.Sub(b.last.came) >= lostTime)
 		if lost && s.removed == nil {
 			b.lost(s.subject)

@@ -3,6 +3,7 @@ package botarmy
 import (
 	"context"
 	"strings"
+	"time"
 	"unicode"
 
 	"aipibridge/internal/natsclient"
@@ -16,12 +17,17 @@ type chatReply struct {
 	Response string `json:"response"`
 }
 
-// Chat sends a question once, and listens until ctx ends, also across a reconnect.
+// Chat sends a question once, and listens until ctx ends, also across a reconnect. Each
+// time that patience runs out, it gives up if a later question has been answered.
 // Current deployments reply with a job to poll, and older ones with the answer.
-func (r *Requester) Chat(ctx context.Context, question string) (jobID, answer string, failed *outcome.Failure) {
-	body, failed := r.roundTrip(ctx, natsclient.Request{Subject: SubjectChat, SurvivesReconnect: true}, struct {
+func (r *Requester) Chat(ctx context.Context, question string, patience time.Duration) (jobID, answer string, failed *outcome.Failure) {
+	q, failed := r.send(ctx, natsclient.Request{Subject: SubjectChat, SurvivesReconnect: true}, struct {
 		Query string `json:"query"`
 	}{question})
+	if failed != nil {
+		return "", "", failed
+	}
+	body, failed := q.waitUntilLost(ctx, patience)
 	if failed != nil {
 		return "", "", failed
 	}
@@ -32,6 +38,20 @@ func (r *Requester) Chat(ctx context.Context, question string) (jobID, answer st
 		return nil
 	})
 	return jobID, answer, failed
+}
+
+func (q request) waitUntilLost(ctx context.Context, patience time.Duration) ([]byte, *outcome.Failure) {
+	for {
+		turn, cancel := context.WithTimeout(ctx, patience)
+		body, failed := q.wait(turn)
+		if cancel(); failed != errNoReply {
+			return body, failed
+		}
+		if ctx.Err() != nil || q.client.backlog.overtaken(q.slot) {
+			q.leave()
+			return nil, failed
+		}
+	}
 }
 
 func jobOrAnswer(r *reply[chatReply]) (jobID, answer string) {

@@ -85,7 +85,7 @@ func (c *call) startJob(j *job, question string) {
 		}()
 		ctx, cancel := context.WithTimeout(context.Background(), jobLifetime)
 		defer cancel()
-		j.id, j.text, j.failed = sender.army.Chat(ctx, question)
+		j.id, j.text, j.failed = sender.army.Chat(ctx, question, retryTime)
 		j.text, j.failed = cut(j.text, sender.room), notSafeToRepeat(j.failed)
 	}()
 }
