@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,12 +11,13 @@ import (
 
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
+	"aipibridge/internal/loopback"
 )
 
 func welcome(out io.Writer, bridge *app.Bridge, settings *config.Settings, credential string) {
-	url := "http://" + reachable(bridge.PublicAddr)
+	url := "http://" + loopback.Reachable(bridge.PublicAddr)
 	if settings.TLSCertFile != "" {
-		url = "https://" + reachable(bridge.PublicAddr)
+		url = "https://" + loopback.Reachable(bridge.PublicAddr)
 	}
 	fmt.Fprintf(out, `
 This is a demo: the bridge is real, but Bot Army is a stand-in.
@@ -31,15 +31,7 @@ To call a tool, paste this into another terminal:
 
   %[3]s %[4]s call %[5]s gtd_task_list
 
-`, url, reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
-}
-
-// reachable turns "every address" into one that a client can use.
-func reachable(listening string) string {
-	if addr, err := netip.ParseAddrPort(listening); err == nil && addr.Addr().IsUnspecified() {
-		return fmt.Sprintf("127.0.0.1:%d", addr.Port())
-	}
-	return listening
+`, url, loopback.Reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
 }
 
 // bridgeCommand runs `bridge` from any folder: the program beside this one in a

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"aipibridge/internal/receipts"
+	"aipibridge/internal/sseauth/callers"
 )
 
 type receiptsListCmd struct {
@@ -102,11 +103,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil || text == "" {
 		return day, nil
 	}
-	if number, found := strings.CutSuffix(text, "d"); found {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return now.AddDate(0, 0, -int(days)), nil
-		}
-	} else if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+	if age, err := callers.ParseSpan(text); err == nil {
 		return now.Add(-age), nil
 	}
 	return time.Time{}, fmt.Errorf("--since %q is neither an age, such as 7d, 12h or 90m, nor a day, such as 2027-01-08", text)

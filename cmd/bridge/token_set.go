@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/config"
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -18,12 +19,7 @@ type grantFlags struct {
 	ReadOnly bool     `xor:"tools" help:"Only list, search, docs and dice."`
 	TextOnly *bool    `negatable:"" help:"Leave structuredContent out of its results, for a host that gives the model both."`
 
-	RateLimit      *string `placeholder:"N" help:"Requests a second. Each limit also takes 'default', for the bridge's setting."`
-	WriteLimit     *string `placeholder:"N" help:"Creates and completes a minute."`
-	MaxCalls       *string `placeholder:"N" help:"Calls in flight."`
-	MaxSessions    *string `placeholder:"N" help:"Open streams."`
-	MaxResultBytes *string `placeholder:"N" help:"Size of one call's whole response."`
-	Timeout        *string `placeholder:"8s" help:"Time for one call."`
+	config.LimitFlags
 }
 
 func (f grantFlags) change() (change callers.Change, err error) {
@@ -37,10 +33,7 @@ func (f grantFlags) change() (change callers.Change, err error) {
 	case change.Tools == 0 && f.Tools != nil:
 		return change, errors.New("--tools is empty: name at least one tool")
 	}
-	flags := map[string]*string{
-		"rate_limit": f.RateLimit, "write_limit": f.WriteLimit, "max_calls": f.MaxCalls,
-		"max_sessions": f.MaxSessions, "max_result_bytes": f.MaxResultBytes, "timeout": f.Timeout,
-	}
+	flags := f.ByKey()
 	for _, limit := range access.EachLimit {
 		if flags[limit.Key] == nil {
 			continue

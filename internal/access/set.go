@@ -1,9 +1,7 @@
 package access
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 )
 
 // A Set is some of the seven tools. Sets combine with & and |.
@@ -37,19 +35,6 @@ func Named(name string) Set {
 		return 1 << i
 	}
 	return 0
-}
-
-// ParseSet reads tool names as an operator types them.
-func ParseSet(typed []string) (Set, error) {
-	var set Set
-	for _, name := range typed {
-		tool := Named(strings.ToLower(strings.TrimSpace(name)))
-		if tool == 0 {
-			return 0, fmt.Errorf("no tool is named %q: choose from %s", name, strings.Join(toolNames, ", "))
-		}
-		set |= tool
-	}
-	return set, nil
 }
 
 // Names lists the set's tools, always in the same order.

@@ -3,14 +3,13 @@ package admin
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/loopback"
 	"aipibridge/internal/telemetry"
 )
 
@@ -40,13 +39,7 @@ func writeStatus(w http.ResponseWriter, status telemetry.Status) {
 
 // Fetch reads the status of the bridge whose ADMIN_ADDR is addr.
 func Fetch(ctx context.Context, addr string) (status telemetry.Status, err error) {
-	host, port, err := net.SplitHostPort(addr)
-	if err != nil {
-		return status, err
-	}
-	if ip, _ := netip.ParseAddr(host); host == "" || ip.IsUnspecified() {
-		addr = net.JoinHostPort("localhost", port)
-	}
+	addr = loopback.Reachable(addr)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/status.json", nil)
 	if err != nil {
 		return status, err

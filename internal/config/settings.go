@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/adrg/xdg"
-
-	"aipibridge/internal/access"
 )
 
 // Prefix starts every variable but those of NATS, which keep the NATS CLI's names.
@@ -52,23 +50,6 @@ type Credentials struct {
 	OAuthWriteScope       string `name:"oauth-write-scope" env:"AIPI_BRIDGE_MCP_OAUTH_WRITE_SCOPE" default:"write" help:"The scope that allows every tool."`
 }
 
-// CallLimits hold under every transport. A named caller may override its own.
-type CallLimits struct {
-	RateLimit      int           `env:"RATE_LIMIT" default:"20" help:"Requests a second per caller, with a burst of three seconds' worth."`
-	WriteLimit     int           `env:"WRITE_LIMIT" default:"30" help:"Creates and completes a minute per caller."`
-	MaxCalls       int           `env:"MAX_CALLS" default:"16" help:"Calls in flight per caller."`
-	MaxBodyBytes   int           `env:"MAX_BODY_BYTES" default:"65536" help:"Size of one request."`
-	MaxResultBytes int           `env:"MAX_RESULT_BYTES" default:"8000" help:"Size of one call's whole response."`
-	Timeout        time.Duration `env:"TIMEOUT" default:"8s" help:"Time for one call."`
-	WriteWindow    time.Duration `env:"WRITE_WINDOW" default:"2m" help:"Time in which the same write counts as a repeat."`
-}
-
-// EdgeLimits hold on the public listener.
-type EdgeLimits struct {
-	MaxSessions    int `env:"MAX_SESSIONS" default:"64" help:"Streams per caller; one more closes its longest-idle stream."`
-	MaxConnections int `env:"MAX_CONNECTIONS" default:"4096" help:"Connections in all."`
-}
-
 // State says what the bridge keeps, and with whom it shares it.
 type State struct {
 	StateDir          string `env:"STATE_DIR" placeholder:"DIR" help:"The journal of writes and its key. Default: aipi-bridge in the user's state folder."`
@@ -77,15 +58,3 @@ type State struct {
 
 // DefaultStateDir is the state folder when STATE_DIR is not set.
 func DefaultStateDir() string { return filepath.Join(xdg.StateHome, "aipi-bridge") }
-
-// PerCaller returns the limits of a caller that may hold this many streams.
-func (c CallLimits) PerCaller(sessions int) access.Limits {
-	return access.Limits{
-		Rate:        c.RateLimit,
-		Writes:      c.WriteLimit,
-		Calls:       c.MaxCalls,
-		Sessions:    sessions,
-		ResultBytes: c.MaxResultBytes,
-		Timeout:     c.Timeout,
-	}
-}

@@ -2,6 +2,7 @@
 package loopback
 
 import (
+	"net"
 	"net/netip"
 	"strings"
 )
@@ -10,4 +11,14 @@ import (
 func Host(name string) bool {
 	addr, _ := netip.ParseAddr(name)
 	return addr.IsLoopback() || strings.EqualFold(name, "localhost")
+}
+
+// Reachable turns a listener's host:port into one that this machine can dial, by
+// putting loopback in place of "every address".
+func Reachable(addr string) string {
+	host, port, err := net.SplitHostPort(addr)
+	if ip, _ := netip.ParseAddr(host); err == nil && (host == "" || ip.IsUnspecified()) {
+		return net.JoinHostPort("127.0.0.1", port)
+	}
+	return addr
 }

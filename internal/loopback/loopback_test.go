@@ -12,3 +12,14 @@ func TestHost(t *testing.T) {
 		}
 	}
 }
+
+func TestReachable(t *testing.T) {
+	for listening, want := range map[string]string{
+		":80": "127.0.0.1:80", "0.0.0.0:80": "127.0.0.1:80", "[::]:80": "127.0.0.1:80",
+		"[::1]:80": "[::1]:80", "192.0.2.1:80": "192.0.2.1:80", "bridge:80": "bridge:80",
+	} {
+		if got := Reachable(listening); got != want {
+			t.Errorf("%s: got %s, want %s", listening, got, want)
+		}
+	}
+}

@@ -2,13 +2,13 @@ package setup
 
 import (
 	"net"
-	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
+	"aipibridge/internal/loopback"
 	"aipibridge/internal/probe"
 	"aipibridge/internal/setup/service"
 )
@@ -21,16 +21,7 @@ func LocalURL(l config.Listener) string {
 	if l.TLSCertFile != "" {
 		scheme = "https://"
 	}
-	return scheme + reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
-}
-
-// reachable puts loopback in place of "every address".
-func reachable(addr string) string {
-	host, port, _ := net.SplitHostPort(addr)
-	if ip, _ := netip.ParseAddr(host); host == "" || ip.IsUnspecified() {
-		return net.JoinHostPort("127.0.0.1", port)
-	}
-	return addr
+	return scheme + loopback.Reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
 }
 
 // A Target is what the user gave `bridge check` or `bridge call`. What is left

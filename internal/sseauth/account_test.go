@@ -40,7 +40,7 @@ func startOAuth(t testing.TB) withIssuer {
 }
 
 func set(names ...string) access.Set {
-	set, _ := access.ParseSet(names)
+	set, _ := callers.ParseTools(names...)
 	return set
 }
 

@@ -44,15 +44,6 @@ func TestTheCatalogue(t *testing.T) {
 	}
 }
 
-func TestParseSet(t *testing.T) {
-	if set, err := access.ParseSet([]string{" Random_Roll", list, list}); err != nil || !slices.Equal(set.Names(), []string{list, roll}) {
-		t.Errorf("got %v, %v", set.Names(), err)
-	}
-	if set, err := access.ParseSet([]string{list, "gtd_task_update"}); set != 0 || err == nil || !strings.Contains(err.Error(), `"gtd_task_update"`) {
-		t.Errorf("got %v, %v", set.Names(), err)
-	}
-}
-
 var plainName = regexp.MustCompile(`^[a-z][a-z_]{0,63}$`)
 
 func TestSchemasHoldOnlyWhatEveryVendorAccepts(t *testing.T) {

@@ -34,9 +34,9 @@ func ParseTools(typed ...string) (access.Set, error) {
 		case readOnlyTools:
 			set |= access.ReadOnly
 		default:
-			one, err := access.ParseSet([]string{redact(name)})
-			if err != nil {
-				return 0, fmt.Errorf("%w, %s or %s", err, readOnlyTools, allTools)
+			one := access.Named(strings.ToLower(name))
+			if one == 0 {
+				return 0, fmt.Errorf("no tool is named %q: choose from %s, %s or %s", redact(name), strings.Join(access.All.Names(), ", "), readOnlyTools, allTools)
 			}
 			set |= one
 		}
