@@ -69,7 +69,7 @@ func Run(t testing.TB, env Env, args ...string) Output {
 type Process struct {
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr Transcript
 	exited         context.Context
 }
 
@@ -141,18 +141,19 @@ func (p *Process) Kill() {
 	<-p.exited.Done()
 }
 
-type transcript struct {
+// A Transcript collects what several goroutines write.
+type Transcript struct {
 	mu   sync.Mutex
 	text bytes.Buffer
 }
 
-func (t *transcript) Write(p []byte) (int, error) {
+func (t *Transcript) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(p)
 }
 
-func (t *transcript) String() string {
+func (t *Transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()

@@ -24,3 +24,16 @@ func Omits(t testing.TB, text string, parts ...string) {
 		}
 	}
 }
+
+// WantError ends the test unless there is an error, and it has every part in its text.
+func WantError(t testing.TB, err error, parts ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("got no error, want one with %q", parts)
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Fatalf("got %v, want an error with %q", err, part)
+		}
+	}
+}

@@ -37,12 +37,7 @@ func (m *Meter) Limits() Limits { return *m.limits.Load() }
 func (m *Meter) RequestBurst() int { return m.limits.Load().Rate * burstSeconds }
 
 // TakeRequests spends n requests, or none, and then returns how long to wait.
-func (m *Meter) TakeRequests(n int) time.Duration {
-	if n == 0 {
-		return 0
-	}
-	return m.requests.Take(time.Now(), n)
-}
+func (m *Meter) TakeRequests(n int) time.Duration { return m.requests.Take(time.Now(), n) }
 
 // TakeWrite spends one write, or returns how long to wait.
 func (m *Meter) TakeWrite() time.Duration { return m.writes.Take(time.Now(), 1) }

@@ -20,6 +20,8 @@ const (
 	// All is every tool.
 	All Set = 1<<iota - 1
 
+	// Writes are the tools that change a task.
+	Writes = TaskCreate | TaskComplete
 	// ReadOnly leaves out chat, because what chat can do is not known.
 	ReadOnly = TaskList | TaskSearch | DocsQuery | RandomRoll
 )

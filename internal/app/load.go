@@ -28,7 +28,7 @@ func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry
 	if err := settings.Check(); err != nil {
 		return files, err
 	}
-	if err := checkNATS(settings.NATS); err != nil {
+	if err := checkNATSFiles(settings.NATS); err != nil {
 		return files, err
 	}
 	if settings.TLSCertFile != "" {
@@ -45,9 +45,6 @@ func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry
 	return files, err
 }
 
-func checkNATS(nats config.NATS) error {
-	if err := nats.Check(); err != nil {
-		return err
-	}
+func checkNATSFiles(nats config.NATS) error {
 	return natsclient.CheckFiles(natsOptions(nats, config.NATSLogin{}))
 }

@@ -15,6 +15,8 @@ import (
 	_ "time/tzdata"
 
 	"github.com/alecthomas/kong"
+
+	"aipibridge/internal/loopback"
 )
 
 // parse reads settings from these variables and flags alone, as `bridge serve` does.
@@ -172,7 +174,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 	proxies, _ := s.Proxies()
 	if s.Port != 39895 || s.Timeout.Seconds() != 8 || s.RateLimit != 20 || s.Host != "::1" || s.NATS.URL != "first:4222" ||
 		s.PublicURL != "https://name.ngrok-free.app/bridge" || s.PathPrefix() != "/bridge" || s.RootRoute != "/sse" ||
-		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", Loopback, "chrome-extension://abc"}) || len(proxies) != 2 {
+		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", loopback.Word, "chrome-extension://abc"}) || len(proxies) != 2 {
 		t.Errorf("%+v", s)
 	}
 }

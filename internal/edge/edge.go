@@ -38,7 +38,7 @@ const (
 type Options struct {
 	PathPrefix     string   // under which the routes are published
 	RootRoute      string   // the route that PUBLIC_URL ends in, if any, which a proxy may turn into "/"
-	AllowedOrigins []string // exact origins in lower case, and Loopback
+	AllowedOrigins []string // exact origins in lower case, and loopback.Word
 	TrustedProxies []netip.Prefix
 	Heartbeat      time.Duration
 	MaxConnections int

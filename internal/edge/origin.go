@@ -11,9 +11,6 @@ import (
 	"aipibridge/internal/redact"
 )
 
-// Loopback stands for every origin on this machine in AllowedOrigins.
-const Loopback = "loopback"
-
 var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
 
 // checkOrigin checks the Origin that browsers and some vendors send. Host is not checked:
@@ -28,7 +25,7 @@ func (s *Server) checkOrigin(r *request) *outcome.Refusal {
 	case !isOrigin || len(origins) > 1:
 		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin is null, or not one scheme and host"}
 	case slices.Contains(s.AllowedOrigins, strings.TrimSuffix(u.String(), defaultPorts[u.Scheme])):
-	case slices.Contains(s.AllowedOrigins, Loopback) && (u.Scheme == "http" || u.Scheme == "https") && loopback.Host(u.Hostname()):
+	case slices.Contains(s.AllowedOrigins, loopback.Word) && (u.Scheme == "http" || u.Scheme == "https") && loopback.Host(u.Hostname()):
 	default:
 		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin " + redact.Random(origins[0])}
 	}

@@ -140,10 +140,10 @@ func TestAFullBucketRefusesAndIsDegraded(t *testing.T) {
 		return errors.Is(err, ErrFull)
 	})
 	l.repeats(create("milk"), done)
-	testbed.Eventually(t, "that is reported", l.recorder.Degraded)
+	testbed.Eventually(t, "that is reported", func() bool { return l.recorder.DegradedParts() != nil })
 
 	bucketOn(t, conn, time.Hour, capacity)
-	testbed.Eventually(t, "the room is noticed", func() bool { return !l.recorder.Degraded() })
+	testbed.Eventually(t, "the room is noticed", func() bool { return l.recorder.DegradedParts() == nil })
 }
 
 func TestAnotherReplicaSettlesAWriteAndItsSenderLearnsOfIt(t *testing.T) {

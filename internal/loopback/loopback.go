@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// Word stands for this machine in ALLOWED_ORIGINS and TRUSTED_PROXIES.
+const Word = "loopback"
+
 // Host reports whether a host, given without port or brackets, is localhost or a loopback address.
 func Host(name string) bool {
 	addr, _ := netip.ParseAddr(name)

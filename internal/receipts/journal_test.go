@@ -17,15 +17,6 @@ import (
 	"aipibridge/internal/telemetry"
 )
 
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got %v, want an error with %q", err, part)
-		}
-	}
-}
-
 func open(t testing.TB, dir string) *Journal {
 	t.Helper()
 	j, err := Open(dir, telemetry.Discard())
@@ -133,11 +124,11 @@ func TestConcurrentReceiptsShareAnFsync(t *testing.T) {
 func TestAReceiptIsRefusedWhenItCouldNotBeReadBack(t *testing.T) {
 	dir := t.TempDir()
 	j := open(t, dir)
-	wantError(t, j.Append(t.Context(), receipt(Done, strings.Repeat("x", maxLineBytes))), "too long")
-	wantError(t, j.Append(t.Context(), receipt(Done, "\xff")), "UTF-8")
+	testbed.WantError(t, j.Append(t.Context(), receipt(Done, strings.Repeat("x", maxLineBytes))), "too long")
+	testbed.WantError(t, j.Append(t.Context(), receipt(Done, "\xff")), "UTF-8")
 	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
 	testbed.Check(t, j.Close())
-	wantError(t, j.Append(t.Context(), receipt(Sending, "c")), "closed")
+	testbed.WantError(t, j.Append(t.Context(), receipt(Sending, "c")), "closed")
 }
 
 // The clock of a synctest bubble starts at midnight on 2000-01-01.
@@ -214,7 +205,7 @@ func TestOpenNamesWhatIsWrongAndTheRemedy(t *testing.T) {
 			public := testbed.Must(os.ReadFile(filepath.Join(dir, PublicKeyFile)))
 			c.spoil(t, dir)
 			_, err := Open(dir, telemetry.Discard())
-			wantError(t, err, c.want...)
+			testbed.WantError(t, err, c.want...)
 			if now, err := os.ReadFile(filepath.Join(dir, PublicKeyFile)); err == nil && !bytes.Equal(now, public) {
 				t.Error("the public key was replaced")
 			}
@@ -228,7 +219,7 @@ func TestTheTailRefusesAChangedRecord(t *testing.T) {
 	edit(t, dir, `"digest":"a"`, `"digest":"c"`)
 	j := open(t, dir)
 	_, err := j.Recent(time.Hour, time.Hour)
-	wantError(t, err, "bad record", "signature")
+	testbed.WantError(t, err, "bad record", "signature")
 	if writes, err := j.Recent(0, time.Hour); err != nil || len(writes) != 1 {
 		t.Errorf("beyond the window: %+v, %v", writes, err)
 	}

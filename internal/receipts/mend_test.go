@@ -67,7 +67,7 @@ func TestDamageBeforeASoundRecordIsLeftToFailVerify(t *testing.T) {
 			edit(t, dir, "\n"+recordOpens, between+recordOpens)
 			session(t, dir, "c")
 			_, err := verify(dir, Expect{})
-			wantError(t, err, "line 2", "not a receipt")
+			testbed.WantError(t, err, "line 2", "not a receipt")
 			if aside := SetAside(dir); len(aside) > 0 {
 				t.Errorf("set aside %q", aside)
 			}
@@ -97,7 +97,7 @@ func TestWhatIsDeletedWhileItRunsComesBack(t *testing.T) {
 						t.Errorf("the folder holds %q, and held %q", after, before)
 					}
 					_, err := Open(dir, telemetry.Discard())
-					wantError(t, err, "in use")
+					testbed.WantError(t, err, "in use")
 					wantTail(t, copyOf(t, dir), time.Hour, want...)
 				})
 			})
@@ -112,12 +112,12 @@ func TestTwoBridgesNeverAppend(t *testing.T) {
 		testbed.Check(t, first.Append(t.Context(), receipt(Sending, "gone")))
 		testbed.Check(t, os.Remove(filepath.Join(dir, "lock")))
 		_, err := Open(dir, telemetry.Discard())
-		wantError(t, err, "in use")
+		testbed.WantError(t, err, "in use")
 
 		testbed.Check(t, os.RemoveAll(dir))
 		second := open(t, dir)
 		testbed.Check(t, second.Append(t.Context(), receipt(Sending, "second")))
-		wantError(t, first.Append(t.Context(), receipt(Sending, "refused")), "in use")
+		testbed.WantError(t, first.Append(t.Context(), receipt(Sending, "refused")), "in use")
 		testbed.Check(t, second.Close())
 
 		testbed.Check(t, first.Append(t.Context(), receipt(Sending, "first")))
@@ -135,7 +135,7 @@ func TestRecordsCutFromARunningJournalFailVerify(t *testing.T) {
 	rewrite(t, newest(dir), func(lines []string) []string { return lines[:1] })
 	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "c")))
 	_, err := verify(dir, Expect{})
-	wantError(t, err, "record 3 where 2 belongs")
+	testbed.WantError(t, err, "record 3 where 2 belongs")
 }
 
 func TestTheChainGoesOnWhenEveryMonthIsArchived(t *testing.T) {
@@ -199,14 +199,14 @@ func TestAFullDiskRefusesWritesKeepsOutcomesAndHeals(t *testing.T) {
 			before := testbed.Must(verify(dir, Expect{})).Head.Seq
 			full.Store(true)
 			for _, r := range append(owed, receipt(Sending, "refused")) {
-				wantError(t, j.Append(t.Context(), r), "no space")
+				testbed.WantError(t, j.Append(t.Context(), r), "no space")
 			}
 			awaitCheck()
-			if report, err := verify(dir, Expect{}); err != nil || report.Torn || report.Head.Seq != before || !j.recorder.Degraded() {
-				t.Fatalf("while the disk is full: %+v, %v, degraded %v", report, err, j.recorder.Degraded())
+			if report, err := verify(dir, Expect{}); err != nil || report.Torn || report.Head.Seq != before || j.recorder.DegradedParts() == nil {
+				t.Fatalf("while the disk is full: %+v, %v, degraded %v", report, err, j.recorder.DegradedParts())
 			}
 			full.Store(false)
-			if awaitCheck(); j.recorder.Degraded() {
+			if awaitCheck(); j.recorder.DegradedParts() != nil {
 				t.Error("the room was not noticed")
 			}
 		}
@@ -222,18 +222,18 @@ func TestAStuckDiskRefusesWritesAndHoldsUpNoExit(t *testing.T) {
 			time.Sleep(time.Minute)
 			return writeAndSync(file, text)
 		})
-		wantError(t, j.Append(ended(t), receipt(Sending, "slow")), "canceled")
+		testbed.WantError(t, j.Append(ended(t), receipt(Sending, "slow")), "canceled")
 		time.Sleep(stuckAfter + time.Second)
-		wantError(t, j.Append(t.Context(), receipt(Sending, "refused")), "does not answer")
-		if !j.recorder.Degraded() {
+		testbed.WantError(t, j.Append(t.Context(), receipt(Sending, "refused")), "does not answer")
+		if j.recorder.DegradedParts() == nil {
 			t.Error("it is not reported")
 		}
 		time.Sleep(time.Minute)
-		if j.recorder.Degraded() {
+		if j.recorder.DegradedParts() != nil {
 			t.Error("it is still reported")
 		}
-		wantError(t, j.Append(ended(t), receipt(Sending, "next")), "canceled")
-		wantError(t, j.Close(), "does not answer")
+		testbed.WantError(t, j.Append(ended(t), receipt(Sending, "next")), "canceled")
+		testbed.WantError(t, j.Close(), "does not answer")
 		time.Sleep(time.Minute)
 		wantTail(t, dir, time.Hour, "slow", "next")
 	})

@@ -80,7 +80,7 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 			dir := golden(t)
 			rewrite(t, filepath.Join(dir, goldenJanuary), c.change)
 			_, err := verify(dir, Expect{})
-			wantError(t, err, c.where, c.why)
+			testbed.WantError(t, err, c.where, c.why)
 		})
 	}
 }
@@ -107,14 +107,14 @@ func TestVerifyNoticesTwoHistoriesSpliced(t *testing.T) {
 	fork := slices.Collect(strings.Lines(string(testbed.Must(os.ReadFile(newest(theirs))))))
 	rewrite(t, newest(ours), func(l []string) []string { return []string{l[0], fork[1]} })
 	_, err := verify(ours, Expect{})
-	wantError(t, err, "line 2", "spliced")
+	testbed.WantError(t, err, "line 2", "spliced")
 }
 
 func TestAnEarlierHeadRevealsTruncation(t *testing.T) {
 	dir := golden(t)
 	rewrite(t, filepath.Join(dir, goldenFebruary), func(l []string) []string { return l[:3] })
 	_, err := verify(dir, Expect{Head: goldenHead})
-	wantError(t, err, "ends at record 7", "cut short")
+	testbed.WantError(t, err, "ends at record 7", "cut short")
 }
 
 func TestOldMonthsMayBeArchived(t *testing.T) {

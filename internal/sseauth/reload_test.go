@@ -52,12 +52,12 @@ func TestABrokenFileKeepsTheCallersThatItDoesNotTakeAway(t *testing.T) {
 			save(t, a.options.CallersFile, broken)
 			time.Sleep(promised)
 			expect(t, a, vendorKey, "vendor")
-			if !a.recorder.Degraded() {
+			if a.recorder.DegradedParts() == nil {
 				t.Errorf("not degraded with %q", broken)
 			}
 		}
 		save(t, a.options.CallersFile, everyone)
-		if time.Sleep(promised); a.recorder.Degraded() {
+		if time.Sleep(promised); a.recorder.DegradedParts() != nil {
 			t.Error("still degraded")
 		}
 	})

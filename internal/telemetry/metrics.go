@@ -20,7 +20,7 @@ var (
 	credentialRefusals = []outcome.Reason{outcome.MissingToken, outcome.InvalidToken, outcome.ExpiredToken, outcome.TooManyFailures, outcome.IssuerUnavailable}
 	natsErrorKinds     = []string{"publish_denied", "subscribe_denied", "slow_consumer", "authorization", "oversized", "other"}
 	reloadedFiles      = []string{string(CallersFile), string(Certificate)}
-	writeTools         = (access.TaskCreate | access.TaskComplete).Names()
+	writeTools         = access.Writes.Names()
 )
 
 // From a dice roll on loopback to past Bot Army's own 5 s and the default timeout of 8 s.

@@ -46,9 +46,6 @@ type DegradedPart struct {
 // PartState records that a part has failed, or with nil that it works. Only a change
 // is logged, and nothing for LogOutput, so that the log's own writer may call it.
 func (r *Recorder) PartState(part Part, err error) {
-	if err == nil && !r.Degraded() {
-		return
-	}
 	if !r.setPart(part, err) || part == LogOutput {
 		return
 	}
@@ -76,14 +73,10 @@ func (r *Recorder) setPart(part Part, err error) (changed bool) {
 	default:
 		return false
 	}
-	r.anyDegraded.Store(len(r.degraded) > 0)
 	return true
 }
 
-// Degraded reports whether any part has failed.
-func (r *Recorder) Degraded() bool { return r.anyDegraded.Load() }
-
-// DegradedParts names those that have.
+// DegradedParts names the parts that have failed, and is nil if none has.
 func (r *Recorder) DegradedParts() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -41,11 +41,11 @@ func TestAPartIsDegradedUntilItWorksAgain(t *testing.T) {
 	wantSeries(t, r, "degraded", "journal", 1)
 	wantSeries(t, r, "degraded", "bucket", 0)
 	parts := r.Status().Degraded
-	if !r.Degraded() || len(parts) != 1 || parts[0].Detail != "read-only file system" || !strings.Contains(parts[0].Remedy, "STATE_DIR") {
-		t.Errorf("degraded: %v, %v", r.Degraded(), parts)
+	if r.DegradedParts() == nil || len(parts) != 1 || parts[0].Detail != "read-only file system" || !strings.Contains(parts[0].Remedy, "STATE_DIR") {
+		t.Errorf("degraded: %v, %v", r.DegradedParts(), parts)
 	}
 	r.PartState(Journal, nil)
-	if r.Degraded() || r.DegradedParts() != nil {
+	if r.DegradedParts() != nil {
 		t.Error("still degraded")
 	}
 	down, up := line{Level: "ERROR", Msg: "degraded"}, line{Level: "INFO", Msg: "recovered"}
@@ -74,8 +74,8 @@ func TestRepairsAndPanicsAreLoggedCountedAndShown(t *testing.T) {
 	r.Panicked("call", "index out of range")
 	wantSeries(t, r, "mended_total", "journal", 1)
 	wantSeries(t, r, "panics_total", "", 1)
-	if s := r.Status(); len(s.Repairs) != 1 || s.LastPanic.IsZero() || r.Degraded() {
-		t.Errorf("repairs %v, last panic %v, degraded %v", s.Repairs, s.LastPanic, r.Degraded())
+	if s := r.Status(); len(s.Repairs) != 1 || s.LastPanic.IsZero() || r.DegradedParts() != nil {
+		t.Errorf("repairs %v, last panic %v, degraded %v", s.Repairs, s.LastPanic, r.DegradedParts())
 	}
 	if !strings.Contains(log.String(), t.Name()) {
 		t.Errorf("no stack in %s", &log)

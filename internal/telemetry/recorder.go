@@ -29,8 +29,7 @@ type Recorder struct {
 	toolNames []string
 	tools     map[string]*toolStats
 
-	redactor    atomic.Pointer[func(string) string]
-	anyDegraded atomic.Bool
+	redactor atomic.Pointer[func(string) string]
 
 	mu          sync.Mutex // never held while logging
 	calls       ring[CallEntry]

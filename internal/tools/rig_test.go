@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -57,7 +56,7 @@ type rig struct {
 	client  *natsclient.Client
 	writes  *ledger.Ledger
 	box     *tools.Toolbox
-	log     logBuffer
+	log     testbed.Transcript
 	callers atomic.Int64
 }
 
@@ -83,23 +82,6 @@ func newRig(t testing.TB, options standin.Options) *rig {
 	})
 	r.writes, r.box = writes, tools.New(army, writes, recorder)
 	return r
-}
-
-type logBuffer struct {
-	mu    sync.Mutex
-	lines strings.Builder
-}
-
-func (l *logBuffer) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.lines.Write(line)
-}
-
-func (l *logBuffer) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.lines.String()
 }
 
 // answer makes the tool's responder send this body.

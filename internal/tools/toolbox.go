@@ -74,7 +74,7 @@ func (b *Toolbox) Run(ctx context.Context, request Call) *outcome.Refusal {
 	began, limits := time.Now(), request.Grant.Meter.Limits()
 	c := &call{Call: request, box: b, room: limits.ResultBytes, army: botarmy.Requester{
 		Client: b.army, Caller: request.Grant.Name, MaxCalls: limits.Calls,
-		Writing:       request.Tool.Set&(access.TaskCreate|access.TaskComplete) != 0,
+		Writing:       request.Tool.Set&access.Writes != 0,
 		CorrelationID: uuid.NewString(), Trace: request.Trace,
 	}}
 	b.recorder.CallStarted()

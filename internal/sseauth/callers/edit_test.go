@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/access"
 
 	"pgregory.net/rapid"
@@ -198,7 +199,7 @@ func TestARefusedEditLeavesTheFileAsItWas(t *testing.T) {
 	} {
 		path := file(t, c.text)
 		_, err := Edit(t.Context(), path, c.name, c.change)
-		wantError(t, err, path, c.want)
+		testbed.WantError(t, err, path, c.want)
 		if string(must(Read(path))) != c.text {
 			t.Errorf("%s: the file changed", c.want)
 		}

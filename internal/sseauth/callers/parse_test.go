@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/access"
 )
 
@@ -28,15 +29,6 @@ func must[T any](value T, err error) T {
 }
 
 func fixture() string { return string(must(os.ReadFile("testdata/version1.yaml"))) }
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("the error is %v; want %q in it", err, part)
-		}
-	}
-}
 
 func TestVersion1StillOpens(t *testing.T) {
 	want := []Caller{
@@ -129,7 +121,7 @@ func TestATypoNamesItsLine(t *testing.T) {
 		{"credentials: []\n", "credentials: []\n---\nversion: 1\n", "line 34: a second YAML document"},
 	} {
 		_, err := Parse([]byte(strings.Replace(fixture(), c.old, c.typo, 1)))
-		wantError(t, err, c.want)
+		testbed.WantError(t, err, c.want)
 		if err != nil && HoldsSecret(err.Error()) {
 			t.Errorf("the error quotes a secret: %v", err)
 		}
@@ -139,15 +131,15 @@ func TestATypoNamesItsLine(t *testing.T) {
 func TestLoadRefusesWhatItCannotTrust(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "callers.yaml")
 	load := func(path string) error { _, err := Load(path); return err }
-	wantError(t, load(path), path, "bridge token new")
-	wantError(t, load(filepath.Dir(path)), "not a regular file")
-	wantError(t, load(file(t, "")), "empty")
-	wantError(t, load(file(t, fixture()+strings.Repeat("#", maxFileBytes))), "at most 4 MiB")
+	testbed.WantError(t, load(path), path, "bridge token new")
+	testbed.WantError(t, load(filepath.Dir(path)), "not a regular file")
+	testbed.WantError(t, load(file(t, "")), "empty")
+	testbed.WantError(t, load(file(t, fixture()+strings.Repeat("#", maxFileBytes))), "at most 4 MiB")
 	path = file(t, fixture())
 	if err := os.Chmod(path, 0o664); err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, load(path), "chmod go-w")
+	testbed.WantError(t, load(path), "chmod go-w")
 }
 
 func TestParseExpiry(t *testing.T) {

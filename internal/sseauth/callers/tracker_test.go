@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/access"
 )
 
@@ -152,7 +153,7 @@ func TestALostLastLineStaysInForceUntilItIsLiftedInWords(t *testing.T) {
 	tracker, _ := tracking(whole)
 	for _, text := range []string{cut, strings.Replace(cut, "read-only", "all", 1), cut + "  another: {tools: all}\n"} {
 		got, err := tracker.Update([]byte(text), nil)
-		wantError(t, err, "the entry of last", "`expires: never`")
+		testbed.WantError(t, err, "the entry of last", "`expires: never`")
 		if !got[2].Credentials[1].Expired(now) || got[2].Tools != must(Parse([]byte(text)))[2].Tools {
 			t.Errorf("%+v, from:\n%s", got[2], text)
 		}
