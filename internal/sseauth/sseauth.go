@@ -54,7 +54,9 @@ type Authenticator struct {
 // New reads the callers file. It does not contact the issuer, which may be down.
 func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) {
 	a := &Authenticator{options: options, recorder: recorder, failures: newThrottle(), meters: map[string]*access.Meter{}}
-	if options.Token != "" {
+	// `check` and `call` send what is in TOKEN, so a named caller's secret may be there.
+	// Only the callers file says what such a secret may do.
+	if options.Token != "" && !callers.HoldsSecret(options.Token) {
 		a.singleParts = partsOf(options.Token)
 		a.single = &Caller{
 			Grant:      access.Grant{Name: callers.Default, Tools: access.All, Meter: access.NewMeter(options.Defaults)},
@@ -74,6 +76,8 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 		if err := a.loadCallers(); err != nil {
 			return nil, fmt.Errorf("CALLERS_FILE %w", err)
 		}
+	case callers.HoldsSecret(options.Token):
+		return nil, errors.New("TOKEN holds a named caller's secret, which works only through the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE")
 	case a.single == nil:
 		return nil, errors.New("nobody could call: run `bridge setup`, or set AIPI_BRIDGE_MCP_TOKEN to a token made with " +
 			"`openssl rand -hex 32`, or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `bridge token new NAME`")
