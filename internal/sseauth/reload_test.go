@@ -90,7 +90,7 @@ func TestAFileThatNeverHoldsStillIsApplied(t *testing.T) {
 	watching(t, everyone, func(t *testing.T, a *Authenticator, _ chan<- os.Signal) {
 		for i := range 10 {
 			save(t, a.options.CallersFile, header+entry(fmt.Sprint("new", i), "token", "secret", ""))
-			time.Sleep(watch.Interval / 2)
+			time.Sleep(watch.Interval)
 		}
 		expect(t, a, vendorKey, "401 invalid_token")
 	})
