@@ -20,9 +20,13 @@ import (
 var builds sync.Map // program name to func() (string, error)
 
 // Binary returns the path of a program under cmd/, such as "bridge", built from
-// the current source, and with the race detector if the test has it.
+// the current source, and with the race detector if the test has it. TESTBED_BRIDGE
+// names another build of the bridge, such as a release on which a new test should fail.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
+	if other := os.Getenv("TESTBED_BRIDGE"); other != "" && name == "bridge" {
+		return other
+	}
 	if underRaceDetector() {
 		return program(t, "race/"+name, "-race", "./cmd/"+name)
 	}
