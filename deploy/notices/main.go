@@ -48,15 +48,23 @@ type module struct {
 	dirs map[string]bool // those of its linked packages, and their parents
 }
 
-const listFormat = "{{if .Standard}}Go\t{{.Root}}\t{{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Version}}\t{{.Module.Dir}}\t{{.Dir}}{{end}}"
+// listFormat prints a package's module, that module's root and the package's folder. Go's own
+// root is filled in, because .Root names another module for the packages that Go has vendored.
+const listFormat = "{{if .Standard}}Go\t{{%q}}\t{{.Dir}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Version}}\t{{.Module.Dir}}\t{{.Dir}}{{end}}"
 
 // linkedModules covers every platform that is released.
 func linkedModules() (map[string]module, error) {
+	goRoot, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return nil, fmt.Errorf("go env: %w", err)
+	}
+	format := fmt.Sprintf(listFormat, bytes.TrimSpace(goRoot))
 	modules := map[string]module{}
 	for _, system := range []string{"linux", "darwin"} {
 		for _, architecture := range []string{"amd64", "arm64"} {
-			list := exec.Command("go", "list", "-deps", "-f", listFormat, "aipibridge/cmd/bridge")
-			list.Env, list.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
+			list := exec.Command("go", "list", "-deps", "-f", format, "aipibridge/cmd/bridge")
+			list.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
+			list.Stderr = os.Stderr
 			packages, err := list.Output()
 			if err != nil {
 				return nil, fmt.Errorf("go list: %w", err)

@@ -40,6 +40,13 @@ func TestTheNoticesCoverAllThatIsLinked(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	wantNotices(t, testbed.Binary(t, "bridge"), path)
+
+	goRoot := strings.TrimSpace(string(testbed.Must(exec.Command("go", "env", "GOROOT").Output())))
+	for _, file := range captures(`\n=+ Go: (\S+)`, read(t, path)) {
+		if _, err := os.Stat(filepath.Join(goRoot, file)); err != nil {
+			t.Errorf("a heading names %s, which is no file of Go's", file)
+		}
+	}
 }
 
 // wantLinksToResolve follows each link of the manual in dir, to its file and its heading.
