@@ -1,6 +1,9 @@
 version: 2
 project_name: aipi-bridge
 
+# The toolchain that go.mod names, whichever Go is installed.
+env: [GOTOOLCHAIN=auto]
+
 before:
   hooks: [go run ./deploy/notices deploy/notices/THIRD_PARTY_NOTICES.txt]
 

@@ -2,6 +2,8 @@ module aipibridge
 
 go 1.26.8
 
+toolchain go1.26.12
+
 ignore node_modules
 
 require (

@@ -2,6 +2,8 @@ module aipibridge/bench
 
 go 1.26.8
 
+toolchain go1.26.12
+
 require (
 	github.com/alecthomas/kong v1.17.0
 	github.com/go-jose/go-jose/v4 v4.1.9

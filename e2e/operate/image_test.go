@@ -46,7 +46,8 @@ func buildImage(t *testing.T, buildah func(...string) string, tag string) {
 	source := clone(t)
 	run(t, source, "go", "mod", "download")
 	goImage := captures(`FROM \S+ (\S+) AS build`, read(t, source+"/Dockerfile"))[0]
-	if goVersion := run(t, source, "go", "list", "-m", "-f", "{{.GoVersion}}"); !strings.HasSuffix(goImage, ":"+goVersion) {
+	goVersion := captures(`\ntoolchain go(\S+)`, read(t, source+"/go.mod"))[0]
+	if !strings.HasSuffix(goImage, ":"+goVersion) {
 		t.Errorf("the Dockerfile builds with %s, and go.mod asks for %s", goImage, goVersion)
 	}
 
