@@ -148,6 +148,24 @@ func TestAnOversizedPayloadFailsOnlyItsCall(t *testing.T) {
 	}
 }
 
+// A reload does not tell clients of a lower max_payload. The broker's complaint is one
+// after which nats.go would not reconnect.
+func TestABridgeThatTheBrokerDropsWithAProtocolErrorComesBack(t *testing.T) {
+	t.Parallel()
+	var running *server.Options
+	broker := testbed.StartBroker(t, func(o *server.Options) { running = o })
+	r := launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{})
+	r.AwaitReady()
+	lowered := running.Clone()
+	lowered.MaxPayload = 2048
+	testbed.Check(t, broker.Server.ReloadOptions(lowered))
+	r.Call("internal_docs_query", `{"query":"`+strings.Repeat("x", 3000)+`"}`).Want(t, "timeout", "link to NATS broke")
+	if line := r.AwaitLog("nats disconnected"); !strings.Contains(line["detail"], "Maximum Payload") {
+		t.Errorf("the log does not give the broker's reason: %v", line)
+	}
+	awaitRecovery(r)
+}
+
 func TestAnAbsentResponderIsCertainOnlyWhileNobodyElseListens(t *testing.T) {
 	t.Parallel()
 	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "1500ms"}, Unlimited: true})

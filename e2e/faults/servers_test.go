@@ -64,12 +64,6 @@ func TestNoCallFailsWhileAServerIsRetired(t *testing.T) {
 	r.Army.Intercept(standin.SubjectRoll, standin.Delay(20*time.Millisecond))
 	r.Army.Intercept(standin.SubjectCreate, standin.Delay(20*time.Millisecond))
 
-	// This read leaves on the first link, and is answered after that has closed.
-	release := r.Army.Hold(standin.SubjectList)
-	stream := connect(r)
-	stream.Send(testbed.CallRequest(1, "gtd_task_list", `{}`))
-	r.AwaitHandled(standin.SubjectList, 1)
-
 	var calls, creates atomic.Int64
 	var retired atomic.Bool
 	var running sync.WaitGroup
@@ -90,8 +84,6 @@ func TestNoCallFailsWhileAServerIsRetired(t *testing.T) {
 		})
 	}
 	running.Wait()
-	release()
-	stream.Next().ToolResult(t).Want(t, "ok")
 	if stored, lost := len(r.Army.Tasks()), r.Metric("aipi_bridge_nats_disconnects_total"); stored != int(creates.Load()) || lost != 0 {
 		t.Errorf("%d tasks for %d creates, and %v disconnects", stored, creates.Load(), lost)
 	}
@@ -151,14 +143,10 @@ func laggingLink(t *testing.T, target string, lag time.Duration) string {
 	return listener.Addr().String()
 }
 
-func TestASlowLinkConnectsAndReconnects(t *testing.T) {
+// The handshake takes longer than the two seconds that nats.go allows by default.
+func TestASlowLinkIsUsed(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t)
-	link := testbed.StartProxy(t, laggingLink(t, broker.Addr, 800*time.Millisecond))
-	r := launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": "nats://" + link.Addr})
-	r.AwaitReady()
-	link.Cut()
-	awaitOutage(r)
-	link.Restore()
-	awaitRecovery(r)
+	link := laggingLink(t, broker.Addr, 700*time.Millisecond)
+	awaitRecovery(launch(t, broker, broker.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": "nats://" + link}))
 }

@@ -93,7 +93,7 @@ func linkFailure(lost *natsclient.Failure) *outcome.Failure {
 
 // fetch makes a request that is safe to repeat, and returns the reply unread.
 func (r *Requester) fetch(ctx context.Context, subject string, body any) ([]byte, *outcome.Failure) {
-	answer, failed := r.roundTrip(ctx, natsclient.Request{Subject: subject, Batched: true}, body)
+	answer, failed := r.roundTrip(ctx, natsclient.Request{Subject: subject}, body)
 	if failed != nil || !fromStandby(answer) {
 		return answer, failed
 	}

@@ -1,9 +1,5 @@
 // Package natsclient sends one request and reports its honest outcome: answered,
-// not sent, or unknown.
-//
-// It dials again by itself instead of letting nats.go reconnect. Each connection is
-// thereby proved able to hear replies before it carries a request, and the next one
-// can be ready before a server that is being retired closes the last.
+// not sent, or unknown. No request is held back to be sent later.
 package natsclient
 
 import (
@@ -15,12 +11,15 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-
-	"aipibridge/internal/telemetry"
 )
 
-// startWait covers a server that is silent until it gets a TLS handshake.
-const startWait = shortSilence + time.Second
+const (
+	// startWait is the longest that a silent broker delays the bridge's start.
+	startWait = 3 * time.Second
+
+	// maxQueuedReplies is far above the number of requests that the bridge has in flight.
+	maxQueuedReplies = 8192
+)
 
 // Options say how to reach the broker. The files are read at each attempt to connect.
 type Options struct {
@@ -30,37 +29,47 @@ type Options struct {
 	Creds, NKey, Cert, Key, CA string // paths
 }
 
+// A Recorder is told what happens to the connection.
+type Recorder interface {
+	NATSState(connected bool, detail string)
+	NATSError(kind, detail string)
+	Panicked(what string, cause any, fields ...any)
+}
+
 // A Client keeps a connection to the broker for as long as it runs.
 type Client struct {
 	options  Options
-	recorder *telemetry.Recorder
-	inbox    string // the same on every connection, so that a reply can outlive one
+	recorder Recorder
 	services map[string]nats.MsgHandler
-	pending  pendingTable
-	batch    batch
+	link     atomic.Pointer[link] // the newest, which may have been lost
+	stop     context.CancelFunc
 
-	link      atomic.Pointer[link] // that carries new requests; nil while there is none
-	switching sync.Mutex           // keeps the reports of link's changes in order
+	// Every link subscribes to the same inbox, so a reply can arrive after a reconnect.
+	// replies is a channel because nats.go discards a callback's queue when a link closes.
+	inbox   string
+	replies chan *nats.Msg
 
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	mu      sync.Mutex
+	pending map[string]*Pending // by reply subject
+	serial  uint64
 }
 
 // New returns a client that has not dialled yet.
-func New(options Options, recorder *telemetry.Recorder) *Client {
+func New(options Options, recorder Recorder) *Client {
 	return &Client{
 		options:  options,
 		recorder: recorder,
-		inbox:    options.InboxPrefix + "." + rand.Text() + ".",
 		services: map[string]nats.MsgHandler{},
-		pending:  pendingTable{requests: map[string]*Pending{}},
+		inbox:    options.InboxPrefix + "." + rand.Text() + ".",
+		replies:  make(chan *nats.Msg, maxQueuedReplies),
+		pending:  map[string]*Pending{},
 	}
 }
 
 // Serve answers requests on a subject; a nil answer is not sent. Call it before Start.
 func (c *Client) Serve(subject string, answer func(request []byte) []byte) {
 	c.services[subject] = func(request *nats.Msg) {
-		defer c.recoverPanic(nil)
+		defer c.recoverPanic()
 		// Whoever sent the request chose the reply's subject, which must not be one of Bot Army's.
 		if !strings.HasPrefix(request.Reply, c.options.InboxPrefix+".") {
 			return
@@ -75,26 +84,21 @@ func (c *Client) Serve(subject string, answer func(request []byte) []byte) {
 func (c *Client) Start() {
 	ctx, stop := context.WithCancel(context.Background())
 	c.stop = stop
-	attempted := make(chan struct{})
-	c.running.Go(func() { c.keepConnected(ctx, sync.OnceFunc(func() { close(attempted) })) })
-	select {
-	case <-attempted:
-	case <-time.After(startWait):
-	}
+	starting, attempted := context.WithTimeout(ctx, startWait)
+	go c.keepConnected(ctx, attempted)
+	go c.receiveReplies(ctx)
+	<-starting.Done()
 }
 
 // Close ends the connection for good.
-func (c *Client) Close() {
-	c.stop()
-	c.running.Wait()
-}
+func (c *Client) Close() { c.stop() }
 
 // Connected reports whether a request could be sent now.
-func (c *Client) Connected() bool { return c.link.Load() != nil }
+func (c *Client) Connected() bool { return c.Conn() != nil }
 
 // Conn returns the present connection, or nil while there is none.
 func (c *Client) Conn() *nats.Conn {
-	if l := c.link.Load(); l != nil {
+	if l := c.link.Load(); l.usable() {
 		return l.conn
 	}
 	return nil
@@ -103,8 +107,15 @@ func (c *Client) Conn() *nats.Conn {
 // MaxPayload is the size of the largest message that the broker carries. While there
 // is no connection it is NATS's default.
 func (c *Client) MaxPayload() int {
-	if l := c.link.Load(); l != nil {
-		return int(l.conn.MaxPayload())
+	if conn := c.Conn(); conn != nil {
+		return int(conn.MaxPayload())
 	}
 	return 1 << 20
+}
+
+// recoverPanic is deferred wherever a message from the broker runs other packages' code.
+func (c *Client) recoverPanic() {
+	if cause := recover(); cause != nil {
+		c.recorder.Panicked("nats", cause)
+	}
 }

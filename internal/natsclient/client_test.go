@@ -4,24 +4,30 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/prometheus/common/expfmt"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/telemetry"
 )
+
+// errorKinds is a Recorder that keeps the kinds of the errors.
+type errorKinds struct{ sync.Map }
+
+func (*errorKinds) NATSState(bool, string)       {}
+func (*errorKinds) Panicked(string, any, ...any) {}
+func (e *errorKinds) NATSError(kind, _ string)   { e.Store(kind, true) }
+
+type result struct {
+	reply   []byte
+	failure *Failure
+}
 
 func connect(t *testing.T, url string, prepare ...func(*Client)) *Client {
 	t.Helper()
-	c := New(Options{URL: url, InboxPrefix: "_INBOX"}, telemetry.Discard())
+	c := New(Options{URL: url, InboxPrefix: "_INBOX"}, new(errorKinds))
 	for _, step := range prepare {
 		step(c)
 	}
@@ -64,21 +70,16 @@ func want(t *testing.T, got result, reply string, failure *Failure) {
 	}
 }
 
-func awaitErrors(t *testing.T, c *Client, kind string, least float64) {
+func awaitError(t *testing.T, c *Client, kind string) {
 	t.Helper()
-	testbed.Eventually(t, kind+" is counted", func() bool {
-		families, err := c.recorder.Metrics().Gather()
-		testbed.Check(t, err)
-		var page strings.Builder
-		for _, family := range families {
-			_, err := expfmt.MetricFamilyToText(&page, family)
-			testbed.Check(t, err)
-		}
-		return testbed.Metric(t, page.String(), "aipi_bridge_nats_errors_total", "kind", kind) >= least
+	testbed.Eventually(t, kind+" is recorded", func() bool {
+		_, found := c.recorder.(*errorKinds).Load(kind)
+		return found
 	})
 }
 
 func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	next, c := listen(t, broker.Connect(), "echo"), connect(t, broker.URL)
 	first := send(t.Context(), c, Request{Subject: "echo", Body: []byte("first")})
@@ -93,6 +94,7 @@ func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
 }
 
 func TestALateReplyIsNotTakenForTheNextRequests(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	next, c := listen(t, broker.Connect(), "work"), connect(t, broker.URL)
 	ctx, giveUp := context.WithCancel(t.Context())
@@ -107,12 +109,13 @@ func TestALateReplyIsNotTakenForTheNextRequests(t *testing.T) {
 	testbed.Check(t, late.Respond([]byte("late")))
 	testbed.Check(t, request.Respond(request.Data))
 	want(t, current(), "current", nil)
-	if left := len(c.pending.requests); left != 0 {
+	if left := len(c.pending); left != 0 {
 		t.Errorf("%d requests are still held", left)
 	}
 }
 
 func TestOnlyTheRespondersReplyCounts(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	conn := broker.Connect()
 	next, c := listen(t, conn, "work"), connect(t, broker.URL)
@@ -144,14 +147,16 @@ func TestOnlyTheRespondersReplyCounts(t *testing.T) {
 }
 
 func TestAnOlderBrokersNoRespondersHasNoSubject(t *testing.T) {
+	t.Parallel()
 	for version, want := range map[string]bool{"2.2.0": true, "2.11.9": true, "2.12.0-RC.1": false, "3.0.0": false, "": false} {
-		if got := brokerSent(nats.Header{"Status": {"503"}}, "work", version); got != want {
+		if got := fromBroker(nats.Header{"Status": {"503"}}, "work", version); got != want {
 			t.Errorf("version %q: %t", version, got)
 		}
 	}
 }
 
 func TestARequestWithAnInterimReplyIsNeverCalledNotSent(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	next, c := listen(t, broker.Connect(), "work"), connect(t, broker.URL)
 	ended := send(t.Context(), c, Request{Subject: "work", Interim: func([]byte) bool { return true }})
@@ -162,6 +167,7 @@ func TestARequestWithAnInterimReplyIsNeverCalledNotSent(t *testing.T) {
 }
 
 func TestAPanicInACallbackEndsNeitherTheProcessNorTheLink(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	conn := broker.Connect()
 	c := connect(t, broker.URL, func(c *Client) { c.Serve("first", func(request []byte) []byte { return request[:request[0]-'0'] }) })
@@ -178,31 +184,8 @@ func TestAPanicInACallbackEndsNeitherTheProcessNorTheLink(t *testing.T) {
 	want(t, ended(), "done", nil)
 }
 
-// nats.go by itself gives up after two minutes.
-func TestTheClientKeepsDiallingThroughALongOutage(t *testing.T) {
-	listener := testbed.Must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	var dials atomic.Int64
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			dials.Add(1)
-			conn.Close()
-		}
-	}()
-	synctest.Test(t, func(t *testing.T) {
-		c := New(Options{URL: listener.Addr().String(), InboxPrefix: "_INBOX"}, telemetry.Discard())
-		c.Start()
-		defer c.Close()
-		time.Sleep(3 * time.Minute)
-		before := dials.Load()
-		time.Sleep(10 * lastRedial)
-		if recent := dials.Load() - before; recent < 10 || recent > 22 {
-			t.Errorf("%d dials in ten rounds", recent)
-		}
-	})
-}
-
 func TestAStreamThatRecordsTheSubjectDoesNotAnswerForTheResponder(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
 	conn := broker.Connect()
 	streams, err := conn.JetStream()
@@ -219,6 +202,7 @@ func TestAStreamThatRecordsTheSubjectDoesNotAnswerForTheResponder(t *testing.T) 
 }
 
 func TestServeAnswersOnlyToAnInbox(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	connect(t, broker.URL, func(c *Client) { c.Serve("echo", func(request []byte) []byte { return request }) })
 	conn := broker.Connect(nats.NoEcho())
@@ -232,6 +216,7 @@ func TestServeAnswersOnlyToAnInbox(t *testing.T) {
 }
 
 func TestASlowServiceIsCountedAndHoldsUpNoReply(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	stuck := make(chan struct{})
 	defer close(stuck)
@@ -242,7 +227,7 @@ func TestASlowServiceIsCountedAndHoldsUpNoReply(t *testing.T) {
 		testbed.Check(t, conn.Flush())
 		testbed.Check(t, c.Conn().Flush()) // so that the broker is not the one who finds it slow
 	}
-	awaitErrors(t, c, "slow_consumer", 1)
+	awaitError(t, c, "slow_consumer")
 	next := listen(t, conn, "work")
 	ended := send(t.Context(), c, Request{Subject: "work"})
 	testbed.Check(t, next().Respond([]byte("done")))
@@ -251,6 +236,7 @@ func TestASlowServiceIsCountedAndHoldsUpNoReply(t *testing.T) {
 
 // Each request that is called not sent must be missing at the responder, however the link breaks.
 func TestNotSentIsTrueWhileTheLinkFlaps(t *testing.T) {
+	t.Parallel()
 	broker := testbed.StartBroker(t)
 	conn, link := broker.Connect(), testbed.StartProxy(t, broker.Addr)
 	var arrived sync.Map

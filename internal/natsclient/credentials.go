@@ -9,14 +9,13 @@ import (
 )
 
 // CheckFiles reports a credentials or certificate file that cannot be used.
-func CheckFiles(settings Options) error {
-	_, err := credentials(settings)
-	return err
-}
+func CheckFiles(settings Options) error { return addCredentials(new(nats.Options), settings) }
 
-// credentials reads the files anew, so that renewing one needs no restart.
-func credentials(settings Options) ([]nats.Option, error) {
-	options := []nats.Option{nats.UserInfo(settings.User, settings.Password), nats.Token(settings.Token)}
+// addCredentials reads the files anew, so that renewing one needs no restart.
+func addCredentials(options *nats.Options, settings Options) error {
+	options.User = settings.User
+	options.Password = settings.Password
+	options.Token = settings.Token
 	for _, file := range []struct {
 		setting, path string
 		option        nats.Option
@@ -29,12 +28,11 @@ func credentials(settings Options) ([]nats.Option, error) {
 		if file.path == "" {
 			continue
 		}
-		if err := file.option(new(nats.Options)); err != nil {
-			return nil, fmt.Errorf("%s: %w", file.setting, err)
+		if err := file.option(options); err != nil {
+			return fmt.Errorf("%s: %w", file.setting, err)
 		}
-		options = append(options, file.option)
 	}
-	return options, nil
+	return nil
 }
 
 func userCredentials(path string) nats.Option {

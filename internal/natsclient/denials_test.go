@@ -30,6 +30,7 @@ func guarded(t *testing.T) (c *Client, responder *nats.Conn, deny func(subjects 
 }
 
 func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
+	t.Parallel()
 	c, responder, deny := guarded(t)
 	deny("closed")
 	next := listen(t, responder, "*")
@@ -46,53 +47,47 @@ func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
 	want(t, allowed(), "done", nil)
 }
 
-func TestARequestThatGotThroughIsNotBlamedForALaterDenial(t *testing.T) {
+func TestADenialThatFitsTwoRequestsIsGivenToNeither(t *testing.T) {
+	t.Parallel()
 	c, responder, deny := guarded(t)
 	next := listen(t, responder, "work")
-	through := send(t.Context(), c, Request{Subject: "work", SurvivesReconnect: true})
+	through := send(t.Context(), c, Request{Subject: "work"})
 	request := next()
 	deny("work")
-	denied := send(t.Context(), c, Request{Subject: "work"})
-	awaitErrors(t, c, "publish_denied", 1)
+	ctx, giveUp := context.WithCancel(t.Context())
+	denied := send(ctx, c, Request{Subject: "work"})
+	awaitError(t, c, "publish_denied")
+	giveUp()
+	want(t, denied(), "", ErrNoReply)
 	testbed.Check(t, request.Respond([]byte("done")))
 	want(t, through(), "done", nil)
-	want(t, denied(), "", ErrDenied)
+	want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrDenied)
 }
 
-func TestADenialThatFitsTwoRequestsIsGivenToNeither(t *testing.T) {
-	for name, abandon := range map[string]bool{"the other still waits": false, "the other was given up": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c, responder, deny := guarded(t)
-			next := listen(t, responder, "work")
-			ctx, giveUp := context.WithCancel(t.Context())
-			defer giveUp()
-			through := send(ctx, c, Request{Subject: "work"})
-			next()
-			if abandon {
-				giveUp()
-				want(t, through(), "", ErrNoReply)
-			}
-			deny("work")
-			want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrLinkLost)
-			if !abandon {
-				want(t, through(), "", ErrLinkLost)
-			}
-
-			testbed.Eventually(t, "there is a new link", c.Connected)
-			want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrDenied)
-		})
-	}
+func TestDenialsAreNamedAfterARequestWentUnanswered(t *testing.T) {
+	t.Parallel()
+	c, responder, deny := guarded(t)
+	next := listen(t, responder, "work")
+	ctx, giveUp := context.WithCancel(t.Context())
+	unanswered := send(ctx, c, Request{Subject: "work"})
+	next()
+	giveUp()
+	want(t, unanswered(), "", ErrNoReply)
+	deny("work")
+	want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrLinkLost)
+	testbed.Eventually(t, "there is a new link", c.Connected)
+	want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrDenied)
 }
 
 func TestADenialOfWhatElseUsesTheConnectionEndsNoRequest(t *testing.T) {
+	t.Parallel()
 	c, responder, deny := guarded(t)
 	deny("bucket")
 	next := listen(t, responder, "work")
 	ended := send(t.Context(), c, Request{Subject: "work"})
 	request := next()
 	testbed.Check(t, c.Conn().Publish("bucket", nil))
-	awaitErrors(t, c, "publish_denied", 1)
+	awaitError(t, c, "publish_denied")
 	testbed.Check(t, request.Respond([]byte("done")))
 	want(t, ended(), "done", nil)
 }

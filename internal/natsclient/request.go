@@ -3,6 +3,7 @@ package natsclient
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 
@@ -38,10 +39,24 @@ type Request struct {
 	Body    []byte
 	// SurvivesReconnect keeps listening when the link breaks: the reply may come on the next one.
 	SurvivesReconnect bool
-	// Batched lets it wait for other requests that are ready. It is for reads only.
-	Batched bool
-	// Interim, if set, picks out replies that another may follow. It must not block.
+	// Interim, if set, picks out replies that another may follow. It must not block, or call the client.
 	Interim func(reply []byte) bool
+}
+
+// A Pending is a request that has been sent.
+type Pending struct {
+	Request
+	client  *Client
+	link    *link
+	replyTo string
+
+	// confirmed is set by the first message for the request, after which it can no longer
+	// count as not sent. Client.mu guards it.
+	confirmed bool
+
+	done    chan struct{} // closed once reply and failure are set
+	reply   []byte
+	failure *Failure
 }
 
 // Request sends r once, and waits for the responder's reply until ctx ends.
@@ -60,30 +75,64 @@ func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, ErrTooLate
-	case l == nil:
+	case !l.usable():
 		return nil, ErrDisconnected
 	}
-	p := c.pending.add(c.inbox, l, r)
-	if p == nil {
+	p := &Pending{Request: r, client: c, link: l, done: make(chan struct{})}
+	c.mu.Lock()
+	c.serial++
+	p.replyTo = c.inbox + strconv.FormatUint(c.serial, 36)
+	c.pending[p.replyTo] = p
+	l.unconfirmed[r.Subject]++
+	c.mu.Unlock()
+
+	// nats.go makes both of these checks before it buffers a byte. After any other error,
+	// some of the request may have left.
+	switch err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: p.replyTo, Header: r.Header, Data: r.Body}); {
+	case errors.Is(err, nats.ErrConnectionClosed):
+		p.Abandon()
 		return nil, ErrDisconnected
-	}
-	if r.Batched {
-		c.batch.publish(c, p)
-	} else {
-		c.publish(p)
+	case errors.Is(err, nats.ErrMaxPayload):
+		p.Abandon()
+		c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
+		return nil, ErrOversized
 	}
 	return p, nil
 }
 
-func (c *Client) publish(p *Pending) {
-	// nats.go makes both of these checks before it buffers a byte.
-	switch err := p.link.conn.PublishMsg(&nats.Msg{Subject: p.Subject, Reply: p.replyTo, Header: p.Header, Data: p.Body}); {
-	case errors.Is(err, nats.ErrConnectionClosed):
-		c.pending.answer(p.replyTo, result{failure: ErrDisconnected})
-	case errors.Is(err, nats.ErrMaxPayload):
-		c.recorder.NATSError("oversized", "a request to "+p.Subject+" is over the broker's max_payload")
-		c.pending.answer(p.replyTo, result{failure: ErrOversized})
-	case err != nil:
-		p.link.cut(err) // a write to the socket failed, after sending who knows how much
+// Wait returns the reply. When ctx ends first it returns ErrNoReply, and the request
+// stays pending: wait again, or abandon it.
+func (p *Pending) Wait(ctx context.Context) ([]byte, *Failure) {
+	var lost <-chan struct{}
+	if !p.SurvivesReconnect {
+		lost = p.link.lost.Done()
 	}
+	failure := ErrNoReply
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+	case <-lost:
+		p.Abandon()
+		failure = ErrLinkLost
+	}
+	select {
+	case <-p.done: // if several were ready, the reply is worth most
+		return p.reply, p.failure
+	default:
+		return nil, failure
+	}
+}
+
+// Abandon stops listening for the reply. It does nothing once there has been one.
+func (p *Pending) Abandon() {
+	p.client.mu.Lock()
+	defer p.client.mu.Unlock()
+	delete(p.client.pending, p.replyTo)
+}
+
+// finish is called with Client.mu held.
+func (p *Pending) finish(reply []byte, failure *Failure) {
+	delete(p.client.pending, p.replyTo)
+	p.reply, p.failure = reply, failure
+	close(p.done)
 }
