@@ -25,7 +25,7 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/internal/{access,outcome,trace,words,due,description,filemode,loopback,program,redact,seal,watch}/*.go"
+            - "**/internal/{access,outcome,trace,words,due,filemode,loopback,program,redact,seal,watch}/*.go"
             - "**/internal/telemetry/*.go"
             - "!$test"
           allow:
@@ -34,7 +34,6 @@ linters:
             - aipibridge/internal/trace$
             - aipibridge/internal/words$
             - aipibridge/internal/due$
-            - aipibridge/internal/description$
             - aipibridge/internal/filemode$
             - aipibridge/internal/loopback$
             - aipibridge/internal/program$
@@ -56,7 +55,6 @@ linters:
             - aipibridge/internal/trace$
             - aipibridge/internal/words$
             - aipibridge/internal/due$
-            - aipibridge/internal/description$
             - aipibridge/internal/filemode$
             - aipibridge/internal/loopback$
             - aipibridge/internal/program$

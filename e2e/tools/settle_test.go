@@ -59,13 +59,3 @@ func TestACompleteIsLookedForAgainWhereEverySearchIsBare(t *testing.T) {
 	})
 	rig.Call(complete, `{"task_id":"`+taskID+`"}`).Want(t, "ok", "Completed: Oil the gate")
 }
-
-func TestADueDateIsCalledOnlyANoteWhenTheReplyShowedThat(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{})
-	rig.Call(create, `{"title":"Shown","due_date":"today"}`).Want(t, "ok", "holds the due date only as a note")
-	for i, reply := range []string{"garbled", `{"ok":true,"data":{"task_id":"` + taskID + `"}}`} {
-		rig.Army.Intercept(standin.SubjectCreate, standin.Replace(reply))
-		rig.Call(create, fmt.Sprintf(`{"title":"Task %d","due_date":"today"}`, i)).Want(t, "ok", "may hold the due date only as a note")
-	}
-}

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
-	"aipibridge/internal/description"
 	"aipibridge/internal/due"
 )
 
@@ -130,16 +129,15 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 // for a due date, which is all that a plain list shows of it.
 func (t *Task) describe(body []byte, ownText bool) {
 	quoted := body[t.text.start:t.text.end]
-	if len(quoted) == 0 || !ownText && !bytes.Contains(quoted, []byte(description.DueLabel)) {
+	if len(quoted) == 0 || !ownText && !bytes.Contains(quoted, []byte(dueLabel)) {
 		return
 	}
-	parts := description.Read(validText(quoted))
-	if t.Description = parts.Own; parts.Ref != "" {
-		t.ref, _ = uuid.Parse(parts.Ref)
-	}
+	parts := readDescription(validText(quoted))
+	t.Description = parts.own
+	t.ref = parts.ref
 	// Another tool may have changed the field. On the same day, only the note has the time.
-	if t.Due.IsZero() || t.Due.OnOrBefore(parts.Due) && parts.Due.OnOrBefore(t.Due) {
-		t.Due = parts.Due
+	if t.Due.IsZero() || t.Due.SameDay(parts.due) {
+		t.Due = parts.due
 	}
 }
 

@@ -1,67 +1,67 @@
 package due
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"strings"
 )
 
-const noClock = -1
-
 var (
-	partOfDay = regexp.MustCompile(`\b(?:in the |this |at )?(morning|afternoon|evening|night|tonight)\b`)
-	// The hour, the minutes and am or pm. A bare number is an hour only after "at".
-	clocks = []*regexp.Regexp{
-		regexp.MustCompile(`\b(\d\d?)(?:[:.](\d\d))?(?::\d\d)? ?(am|pm)\b`),
-		regexp.MustCompile(`\b(\d\d?):(\d\d)(?::\d\d)?()\b`),
-		regexp.MustCompile(`\b(\d\d?)() ?o'?clock()\b`),
-		regexp.MustCompile(`\bat (\d\d?)()()(?: |$)`),
-	}
-	noon = regexp.MustCompile(`\b(?:12 )?(?:noon|midday)\b`)
+	storedTime = regexp.MustCompile(`^(?:(?:[01]\d|2[0-3]):[0-5]\d|morning|afternoon|evening)$`)
+	partOfDay  = regexp.MustCompile(`\b(?:in the )?(morning|afternoon|evening)\b`)
+	// A bare number is an hour only after "at", or else it could be a day.
+	clock = regexp.MustCompile(`\b(?:at )?\d\d?(?:[:.]\d\d)? ?[ap]m\b|\b(?:at )?\d\d?:\d\d\b|\bat \d\d?(?: |$)`)
+	// The hour, the minutes, and am or pm, in what clock has matched.
+	clockFields = regexp.MustCompile(`(\d+)[:.]?(\d*) ?([ap]m)?`)
 )
 
-// cutPart takes the part of the day out of text.
-func cutPart(text string) (rest, part string) {
-	m := partOfDay.FindStringSubmatch(text)
-	if m == nil {
-		return text, ""
+// cutTime takes the time of day out of text. It returns "15:00", a part of the day or "".
+// mayBePM marks 10:30 and 11:30, which a person may have said of the evening.
+func cutTime(text string) (rest, time string, mayBePM bool, err error) {
+	var part string
+	if m := partOfDay.FindStringSubmatch(text); m != nil {
+		text = strings.Replace(text, m[0], " ", 1)
+		part = m[1]
 	}
-	day := " "
-	if m[1] == "tonight" || strings.HasPrefix(m[0], "this") {
-		day = " today "
+	said := clock.FindString(text)
+	if said == "" {
+		return text, part, false, nil
 	}
-	if part = m[1]; strings.HasSuffix(part, "night") {
-		part = "evening"
+	m := clockFields.FindStringSubmatch(said)
+	hour, half := number(m[1]), m[3]
+	if part == "morning" {
+		half = cmp.Or(half, "am")
+	} else if part != "" {
+		half = cmp.Or(half, "pm")
 	}
-	return strings.Replace(text, m[0], day, 1), part
-}
-
-// cutClock takes the time of day out of text, and returns it in minutes or as
-// noClock. The part of the day tells am from pm.
-func cutClock(text, part string) (rest string, minute int, err error) {
-	text = noon.ReplaceAllString(text, "12pm")
-	for _, clock := range clocks {
-		if m := clock.FindStringSubmatch(text); m != nil {
-			minute, err = readClock(m[1], m[2], m[3], part)
-			return strings.Replace(text, m[0], " ", 1), minute, err
-		}
-	}
-	return text, noClock, nil
-}
-
-func readClock(hours, minutes, half, part string) (int, error) {
-	hour, minute := number(hours), number(minutes)
+	twentyFourHour := hour > 12 || len(m[1]+m[2]) == len("0930")
 	switch {
-	case hour > 23, minute > 59, half == "am" && hour > 12:
-		return 0, errNoSuch
-	case part == "evening" && (hour == 12 || hour < 4 || half == "am"):
-		return 0, errUnknown // after midnight, so perhaps the next day
-	case half == "am", half == "" && part == "morning":
-		hour %= 12
-	case half == "pm", part != "":
-		hour = hour%12 + 12
-	case hour > 12, hours[0] == '0':
-	case minutes == "", hour < 7: // 9:30 is the 24-hour clock, but 3:30 is seldom at night
-		return 0, errHalfDay
+	case half == "" && !twentyFourHour:
+		return "", "", false, errHalfDay
+	case half == "pm" && hour < 12:
+		hour += 12
+	case half == "am" && hour == 12:
+		hour = 0
 	}
-	return hour*60 + minute, nil
+	time = fmt.Sprintf("%02d:%02d", hour, number(m[2]))
+	if !storedTime.MatchString(time) || contradicts(hour, half, part) {
+		return "", "", false, errTime
+	}
+	mayBePM = half == "" && (hour == 10 || hour == 11)
+	return strings.Replace(text, said, " ", 1), time, mayBePM, nil
+}
+
+// contradicts reports whether an hour is not in its half or part of the day. In
+// "tonight at 1" and "morning at 12:30", the day or the hour is in doubt.
+func contradicts(hour int, half, part string) bool {
+	switch part {
+	case "morning":
+		return hour == 0 || hour >= 12
+	case "afternoon":
+		return hour < 12 || hour > 18
+	case "evening":
+		return hour < 16
+	}
+	return half == "am" && hour > 12
 }

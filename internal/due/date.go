@@ -1,5 +1,5 @@
-// Package due reads due dates as people and models give them, and writes them
-// for Bot Army and for reading aloud.
+// Package due reads days, times and periods as people and models give them, and
+// writes them for Bot Army and for reading aloud.
 package due
 
 import (
@@ -9,105 +9,130 @@ import (
 )
 
 // A Date is a day of the calendar, in no time zone, with or without a time of
-// day. The zero Date is no date.
+// day. The zero Date is no date, and each of its formats is empty.
 type Date struct {
-	year   int
-	month  time.Month
-	day    int
-	timed  bool
-	minute int  // of the day
-	part   part // of the day, in place of a time: two tasks may differ in nothing else
-	wait   int  // the minutes in "in 10 minutes"
+	day  time.Time // its midnight in UTC, where every day has 24 hours
+	time string    // "15:00", a part of the day such as "morning", or ""
 }
 
-const minutesInDay = 24 * 60
+const clockLayout = "15:04"
 
-// A part of the day lasts until a minute.
-type part struct {
-	name string
-	end  int
+// DayOf returns the day on which t falls in its own time zone.
+func DayOf(t time.Time) Date {
+	return Date{day: time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC)}
 }
 
-// partNamed returns the zero part for any other word.
-func partNamed(word string) part {
-	for _, p := range [...]part{{"morning", 12 * 60}, {"afternoon", 18 * 60}, {"evening", minutesInDay - 1}} {
-		if p.name == word {
-			return p
-		}
+func minuteOf(t time.Time) Date { return DayOf(t).at(t.Format(clockLayout)) }
+
+func (d Date) at(time string) Date { return Date{d.day, time} }
+
+func (d Date) plus(days int) Date { return Date{day: d.day.AddDate(0, 0, days)} }
+
+// minutes returns the first and the last minute that d covers, which sort as text.
+func (d Date) minutes() (first, last string) {
+	switch d.time {
+	case "":
+		return "00:00", "23:59"
+	case "morning":
+		return "00:00", "11:59"
+	case "afternoon":
+		return "12:00", "17:59"
+	case "evening":
+		return "18:00", "23:59"
 	}
-	return part{}
+	return d.time, d.time
 }
 
-func dayOf(t time.Time) Date {
-	year, month, day := t.Date()
-	return Date{year: year, month: month, day: day}
-}
-
-func minuteOf(t time.Time) Date { return dayOf(t).at(t.Hour()*60 + t.Minute()) }
-
-func (d Date) at(minute int) Date {
-	d.timed, d.minute = true, minute
-	return d
-}
-
-// midnight is in UTC, where every day has 24 hours.
-func (d Date) midnight() time.Time { return time.Date(d.year, d.month, d.day, 0, 0, 0, 0, time.UTC) }
-
-func (d Date) plus(days int) Date { return dayOf(d.midnight().AddDate(0, 0, days)) }
-
-func (d Date) weekday() time.Weekday { return d.midnight().Weekday() }
-
-// ParseStored reads Bot Army's due_date field or the value of a Due line. Of a
-// timestamp with a zone it keeps only the day.
+// ParseStored reads Bot Army's due_date field or the value of a Due line, and
+// reports whether it could. Of a timestamp it keeps only the day.
 func ParseStored(text string) (Date, bool) {
 	text = strings.TrimSpace(text)
-	n := len(time.DateOnly)
-	if len(text) < n {
+	iso := text[:min(len(text), len(time.DateOnly))]
+	rest := strings.TrimPrefix(text, iso+" ")
+	day, err := time.Parse(time.DateOnly, iso)
+	switch {
+	case err != nil:
 		return Date{}, false
-	}
-	t, err := time.Parse(time.DateOnly, text[:n])
-	if err != nil {
-		return Date{}, false
-	}
-	if len(text) == n {
-		return dayOf(t), true
-	}
-	if part := partNamed(text[n+1:]); part.end > 0 {
-		d := dayOf(t)
-		d.part = part
-		return d, true
-	}
-	if clock, err := time.Parse(" 15:04", text[n:]); err == nil {
-		return dayOf(t).at(minuteOf(clock).minute), true
-	}
-	if timestamp.MatchString(strings.ToLower(text)) {
-		return dayOf(t), true
+	case text == iso:
+		return Date{day: day}, true
+	case storedTime.MatchString(rest):
+		return Date{day, strings.Clone(rest)}, true // a part of the text would keep all of it in memory
+	case timestamp.MatchString(text):
+		return Date{day: day}, true
 	}
 	return Date{}, false
 }
 
 // IsZero reports whether d is no date.
-func (d Date) IsZero() bool { return d == Date{} }
+func (d Date) IsZero() bool { return d.day.IsZero() }
 
-// Compare orders dates by day, then by time. A day without a time comes after
-// that day's times, since it lasts until the day ends.
+// SameDay ignores the times.
+func (d Date) SameDay(other Date) bool { return d.day.Equal(other.day) }
+
+// Compare orders dates by their last minute, so a day without a time comes after
+// that day's times.
 func (d Date) Compare(other Date) int {
-	return cmp.Or(d.compareDays(other), cmp.Compare(d.deadline(), other.deadline()))
+	_, last := d.minutes()
+	_, otherLast := other.minutes()
+	return cmp.Or(d.day.Compare(other.day), cmp.Compare(last, otherLast))
 }
 
-// OnOrBefore compares only the days. No date is not before any.
-func (d Date) OnOrBefore(other Date) bool { return !d.IsZero() && d.compareDays(other) <= 0 }
-
-func (d Date) compareDays(other Date) int {
-	return cmp.Or(cmp.Compare(d.year, other.year), cmp.Compare(d.month, other.month), cmp.Compare(d.day, other.day))
-}
-
-func (d Date) deadline() int {
-	if d.timed {
-		return d.minute
+// Before reports whether d has passed at the time t.
+func (d Date) Before(t time.Time) bool {
+	if today := DayOf(t); !d.SameDay(today) {
+		return d.day.Before(today.day)
 	}
-	return cmp.Or(d.part.end, minutesInDay)
+	return d.Compare(minuteOf(t)) < 0
 }
 
-// Overdue reports whether d is a day before today.
-func (d Date) Overdue(now time.Time) bool { return !d.IsZero() && d.compareDays(dayOf(now)) < 0 }
+// ISO returns the day, as in "2027-01-08".
+func (d Date) ISO() string { return string(d.AppendISO(nil)) }
+
+// AppendISO appends what ISO returns.
+func (d Date) AppendISO(to []byte) []byte { return d.appendDay(to, time.DateOnly) }
+
+// Time returns "15:00", "morning" or "".
+func (d Date) Time() string { return d.time }
+
+// String returns "2027-01-08", "2027-01-08 15:00" or "2027-01-08 morning", which
+// ParseStored reads back.
+func (d Date) String() string { return string(d.appendTime(d.AppendISO(nil))) }
+
+// InWords returns the long form: "Friday 8 January 2027 15:00".
+func (d Date) InWords() string {
+	return string(d.appendTime(d.appendDay(nil, "Monday 2 January 2006")))
+}
+
+// AppendSpoken appends the short form: "today 15:00", "tomorrow morning" or
+// "Fri 8 Jan", with the year when it is not this one.
+func (d Date) AppendSpoken(to []byte, now time.Time) []byte {
+	const day = 24 * time.Hour
+	switch d.day.Sub(DayOf(now).day) {
+	case -day:
+		to = append(to, "yesterday"...)
+	case 0:
+		to = append(to, "today"...)
+	case day:
+		to = append(to, "tomorrow"...)
+	default:
+		to = d.appendDay(to, "Mon 2 Jan")
+		if d.day.Year() != now.Year() {
+			to = d.appendDay(to, " 2006")
+		}
+	}
+	return d.appendTime(to)
+}
+
+func (d Date) appendDay(to []byte, layout string) []byte {
+	if d.IsZero() {
+		return to
+	}
+	return d.day.AppendFormat(to, layout)
+}
+
+func (d Date) appendTime(to []byte) []byte {
+	if d.time == "" {
+		return to
+	}
+	return append(append(to, ' '), d.time...)
+}

@@ -2,8 +2,8 @@ package due
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,113 +13,123 @@ import (
 
 // An error's text follows the argument's name. It never quotes the input, since it is logged.
 var (
-	errUnknown  = refusal("does not name one day")
-	errNoSuch   = refusal("names a day or time that does not exist")
-	errOrder    = refusal("could have the day or the month first")
-	errWeekday  = refusal("has a weekday that is not that date's")
-	errWhichOne = errors.New("could mean the coming weekday or the one after. Give the weekday alone for the coming one, or in 10 days, or 2027-01-08")
-	errHalfDay  = errors.New("has a time that could be morning or evening. Give it as in tomorrow 3pm or 2027-01-08 15:00")
+	errUnknown   = errors.New("does not name one day")
+	errTime      = errors.New("has a time that does not exist, or does not fit its part of the day")
+	errHalfDay   = errors.New("has a time that could be am or pm")
+	errWeekday   = errors.New("has a weekday that is not that date's")
+	errWhichWeek = errors.New("could mean either of two weeks")
+	errWhichYear = errors.New("could mean the day that has just passed or the same day a year on")
+	errZone      = errors.New("has a time zone that moves it to another day here")
+	errLongAgo   = errors.New("is more than a month ago")
 )
 
-func refusal(cause string) error {
-	return errors.New(cause + ". Give today, tomorrow, a weekday, in 3 days or 2027-01-08, with a time such as 3pm if there is one")
-}
-
-// maxLength is far more than any date needs.
-const maxLength = 100
-
-// Parse reads a due date in now's time zone, and refuses text that has two readings.
+// Parse reads a new task's due date in now's time zone. It refuses text that has two
+// readings, and a day more than a month ago: a model with no clock guesses the year.
+// No text is no date.
 func Parse(text string, now time.Time) (Date, error) {
-	return parser{now: now, today: dayOf(now)}.parse(text)
-}
-
-// ParseBy reads the last day of a filter. Besides what Parse reads, it takes
-// overdue and periods such as this week, which stand for their last day.
-func ParseBy(text string, now time.Time) (Date, error) {
-	return parser{now: now, today: dayOf(now), filter: true}.parse(text)
+	if text == "" {
+		return Date{}, nil
+	}
+	p := parser{now: now, today: DayOf(now)}
+	d, err := p.date(simplify(text))
+	if err == nil && d.day.Before(p.ahead(-1, "month").day) {
+		err = errLongAgo
+	}
+	return d, p.explain(err, "a weekday, in 3 days or 2027-01-08, with a time such as 3pm if there is one")
 }
 
 type parser struct {
-	now    time.Time
-	today  Date
-	filter bool
+	now        time.Time
+	today      Date
+	filter     bool
+	mayBeToday bool // the text names today's weekday, and was read as a week from now
+}
+
+func (p *parser) explain(err error, forms string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w. Today is %s. Give today, tomorrow, %s", err, p.today.InWords(), forms)
 }
 
 var (
-	timestamp = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?$`)
-	shortWait = regexp.MustCompile(`^in (an?|\d{1,4}) (hour|hr|minute|min)s?$`)
-	fillers   = []string{"due", "by", "on", "at", "the", "of", "until", "for"}
-	spacing   = strings.NewReplacer(",", " ", "_", " ", `"`, "", "a.m", "am", "p.m", "pm", "half an hour", "30 minutes")
+	spelling = strings.NewReplacer(",", " ", "_", " ", `"`, "", "a.m.", "am", "p.m.", "pm", "a.m", "am", "p.m", "pm", " o'clock", "",
+		"half an hour", "30 minutes", "tonight", "today evening", "at night", "evening", "night", "evening",
+		"this morning", "today morning", "this afternoon", "today afternoon", "this evening", "today evening",
+		"12 noon", "12pm", "noon", "12pm", "midday", "12pm",
+		"afternoon", "afternoon", "midnight", "midnight") // these two are kept whole
+	article   = regexp.MustCompile(`\ban?\b`)
+	filler    = regexp.MustCompile(`\b(?:due|by|on|at|the|of|until|for|later|coming)\b|\.(?: |$)`)
+	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|[+-]\d\d:?\d\d|[+-]\d\d)?$`)
+	shortWait = regexp.MustCompile(`^in (\d{1,4}) (h|m)(?:our|r|inute|in)s?$`)
 )
 
-func (p parser) parse(text string) (Date, error) {
-	if len(text) > maxLength {
-		return Date{}, errUnknown
+// simplify gives text one spelling, with numbers in digits.
+func simplify(text string) string {
+	const longest = 100 // far more than any date needs
+	if len(text) > longest {
+		return ""
 	}
-	text = words.Digits(words.Normalize(spacing.Replace(words.Normalize(text))))
+	text = words.Normalize(spelling.Replace(words.Normalize(text)))
+	return words.Digits(article.ReplaceAllString(text, "1"))
+}
+
+func withoutFillers(text string) string {
+	return strings.Join(strings.Fields(filler.ReplaceAllString(text, " ")), " ")
+}
+
+func (p *parser) date(text string) (Date, error) {
 	if m := timestamp.FindStringSubmatch(text); m != nil {
 		return p.timestamp(m[1], m[2], m[3])
 	}
 	if m := shortWait.FindStringSubmatch(text); m != nil {
-		n := count(m[1])
-		if m[2][0] == 'h' {
-			n *= 60
-		}
-		d := minuteOf(p.now.Add(time.Duration(n) * time.Minute))
-		d.wait = n
-		return d, nil
+		wait, err := time.ParseDuration(m[1] + m[2])
+		return minuteOf(p.now.Add(wait)), err
 	}
-	text, part := cutPart(text)
-	text, minute, err := cutClock(text, part)
+	text, clock, mayBePM, err := cutTime(text)
 	if err != nil {
 		return Date{}, err
 	}
-	var fields []string
-	for field := range strings.FieldsSeq(text) {
-		if field = strings.TrimRight(field, "."); field != "" && !slices.Contains(fillers, field) {
-			fields = append(fields, field)
-		}
+	text = withoutFillers(text)
+	onlyTime := text == "" && clock != ""
+	if onlyTime {
+		text = "today"
 	}
-	if len(fields) == 0 && minute != noClock { // the next time that the clock shows it
-		if minute < minuteOf(p.now).minute && !p.filter {
-			return p.today.plus(1).at(minute), nil
-		}
-		return p.today.at(minute), nil
-	}
-	day, err := p.day(strings.Join(fields, " "))
-	if err != nil {
-		return Date{}, err
-	}
-	if minute == noClock {
-		day.part = partNamed(part)
-		return day, nil
-	}
-	return day.at(minute), nil
-}
-
-func (p parser) timestamp(day, clock, zone string) (Date, error) {
-	offset := "+0000"
-	if zone != "" && zone != "z" && zone != "utc" {
-		offset = (strings.ReplaceAll(zone, ":", "") + "00")[:len(offset)]
-	}
-	t, err := time.Parse("2006-01-02 15:04 -0700", day+" "+clock+" "+offset)
+	day, err := p.day(text)
+	passed := p.today.at(clock).Before(p.now)
 	switch {
 	case err != nil:
-		return Date{}, errNoSuch
-	case clock == "00:00", clock == "23:59" && zone != "":
-		return dayOf(t), nil // a model's way to write a whole day, which no zone should move
-	case zone != "":
-		t = t.In(p.now.Location())
+		return Date{}, err
+	case mayBePM && passed && day == p.today:
+		return Date{}, errHalfDay
+	case p.mayBeToday && clock != "" && !passed:
+		return Date{}, errWhichWeek
+	case onlyTime && passed && !p.filter:
+		day = day.plus(1)
 	}
-	return minuteOf(t), nil
+	return day.at(clock), nil
 }
 
-// count reads the number in "in 3 days" or "in a week".
-func count(word string) int {
-	if word[0] == 'a' {
-		return 1
+// Models write Z after a local time as often as after UTC, so a zone must not change the day.
+func (p *parser) timestamp(day, clock, zone string) (Date, error) {
+	offset := "+0000"
+	if strings.ContainsAny(zone, "+-") {
+		offset = (strings.ReplaceAll(zone, ":", "") + "00")[:len(offset)]
 	}
-	return number(word)
+	written, err := time.Parse("2006-01-02 15:04 -0700", day+" "+clock+" "+offset)
+	local := written
+	if zone != "" {
+		local = written.In(p.now.Location())
+	}
+	switch {
+	case err != nil || written.IsZero():
+		return Date{}, errUnknown
+	case DayOf(local) != DayOf(written):
+		return Date{}, errZone
+	case clock == "00:00", clock == "23:59" && zone != "":
+		return DayOf(written), nil // a model's way to write a whole day
+	}
+	return minuteOf(local), nil
 }
 
 // number reads digits that a pattern has matched, and none as 0.

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"aipibridge/internal/due"
 	"aipibridge/internal/outcome"
 )
 
@@ -28,7 +26,6 @@ type value struct {
 	text   string
 	number int
 	list   []string
-	date   due.Date
 }
 
 func (a *arguments) of(p *param) value { return a.values[slices.Index(a.params, p)] }
@@ -46,7 +43,6 @@ func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failur
 		}
 	}
 	for i, p := range params {
-		var err error
 		switch v := &a.values[i]; {
 		case v.given && !p.allows(v):
 			return invalid("%s must be %s", p.name, p.accepts())
@@ -56,13 +52,6 @@ func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failur
 			return invalid("%s is required, as %s", p.name, p.accepts())
 		case !v.given:
 			v.number = p.fallback
-		case p.kind == day:
-			v.date, err = due.Parse(v.text, time.Now())
-		case p.kind == lastDay:
-			v.date, err = due.ParseBy(v.text, time.Now())
-		}
-		if err != nil {
-			return invalid("%s %v", p.name, err)
 		}
 	}
 	return nil

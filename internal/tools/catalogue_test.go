@@ -16,10 +16,10 @@ import (
 func TestTheCatalogue(t *testing.T) {
 	want := map[string]struct{ required, optional string }{
 		chat:     {"query", ""},
-		list:     {"", "context due_by label limit offset priority"},
+		list:     {"", "context due_by due_on label limit offset priority"},
 		create:   {"title", "context description due_date labels priority"},
 		complete: {"", "task_id title"},
-		search:   {"query", "context due_by label limit offset priority status"},
+		search:   {"query", "context due_by due_on label limit offset priority status"},
 		docs:     {"query", "limit"},
 		roll:     {"notation", ""},
 	}

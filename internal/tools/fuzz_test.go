@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"aipibridge/internal/description"
+	"aipibridge/internal/botarmy"
 
 	"github.com/go-json-experiment/json"
 )
@@ -55,7 +55,7 @@ func FuzzArguments(f *testing.F) {
 				}
 				for _, text := range append(slices.Clone(v.list), v.text) {
 					if !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.most > 0 && len([]rune(text)) > p.most ||
-						p.required && !p.orFilter && strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !description.HoldsTestCommand(text) {
+						p.required && !p.orFilter && strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !botarmy.HoldsTestCommand(text) {
 						t.Fatalf("%s is %q", p.name, text)
 					}
 				}

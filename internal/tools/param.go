@@ -26,8 +26,7 @@ const (
 	verbatim             // text as it is
 	number               // a whole number
 	phrases              // a list of at most maxPhrases
-	day                  // a due date
-	lastDay              // the last due date that a filter lets through
+	day                  // text that the tool reads as a due date
 )
 
 const maxPhrases = 20
@@ -39,8 +38,6 @@ func (p *param) accepts() string {
 		return fmt.Sprintf("a whole number from %d to %d", p.least, p.most)
 	case p.kind == phrases:
 		return fmt.Sprintf("a list of at most %d texts of at most %d characters", maxPhrases, p.most)
-	case p.kind == day || p.kind == lastDay:
-		return "today, tomorrow, a weekday, in N days or YYYY-MM-DD"
 	case p.choices != nil:
 		return "one of " + strings.Join(p.choices, ", ")
 	case p.isFilter:
@@ -76,7 +73,8 @@ func (t *Tool) Schema() *Schema {
 // schema puts the limits in words, since the keywords for them are not safe to use.
 func (p *param) schema() *Schema {
 	s := &Schema{Type: "string", Description: p.about, Enum: p.choices}
-	if accepts := p.accepts(); accepts != "text" {
+	freeFilter := p.isFilter && p.choices == nil // nobody comes near its limit
+	if accepts := p.accepts(); accepts != "text" && !freeFilter {
 		s.Description += ": " + accepts
 	}
 	switch p.kind {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -44,14 +45,16 @@ const readableWidth = 64
 // fit encodes as much of the answer as the room allows. After a failure, the answer
 // is what follows the failure's text, if anything does.
 func (c *call) fit(a answer, failed *outcome.Failure) {
-	ignored, textOnly := c.args.ignoredNote(), c.Grant.TextOnly || failed != nil
+	ignored := c.args.ignoredNote()
+	textOnly := c.Grant.TextOnly || failed != nil
 	for {
 		var result Result
 		if a.render != nil {
 			result = a.render(a.items, a.width)
 		}
 		if failed != nil {
-			result.Text, result.IsError = failed.Error()+result.Text, true
+			result.Text = failed.Error() + result.Text
+			result.IsError = true
 		}
 		if warnings := slices.Concat(result.warnings, c.warnings, ignored); len(warnings) > 0 {
 			result.Text += "\n" + strings.Join(warnings, "\n")
@@ -60,7 +63,8 @@ func (c *call) fit(a answer, failed *outcome.Failure) {
 		if textOnly {
 			result.Data = nil
 		}
-		switch size := c.Output.Encode(result); {
+		size := c.Output.Encode(result)
+		switch {
 		case size <= c.room:
 			return
 		case a.items > 1:
@@ -79,7 +83,6 @@ func (c *call) fit(a answer, failed *outcome.Failure) {
 	}
 }
 
-// withWarnings adds a member to an object that has some already.
 type withWarnings struct {
 	data     any
 	warnings []string
@@ -91,8 +94,17 @@ func (w withWarnings) AppendJSON(to []byte) []byte {
 	} else {
 		to = append(to, encode(w.data)...)
 	}
-	to = append(to[:len(to)-1], `,"warnings":`...)
-	return append(append(to, encode(w.warnings)...), '}')
+	return addMembers(to, map[string][]string{"warnings": w.warnings})
+}
+
+// addMembers adds those of an object to the encoded one that ends to, which has some already.
+func addMembers(to []byte, object any) []byte {
+	encoded := encode(object)
+	if string(encoded) == "{}" {
+		return to
+	}
+	to[len(to)-1] = ','
+	return append(to, encoded[1:]...)
 }
 
 // encode is for the bridge's own plain structs, which cannot fail.
@@ -120,17 +132,12 @@ func cut(text string, width int) string {
 
 // oneLine keeps a field from posing as a further item of a list.
 func oneLine(text string) string {
-	var line []byte
-	copied := 0
-	for i, r := range text {
-		if r < ' ' || r > '~' && (r <= '\u009f' || r == '\u2028' || r == '\u2029') {
-			line, copied = append(append(line, text[copied:i]...), ' '), i+utf8.RuneLen(r)
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+			return ' '
 		}
-	}
-	if line == nil {
-		return text
-	}
-	return string(line) + text[copied:]
+		return r
+	}, text)
 }
 
 // counted returns "1 task" or "2 tasks".

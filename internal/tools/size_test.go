@@ -72,7 +72,7 @@ func TestNoResultExceedsTheSizeLimit(t *testing.T) {
 		},
 		"create, and its repeat": func(t *rapid.T, c caller) {
 			r.answer(create, `{"ok":true,"data":{"task_id":"`+otherID+`"}}`)
-			arguments := `{"due_date":"2027-09-29 15:00","title":` + encode(bulkyText(255).Draw(t, "title")) + `}`
+			arguments := `{"due_date":"2077-09-29 15:00","labels":` + encode([]string{bulkyText(255).Draw(t, "label")}) + `,"title":` + encode(bulkyText(255).Draw(t, "title")) + `}`
 			c.callWithinLimit(t, create, arguments).want(t, "ok", otherID[:8])
 			c.callWithinLimit(t, create, arguments).want(t, "ok", otherID[:8], "is a repeat")
 		},
@@ -88,6 +88,14 @@ func TestNoResultExceedsTheSizeLimit(t *testing.T) {
 			r.answer(list, `{"ok":true,"data":{"total_count":9,"offset":0,"tasks":[7,`+stored+`]}}`)
 			c.callWithinLimit(t, search, `{"query":"*"}`).want(t, "ok", taskID[:8], "ignored the paging", "1 task could not be read")
 			c.callWithinLimit(t, complete, `{"title":"x"}`).want(t, ambiguous, "could not be read to its end")
+		},
+		"the labels in use, for a period": func(t *rapid.T, c caller) {
+			stored := numberedTasks(7)
+			for i := range stored {
+				stored[i].Labels = []string{fmt.Sprint("gate ", i, bulkyText(250).Draw(t, "label"))}
+			}
+			r.army.Intercept(standin.SubjectList, pager{}.serve(stored))
+			c.callWithinLimit(t, list, `{"label":"gate","due_on":"next week","due_by":"next month"}`).want(t, "ok", "Today is", "Labels of open tasks")
 		},
 		"candidates": func(t *rapid.T, c caller) {
 			stored := numberedTasks(7)

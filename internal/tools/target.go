@@ -149,7 +149,7 @@ func (c *call) showCandidates(found target) answer {
 		}
 		for _, candidate := range found.candidates[:count] {
 			t := shorten(candidate.Task, width)
-			text = appendTask(append(text, "\n- "...), &t, found.ids, now)
+			text = appendTask(append(text, "\n- "...), &t, now)
 		}
 		return Result{Text: string(text)}
 	}}

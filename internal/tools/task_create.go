@@ -9,7 +9,6 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
-	"aipibridge/internal/description"
 	"aipibridge/internal/due"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/words"
@@ -20,28 +19,32 @@ const columnWidth = 255
 
 var (
 	createTitle       = &param{name: "title", about: "What is to be done, without the date", required: true, most: columnWidth}
-	createDueDate     = &param{name: "due_date", alias: "due_by", about: "When it is due, with the time if one was said, as in Friday 15:00", kind: day}
+	createDueDate     = &param{name: "due_date", alias: "due_by", about: "When it is due, as said: tomorrow, Friday 3pm, in 3 days or YYYY-MM-DD", kind: day}
 	createDescription = &param{name: "description", about: "Further details", kind: verbatim, most: 4000}
 	createPriority    = &param{name: "priority", about: "How pressing it is", choices: priorities, synonyms: prioritySynonyms}
 	createContext     = &param{name: "context", about: "Where it belongs, such as next, waiting or someday", most: columnWidth}
-	createLabels      = &param{name: "labels", alias: "label", about: "Tags, such as shopping", kind: phrases, most: columnWidth}
+	createLabels      = &param{name: "labels", alias: "label", about: "The lists it is on, such as shopping", kind: phrases, most: columnWidth}
 )
 
 var taskCreateTool = Tool{
 	Set: access.TaskCreate, Name: "gtd_task_create", Title: "Create a task",
-	Description: `Add a task or a reminder, as in "remind me to call the dentist on Friday". ` +
-		"The same call repeated soon after returns the first task instead of making another.",
+	Description: `Add one task: "milk, eggs and bread" is three calls. Nothing rings or repeats, so say so if asked for a reminder. ` +
+		"A task cannot be changed later. The same call soon after returns the first task.",
 	params: []*param{createTitle, createDueDate, createDescription, createPriority, createContext, createLabels},
 	run:    createTask,
 }
 
 func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	for _, p := range c.Tool.params {
-		if v := c.args.of(p); description.HoldsTestCommand(v.text) || slices.ContainsFunc(v.list, description.HoldsTestCommand) {
+		if v := c.args.of(p); botarmy.HoldsTestCommand(v.text) || slices.ContainsFunc(v.list, botarmy.HoldsTestCommand) {
 			return answer{}, invalid(`%s must not hold the label "Test command:", because Bot Army's tooling may run what follows it`, p.name)
 		}
 	}
-	now, date := time.Now(), c.args.of(createDueDate).date
+	now, said := time.Now(), c.args.of(createDueDate).text
+	date, err := due.Parse(said, now)
+	if err != nil {
+		return answer{}, invalid("%s %v", createDueDate.name, err)
+	}
 	task := botarmy.NewTask{
 		Title:       c.args.of(createTitle).text,
 		Description: c.args.of(createDescription).text,
@@ -50,15 +53,15 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		Labels:      c.args.of(createLabels).list,
 		DueDate:     date.ISO(),
 	}
-	identity, given := createIdentity(task, date), task
-	task.Description = description.Compose(task.Description, date, c.army.CorrelationID, now)
+	identity := createIdentity(task, dueIdentity(said, date))
+	task.Description = botarmy.ComposeDescription(task.Description, date, c.army.CorrelationID, now)
 	request := task.Encode()
 	if len(request) > botarmy.MaxTaskBytes {
 		return answer{}, invalid("the task takes %d bytes, and at most %d are allowed: shorten its description or labels", len(request), botarmy.MaxTaskBytes)
 	}
 
 	result, failed := c.write(ctx, write{
-		identity: identity, formerIdentity: func() []byte { return storedIdentity(given) },
+		identity: identity,
 		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
 			return army.Create(ctx, request, doubt)
 		},
@@ -66,23 +69,31 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	if failed != nil {
 		return answer{}, failed
 	}
-	done, when := written{TaskID: result.TaskID, Repeat: result.Repeat}, ""
-	if !date.IsZero() {
-		done.Due = date.InWords(now)
-		when = " (due " + done.Due + ")"
-		if result.Detail == noDueDate {
-			c.warn("Bot Army holds the due date only as a note in the description.")
-		} else if result.Detail != dueDateStored {
-			c.warn("Bot Army may hold the due date only as a note in the description.")
+	done := created{written: written{TaskID: result.TaskID, Repeat: result.Repeat}}
+	// A repeat names no date: its words may mean a later one by now than the task holds.
+	if !date.IsZero() && !result.Repeat {
+		done.Due = date.InWords()
+		if date.Before(now) {
+			done.Due += ", in the past"
 		}
 	}
-	return answer{width: len(task.Title), render: func(_, width int) Result {
-		return Result{Text: "Created: " + cut(oneLine(task.Title), width) + when + " id " + done.TaskID[:shortIDLength] + done.note(), Data: done}
+	return answer{width: fieldWidth, render: func(_, width int) Result {
+		shown := shorten(botarmy.Task{ID: done.TaskID, Title: task.Title, Labels: task.Labels}, width)
+		if done.Due != "" {
+			shown.Title += ", due " + done.Due
+		}
+		done.Labels = shown.Labels
+		return Result{Text: "Created: " + string(appendTask(nil, &shown, now)) + done.note(), Data: done}
 	}}, nil
 }
 
+type created struct {
+	written
+	Labels []string `json:"labels,omitzero"`
+}
+
 // createIdentity is the same for retries that differ only in how they are written.
-func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
+func createIdentity(task botarmy.NewTask, dueDate string) botarmy.NewTask {
 	tag := func(text string) string { return words.Normalize(strings.TrimLeft(text, "@#")) }
 	labels := make([]string, len(task.Labels))
 	for i, label := range task.Labels {
@@ -92,12 +103,15 @@ func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
 	return botarmy.NewTask{
 		Title: words.Normalize(task.Title), Description: words.Normalize(task.Description),
 		Priority: cmp.Or(task.Priority, usualPriority), Context: cmp.Or(tag(task.Context), "inbox"),
-		Labels: slices.Compact(labels), DueDate: date.Key(),
+		Labels: slices.Compact(labels), DueDate: dueDate,
 	}
 }
 
-// storedIdentity is a create's identity in the receipts and buckets of the first release.
-func storedIdentity(task botarmy.NewTask) []byte {
-	task.Description, task.Labels = strings.TrimSpace(task.Description), slices.Sorted(slices.Values(task.Labels))
-	return task.Encode()
+// dueIdentity is the date itself if the text means it whenever it is said. Otherwise it
+// is the text, so that "tomorrow" or "3pm" stays the same write while the clock moves on.
+func dueIdentity(text string, date due.Date) string {
+	if longAgo, _ := due.Parse(text, time.Unix(0, 0)); longAgo == date {
+		return date.String()
+	}
+	return words.Normalize(text)
 }

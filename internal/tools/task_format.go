@@ -7,7 +7,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/due"
 )
+
+// fieldWidth holds any title that Bot Army can store, in bytes.
+const fieldWidth = 4 * columnWidth
 
 // shorten cuts each field, and the labels together, to the width.
 func shorten(t botarmy.Task, width int) botarmy.Task {
@@ -18,7 +22,8 @@ func shorten(t botarmy.Task, width int) botarmy.Task {
 		*field = cut(*field, width)
 	}
 	for i, label := range t.Labels {
-		if width -= len(label) + 1; width < 0 {
+		width -= len(label) + 1
+		if width < 0 {
 			t.Labels = append(t.Labels[:i:i], cutMark)
 			break
 		}
@@ -28,7 +33,7 @@ func shorten(t botarmy.Task, width int) botarmy.Task {
 
 // appendTask writes a task for reading aloud, without what goes without saying:
 // "Oil the gate (urgent, due tomorrow, context next, labels home, diy) id 7f3c2a10".
-func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []byte {
+func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 	to = append(to, oneLine(t.Title)...)
 	separator := " ("
 	detail := func(name, value string) {
@@ -37,6 +42,9 @@ func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []by
 	}
 	if status := sameStatus(t.Status); status != "" && status != "active" {
 		detail("", strings.ReplaceAll(status, "_", " "))
+	}
+	if day := completedOn(t, now); !day.IsZero() {
+		to = day.AppendSpoken(append(to, ' '), now)
 	}
 	switch t.Priority {
 	case "", usualPriority:
@@ -47,35 +55,46 @@ func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []by
 		to = append(to, " priority"...)
 	}
 	if !t.Due.IsZero() {
-		if t.Open() && t.Due.Overdue(now) { // a model may not know the date
-			detail("overdue since ", "")
-		} else {
-			detail("due ", "")
+		name := "due "
+		if t.Due.Before(now) && t.Open() { // a model may not know the date
+			name = "overdue since "
 		}
+		detail(name, "")
 		to = t.Due.AppendSpoken(to, now)
 	}
 	if t.Context != "" && t.Context != "inbox" && !strings.HasPrefix(t.Status, t.Context+"_") {
 		detail("context ", t.Context)
 	}
-	for i, label := range t.Labels {
-		switch {
-		case i > 0:
-			detail("", label)
-		case len(t.Labels) > 1:
-			detail("labels ", label)
-		default:
-			detail("label ", label)
-		}
+	name := "labels "
+	if len(t.Labels) == 1 {
+		name = "label "
+	}
+	for _, label := range t.Labels {
+		detail(name, label)
+		name = ""
 	}
 	if separator == ", " {
 		to = append(to, ')')
 	}
-	return append(append(to, " id "...), oneLine(ids.short(t.ID))...)
+	return append(append(to, " id "...), oneLine(idShortener(nil).short(t.ID))...)
 }
 
-// appendMembers writes a task's part of structuredContent, without braces.
-func appendMembers(to []byte, t *botarmy.Task) []byte {
-	to = appendQuoted(to, `"id":`, t.ID)
+// completedOn returns the day in now's time zone, or no date. Bot Army's timestamps
+// are in UTC, whether or not they say so.
+func completedOn(t *botarmy.Task, now time.Time) due.Date {
+	if t.CompletedAt == "" || !t.Completed() {
+		return due.Date{}
+	}
+	at, err := time.Parse(time.RFC3339, strings.TrimSuffix(t.CompletedAt, "Z")+"Z")
+	if err != nil {
+		return due.Date{}
+	}
+	return due.DayOf(at.In(now.Location()))
+}
+
+// appendMembers writes a task for structuredContent, without its closing brace.
+func appendMembers(to []byte, t *botarmy.Task, now time.Time) []byte {
+	to = appendQuoted(to, `{"id":`, t.ID)
 	to = appendQuoted(to, `,"title":`, t.Title)
 	to = appendMember(to, `,"status":`, t.Status)
 	to = appendMember(to, `,"priority":`, t.Priority)
@@ -90,9 +109,8 @@ func appendMembers(to []byte, t *botarmy.Task) []byte {
 	if !t.Due.IsZero() {
 		to = append(t.Due.AppendISO(append(to, `,"due_date":"`...)), '"')
 	}
-	if t.Due.HasTime() {
-		to = append(t.Due.AppendTime(append(to, `,"due_time":"`...)), '"')
-	}
+	to = appendMember(to, `,"due_time":`, t.Due.Time())
+	to = appendMember(to, `,"completed_on":`, completedOn(t, now).ISO())
 	return appendMember(to, `,"excerpt":`, t.Description)
 }
 

@@ -3,10 +3,11 @@ package tools
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"strings"
 	"time"
 
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/due"
 )
 
 var (
@@ -16,19 +17,16 @@ var (
 
 // A taskPage is the result of a list or a search.
 type taskPage struct {
+	filter      filter
 	tasks       []*botarmy.Task
 	offset      int
-	total       *int   // nil when Bot Army does not say
-	more        bool   // further tasks follow these
-	nearMisses  bool   // nothing matched, and the tasks only come close
-	description string // the first task's, in full, when it is the only one that fits
-	gap         string // why tasks may be missing, or ""
-	ids         idShortener
-	now         time.Time
+	total       *int         // nil when Bot Army does not say
+	more        bool         // further tasks follow these
+	noMatch     bool         // so the tasks are near misses
+	labels      []labelCount // those in use, when a label found nothing
+	description string       // the first task's, in full, when it is the only match
+	incomplete  bool
 }
-
-// fieldWidth holds any title that Bot Army can store.
-const fieldWidth = 4 * columnWidth
 
 // leastBytes is a lower bound on what a task adds to the response.
 func (c *call) leastBytes(t *botarmy.Task) int {
@@ -46,103 +44,141 @@ func (c *call) leastBytes(t *botarmy.Task) int {
 	return size
 }
 
-// showPage starts from the tasks that could fit, so that a long page is not encoded in vain.
-func (c *call) showPage(p *taskPage, read *botarmy.Listing) answer {
-	if p.gap = cmp.Or(read.Gap, p.gap); p.gap != "" {
-		c.warn("This may be incomplete: %s.", p.gap)
+// showPage warns of tasks that may be missing, for the reason in gap or because they could not be read.
+func (c *call) showPage(p *taskPage, gap string, unreadable int) answer {
+	if gap != "" {
+		c.warn("This may be incomplete: %s.", gap)
 	}
-	if read.Unreadable > 0 {
-		p.gap = "some tasks could not be read"
-		c.warn("This may be incomplete: %s could not be read.", counted(read.Unreadable, "task"))
+	if unreadable > 0 {
+		c.warn("This may be incomplete: %s could not be read.", counted(unreadable, "task"))
 	}
-	p.ids, p.now = newIDShortener(read.IDs), time.Now()
+	p.incomplete = gap != "" || unreadable > 0
+
+	// Starting from the tasks that could fit saves encoding a long page in vain.
 	count := 0
 	for room := c.room; count < len(p.tasks) && room > 0; count++ {
 		room -= c.leastBytes(p.tasks[count])
 	}
-	return answer{items: count, width: max(fieldWidth, len(p.description)), render: p.render}
+	const mostLabels = 50
+	return answer{items: count + min(len(p.labels), mostLabels), width: max(fieldWidth, len(p.description)), render: p.render}
 }
 
-// A shownPage is the part of a page that a result has room for.
+// A shownPage is as much of a page as a result has room for, with each text cut to its width.
 type shownPage struct {
-	*taskPage
-	shown      []*botarmy.Task
-	width      int
-	nextOffset int // 0 after the last task
+	tasks       []botarmy.Task
+	noMatch     bool
+	description string
+	now         time.Time
+	summary     pageSummary
 }
 
-func (p *taskPage) render(count, width int) Result {
-	s := &shownPage{taskPage: p, shown: p.tasks[:count], width: width}
-	if count > 0 && !p.nearMisses && (p.more || count < len(p.tasks)) {
-		s.nextOffset = p.tasks[count-1].Position + 1
+// A pageSummary is what structuredContent has beside the tasks.
+type pageSummary struct {
+	Total      *int         `json:"total,omitzero"`
+	NextOffset int          `json:"next_offset,omitzero"`
+	Today      string       `json:"today,omitzero"`
+	Due        string       `json:"due,omitzero"`
+	Labels     []labelCount `json:"labels,omitzero"`
+	MoreLabels int          `json:"more_labels,omitzero"`
+	Incomplete bool         `json:"may_be_incomplete,omitzero"`
+}
+
+// render takes the tasks as its first items, and the labels as the rest.
+func (p *taskPage) render(items, width int) Result {
+	count := min(items, len(p.tasks))
+	s := &shownPage{tasks: make([]botarmy.Task, count), noMatch: p.noMatch, description: cut(p.description, width), now: time.Now()}
+	s.summary = pageSummary{Total: p.total, MoreLabels: len(p.labels) - (items - count), Incomplete: p.incomplete}
+	for i := range count {
+		s.tasks[i] = shorten(*p.tasks[i], width)
 	}
-	return Result{Text: s.text(), Data: s}
-}
+	for _, l := range p.labels[:items-count] {
+		s.summary.Labels = append(s.summary.Labels, labelCount{cut(l.Label, width), l.Tasks})
+	}
+	more := p.more || count < len(p.tasks)
+	if more && count > 0 && !p.noMatch {
+		s.summary.NextOffset = p.tasks[count-1].Position + 1
+	}
 
-func (s *shownPage) text() string {
 	const usualLineBytes = 96
-	text := append(make([]byte, 0, usualLineBytes*(len(s.shown)+1)), s.heading()...)
-	for i := range s.shown {
-		t := shorten(*s.shown[i], s.width)
-		text = appendTask(append(text, "\n- "...), &t, s.ids, s.now)
-		if i == 0 && s.description != "" {
-			t.Description = oneLine(cut(s.description, s.width))
-		}
-		if t.Description != "" {
-			text = append(append(text, "\n  "...), t.Description...)
-		}
+	text := make([]byte, 0, usualLineBytes*(count+1))
+	if p.filter.byDay() { // a model may have no clock
+		s.summary.Today = due.DayOf(s.now).InWords()
+		s.summary.Due = strings.TrimSpace(p.filter.dueOn.InWords() + " " + p.filter.dueBy.InWords())
+		text = fmt.Appendf(text, "Today is %s. Due %s.\n", s.summary.Today, s.summary.Due)
 	}
-	if s.nextOffset > 0 {
-		text = fmt.Appendf(text, "\nFor more, repeat the call with offset %d.", s.nextOffset)
+	if p.noMatch && p.filter.label == whichLabels {
+		s.summary.Total = nil
+	} else {
+		text = s.appendTasks(append(text, p.heading(count)...))
 	}
-	return string(text)
+	if p.noMatch && p.filter.label != "" {
+		text = s.appendLabelCounts(text)
+	}
+	return Result{Text: strings.TrimPrefix(string(text), "\n"), Data: s}
 }
 
-func (s *shownPage) heading() string {
-	first, last := s.offset+1, s.offset+len(s.shown)
+func (p *taskPage) heading(count int) string {
+	first, last := p.offset+1, p.offset+count
 	switch {
-	case s.nearMisses && len(s.shown) > 0:
+	case p.noMatch && count > 0:
 		return "No tasks match. Near misses:"
-	case s.nearMisses:
+	case p.noMatch:
 		return "No tasks match."
-	case len(s.shown) == 0 && s.offset == 0:
+	case last == 0:
 		return "No tasks."
-	case len(s.shown) == 0:
-		return fmt.Sprintf("No tasks from offset %d on.", s.offset)
-	case s.total == nil:
+	case count == 0:
+		return fmt.Sprintf("No tasks from offset %d on.", p.offset)
+	case p.total == nil:
 		return fmt.Sprintf("Tasks %d to %d:", first, last)
-	case first == 1 && last == *s.total:
-		return counted(last, "task") + ":"
+	case count == *p.total:
+		return counted(count, "task") + ":"
 	}
-	return fmt.Sprintf("Tasks %d to %d of %d:", first, last, *s.total)
+	return fmt.Sprintf("Tasks %d to %d of %d:", first, last, *p.total)
 }
 
-// AppendJSON is written out by hand. With reflection, a list takes 12% more CPU.
+func (s *shownPage) appendTasks(text []byte) []byte {
+	for i := range s.tasks {
+		text = appendTask(append(text, "\n- "...), &s.tasks[i], s.now)
+		description := s.tasks[i].Description
+		if i == 0 && s.description != "" {
+			description = oneLine(s.description)
+		}
+		if description != "" {
+			text = append(append(text, "\n  "...), description...)
+		}
+	}
+	if s.summary.NextOffset > 0 {
+		text = fmt.Appendf(text, "\nFor more, repeat the call with offset %d.", s.summary.NextOffset)
+	}
+	return text
+}
+
+func (s *shownPage) appendLabelCounts(text []byte) []byte {
+	var items []string
+	for _, l := range s.summary.Labels {
+		items = append(items, fmt.Sprintf("%s (%d)", oneLine(l.Label), l.Tasks))
+	}
+	if s.summary.MoreLabels > 0 {
+		items = append(items, fmt.Sprint(s.summary.MoreLabels, " not shown"))
+	}
+	return fmt.Appendf(text, "\nLabels of open tasks: %s.", cmp.Or(strings.Join(items, ", "), "none"))
+}
+
+// AppendJSON writes the tasks by hand, since reflection makes a list markedly slower.
 func (s *shownPage) AppendJSON(to []byte) []byte {
 	to = append(to, `{"tasks":[`...)
-	if s.nearMisses && len(s.shown) > 0 {
+	if s.noMatch && len(s.tasks) > 0 {
 		to = append(to, `],"near_misses":[`...)
 	}
-	for i := range s.shown {
-		t := shorten(*s.shown[i], s.width)
+	for i := range s.tasks {
 		if i > 0 {
 			to = append(to, ',')
 		}
-		to = appendMembers(append(to, '{'), &t)
-		if i == 0 && s.description != t.Description {
-			to = appendMember(to, `,"description":`, cut(s.description, s.width))
+		to = appendMembers(to, &s.tasks[i], s.now)
+		if i == 0 && s.description != s.tasks[0].Description {
+			to = appendMember(to, `,"description":`, s.description)
 		}
 		to = append(to, '}')
 	}
-	to = append(to, ']')
-	if s.total != nil {
-		to = strconv.AppendInt(append(to, `,"total":`...), int64(*s.total), 10)
-	}
-	if s.nextOffset > 0 {
-		to = strconv.AppendInt(append(to, `,"next_offset":`...), int64(s.nextOffset), 10)
-	}
-	if s.gap != "" {
-		to = append(to, `,"may_be_incomplete":true`...)
-	}
-	return append(to, '}')
+	return addMembers(append(to, "]}"...), &s.summary)
 }

@@ -10,10 +10,10 @@ import (
 )
 
 // Instructions are what a model reads about the tools as a whole.
-const Instructions = "Tools for one person's tasks, documents, chat and dice. Each request takes one call: " +
-	"to finish a task, call gtd_task_complete with its title, without listing first; " +
-	"for what is urgent, due or has a label, call gtd_task_list with that filter; " +
-	"to find a task by its words, call gtd_task_search. " +
+const Instructions = "Tools for one person's tasks, documents, chat and dice. " +
+	"To finish a task, call gtd_task_complete with its title, without listing first. " +
+	"For what is urgent, due or on a list, call gtd_task_list with that filter. " +
+	"Create one task for each item. Nothing rings or repeats, and a task cannot be changed. " +
 	"Pass days as spoken, such as tomorrow or Friday. Never read ids aloud. " +
 	"A failed call's text starts with its reason and says what to do."
 

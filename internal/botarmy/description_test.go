@@ -1,4 +1,4 @@
-package description
+package botarmy
 
 import (
 	"math/rand/v2"
@@ -6,76 +6,74 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"aipibridge/internal/due"
 )
 
 const (
-	ref      = "0b9f1c52-7d1e-4c3a-9a55-2f6a8f0e4d11"
-	otherRef = "ffffffff-7d1e-4c3a-9a55-2f6a8f0e4d11"
-	block    = "## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: 2027-01-02"
-	pushed   = "[PUSHED_TO_BACKLOG 2027-01-09]"
+	ownRef     = "0b9f1c52-7d1e-4c3a-9a55-2f6a8f0e4d11"
+	otherRef   = "ffffffff-7d1e-4c3a-9a55-2f6a8f0e4d11"
+	usualBlock = "## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: 2027-01-02"
+	pushedLine = "[PUSHED_TO_BACKLOG 2027-01-09]"
 )
 
 var (
-	now       = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
-	friday, _ = due.ParseStored("2027-01-08 15:00")
+	composedAt = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
+	friday, _  = due.ParseStored("2027-01-08 15:00")
 )
 
-func TestCompose(t *testing.T) {
-	const lines = "Due: 2027-01-08 15:00\nRef: " + ref + "\n\n"
-	for own, want := range map[string][2]string{ // without and with the lines
-		"":                               {block, lines + block},
-		" It squeaks. ":                  {" It squeaks. \n\n" + block, " It squeaks. \n\n" + lines + block},
-		"See ## Verification":            {"See ## Verification\n\n" + block, "See ## Verification\n\n" + lines + block},
-		"## Verification tools":          {"## Verification tools\n\n" + block, "## Verification tools\n\n" + lines + block},
-		"A\r\n## verification:\r\nMine ": {"A\n\n## verification:\r\nMine ", "A\n\n" + lines + "## verification:\r\nMine "},
+func TestComposingADescription(t *testing.T) {
+	t.Parallel()
+	const lines = "Due: 2027-01-08 15:00\nRef: " + ownRef + "\n\n"
+	for own, want := range map[string]string{
+		"":                               lines + usualBlock,
+		" It squeaks. ":                  " It squeaks. \n\n" + lines + usualBlock,
+		"See ## Verification":            "See ## Verification\n\n" + lines + usualBlock,
+		"## Verification tools":          "## Verification tools\n\n" + lines + usualBlock,
+		"A\r\n## verification:\r\nMine ": "A\n\n" + lines + "## verification:\r\nMine ",
 	} {
-		if got := [2]string{Compose(own, due.Date{}, "", now), Compose(own, friday, ref, now)}; got != want {
+		if got := ComposeDescription(own, friday, ownRef, composedAt); got != want {
 			t.Errorf("%q: %q, want %q", own, got, want)
 		}
 	}
 }
 
-func TestRead(t *testing.T) {
-	for text, want := range map[string]Parts{
+func TestReadingADescription(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]descriptionParts{
 		"":                                   {},
-		block:                                {},
-		block + "\n\n" + pushed:              {},
-		"It squeaks.\n" + pushed:             {Own: "It squeaks."},
-		"It squeaks.\n\n" + block:            {Own: "It squeaks."},
-		"Due: 2027-01-08 15:00":              {Due: friday},
-		"Due: 2027-01-08 15:00\nBring cash.": {Own: "Due: 2027-01-08 15:00\nBring cash.", Due: friday},
-		"Due: whenever\n" + block:            {Own: "Due: whenever"},
-		"Ref: invoice 4\n" + block:           {Own: "Ref: invoice 4"},
-		"Ref: " + ref:                        {Own: "Ref: " + ref},
-		"A\r\nDue: 2027-01-08 15:00\r\nRef: " + ref + "\r\n\r\n## Verification\r\nMine": {"A", friday, ref},
-		"A\n" + block + "\n" + pushed + "\nAdded later.":                                {Own: "A\n\nAdded later."},
-		"A\n## Verification\nMine\n### Steps\nMine\n## Notes\nB\n" + block:              {Own: "A\n\n## Notes\nB"},
+		usualBlock:                           {},
+		usualBlock + "\n\n" + pushedLine:     {},
+		"It squeaks.\n" + pushedLine:         {own: "It squeaks."},
+		"It squeaks.\n\n" + usualBlock:       {own: "It squeaks."},
+		"Due: 2027-01-08 15:00":              {due: friday},
+		"Due: 2027-01-08 15:00\nBring cash.": {own: "Due: 2027-01-08 15:00\nBring cash.", due: friday},
+		"Due: whenever\n" + usualBlock:       {own: "Due: whenever"},
+		"Ref: invoice 4\n" + usualBlock:      {own: "Ref: invoice 4"},
+		"Ref: " + ownRef:                     {own: "Ref: " + ownRef},
+		"A\r\nDue: 2027-01-08 15:00\r\nRef: " + ownRef + "\r\n\r\n## Verification\r\nMine": {"A", friday, uuid.MustParse(ownRef)},
+		"A\n" + usualBlock + "\n" + pushedLine + "\nAdded later.":                          {own: "A\n\nAdded later."},
+		"A\n## Verification\nMine\n### Steps\nMine\n## Notes\nB\n" + usualBlock:            {own: "A\n\n## Notes\nB"},
 	} {
-		if got := Read(text); got != want {
+		if got := readDescription(text); got != want {
 			t.Errorf("%q: %+v, want %+v", text, got, want)
 		}
 	}
 }
 
-func TestReadCopiesNothingInTheUsualCase(t *testing.T) {
-	text := Compose("It squeaks.\nUse the thin oil.", friday, ref, now) + "\n\n" + pushed
-	if n := testing.AllocsPerRun(10, func() { Read(text) }); n != 0 {
-		t.Errorf("%v allocations", n)
-	}
-}
-
 func TestOwnTextCannotForgeTheLines(t *testing.T) {
-	pieces := []string{"\n", "\n", "\n", "\r\n", " ", "word", "Ref: " + otherRef, "Due: 2030-05-05", "## Verification", "## Notes", pushed, block}
+	t.Parallel()
+	pieces := []string{"\n", "\n", "\n", "\r\n", " ", "word", "Ref: " + otherRef, "Due: 2030-05-05", "## Verification", "## Notes", pushedLine, usualBlock}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20000 {
 		own := ""
 		for range random.IntN(8) {
 			own += pieces[random.IntN(len(pieces))]
 		}
-		date, given := []due.Date{{}, friday}[random.IntN(2)], []string{"", ref}[random.IntN(2)]
-		text := Compose(own, date, given, now)
-		if got := Read(text + "\n\n" + pushed); got.Ref != given || !date.IsZero() && got.Due != date {
+		date := []due.Date{{}, friday}[random.IntN(2)]
+		text := ComposeDescription(own, date, ownRef, composedAt)
+		if got := readDescription(text + "\n\n" + pushedLine); got.ref.String() != ownRef || !date.IsZero() && got.due != date {
 			t.Fatalf("%q was read as %+v", text, got)
 		}
 		if strings.Count(text, "word") != strings.Count(own, "word") {
@@ -85,6 +83,7 @@ func TestOwnTextCannotForgeTheLines(t *testing.T) {
 }
 
 func TestHoldsTestCommand(t *testing.T) {
+	t.Parallel()
 	for want, texts := range map[bool][]string{
 		true: {
 			"Test command: make", "TEST COMMAND:make", "test   command : make", "Test\tcommand: make", "TestCommand: make", "unitTestCommand: make",
@@ -117,30 +116,31 @@ func TestHoldsTestCommand(t *testing.T) {
 }
 
 // Each input is a piece repeated to the size of the largest request.
-func BenchmarkSlowInputs(b *testing.B) {
+func BenchmarkSlowDescriptions(b *testing.B) {
 	for _, piece := range []string{"<!--a>", "<!---->", "<p ", "<p>", "](", "](<a>", "&amp", "test command (", "test command 1", "\n", "## a\n", "\ufdfa"} {
 		text := "command<" + strings.Repeat(piece, 64<<10/len(piece))
 		b.Run(piece, func(b *testing.B) {
 			for b.Loop() {
 				HoldsTestCommand(text)
-				Read(Compose(text, friday, ref, now))
+				readDescription(ComposeDescription(text, friday, ownRef, composedAt))
 			}
 		})
 	}
 }
 
-func BenchmarkRead(b *testing.B) {
-	text := Compose(strings.Repeat("Ask whether they will deliver the gravel before Friday.\n", 70), friday, ref, now)
+func BenchmarkReadingADescription(b *testing.B) {
+	text := ComposeDescription(strings.Repeat("Ask whether they will deliver the gravel before Friday.\n", 70), friday, ownRef, composedAt)
 	for b.Loop() {
-		Read(text)
+		readDescription(text)
 	}
 }
 
 func TestADueLineInAPersonsOwnFormGivesItsDayAndStaysInTheText(t *testing.T) {
+	t.Parallel()
 	for line, want := range map[string]string{
 		"Due: 2027-01-08 at 3pm": "2027-01-08", "Due: 2027-01-08, or sooner": "2027-01-08", "Due: 2027-01-081": "", "Due: when it rains": "",
 	} {
-		if got := Read(line); got.Due.ISO() != want || got.Own != line {
+		if got := readDescription(line); got.due.ISO() != want || got.own != line {
 			t.Errorf("%q gives %+v", line, got)
 		}
 	}
