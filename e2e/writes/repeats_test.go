@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
@@ -143,6 +144,27 @@ func TestAddCompleteAddCompleteDoesAllFour(t *testing.T) {
 		}
 		if done := s.call(complete, `{"title":"milk"}`, "ok"); done.Data.Repeat || done.Data.TaskID != id {
 			t.Fatalf("round %d: %s", round, done.Text)
+		}
+	}
+	s.wantTasks(3)
+}
+
+// A restart in a time zone further east moves the bridge's clock on.
+func TestARepeatIsTheSameWriteWhenItsDateHasMovedOn(t *testing.T) {
+	s := start(t, testbed.Env{"TZ": "UTC"})
+	soon := time.Now().UTC().Add(30 * time.Minute).Format("3:04pm")
+	taskIDs := map[string]string{}
+	for _, due := range []string{soon, "in 10 minutes", "tomorrow"} {
+		arguments := fmt.Sprintf(`{"title":"Call Sam","due_date":%q}`, due)
+		taskIDs[arguments] = s.call(create, arguments, "ok", "(due ").Data.TaskID
+	}
+	s.Env["TZ"] = "Etc/GMT-14"
+	s.restart()
+	for arguments, id := range taskIDs {
+		repeat := s.call(create, arguments, "ok")
+		s.wantRepeat(repeat, id)
+		if strings.Contains(repeat.Text, "(due ") {
+			t.Errorf("%s names a date that the task does not hold: %s", arguments, repeat.Text)
 		}
 	}
 	s.wantTasks(3)

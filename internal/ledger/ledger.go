@@ -35,9 +35,6 @@ type Write struct {
 	// OnDelivery asks that fn be called once the call's result has been written to the
 	// caller. Without it, a success counts as heard when Do returns it.
 	OnDelivery func(fn func())
-	// Former gives Arguments as the first release normalised them, if that differs, so
-	// that a write which it stored is still known after the upgrade.
-	Former func() []byte
 }
 
 func (w Write) identity() []byte {
@@ -153,9 +150,6 @@ func Open(o Options) (*Ledger, error) {
 func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send Send) (Result, error) {
 	l.calls.Add(1)
 	defer l.calls.Add(-1)
-	if result, ok := l.repeatOfFormer(ctx, w); ok {
-		return result, nil
-	}
 	ref := l.refOf(w)
 	for {
 		op, first, err := l.join(ref)

@@ -158,8 +158,7 @@ func TestVersion1ReceiptsStillNameTheirWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2000, 2, 1, 0, 1, 0, 0, time.UTC)))
 		l := openOn(t, copyOf(t, "../receipts/testdata/v1"))
-		sweep := create("sweep")
-		sweep.Former = func() []byte { return create("Sweep").Arguments }
+		sweep := create("Sweep")
 		l.repeats(sweep, Outcome{})
 		l.repeats(complete("kitchen", taskID), done)
 		l.sends(create("Buy milk"), unknown)

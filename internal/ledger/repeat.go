@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"time"
 )
@@ -22,24 +21,6 @@ func (l *Ledger) repeat(ctx context.Context, ref writeRef, w Write, held entry) 
 		l.awaitDelivery(ref, w, held, false)
 	}
 	return held.result(true), true
-}
-
-// repeatOfFormer answers a call whose write the first release stored just before this start.
-func (l *Ledger) repeatOfFormer(ctx context.Context, w Write) (Result, bool) {
-	if w.Former == nil || time.Since(l.started) >= l.window {
-		return Result{}, false
-	}
-	former := w.Former()
-	if bytes.Equal(former, w.Arguments) {
-		return Result{}, false
-	}
-	w.Arguments = former
-	ref := l.refOf(w)
-	// An error leaves no entry, and the claim that follows reports it.
-	if held, _, _ := l.store.load(ctx, ref.key); held.inWindow() {
-		return l.repeat(ctx, ref, w, held)
-	}
-	return Result{}, false
 }
 
 // An inquiry is a repeat's attempt to settle the write that it repeats.

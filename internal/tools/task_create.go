@@ -50,7 +50,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		Labels:      c.args.of(createLabels).list,
 		DueDate:     date.ISO(),
 	}
-	identity, given := createIdentity(task, date), task
+	identity := createIdentity(task, dueIdentity(c.args.of(createDueDate).text, date))
 	task.Description = description.Compose(task.Description, date, c.army.CorrelationID, now)
 	request := task.Encode()
 	if len(request) > botarmy.MaxTaskBytes {
@@ -58,7 +58,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	}
 
 	result, failed := c.write(ctx, write{
-		identity: identity, formerIdentity: func() []byte { return storedIdentity(given) },
+		identity: identity,
 		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
 			return army.Create(ctx, request, doubt)
 		},
@@ -67,7 +67,8 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, failed
 	}
 	done, when := written{TaskID: result.TaskID, Repeat: result.Repeat}, ""
-	if !date.IsZero() {
+	// A repeat names no date: its words may mean a later one by now than the task holds.
+	if !date.IsZero() && !result.Repeat {
 		done.Due = date.InWords(now)
 		when = " (due " + done.Due + ")"
 		if result.Detail == noDueDate {
@@ -82,7 +83,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 }
 
 // createIdentity is the same for retries that differ only in how they are written.
-func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
+func createIdentity(task botarmy.NewTask, dueDate string) botarmy.NewTask {
 	tag := func(text string) string { return words.Normalize(strings.TrimLeft(text, "@#")) }
 	labels := make([]string, len(task.Labels))
 	for i, label := range task.Labels {
@@ -92,12 +93,15 @@ func createIdentity(task botarmy.NewTask, date due.Date) botarmy.NewTask {
 	return botarmy.NewTask{
 		Title: words.Normalize(task.Title), Description: words.Normalize(task.Description),
 		Priority: cmp.Or(task.Priority, usualPriority), Context: cmp.Or(tag(task.Context), "inbox"),
-		Labels: slices.Compact(labels), DueDate: date.Key(),
+		Labels: slices.Compact(labels), DueDate: dueDate,
 	}
 }
 
-// storedIdentity is a create's identity in the receipts and buckets of the first release.
-func storedIdentity(task botarmy.NewTask) []byte {
-	task.Description, task.Labels = strings.TrimSpace(task.Description), slices.Sorted(slices.Values(task.Labels))
-	return task.Encode()
+// dueIdentity is the date itself if the text means it whenever it is said. Otherwise it
+// is the text, so that "tomorrow" or "3pm" stays the same write while the clock moves on.
+func dueIdentity(text string, date due.Date) string {
+	if longAgo, _ := due.Parse(text, time.Unix(0, 0)); longAgo.String() == date.String() {
+		return date.String()
+	}
+	return words.Normalize(text)
 }

@@ -9,9 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"aipibridge/e2e/testbed"
 	"aipibridge/internal/access"
-	"aipibridge/internal/ledger"
 	"aipibridge/internal/standin"
 	"aipibridge/internal/trace"
 )
@@ -173,16 +171,4 @@ func TestOnlyAValidTraceTravelsOn(t *testing.T) {
 			}
 		}
 	}
-}
-
-func TestACreateThatTheFirstReleaseStoredIsStillARepeat(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Options{})
-	c := r.caller()
-	stored := ledger.Write{Caller: c.grant.Name, Tool: create, Arguments: []byte(`{"title":"Oil the gate","description":"Soon.","labels":["DIY","home"]}`)}
-	testbed.Must(r.writes.Do(t.Context(), stored, func() error { return nil }, func(context.Context, func()) ledger.Outcome {
-		return ledger.Outcome{State: ledger.Done, TaskID: taskID}
-	}))
-	c.call(create, `{"title":"Oil the gate","description":"Soon.\n","labels":["home","DIY"]}`).want(t, "ok", taskID[:8], "is a repeat")
-	r.wantNothingSent(t)
 }

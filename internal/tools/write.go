@@ -15,9 +15,8 @@ import (
 
 // A write is a create or a complete.
 type write struct {
-	identity       any           // two writes are the same when this is
-	formerIdentity func() []byte // or nil
-	completes      string        // the task that a complete names
+	identity  any    // two writes are the same when this is
+	completes string // the task that a complete names
 	// cannot says why it cannot be sent. It may still be the repeat of one that could.
 	cannot *outcome.Failure
 	send   func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure)
@@ -84,7 +83,7 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	}
 	result, err := c.box.ledger.Do(ctx, ledger.Write{
 		Caller: c.Grant.Name, Tool: c.Tool.Name, Arguments: encode(w.identity), Completes: w.completes, CorrelationID: army.CorrelationID,
-		OnDelivery: c.Output.OnDelivery, Former: w.formerIdentity,
+		OnDelivery: c.Output.OnDelivery,
 	}, admit, send)
 	if sent := sentAt.Load(); sent != nil {
 		c.army.Waited += cmp.Or(answeredAt.Load(), new(time.Now())).Sub(*sent)
