@@ -43,7 +43,7 @@ func TestCallFailsWithTheReason(t *testing.T) {
 	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
 	for _, url := range []string{rig.URL + "/sse", rig.URL + "/mcp"} {
 		fails(t, "invalid_arguments", withToken, "call", url, "random_roll", "notation=soon")
-		fails(t, "not_found", withToken, "call", url, "gtd_task_complete", "task_id=11111111-2222-4333-8444-555555555555")
+		fails(t, "not_found", withToken, "call", url, "gtd_task_complete", "task_id=11111111")
 		contains(t, fails(t, "unknown_tool", withToken, "call", url, "gtd_task_update").Stderr, "gtd_task_create")
 		fails(t, "no_token", nil, "call", url, "gtd_task_list")
 		fails(t, "wrong_token", testbed.Env{"TOKEN": testbed.Token + "x"}, "call", url, "gtd_task_list")

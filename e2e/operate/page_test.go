@@ -33,7 +33,7 @@ func TestThePageSaysWhatToDoAndWhetherAnythingChanged(t *testing.T) {
 	page.await("#refusals li:first-child", "unknown_tool", "gtd_task_create", "hall", "Nothing was changed")
 	page.awaitRemedy("#refusals", outcome.UnknownTool.Remedy())
 
-	rig.Call("gtd_task_complete", `{"task_id":"5b1f0c0e-6f0a-4f55-9d3c-0d5a4c1e7a90"}`).Want(t, "not_found")
+	rig.Call("gtd_task_complete", `{"task_id":"5b1f0c0e"}`).Want(t, "not_found")
 	page.awaitRemedy("#calls", outcome.NotFound.Remedy())
 	page.await(armyStep+".good", "Answered")
 

@@ -109,7 +109,8 @@ func (v *verdict) refusal(subject, code string) *outcome.Failure {
 	case term == ":database_unavailable":
 		return &outcome.Failure{Outcome: outcome.Unavailable, Detail: "Bot Army's database is unavailable", Advice: tryLater}
 	case term == ":not_found" && subject == SubjectTaskComplete:
-		return certain(outcome.NotFound, "Bot Army does not know this task")
+		// An older standby says this of a task that the leader goes on to complete.
+		return outcome.Fail(outcome.NotFound, "Bot Army said that it does not know this task, as a standby does too")
 	case term == ":validation_error", code == "validation_error":
 		return certain(outcome.Rejected, "Bot Army found the request invalid")
 	}

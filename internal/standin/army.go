@@ -39,7 +39,9 @@ type Options struct {
 	Queue string
 	// Absent lists subjects on which nobody listens.
 	Absent []string
-	// ChatTime is how long a chat job takes.
+	// Documents are found beside the built-in ones.
+	Documents []Document
+	// ChatTime is how long a job takes.
 	ChatTime time.Duration
 	// Conditions hold until Set replaces them.
 	Conditions Conditions
@@ -51,11 +53,15 @@ type Army struct {
 	conn          *nats.Conn
 	subscriptions []*nats.Subscription
 	responders    map[string]responder
+	documents     []Document
+	sweepStarted  chan struct{}
 	stop          context.CancelFunc
 
 	mu           sync.Mutex
 	conditions   Conditions
 	tasks        *taskStore
+	sweeps       []sweep
+	sweepsHeld   bool
 	chat         *chatBot
 	breakers     map[string]breaker
 	handled      map[string]int
@@ -69,6 +75,8 @@ func Start(conn *nats.Conn, options Options) (*Army, error) {
 	a := &Army{
 		conn:         conn,
 		stop:         stop,
+		documents:    slices.Concat(library, options.Documents),
+		sweepStarted: make(chan struct{}, 1),
 		conditions:   options.Conditions,
 		tasks:        newTaskStore(options.Tasks),
 		breakers:     map[string]breaker{},
@@ -101,6 +109,7 @@ func Start(conn *nats.Conn, options Options) (*Army, error) {
 		}
 	}()
 	go a.run(ctx, requests)
+	go a.runSweeps(ctx)
 	return a, nil
 }
 

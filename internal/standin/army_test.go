@@ -115,6 +115,13 @@ func TestDocumentsAreRankedByKeyword(t *testing.T) {
 	army.ask(standin.SubjectDocs, `{"query":"how are backups restored"}`).holds(t, `"fallback":"keyword"`, `"heading":null`, "showers")
 }
 
+func TestADocumentIsCutAndCanComeThroughAJob(t *testing.T) {
+	long := standin.Document{Heading: "Zebras", Content: strings.Repeat("é", 501)}
+	army := start(t, standin.Options{Documents: []standin.Document{long}, Conditions: standin.Conditions{DocsJob: true}})
+	job := army.ask(standin.SubjectDocs, `{"query":"zebra"}`).JobID
+	army.ask(standin.SubjectJobStatus, `{"job_id":%q}`, job).holds(t, `"status":"completed"`, `"content":"`+strings.Repeat("é", 500)+`"`)
+}
+
 func TestChatAnswersFromTheTasksThroughAJob(t *testing.T) {
 	tasks := []standin.Task{{Title: "Oil the gate"}, {Title: "Pay the rent", Priority: "urgent"}}
 	army := start(t, standin.Options{Tasks: tasks})

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
@@ -25,8 +26,8 @@ type chatBot struct {
 }
 
 type job struct {
-	response string
-	started  time.Time
+	result  jsontext.Value
+	started time.Time
 }
 
 func newChatBot(tasks *taskStore, jobTime time.Duration, conditions *Conditions) *chatBot {
@@ -46,11 +47,16 @@ func (c *chatBot) ask(r chatRequest) answer {
 	if strings.TrimSpace(r.Query) == "" {
 		return invalid("query required")
 	}
+	result := encode(chatResult{c.respond(r.Query)})
 	if c.conditions.OldChat {
-		return succeeded(encode(chatResult{c.respond(r.Query)}))
+		return succeeded(result)
 	}
+	return c.startJob(result)
+}
+
+func (c *chatBot) startJob(result jsontext.Value) answer {
 	id := "job-" + uuid.NewString()
-	c.jobs.Add(id, job{response: c.respond(r.Query), started: time.Now()})
+	c.jobs.Add(id, job{result: result, started: time.Now()})
 	return answer{body: fmt.Appendf(nil, `{"job_id":%q,"status":"accepted"}`, id)}
 }
 
@@ -59,10 +65,10 @@ type jobRequest struct {
 }
 
 type jobStatus struct {
-	OK     bool       `json:"ok"`
-	Status string     `json:"status"`
-	Error  string     `json:"error,omitzero"`
-	Result chatResult `json:"result,omitzero"`
+	OK     bool           `json:"ok"`
+	Status string         `json:"status"`
+	Error  string         `json:"error,omitzero"`
+	Result jsontext.Value `json:"result,omitzero"`
 }
 
 func (c *chatBot) status(r jobRequest) answer {
@@ -76,7 +82,7 @@ func (c *chatBot) status(r jobRequest) answer {
 	case c.conditions.ChatFails:
 		status.Status, status.Error = "failed", ":llm_unavailable"
 	default:
-		status.Status, status.Result.Response = "completed", job.response
+		status.Status, status.Result = "completed", job.result
 	}
 	return answer{body: encode(status)}
 }

@@ -10,13 +10,16 @@ type Conditions struct {
 	Breaker bool
 	// BreakerTime is how long a breaker stays open; zero means 30 seconds.
 	BreakerTime time.Duration
-	// Standby adds a second task bot that refuses every write which the leader stores.
+	// Standby adds a second task bot that refuses every write which the leader stores:
+	// a create with `:not_leader`, and a complete with `:not_found`.
 	Standby Standby
 	// RealLatency makes task requests take as long as the real task bot's were
 	// measured to, and a timeout its full five seconds.
 	RealLatency bool
 	// MessageTime is added to every request on every subject.
 	MessageTime time.Duration
+	// MoveTime is how long a sweep takes to move one task to the inbox; zero means 2 ms.
+	MoveTime time.Duration
 
 	// TaskBotDown leaves the responder up with nothing behind it: `:no_responders`.
 	TaskBotDown bool
@@ -34,6 +37,8 @@ type Conditions struct {
 
 	// DocsFallback answers from loose substring matches, marked `"fallback":"keyword"`.
 	DocsFallback bool
+	// DocsJob answers a query of the documents through a job, as production does.
+	DocsJob bool
 	// NullHeadings leaves every document without a heading.
 	NullHeadings bool
 	// OldChat answers a question at once, and not through a job.
@@ -42,7 +47,7 @@ type Conditions struct {
 	ChatFails bool
 }
 
-// A Standby says how a standby task bot's `:not_leader` reaches the sender.
+// A Standby says how a standby task bot's refusal reaches the sender.
 type Standby int
 
 const (
@@ -59,40 +64,4 @@ func (a *Army) Set(conditions Conditions) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.conditions = conditions
-}
-
-// The real task bot's times on PostgreSQL, in milliseconds, at each count of open tasks.
-var (
-	measuredAt   = [3]float64{60, 600, 3000}
-	listMillis   = [3]float64{1.1, 2.0, 7.9}
-	searchMillis = [3]float64{1.1, 5.3, 45}
-)
-
-const (
-	writeLatency = 48 * time.Millisecond
-	upstreamWait = 5 * time.Second
-)
-
-func (c Conditions) latency(subject string, openTasks int) time.Duration {
-	if c.RealLatency {
-		switch subject {
-		case SubjectList:
-			return c.MessageTime + interpolate(listMillis, openTasks)
-		case SubjectSearch:
-			return c.MessageTime + interpolate(searchMillis, openTasks)
-		case SubjectCreate, SubjectComplete:
-			return c.MessageTime + writeLatency
-		}
-	}
-	return c.MessageTime
-}
-
-// interpolate is flat below the first measurement, and extends the last slope.
-func interpolate(millis [3]float64, openTasks int) time.Duration {
-	n, i := max(float64(openTasks), measuredAt[0]), 0
-	if n > measuredAt[1] {
-		i = 1
-	}
-	slope := (millis[i+1] - millis[i]) / (measuredAt[i+1] - measuredAt[i])
-	return time.Duration((millis[i] + slope*(n-measuredAt[i])) * float64(time.Millisecond)).Round(time.Microsecond)
 }

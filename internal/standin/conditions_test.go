@@ -62,6 +62,8 @@ func TestAStandbyRefusesWhatTheLeaderStores(t *testing.T) {
 	army := start(t, standin.Options{Conditions: standin.Conditions{Standby: standin.StandbyFirstAnswer}})
 	army.create("x").holds(t, `"error":":not_leader","code":"create_failed"`)
 	same(t, "list", army.list().titles(), "x")
+	army.complete(army.Tasks()[0].ID).holds(t, `"error":":not_found","code":"complete_failed"`)
+	same(t, "status", army.Tasks()[0].Status, "completed")
 
 	army.Set(standin.Conditions{Standby: standin.StandbyBothAnswers})
 	inbox := testbed.Must(army.conn.SubscribeSync("replies"))

@@ -9,7 +9,13 @@ import (
 	"github.com/google/uuid"
 )
 
-var library = []struct{ heading, content string }{
+// passageLength is the number of characters at which a document is cut, with no mark.
+const passageLength = 500
+
+// A Document is what the docs bot searches.
+type Document struct{ Heading, Content string }
+
+var library = []Document{
 	{"About these documents", "This is a stand-in for Bot Army. Its documents are examples, and its tasks last until it stops."},
 	{"Restoring a backup", "Stop the writer first. Restore the newest backup into an empty database, compare the row counts, then start the writer again."},
 	{"Nightly backups", "A backup of the task database is taken every night at two and kept for thirty days. A failed backup raises an alert."},
@@ -25,7 +31,7 @@ type docsRequest struct {
 	Limit int    `json:"limit"`
 }
 
-type document struct {
+type passage struct {
 	ID      string  `json:"id"`
 	Heading *string `json:"heading"`
 	Content string  `json:"content"`
@@ -34,10 +40,10 @@ type document struct {
 }
 
 type docsReply struct {
-	OK       bool       `json:"ok"`
-	Count    int        `json:"count"`
-	Results  []document `json:"results"`
-	Fallback string     `json:"fallback,omitzero"`
+	OK       bool      `json:"ok"`
+	Count    int       `json:"count"`
+	Results  []passage `json:"results"`
+	Fallback string    `json:"fallback,omitzero"`
 }
 
 // queryDocs answers as the docs bot does, with no "data" envelope.
@@ -49,10 +55,12 @@ func (a *Army) queryDocs(r docsRequest) answer {
 	if a.conditions.DocsFallback {
 		reply.Fallback, score = "keyword", bySubstring
 	}
-	var found []document
-	for _, doc := range library {
-		id := uuid.NewSHA1(uuid.NameSpaceOID, []byte(doc.heading))
-		hit := document{ID: id.String(), Heading: &doc.heading, Content: doc.content, score: score(r.Query, doc.heading, doc.content)}
+	var found []passage
+	for _, doc := range a.documents {
+		id := uuid.NewSHA1(uuid.NameSpaceOID, []byte(doc.Heading))
+		content := []rune(doc.Content)
+		content = content[:min(len(content), passageLength)]
+		hit := passage{ID: id.String(), Heading: &doc.Heading, Content: string(content), score: score(r.Query, doc.Heading, doc.Content)}
 		if a.conditions.NullHeadings {
 			hit.Heading = nil
 		}
@@ -60,9 +68,12 @@ func (a *Army) queryDocs(r docsRequest) answer {
 			found = append(found, hit)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b document) int { return b.score - a.score })
+	slices.SortStableFunc(found, func(a, b passage) int { return b.score - a.score })
 	reply.Count = min(len(found), cmp.Or(r.Limit, 5))
 	reply.Results = found[:reply.Count]
+	if a.conditions.DocsJob {
+		return a.chat.startJob(encode(reply))
+	}
 	return answer{body: encode(reply)}
 }
 

@@ -5,16 +5,18 @@ import (
 	"time"
 )
 
-func TestRealLatenciesFollowTheMeasurements(t *testing.T) {
-	for _, c := range []struct {
-		subject       string
-		tasks, micros int
-	}{
-		{SubjectList, 0, 1100}, {SubjectList, 330, 1550}, {SubjectList, 3000, 7900}, {SubjectList, 5400, 13_800},
-		{SubjectSearch, 600, 5300}, {SubjectCreate, 1, 48_000}, {SubjectRoll, 3000, 0},
+func TestAWholeListTakesAboutAsLongAsWasMeasured(t *testing.T) {
+	t.Parallel()
+	c := Conditions{RealLatency: true}
+	for _, m := range []struct{ tasks, page, millis int }{
+		{300, 50, 19}, {300, 250, 13}, {300, 500, 13}, {3000, 50, 598}, {3000, 250, 163}, {3000, 500, 138},
 	} {
-		if got := (Conditions{RealLatency: true}).latency(c.subject, c.tasks); got != time.Duration(c.micros)*time.Microsecond {
-			t.Errorf("%s at %d tasks takes %v, want %d µs", c.subject, c.tasks, got, c.micros)
+		var took time.Duration
+		for left := m.tasks; left > 0; left -= m.page {
+			took += c.latency(SubjectList, m.tasks) + c.pageLatency(m.tasks, min(left, m.page), 0)
+		}
+		if want := time.Duration(m.millis) * time.Millisecond; (took - want).Abs() > want/7 {
+			t.Errorf("%d tasks in pages of %d take %v, want about %v", m.tasks, m.page, took, want)
 		}
 	}
 }

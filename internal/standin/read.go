@@ -24,16 +24,19 @@ func (r listRequest) limit() int { return min(*cmp.Or(r.Limit, new(defaultPage))
 
 func (a *Army) list(r listRequest) answer {
 	reply, _ := a.forward(SubjectList, func() answer {
-		page := a.tasks.page(r)
-		return withTasks(page, fmt.Sprintf(`,"total_count":%d,"limit":%d,"offset":%d`, len(a.tasks.listed), r.limit(), r.Offset))
+		page := a.page(r)
+		reply := withTasks(page, fmt.Sprintf(`,"total_count":%d,"limit":%d,"offset":%d`, len(a.tasks.listed), r.limit(), r.Offset))
+		reply.wait = a.conditions.pageLatency(len(a.tasks.listed), len(page), len(reply.body))
+		return reply
 	})
 	return reply
 }
 
-func (s *taskStore) page(r listRequest) []*storedTask {
-	s.loadIfEmptied()
-	s.expire()
-	tasks := s.listed
+// page is the task bot's work for a list request.
+func (a *Army) page(r listRequest) []*storedTask {
+	a.tasks.loadIfEmptied()
+	a.startSweep()
+	tasks := a.tasks.listed
 	if r.Sort != "created_at" {
 		tasks = slices.Clone(tasks)
 		rand.Shuffle(len(tasks), func(i, j int) { tasks[i], tasks[j] = tasks[j], tasks[i] })
@@ -93,7 +96,7 @@ func (a *Army) search(r searchRequest) answer {
 func (a *Army) searchTitles(query string, r listRequest) answer {
 	var page []*storedTask
 	reply, answered := a.forward(SubjectList, func() answer {
-		page = a.tasks.page(r)
+		page = a.page(r)
 		return withTasks(page, "")
 	})
 	if !answered {

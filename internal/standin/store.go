@@ -94,16 +94,6 @@ func (s *taskStore) loadIfEmptied() {
 	}
 }
 
-// expire moves the tasks that have been active for a week to the inbox.
-func (s *taskStore) expire() {
-	now := time.Now()
-	for _, task := range s.listed {
-		if !task.activeUntil.IsZero() && task.activeUntil.Before(now) && task.Status == "active" {
-			task.moveToInbox(now)
-		}
-	}
-}
-
 // Tasks returns every task in the database, whatever its status, in order of arrival.
 func (a *Army) Tasks() []Task {
 	a.mu.Lock()
@@ -129,7 +119,7 @@ func (a *Army) SetStatus(id, status string) {
 	a.tasks.setStatus(a.tasks.byID[id], status)
 }
 
-// Age makes every task older. The next list moves those over seven days old to the inbox.
+// Age makes every task older. The next list starts a sweep of those over seven days old.
 func (a *Army) Age(d time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -143,6 +133,7 @@ func (a *Army) Age(d time.Duration) {
 func (a *Army) RestartTaskBot() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.sweeps = nil
 	a.tasks.load()
 }
 

@@ -57,6 +57,12 @@ var emptyAsNull = json.WithMarshalers(json.MarshalToFunc(func(e *jsontext.Encode
 	return e.WriteToken(jsontext.String(s))
 }))
 
+// Expired returns the task as one that is just past its active_until, which the next sweep moves.
+func (t Task) Expired() Task {
+	t.SourceMetadata = fmt.Appendf(nil, `{"active_until":%q}`, microseconds(time.Now().Add(-time.Minute)))
+	return t
+}
+
 // JSON returns the task as Bot Army sends it, with the defaults of a task made now.
 func (t Task) JSON() []byte { return newStoredTask(t, time.Now()).json() }
 
@@ -88,6 +94,12 @@ func newStoredTask(task Task, created time.Time) *storedTask {
 	t := &storedTask{Task: task, rank: crc32.ChecksumIEEE([]byte(task.ID))}
 	if created, known := t.created(); known && task.Status == "active" && task.SourceMetadata == nil {
 		t.setActiveUntil(created.Add(activeTime))
+	} else if task.SourceMetadata != nil {
+		var metadata struct {
+			ActiveUntil time.Time `json:"active_until"`
+		}
+		_ = json.Unmarshal(task.SourceMetadata, &metadata) // the task bot never moves a task without a valid time
+		t.activeUntil = metadata.ActiveUntil
 	}
 	return t
 }
@@ -124,12 +136,12 @@ func (t *storedTask) inLists() bool {
 	return t.loaded && t.Status != "completed" && t.Status != "deleted"
 }
 
-func (t *storedTask) moveToInbox(now time.Time) {
-	note := "[PUSHED_TO_BACKLOG " + microseconds(now) + "] active_until expired; moved to inbox for re-prioritization."
-	t.Description = strings.TrimSpace(t.Description + "\n\n" + note)
-	t.Status, t.UpdatedAt = "inbox", now.UTC().Format(zoneless)
+func (t *storedTask) noteMove(now time.Time) {
+	const reason = "active_until expired; moved to inbox for re-prioritization."
+	if !strings.Contains(t.Description, reason) {
+		t.Description = strings.TrimSpace(t.Description + "\n\n[PUSHED_TO_BACKLOG " + microseconds(now) + "] " + reason)
+	}
 	t.activeUntil, t.SourceMetadata = time.Time{}, jsontext.Value("{}")
-	t.changed()
 }
 
 func (t *storedTask) age(d time.Duration) {

@@ -102,7 +102,24 @@ func TestAListMovesAWeekOldTaskToTheInbox(t *testing.T) {
 	army.list().holds(t, `"status":"active"`)
 	army.Age(25 * time.Hour)
 	army.search("a").holds(t, `"status":"active"`)
-	army.list().holds(t, `"status":"inbox"`, `Test case: x\n\n[PUSHED_TO_BACKLOG 2`)
+	army.list().holds(t, `"status":"active"`)
+	army.awaitSweeps()
+	army.search("a").holds(t, `"status":"inbox"`, `Test case: x\n\n[PUSHED_TO_BACKLOG 2`)
+}
+
+func (a asker) awaitSweeps() {
+	testbed.Eventually(a.t, "the sweeps end", func() bool { return !a.Sweeping() })
+}
+
+func TestASweepReopensATaskThatIsCompletedMeanwhile(t *testing.T) {
+	army := start(t, standin.Options{Tasks: []standin.Task{standin.Task{Title: "a"}.Expired()}})
+	release := army.HoldSweeps()
+	army.list()
+	army.complete(army.Tasks()[0].ID)
+	same(t, "status", army.Tasks()[0].Status, "completed")
+	release()
+	army.awaitSweeps()
+	same(t, "list after the sweep", army.list().titles(), "a")
 }
 
 func TestTheTaskBotAnswersFromMemory(t *testing.T) {

@@ -28,7 +28,7 @@ func (a *Army) create(r createRequest) answer {
 	if r.Title == "" {
 		return invalid("title required")
 	}
-	return a.write(SubjectCreate, code, func() answer {
+	return a.write(SubjectCreate, failed(code, ":not_leader"), func() answer {
 		switch {
 		case strings.TrimSpace(r.Title) == "":
 			return failed(code, `{:validation_error, %{title: ["can't be blank"]}}`)
@@ -60,7 +60,7 @@ func (a *Army) complete(r completeRequest) answer {
 	if r.TaskID == "" {
 		return invalid("task_id required")
 	}
-	return a.write(SubjectComplete, code, func() answer {
+	return a.write(SubjectComplete, failed(code, ":not_found"), func() answer {
 		if id, err := uuid.Parse(r.TaskID); err != nil || id.String() != r.TaskID {
 			return answer{} // the store raises, and nobody answers
 		}
@@ -74,7 +74,7 @@ func (a *Army) complete(r completeRequest) answer {
 }
 
 // write has the leader do the work. A standby's refusal, if there is one, arrives first.
-func (a *Army) write(subject, code string, work func() answer) answer {
+func (a *Army) write(subject string, refusal answer, work func() answer) answer {
 	reply, _ := a.forward(subject, func() answer {
 		leader := work()
 		if a.conditions.OldTaskBot && !leader.failed {
@@ -83,7 +83,6 @@ func (a *Army) write(subject, code string, work func() answer) answer {
 		if a.conditions.Standby == NoStandby {
 			return leader
 		}
-		refusal := failed(code, ":not_leader")
 		if a.conditions.Standby == StandbyBothAnswers {
 			refusal.second = leader.body
 		}

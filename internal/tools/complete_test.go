@@ -111,13 +111,6 @@ func TestATaskBotThatForgetsAfterEachWriteStillCompletes(t *testing.T) {
 	r.wantCompleted(t, "One", "Two")
 }
 
-func TestATaskThatIsListedIsNeverCalledUnknown(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, titled("One"))
-	r.answer(complete, `{"ok":false,"error":":not_found","code":"complete_failed"}`)
-	r.caller().call(complete, `{"title":"One"}`).want(t, unavailable, "safe to try again")
-}
-
 func TestARetryOfATitleNamesTheFirstTaskAndCompletesNoOther(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, titled("Milk", "Oat milk"))

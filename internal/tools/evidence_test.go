@@ -108,13 +108,12 @@ var doubtfulReplies = []doubtfulReply{
 	{body: `{"ok":true,"data":{"error":{"host":"PRIVATE"}}}`, read: rejected, write: unknown},
 	{body: `{"ok":true,"data":{"code":"complete_failed"}}`, read: rejected, write: unknown},
 	{body: `{"ok":true,"data":{"ok":false,"error":"PRIVATE","code":"validation_error"}}`, read: rejected, write: rejected},
-	{only: complete, body: `{"ok":true,"data":{"ok":true,"data":{"error":":not_found"}}}`, write: notFound},
+	{only: complete, body: `{"ok":true,"data":{"ok":true,"data":{"error":":not_found"}}}`, write: unknown},
 	{body: strings.Repeat(`{"ok":true,"data":`, 9) + `{"ok":false}` + strings.Repeat("}", 9), read: badReply, write: unknown},
 
 	// Refusals after which nothing was done.
 	{body: `{"ok":false,"error":"PRIVATE","code":"validation_error"}`, read: rejected, write: rejected},
 	{body: `{"ok":false,"error":"{:validation_error, PRIVATE}","code":"create_failed"}`, read: rejected, write: rejected},
-	{only: complete, body: `{"ok":false,"error":":not_found","code":"complete_failed"}`, write: notFound},
 	{body: `{"ok":false,"error":":no_responders","code":"upstream_error"}`, read: unavailable, write: unavailable},
 	{body: `{"ok":false,"error":":not_connected","code":"upstream_error"}`, read: unavailable, write: unavailable},
 	{body: `{"ok":false,"error":"{:circuit_open, 30}","code":"upstream_error"}`, read: unavailable, write: unavailable},
@@ -123,7 +122,7 @@ var doubtfulReplies = []doubtfulReply{
 	// Refusals after which a write may have happened.
 	{body: `{"ok":false}`, read: rejected, write: unknown},
 	{body: `{"ok":false,"error":"PRIVATE","code":"decode_error"}`, read: rejected, write: unknown},
-	{only: list + create, body: `{"ok":false,"error":":not_found","code":"create_failed"}`, read: rejected, write: unknown},
+	{only: list + create + complete, body: `{"ok":false,"error":":not_found","code":"create_failed"}`, read: rejected, write: unknown},
 	{only: list + docs + roll, body: `{"ok":false,"error":":not_leader"}`, read: unavailable},
 	{only: chat, body: `{"ok":false,"error":":not_leader"}`, read: timeout},
 	{only: create + complete, body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, slow: true, write: unknown},
@@ -181,7 +180,7 @@ var doubtfulReplies = []doubtfulReply{
 	{only: complete, body: `{"ok":true,"data":{"task_id":"TASK_ID","status":"active"}}`, write: unknown},
 	{only: complete, body: `{"ok":true,"status":"accepted","data":{}}`, write: unknown},
 	{only: complete, body: `{"ok":true,"data":"done"}`, write: unknown},
-	{only: complete, body: `{"ok":false,"error":":not_found","data":{"task_id":"TASK_ID"}}`, write: notFound},
+	{only: complete, body: `{"ok":false,"error":":not_found","data":{"task_id":"TASK_ID"}}`, write: unknown},
 }
 
 func TestSuccessNeedsEvidence(t *testing.T) {

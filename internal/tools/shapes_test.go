@@ -100,7 +100,7 @@ func TestATasksLifeKeepsIdsAtHomeAndTextOutOfTheLog(t *testing.T) {
 		c.callUsual(list).want(t, "ok", "Oil the gate", task.ID[:8]),
 		c.callUsual(search).want(t, "ok", "Oil the gate", task.ID[:8]),
 		c.callUsual(chat).want(t, "ok", "Oil the gate"),
-		c.callUsual(complete).want(t, notFound, "Nothing was changed"),
+		c.call(complete, `{"title":"Feed the zebra"}`).want(t, notFound, "Nothing was changed"),
 		c.call(complete, `{"task_id":"`+task.ID+`"}`).want(t, "ok", task.ID[:8]),
 		c.callUsual(list).want(t, "ok", "No tasks."),
 	} {
