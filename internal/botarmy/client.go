@@ -19,8 +19,9 @@ type Client struct {
 	backlog  *backlog
 	breakers breakers
 
-	taskBytes atomic.Int64         // the mean size of a task on the heaviest page of the list; 0 before the first
-	lostPage  atomic.Pointer[span] // a page of the list that may have been too large to arrive, or nil
+	taskBytes atomic.Int64              // the mean size of a task on the heaviest page of the list; 0 before the first
+	lastList  atomic.Pointer[time.Time] // when the list was last asked for, or nil
+	lostPage  atomic.Pointer[span]      // a page of the list that may have been too large to arrive, or nil
 
 	looking      chan struct{} // holds a value while a look is under way
 	bareSearchAt time.Time     // guarded by looking

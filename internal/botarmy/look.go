@@ -35,7 +35,7 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 		subject = SubjectTaskComplete
 	}
 	notProof := func(t *Task) bool {
-		if id := ParseTaskID(t.ID); id != "" && (completes == "" && t.ref != uuid.Nil && t.ref.String() == correlationID || id == completes && t.Completed()) {
+		if id := ParseTaskID(t.ID); id != "" && (completes == "" && t.ref != uuid.Nil && t.ref.String() == correlationID || id == completes && c.StaysCompleted(t)) {
 			taskID = id
 			c.recorder.BotArmyState(subject, "")
 		}

@@ -69,7 +69,10 @@ func (r *reply[Fields]) breakerTime() (longest time.Duration) {
 // layers yields the envelopes from the outside in.
 func (r *reply[Fields]) layers() iter.Seq[*reply[Fields]] {
 	return func(yield func(*reply[Fields]) bool) {
-		for layer := r; layer != nil && yield(layer); layer = layer.Data.object {
+		for layer := r; layer != nil; layer = layer.Data.object {
+			if !yield(layer) {
+				return
+			}
 		}
 	}
 }

@@ -38,6 +38,9 @@ func (r *Requester) send(ctx context.Context, message natsclient.Request, body a
 			return isInterim(reply)
 		}
 	}
+	if message.Subject == SubjectTaskList {
+		c.lastList.Store(new(time.Now()))
+	}
 	pending, notSent := c.broker.Send(ctx, message)
 	if notSent != nil {
 		c.backlog.remove(s)

@@ -23,6 +23,8 @@ type Task struct {
 	Damaged                              bool     // a field other than id, title and status could not be read
 	Position                             int      // in Bot Army's list
 
+	sourceMetadata, updatedAt string // as Bot Army wrote them; see sweep.go
+
 	ref         uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
 	bytes, text span      // of the whole task and of its description, in the reply
 }
@@ -106,6 +108,12 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 			err = readText(d, &dueDate, &t.Damaged)
 		case "completed_at":
 			err = readText(d, &t.CompletedAt, new(bool))
+		case "updated_at":
+			err = readText(d, &t.updatedAt, new(bool))
+		case "source_metadata":
+			var metadata jsontext.Value
+			metadata, err = d.ReadValue()
+			t.sourceMetadata = string(metadata)
 		case "description":
 			err = findText(d, &t.text, &t.Damaged)
 		default:

@@ -1,8 +1,7 @@
 package botarmy
 
 import (
-	"bytes"
-	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,6 +60,7 @@ type verdict struct {
 
 func (v *verdict) saysOK() bool { return v.OK != nil && *v.OK }
 
+// errorCodes are the codes that Bot Army is known to use. No other is logged, as it could be any text.
 var errorCodes = []string{
 	"validation_error", "decode_error", "create_failed", "complete_failed", "list_failed", "search_failed", "upstream_error",
 }
@@ -68,39 +68,49 @@ var errorCodes = []string{
 // check returns nil when nothing in the verdict says no, and its status is accepted.
 func (v *verdict) check(subject string, accepted status) *outcome.Failure {
 	code, state := textOf(v.Code), statusOf(v.Status)
-	saysNo := v.OK != nil && !*v.OK || v.Success != nil && !*v.Success || state == refused
-	holdsError := slices.Contains(errorCodes, code) || v.Error != nil || v.Errors != nil && string(*v.Errors) != "[]"
+	if !slices.Contains(errorCodes, code) {
+		code = ""
+	}
+	listsErrors := v.Errors != nil && string(*v.Errors) != "[]"
+	saysNo := isFalse(v.OK) || isFalse(v.Success) || code != "" || v.Error != nil || listsErrors
 	switch {
-	case !saysNo && !holdsError && state&accepted != 0:
+	case state != refused && !saysNo:
+		if state&accepted == 0 {
+			return outcome.Fail(outcome.BadReply, "Bot Army's reply has a status that does not mean success")
+		}
 		return nil
-	case !saysNo && !holdsError:
-		return outcome.Fail(outcome.BadReply, "Bot Army's reply has a status that does not mean success")
-	case v.saysOK() && state != refused:
+	case state != refused && v.saysOK():
 		return outcome.Fail(outcome.BadReply, "Bot Army's reply says both yes and no")
 	}
-	return v.refusal(subject, code)
+	failed := v.refusal(subject, code)
+	failed.Code = code
+	return failed
 }
 
-// refusal puts an error in the bridge's own words, since Bot Army's can echo host
-// names, ids and the request. It is certain only where Bot Army is known to refuse
-// before it acts: from a later step, the same term could follow a write.
+func isFalse(value *bool) bool { return value != nil && !*value }
+
+// notPassedOn holds the terms with which the responder says that it never asked the
+// bot behind it. Under another code than upstream_error, the same term could follow a write.
+var notPassedOn = map[string]string{
+	":no_responders":       outcome.BotDown,
+	":not_connected":       "Bot Army's responder is not connected to the bot behind it",
+	":kill_switch_engaged": "Bot Army's kill switch is on",
+	":circuit_open":        "Bot Army's circuit breaker is open",
+}
+
+// refusal puts an error in the bridge's own words, since Bot Army's can echo host names,
+// ids and the request. It is certain only where Bot Army is known to refuse before it acts.
 func (v *verdict) refusal(subject, code string) *outcome.Failure {
-	certain := func(o outcome.Outcome, detail string) *outcome.Failure {
-		return &outcome.Failure{Outcome: o, Detail: detail, Certain: true}
-	}
+	const tryLater = "Try again later, and tell the operator if it goes on."
 	term, _ := v.term()
-	notPassedOn := code == "upstream_error"
 	switch {
-	case notPassedOn && term == ":no_responders":
-		return certain(outcome.Unavailable, outcome.BotDown)
-	case notPassedOn && term == ":not_connected":
-		return certain(outcome.Unavailable, "Bot Army's responder is not connected to the bot behind it")
-	case notPassedOn && term == ":kill_switch_engaged":
-		return certain(outcome.Unavailable, "Bot Army's kill switch is on")
-	case notPassedOn && term == ":circuit_open":
-		wait := (v.breakerTime() + time.Second - 1).Truncate(time.Second)
-		failed := certain(outcome.Unavailable, fmt.Sprintf("Bot Army's circuit breaker is open for another %v", wait))
-		failed.Advice = fmt.Sprintf("Nothing happened. Try again in %v.", wait)
+	case code == "upstream_error" && notPassedOn[term] != "":
+		failed := &outcome.Failure{Outcome: outcome.Unavailable, Detail: notPassedOn[term], Certain: true}
+		if wait := v.breakerTime(); wait > 0 {
+			wait = (wait + time.Second - 1).Truncate(time.Second)
+			failed.Detail += " for another " + wait.String()
+			failed.Advice = "Nothing happened. Try again in " + wait.String() + "."
+		}
 		return failed
 	case term == ":timeout":
 		return outcome.Fail(outcome.Timeout, "Bot Army's responder got no answer from the bot behind it")
@@ -110,23 +120,17 @@ func (v *verdict) refusal(subject, code string) *outcome.Failure {
 		return &outcome.Failure{Outcome: outcome.Unavailable, Detail: "Bot Army's database is unavailable", Advice: tryLater}
 	case term == ":not_found" && subject == SubjectTaskComplete:
 		// An older standby says this of a task that the leader goes on to complete.
-		return outcome.Fail(outcome.NotFound, "Bot Army said that it does not know this task, as a standby does too")
+		return outcome.Fail(outcome.NotFound, "Bot Army says that it has no such task, which a standby says of every task")
 	case term == ":validation_error", code == "validation_error":
-		return certain(outcome.Rejected, "Bot Army found the request invalid")
+		return &outcome.Failure{Outcome: outcome.Rejected, Detail: "Bot Army found the request invalid", Certain: true}
 	}
 	return &outcome.Failure{Outcome: outcome.Rejected, Detail: "Bot Army answered with an error", Advice: tryLater}
 }
 
-const tryLater = "Try again later, and tell the operator if it goes on."
-
 // term splits a printed Elixir term, ":atom" or "{:atom, rest}".
 func (v *verdict) term() (atom, rest string) {
-	printed := textOf(v.Error)
-	if tuple, isTuple := strings.CutPrefix(printed, "{"); isTuple {
-		atom, rest, _ = strings.Cut(strings.TrimSuffix(tuple, "}"), ",")
-		return atom, strings.TrimSpace(rest)
-	}
-	return printed, ""
+	atom, rest, _ = strings.Cut(strings.Trim(textOf(v.Error), "{}"), ", ")
+	return atom, rest
 }
 
 // usualBreakerTime is how long a responder's circuit breaker stays open.
@@ -148,19 +152,13 @@ func (v *verdict) breakerTime() time.Duration {
 // notLeader proves nothing: the leader has the same request, and usually acts on it.
 const notLeader = ":not_leader"
 
+// Inside a JSON string the quotes would be escaped, so no task's text can match.
+var standbyRefusal = regexp.MustCompile(`"error":\s*"\{?` + notLeader + `\b`)
+
 // fromStandby reports whether a reply is a standby's refusal.
 func fromStandby(body []byte) bool {
 	const longestRefusal = 1024
-	if len(body) > longestRefusal || !bytes.Contains(body, []byte(notLeader)) {
-		return false
-	}
-	r, _ := decode[struct{}](body, "", anyStatus)
-	for layer := range r.layers() {
-		if atom, _ := layer.term(); atom == notLeader {
-			return true
-		}
-	}
-	return false
+	return len(body) <= longestRefusal && standbyRefusal.Match(body)
 }
 
 // textOf returns a JSON string's text, and "" for any other value.

@@ -3,6 +3,8 @@ package botarmy
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -43,24 +45,34 @@ func (r *Requester) Create(ctx context.Context, task jsontext.Value, doubt func(
 	return r.write(ctx, SubjectTaskCreate, task, "", doubt)
 }
 
-// Complete sends a complete once. See write.
-func (r *Requester) Complete(ctx context.Context, id string, doubt func()) (Written, *outcome.Failure) {
-	return r.write(ctx, SubjectTaskComplete, struct {
-		TaskID string `json:"task_id"`
-	}{id}, id, doubt)
+type completeRequest struct {
+	TaskID string `json:"task_id"`
+}
+
+// Complete sends a complete once, and again only if a sweep is seen to have undone it.
+func (r *Requester) Complete(ctx context.Context, task Task, doubt func()) (Written, *outcome.Failure) {
+	send := func() (Written, *outcome.Failure) {
+		return r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, doubt)
+	}
+	written, failed := send()
+	if failed == nil && r.Client.sweepMayReach(&task) {
+		failed = r.outlastSweep(ctx, task.ID, send)
+	}
+	return written, failed
 }
 
 // write listens for the reply until ctx ends, also across a reconnect. After a
 // standby's refusal it calls doubt and listens on. Unless a failure is certain, the
 // write may have happened.
 func (r *Requester) write(ctx context.Context, subject string, body any, completes string, doubt func()) (Written, *outcome.Failure) {
-	q, failed := r.send(ctx, natsclient.Request{Subject: subject, SurvivesReconnect: true, Interim: func(reply []byte) bool {
-		if !fromStandby(reply) {
-			return false
+	interim := func(reply []byte) bool {
+		standby := fromStandby(reply)
+		if standby {
+			doubt()
 		}
-		doubt()
-		return true
-	}}, body)
+		return standby
+	}
+	q, failed := r.send(ctx, natsclient.Request{Subject: subject, SurvivesReconnect: true, Interim: interim}, body)
 	if failed != nil {
 		return Written{}, failed
 	}
@@ -79,64 +91,60 @@ func (r *Requester) write(ctx context.Context, subject string, body any, complet
 
 // A writeReply has the places in which a reply can name a task.
 type writeReply struct {
-	TaskID  *string         `json:"task_id"`
-	ID      *string         `json:"id"`
-	DueDate *jsontext.Value `json:"due_date"`
-	Task    struct {
+	TaskID *string `json:"task_id"`
+	ID     *string `json:"id"`
+	Task   struct {
 		ID      *string         `json:"id"`
 		Status  string          `json:"status"`
 		DueDate *jsontext.Value `json:"due_date"`
 	} `json:"task"`
 }
 
+// readWrite decides what the reply to a write proves. completes is "" for a create.
 func (c *Client) readWrite(subject string, body []byte, completes string) (written Written, failed *outcome.Failure) {
 	accepted := succeeded | open
 	if completes != "" {
 		accepted = succeeded | finished
 	}
 	r, failed := decode[writeReply](body, subject, accepted)
-	id, named := namedTask(r)
+	named := namedTasks(r)
+	namesAnother := slices.ContainsFunc(named, func(id string) bool { return completes == "" || id != completes })
+
+	written.TaskID = completes
+	proved := r.data() != nil && !namesAnother // a complete's data really is empty
+	if completes == "" && len(named) == 1 {
+		written.TaskID = ParseTaskID(named[0])
+		proved = r.saysOK() || r.Fields.TaskID != nil
+	}
 	for layer := range r.layers() {
 		task := layer.Fields.Task
 		written.ShowsTask = written.ShowsTask || task.ID != nil
-		written.HasDueDate = written.HasDueDate || textOf(task.DueDate) != "" || textOf(layer.Fields.DueDate) != ""
-		if failed == nil {
-			failed = (&verdict{Status: task.Status}).check(subject, accepted)
-		}
+		written.HasDueDate = written.HasDueDate || textOf(task.DueDate) != ""
+		proved = proved && statusOf(task.Status)&accepted != 0
 	}
-	switch {
-	case failed != nil:
+
+	if failed != nil {
 		// A refusal that names a task which the request did not name may have made it.
-		failed.Certain = failed.Certain && (!named || id != "" && id == completes)
-	case completes == "" && id != "" && (r.saysOK() || r.Fields.TaskID != nil):
-		written.TaskID = id
-	case completes != "" && r.data() != nil && (!named || id == completes): // its data really is empty
-		written.TaskID = completes
-	default:
+		failed.Certain = failed.Certain && !namesAnother
+	} else if !proved || written.TaskID == "" {
 		failed = noEvidence("proof of success")
 	}
 	c.observe(subject, r.breakerTime(), failed)
 	return written, failed
 }
 
-// namedTask returns the one task that a reply names. The id is "" if any name is
-// blank, a placeholder or at odds with another.
-func namedTask(r *reply[writeReply]) (id string, named bool) {
+// namedTasks returns the ids in a reply, in lower case. It has one element if they all agree.
+func namedTasks(r *reply[writeReply]) (ids []string) {
 	for layer := range r.layers() {
-		names := []*string{layer.Fields.TaskID, layer.Fields.Task.ID, layer.Fields.ID}
-		if layer == r {
-			names = names[:1] // an outermost "id" would be the message's own
+		names := []*string{layer.Fields.TaskID, layer.Fields.Task.ID}
+		if layer != r { // an outermost "id" would be the message's own
+			names = append(names, layer.Fields.ID)
 		}
 		for _, name := range names {
-			if name == nil {
-				continue
+			if name != nil {
+				ids = append(ids, strings.ToLower(*name))
 			}
-			next := ParseTaskID(*name)
-			if next == "" || named && next != id {
-				return "", true
-			}
-			id, named = next, true
 		}
 	}
-	return id, named
+	return slices.Compact(ids)
 }

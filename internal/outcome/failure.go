@@ -11,6 +11,7 @@ type Failure struct {
 	Outcome Outcome
 	Detail  string // what happened; it is logged, so it holds no text from the caller or Bot Army
 	Advice  string // in place of the outcome's own
+	Code    string // Bot Army's error code, if it is a known one
 	Certain bool   // there is evidence that Bot Army did nothing
 }
 

@@ -25,6 +25,7 @@ type Call struct {
 	Transport     string          `json:"transport"`
 	Outcome       outcome.Outcome `json:"outcome"`
 	Detail        string          `json:"detail,omitzero"`
+	Code          string          `json:"code,omitzero"` // Bot Army's error code
 	CorrelationID string          `json:"correlation_id,omitzero"`
 	Repeat        bool            `json:"repeat,omitzero"`
 	RepeatOf      string          `json:"-"` // the correlation id of the call that sent an unknown write
@@ -170,6 +171,9 @@ func logCall(line slog.Handler, e *CallEntry) {
 	}
 	if e.Detail != "" {
 		record.AddAttrs(slog.String("detail", e.Detail))
+	}
+	if e.Code != "" {
+		record.AddAttrs(slog.String("code", e.Code))
 	}
 	_ = line.Handle(ctx, record) // a log that cannot be written has nowhere to say so
 }

@@ -52,9 +52,11 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 
 	w := write{identity: identity, cannot: found.failed}
 	if id := found.task.ID; found.failed == nil {
+		c.army.AwaitSweep(ctx, &found.task)
+		task := found.task
 		w.completes = id
 		w.send = func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
-			return army.Complete(ctx, id, doubt)
+			return army.Complete(ctx, task, doubt)
 		}
 	}
 	result, failed := c.write(ctx, w)

@@ -82,6 +82,7 @@ func (b *Toolbox) Run(ctx context.Context, request Call) *outcome.Refusal {
 	record := telemetry.Call{Caller: c.Grant.Name, Tool: c.Tool.Name, Transport: c.Transport, Outcome: outcome.OK, CorrelationID: c.army.CorrelationID}
 	if failed := c.attempt(ctx); failed != nil {
 		record.Outcome, record.Detail = failed.Outcome, failed.Detail
+		record.Code = failed.Code
 		if failed.Outcome != outcome.Unknown && errors.Is(context.Cause(ctx), context.Canceled) {
 			record.Outcome, record.Detail = outcome.Cancelled, ""
 		}

@@ -1,0 +1,117 @@
+package writes
+
+import (
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
+)
+
+const (
+	gateID      = "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b"
+	gateByTitle = `{"title":"Oil the gate"}`
+)
+
+var gate = standin.Task{ID: gateID, Title: "Oil the gate"}
+
+func startWithTask(t *testing.T, task standin.Task, env testbed.Env) *testbed.Rig {
+	t.Parallel()
+	return testbed.StartRig(t, testbed.Options{Env: env, Army: standin.Options{Tasks: []standin.Task{task}}})
+}
+
+// wantGate waits until no sweep can change the task any more.
+func wantGate(t *testing.T, rig *testbed.Rig, status string, completes int) {
+	t.Helper()
+	testbed.Eventually(t, "the sweeps end", func() bool { return !rig.Army.Sweeping() })
+	got, sent := rig.Army.Tasks()[0].Status, rig.Army.Handled(standin.SubjectComplete)
+	if got != status || sent != completes {
+		t.Fatalf("the task is %s after %d completes, want %s after %d", got, sent, status, completes)
+	}
+}
+
+// sweepAfterComplete keeps the sweeps back until Bot Army has carried out a complete.
+func sweepAfterComplete(rig *testbed.Rig) {
+	release := rig.Army.HoldSweeps()
+	rig.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+		standin.Deliver(request, reply)
+		release()
+	})
+}
+
+func TestACompleteThatTheSweepUndoesIsSentAgain(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), nil)
+	sweepAfterComplete(rig)
+	for range 2 {
+		rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
+		wantGate(t, rig, "completed", 2)
+	}
+}
+
+func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), nil)
+	sweepAfterComplete(rig)
+	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
+	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 2)
+}
+
+func TestACompleteLetsAShortSweepGoFirst(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), nil)
+	rig.Army.Set(standin.Conditions{MoveTime: 50 * time.Millisecond})
+	rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 1)
+}
+
+func TestACompleteThatASweepHasYetToReachIsUnknown(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), testbed.Env{"TIMEOUT": "3s"})
+	release := rig.Army.HoldSweeps()
+	rig.Call(complete, gateByTitle).Want(t, "outcome_unknown")
+	release()
+	rig.AwaitHandled(standin.SubjectComplete, 2)
+	rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 2)
+}
+
+func TestACompleteThatNoSweepCanUndoIsNotChecked(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		task      standin.Task
+		arguments string
+	}{
+		"the task has not expired": {gate, gateByTitle},
+		"the list was not read":    {gate.Expired(), `{"task_id":"` + gateID + `"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			rig := startWithTask(t, c.task, nil)
+			rig.Call(complete, c.arguments).Want(t, "ok", "Completed")
+			if searches := rig.Army.Handled(standin.SubjectSearch); searches > 1 {
+				t.Errorf("%d searches, and finding the task takes one", searches)
+			}
+			wantGate(t, rig, "completed", 1)
+		})
+	}
+}
+
+func TestAStandbysNotFoundIsLookedUp(t *testing.T) {
+	rig := startWithTask(t, gate, testbed.Env{"TIMEOUT": "2s"})
+	rig.Army.Set(standin.Conditions{Standby: standin.StandbyFirstAnswer})
+	// The standby answers reads too, from a memory that lacks the task.
+	stale := standin.Replace(`{"ok":true,"data":{"tasks":[],"total_count":0,"limit":50,"offset":0}}`)
+	rig.Army.Intercept(standin.SubjectList, stale)
+	rig.Army.Intercept(standin.SubjectSearch, stale)
+	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "outcome_unknown", "may have happened")
+
+	rig.Army.Intercept(standin.SubjectSearch, nil)
+	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 1)
+}
+
+func TestTheLogHasBotArmysErrorCode(t *testing.T) {
+	rig := startWithTask(t, gate, nil)
+	rig.Army.Intercept(standin.SubjectList, standin.Replace(`{"ok":false,"error":"database is read-only","code":"list_failed"}`))
+	rig.Call("gtd_task_list", `{}`).Want(t, "rejected")
+	rig.AwaitLog("call", "code", "list_failed")
+}
