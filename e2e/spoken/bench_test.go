@@ -49,7 +49,7 @@ var calls = []timedCall{
 	{"search", search, always(`{"query":"oil gate"}`), "Oil the garden gate"},
 	{"complete_by_title", complete, func(army *standin.Army, n int) string {
 		army.Add(standin.Task{Title: fmt.Sprint("Collect parcel ", n)})
-		return fmt.Sprintf(`{"title":"parcel %d"}`, n)
+		return fmt.Sprintf(`{"title":"collect parcel %d"}`, n)
 	}, "Collect parcel"},
 	{"complete_by_uuid", complete, func(army *standin.Army, n int) string {
 		army.Add(standin.Task{Title: "Collect parcel", ID: id(fmt.Sprint(n))})

@@ -67,63 +67,63 @@ func randomPhrase(random *rand.Rand, length int) phrase {
 	return p
 }
 
-// fitting returns the ids of the open tasks that fit: those with the very title,
-// or else those with all the words.
-func fitting(said phrase, open map[string]phrase) []string {
-	var exact, whole []string
-	for id, title := range open {
-		if title.text == said.text {
-			exact = append(exact, id)
-		}
-		if !slices.ContainsFunc(said.rows, func(row int) bool { return !slices.Contains(title.rows, row) }) {
-			whole = append(whole, id)
-		}
+// meant returns the id of the task that the words complete, or "". Tasks with the
+// very title come before those with the same words. Of several, the oldest is
+// meant only if all are twins.
+func meant(said phrase, open []openTask) string {
+	fits := slices.DeleteFunc(slices.Clone(open), func(task openTask) bool { return !slices.Equal(task.title.rows, said.rows) })
+	inexact := func(task openTask) bool { return task.title.text != said.text }
+	if exact := slices.DeleteFunc(slices.Clone(fits), inexact); len(exact) > 0 {
+		fits = exact
 	}
-	if len(exact) > 0 {
-		return exact
+	differs := func(task openTask) bool { return task.title.text != fits[0].title.text }
+	if len(fits) == 0 || slices.ContainsFunc(fits, differs) {
+		return ""
 	}
-	return whole
+	return fits[0].id
 }
 
-func TestATitleCompletesOnlyTheOneTaskThatFits(t *testing.T) {
+type openTask struct {
+	id    string
+	title phrase
+}
+
+func TestATitleCompletesOnlyTheTaskWithTheSameWords(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	rig := startRig(t, nil)
-	open, asked := map[string]phrase{}, map[string]bool{}
-	var byFits [3]int // how often none, one and several fitted
-	for n := 0; len(asked) < 400; {
-		for ; len(open) < 30; n++ {
-			title := randomPhrase(random, 1+random.IntN(4))
-			task := standin.Task{ID: id(fmt.Sprint(n)), Title: title.text, Description: randomPhrase(random, 3).text}
+	var open []openTask // oldest first
+	asked, completed := map[string]bool{}, 0
+	for n := 0; len(asked) < 300; {
+		for ; len(open) < 120; n++ {
+			title := randomPhrase(random, 1+random.IntN(2))
+			task := standin.Task{ID: id(fmt.Sprint(n)), Title: title.text}
 			if random.IntN(5) == 0 {
 				task.Status = []string{"done", "archived", "completed", "deleted"}[random.IntN(4)]
 			} else {
-				open[task.ID] = title
+				open = append(open, openTask{task.ID, title})
 			}
 			rig.Army.Add(task)
 		}
-		said := randomPhrase(random, 1+random.IntN(3))
+		said := randomPhrase(random, 1+random.IntN(2))
 		if asked[said.text] { // that would be a retry
 			continue
 		}
 		asked[said.text] = true
 
-		want, before := fitting(said, open), rig.Army.Tasks()
-		byFits[min(len(want), 2)]++
-		if len(want) > 1 {
-			want = nil
-		}
+		want, before := meant(said, open), rig.Army.Tasks()
 		result := rig.Call(complete, fmt.Sprintf(`{"title":%q}`, said.text))
-		var got []string
+		got := ""
 		for _, task := range newlyCompleted(before, rig.Army.Tasks()) {
-			got = append(got, task.ID)
-			delete(open, task.ID)
+			got += task.ID
+			completed++
 		}
-		if !slices.Equal(got, want) || result.IsError != (want == nil) {
+		if got != want || result.IsError != (want == "") {
 			t.Fatalf("%q completed %q, want %q: %s", said.text, got, want, result.Text)
 		}
+		open = slices.DeleteFunc(open, func(task openTask) bool { return task.id == got })
 	}
-	if slices.Min(byFits[:]) < 30 {
-		t.Errorf("none, one and several tasks fitted %v times, which proves too little", byFits)
+	if completed < 30 {
+		t.Errorf("only %d requests completed a task, which proves too little", completed)
 	}
 }

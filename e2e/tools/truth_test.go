@@ -111,7 +111,7 @@ func TestNothingThatACallerCanSendOverflowsAReply(t *testing.T) {
 		rig.Call(list, `{"limit":500}`).Want(t, "ok", "131 tasks:")
 		rig.Call(search, `{"query":"heavy"}`).Want(t, "ok", "of 130:")
 		rig.Call(search, `{"query":"*"}`).Want(t, "ok", "of 131:")
-		rig.Call(complete, `{"title":"heavy"}`).Want(t, "ambiguous")
+		rig.Call(complete, `{"title":"heavy"}`).Want(t, "not_found", "- Heavy")
 		if largest := rig.Army.TotalTraffic().LargestReply; largest > most {
 			t.Errorf("tasks full of %s made a reply of %d bytes", character, largest)
 		}

@@ -3,6 +3,7 @@ package botarmy
 import (
 	"bytes"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -20,6 +21,7 @@ type Task struct {
 	Due                                  due.Date // from the field, or else from the description
 	Description                          string   // the person's own text
 	CompletedAt                          string   // sorts by time
+	CreatedAt                            string   // as Bot Army wrote it
 	Damaged                              bool     // a field other than id, title and status could not be read
 	Position                             int      // in Bot Army's list
 
@@ -34,6 +36,13 @@ func (t *Task) Open() bool { return statusOf(t.Status)&(finished|removed) == 0 }
 
 // Completed reports whether the task was done, as opposed to archived or deleted.
 func (t *Task) Completed() bool { return statusOf(t.Status) == finished }
+
+// Created returns when the task was made, or the zero time if Bot Army did not say.
+// Its clock is UTC, which it does not always write.
+func (t *Task) Created() time.Time {
+	created, _ := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(t.CreatedAt, "Z"))
+	return created
+}
 
 // ParseTaskID returns a UUID in lower case, or "" for anything else, which could raise
 // inside Bot Army's store.
@@ -114,6 +123,8 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 			var metadata jsontext.Value
 			metadata, err = d.ReadValue()
 			t.sourceMetadata = string(metadata)
+		case "created_at":
+			err = readText(d, &t.CreatedAt, new(bool))
 		case "description":
 			err = findText(d, &t.text, &t.Damaged)
 		default:

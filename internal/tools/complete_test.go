@@ -2,7 +2,6 @@ package tools_test
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -31,39 +30,6 @@ func (r *rig) wantCompleted(t *testing.T, want ...string) {
 	}
 	if sent := r.army.Handled(standin.SubjectComplete); !slices.Equal(got, want) || sent != len(want) {
 		t.Fatalf("%d completes finished %q, want %q", sent, got, want)
-	}
-}
-
-func TestATitleCompletesOnlyTheOneTaskThatFits(t *testing.T) {
-	t.Parallel()
-	tasks := []string{"Buy milk", "Buy oat milk", "Oil the garden gate", "Don't cancel gym", "Pay rent", "Pay rent"}
-	for _, row := range []struct{ title, outcome, phrase, completed string }{
-		{"buy milk.", "ok", "Completed: Buy milk id 00000001", "Buy milk"},
-		{"gate", "ok", "Completed: Oil the garden gate", "Oil the garden gate"},
-		{"milk", ambiguous, "2 open tasks fit", ""},
-		{"Pay rent", ambiguous, "Pay rent id 00000005", ""},
-		{"gat", notFound, "Oil the garden gate id 00000003", ""},
-		{"oil the gardn gate", notFound, "Oil the garden gate id 00000003", ""},
-		{"cancel gym", ambiguous, "Don't cancel gym id 00000004", ""},
-		{"zebra", notFound, "Nothing was changed.", ""},
-		{"*", notFound, "Nothing was changed.", ""},
-	} {
-		t.Run(row.title, func(t *testing.T) {
-			r := newRig(t, titled(tasks...))
-			r.caller().call(complete, `{"title":`+encode(row.title)+`}`).want(t, row.outcome, row.phrase)
-			r.wantCompleted(t, slices.DeleteFunc([]string{row.completed}, func(s string) bool { return s == "" })...)
-			if log := r.log.String(); strings.Contains(log, "milk") || strings.Contains(log, "garden") {
-				t.Fatalf("a title is in the log: %s", log)
-			}
-		})
-	}
-}
-
-func TestAtMostFiveCandidatesAreOffered(t *testing.T) {
-	t.Parallel()
-	got := newRig(t, standin.Options{Tasks: fillerTasks(80)}).caller().call(complete, `{"title":"filler"}`).want(t, ambiguous, "80 open tasks")
-	if offered := strings.Count(got.text, "\n- "); offered != 5 {
-		t.Fatalf("%d candidates in %v", offered, got)
 	}
 }
 
@@ -109,44 +75,6 @@ func TestATaskBotThatForgetsAfterEachWriteStillCompletes(t *testing.T) {
 	c.call(complete, `{"task_id":"`+numberedID(1)+`"}`).want(t, "ok")
 	c.call(complete, `{"task_id":"`+numberedID(2)+`"}`).want(t, "ok")
 	r.wantCompleted(t, "One", "Two")
-}
-
-func TestARetryOfATitleNamesTheFirstTaskAndCompletesNoOther(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, titled("Milk", "Oat milk"))
-	c := r.caller()
-	c.call(complete, `{"title":"milk"}`).want(t, "ok", "Completed: Milk id 00000001")
-	c.call(complete, `{"title":"Milk!"}`).want(t, "ok", "Completed: Milk id 00000001", "is a repeat")
-	r.caller().call(complete, `{"title":"milk"}`).want(t, ambiguous, "within the last hour", "Oat milk")
-	r.wantCompleted(t, "Milk")
-}
-
-func TestACallerThatCannotListOrSearchLearnsNoTitle(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, titled("Secret plan one", "Secret plan two", "Secret errand"))
-	c := r.caller()
-	c.grant.Tools = access.TaskComplete | access.TaskCreate
-	for _, row := range []struct{ arguments, outcome string }{
-		{`{"title":"plan"}`, notFound}, {`{"title":"erran"}`, notFound}, {`{"title":"errand"}`, "ok"}, {`{"task_id":"00000003"}`, "ok"},
-		{`{"title":"secret errand"}`, notFound}, {`{"task_id":"00000001","title":"zebra"}`, ambiguous},
-	} {
-		if got := c.call(complete, row.arguments).want(t, row.outcome); strings.Contains(got.encoded, "Secret") {
-			t.Errorf("%s gives %v", row.arguments, got)
-		}
-	}
-	r.wantCompleted(t, "Secret errand")
-}
-
-func TestARetryInOtherFillersCompletesNoSecondTask(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, titled("Wash car", "Wash car mats"))
-	c := r.caller()
-	c.call(complete, `{"title":"wash car"}`).want(t, "ok")
-	for _, again := range []string{"wash the car", "I washed my car"} {
-		c.call(complete, `{"title":"`+again+`"}`).want(t, ambiguous, "within the last hour", "Wash car mats")
-	}
-	r.wantCompleted(t, "Wash car")
-	c.call(complete, `{"title":"car mats"}`).want(t, "ok")
 }
 
 func TestASilentSearchLeavesTimeToCompleteByTitle(t *testing.T) {

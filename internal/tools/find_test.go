@@ -157,18 +157,6 @@ func TestOneBadTaskDoesNotSpoilTheOthers(t *testing.T) {
 	c.callUsual(docs).want(t, "ok", "Restores", "1 passage could not be read")
 }
 
-func TestShortIDsGrowUntilTheyDiffer(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Options{Tasks: []standin.Task{
-		{ID: "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b", Title: "One"}, {ID: "7f3c2a10-5c1e-4c6d-9a42-0c1d2e3f4a5b", Title: "Two"},
-		{ID: "7f3c2a11-5c1e-4c6d-9a42-0c1d2e3f4a5b", Title: "Three"},
-	}})
-	c := r.caller()
-	c.callUsual(list).want(t, "ok", "Three id 7f3c2a11\n", "Two id 7f3c2a10-5c\n", "One id 7f3c2a10-5b")
-	c.call(complete, `{"task_id":"7f3c2a10"}`).want(t, ambiguous, "Two id 7f3c2a10-5c", "One id 7f3c2a10-5b")
-	c.call(complete, `{"task_id":"7F3C2A10-5C"}`).want(t, "ok", "Completed: Two")
-}
-
 // The list is newest first, so a change among the first tasks moves all the later ones.
 func TestNoTaskIsMissedWhenTheListChangesBetweenPages(t *testing.T) {
 	t.Parallel()

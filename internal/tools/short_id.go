@@ -1,7 +1,7 @@
 package tools
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 )
 
@@ -10,39 +10,15 @@ const (
 	uuidPattern   = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 )
 
-// An idShortener knows the ids that a call has seen, in order.
-type idShortener []string
+var uuidStart = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]-]{0,27})?$`)
 
-func newIDShortener(ids []string) idShortener {
-	slices.Sort(ids)
-	return ids
-}
-
-// short returns an id's first eight characters, and more if another starts alike.
-func (ids idShortener) short(id string) string {
-	length := shortIDLength
-	at, _ := slices.BinarySearch(ids, id)
-	for _, other := range ids[max(at-1, 0):min(at+2, len(ids))] {
-		for other != id && length < len(id) && strings.HasPrefix(other, id[:length]) {
-			length++
-		}
-	}
-	if len(id) != len(uuidPattern) || idPrefix(id[:length]) == "" {
+// shortID is how a text names a task. An id that is no UUID stays whole.
+func shortID(id string) string {
+	if len(id) != len(uuidPattern) {
 		return id
 	}
-	return id[:length]
+	return id[:shortIDLength]
 }
 
-// idPrefix returns text in lower case if it is a UUID or a short id, and otherwise "".
-func idPrefix(text string) string {
-	if len(text) < shortIDLength || len(text) > len(uuidPattern) {
-		return ""
-	}
-	text = strings.ToLower(text)
-	for i, c := range []byte(text) {
-		if isHex := '0' <= c && c <= '9' || 'a' <= c && c <= 'f'; i >= len(uuidPattern) || isHex != (uuidPattern[i] == 'x') || !isHex && c != '-' {
-			return ""
-		}
-	}
-	return text
-}
+// idPrefix returns text in lower case if it is a UUID or the start of one, and otherwise "".
+func idPrefix(text string) string { return strings.ToLower(uuidStart.FindString(text)) }

@@ -95,7 +95,7 @@ func TestNoResultExceedsTheSizeLimit(t *testing.T) {
 				stored[i].Title, stored[i].Labels = "gate "+bulkyText(250).Draw(t, "title"), []string{bulkyText(255).Draw(t, "label")}
 			}
 			r.army.Intercept(standin.SubjectList, pager{}.serve(stored))
-			c.callWithinLimit(t, complete, `{"title":"gate"}`).want(t, ambiguous, "7 open tasks", " id 0000000")
+			c.callWithinLimit(t, complete, `{"title":"gate"}`).want(t, notFound, " id 0000000")
 		},
 	} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) { property(t, drawCaller(t, r)) }))

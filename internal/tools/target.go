@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,142 +13,149 @@ import (
 
 // A target is the one task that a complete means, or else why there is none.
 type target struct {
-	task       botarmy.Task // only its ID, if a UUID could not be looked up
-	failed     *outcome.Failure
-	candidates []scoredTask
-	ids        idShortener
+	task             botarmy.Task // only its ID, if a UUID could not be looked up
+	alreadyCompleted bool
+	failed           *outcome.Failure
+	candidates       []scoredTask // best first
 }
 
-// errAlreadyCompleted keeps a complete from being sent. The caller is told of a success.
-var errAlreadyCompleted = outcome.Fail(outcome.OK, "the task is already completed")
-
-// targetByTitle chooses a task only if the whole list was read and exactly one open task fits.
+// targetByTitle chooses a task only if the whole list was read and one open task fits best.
 func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
-	// A slow look-up must leave time for the write.
+	// A slow lookup must leave time for the write.
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)*3/4)
 	defer cancel()
 
-	var best, others []scoredTask // the best that fit, and the best of the rest
-	var fits [words.Exact + 1]int
-	// A late retry of "milk" must not go on to "oat milk".
-	justCompleted, recently := false, time.Now().UTC().Add(-time.Hour).Format("2006-01-02T15:04:05")
+	var best []scoredTask
 	found, failed := c.army.Find(ctx, botarmy.Search{Substring: title.Substring()}, func(t *botarmy.Task) {
-		switch fit, score := title.Title(t.Title); {
-		case t.Open() && fit >= words.Doubtful:
-			fits[fit]++
-			best = keepBest(best, scored(t, score), bestFirst)
-		case t.Open() && fit == words.Near, t.Completed() && fit >= words.Whole:
-			justCompleted = justCompleted || t.CompletedAt >= recently && (fit == words.Exact || title.Covers(t.Title))
-			others = keepBest(others, scored(t, score), func(a, b scoredTask) int { return cmp.Compare(b.score, a.score) })
+		score := title.Title(t.Title)
+		offered := t.Open() && score > 0
+		finished := t.Completed() && score.Match()
+		if offered || finished {
+			best = keepOldestTwin(best, scoredTask{Task: *t, score: score})
 		}
 	})
-	if failed != nil {
-		return target{failed: unchanged(failed)}
-	}
-	chosen := target{ids: newIDShortener(found.IDs), candidates: best}
-	switch fitting := fits[words.Exact] + fits[words.Whole] + fits[words.Doubtful]; {
+	best = rivals(best)
+	fits := func(i int) bool { return i < len(best) && best[i].Open() && best[i].score.Match() }
+	switch {
+	case failed != nil:
+		return unchanged(failed)
 	case found.Gap != "" || found.Unreadable > 0:
-		chosen.failed = partlyRead(found)
-	case fits[words.Exact] == 1, fitting == 1 && fits[words.Whole] == 1 && !justCompleted:
-		chosen.choose(best[0].Task)
-	case fitting == 0:
-		chosen.failed = outcome.Fail(outcome.NotFound, "no open task has this title")
-	case justCompleted && fits[words.Exact] == 0:
-		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task with this very title was completed within the last hour")
-	case fitting == 1:
-		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task that has these words may mean something else")
-	default:
-		chosen.failed = outcome.Fail(outcome.Ambiguous, fmt.Sprintf("%d open tasks fit this title", fitting))
+		return partlyRead(found, best)
+	case fits(0) && !fits(1):
+		return choose(best[0].Task)
+	case fits(1) && c.seesTasks(): // other callers must not learn what the list holds by guessing
+		return refuse(outcome.Ambiguous, "several open tasks have this title", best)
 	}
-	if best == nil {
-		chosen.candidates = rivals(others)
-	}
-	if chosen.failed != nil && found.Gap == "" && !c.seesTasks() { // nor may it test its guesses
-		chosen.failed = outcome.Fail(outcome.NotFound, "this title does not single out one open task")
-	}
-	return chosen
+	return refuse(outcome.NotFound, "this is not the title of one open task", best)
 }
 
-// A UUID needs no look-up, so that may take only a part of the call's time.
-const longestLookUp = 2 * time.Second
+// keepOldestTwin adds a candidate. Of those that a person could not tell apart, it keeps the oldest.
+func keepOldestTwin(best []scoredTask, t scoredTask) []scoredTask {
+	for i, kept := range best {
+		if kept.score == t.score && sameTitle(kept, t) && details(kept.Task) == details(t.Task) {
+			if !t.Created().After(kept.Created()) { // within one second, the list has the newest first
+				best[i] = t
+			}
+			return best
+		}
+	}
+	return keepBest(best, t, bestFirst)
+}
 
-// targetByID finds the task with a UUID or a short id. A title, if there is one, must fit it.
+func sameTitle(a, b scoredTask) bool { return words.Normalize(a.Title) == words.Normalize(b.Title) }
+
+// details is all that a person can hear of a task besides its title.
+func details(t botarmy.Task) string {
+	t.ID, t.Title = "", ""
+	t.Labels = slices.Sorted(slices.Values(t.Labels))
+	return words.Normalize(string(appendTask(nil, &t, time.Now())) + t.Description)
+}
+
+// A UUID needs no lookup, so that may take only a part of the call's time.
+const longestLookup = 2 * time.Second
+
+// targetByID finds the task with a UUID or a short id. A title, if there is one, must be close to the task's.
 func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query) target {
 	uuid := botarmy.ParseTaskID(prefix)
-	if deadline, _ := ctx.Deadline(); uuid != "" {
+	if uuid != "" {
+		deadline, _ := ctx.Deadline()
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, min(time.Until(deadline)/3, longestLookUp))
+		ctx, cancel = context.WithTimeout(ctx, min(time.Until(deadline)/3, longestLookup))
 		defer cancel()
 	}
-	var chosen target
+	var tasks []scoredTask
 	found, failed := c.army.FindByID(ctx, prefix, func(t *botarmy.Task) {
-		chosen.candidates = keepBest(chosen.candidates, scored(t, 0), bestFirst)
+		tasks = keepBest(tasks, scoredTask{Task: *t}, bestFirst)
 	})
-	chosen.ids = newIDShortener(found.IDs)
-	switch count := len(chosen.candidates); {
-	case count == 0 && uuid != "":
-		chosen.task.ID = uuid
+	switch {
+	case tasks == nil && uuid != "":
+		return target{task: botarmy.Task{ID: uuid}}
 	case failed != nil:
-		chosen.failed = unchanged(failed)
-	case uuid == "" && (found.Gap != "" || found.Unreadable > 0 && count == 0):
-		chosen.failed = partlyRead(found)
-	case count == 0:
-		chosen.failed = outcome.Fail(outcome.NotFound, "no task has this id")
-	case count > 1:
-		chosen.failed = outcome.Fail(outcome.Ambiguous, "several tasks have an id that starts this way")
-	case title != nil && !fitsTitle(title, chosen.candidates[0].Title):
-		chosen.failed = outcome.Fail(outcome.Ambiguous, "the task with this id has another title")
-	default:
-		chosen.choose(chosen.candidates[0].Task)
+		return unchanged(failed)
+	case uuid == "" && found.Gap != "", tasks == nil && found.Unreadable > 0:
+		return partlyRead(found, nil)
+	case tasks == nil:
+		return refuse(outcome.NotFound, "no task has this id", nil)
+	case len(tasks) > 1:
+		return refuse(outcome.Ambiguous, "several tasks have this short id, so give the title or the whole id", nil)
+	case title != nil && !describes(title, tasks[0].Title):
+		return refuse(outcome.Ambiguous, "the task with this id has another title", tasks)
 	}
-	return chosen
+	return choose(tasks[0].Task)
 }
 
-func fitsTitle(query *words.Query, title string) bool {
-	fit, _ := query.Title(title)
-	return fit >= words.Doubtful || query.Search(words.Text{Title: title}).Match()
+func describes(said *words.Query, title string) bool {
+	return said.Title(title).Match() || said.Search(words.Text{Title: title}).Match()
 }
 
 // choose takes a task as the target. Bot Army would complete a deleted one, or one twice.
-func (t *target) choose(task botarmy.Task) {
-	t.task, t.candidates = task, nil
-	switch t.task.ID = botarmy.ParseTaskID(task.ID); {
-	case t.task.ID == "":
-		t.failed = &outcome.Failure{Outcome: outcome.BadReply, Detail: "the task's id is not a UUID", Advice: outcome.NotFound.Advice()}
-	case task.Completed():
-		t.failed = errAlreadyCompleted
-	case !task.Open():
-		t.failed = outcome.Fail(outcome.NotFound, "the task has been "+task.Status)
+func choose(task botarmy.Task) target {
+	task.ID = botarmy.ParseTaskID(task.ID)
+	switch {
+	case task.ID == "":
+		return target{failed: &outcome.Failure{Outcome: outcome.BadReply, Detail: "the task's id is not a UUID", Advice: outcome.NotFound.Advice()}}
+	case task.Open(), task.Completed():
+		return target{task: task, alreadyCompleted: task.Completed()}
 	}
+	return refuse(outcome.NotFound, "the task has been "+task.Status, nil)
 }
 
-func partlyRead(found botarmy.Finding) *outcome.Failure {
-	return outcome.Fail(outcome.Ambiguous, "the list could not be read to its end, so another task may fit: "+
-		cmp.Or(found.Gap, counted(found.Unreadable, "task")+" could not be read"))
+func refuse(o outcome.Outcome, detail string, candidates []scoredTask) target {
+	return target{failed: outcome.Fail(o, detail), candidates: candidates}
 }
 
-// unchanged says of a failed look-up that the complete was not sent.
-func unchanged(failed *outcome.Failure) *outcome.Failure {
-	if failed.Certain {
-		return failed
+func partlyRead(found botarmy.Finding, candidates []scoredTask) target {
+	why := cmp.Or(found.Gap, counted(found.Unreadable, "task")+" could not be read")
+	return refuse(outcome.Ambiguous, "the list could not be read to its end, so another task may fit: "+why, candidates)
+}
+
+// unchanged says of a failed lookup that the complete was not sent.
+func unchanged(failed *outcome.Failure) target {
+	if !failed.Certain {
+		failed = &outcome.Failure{Outcome: failed.Outcome, Detail: failed.Detail, Advice: "Nothing was changed. Try again."}
 	}
-	return &outcome.Failure{Outcome: failed.Outcome, Detail: failed.Detail, Advice: "Nothing was changed. Try again."}
+	return target{failed: failed}
 }
 
+// showCandidates gives a description only where two tasks have one title.
 func (c *call) showCandidates(found target) answer {
 	if !c.seesTasks() || found.candidates == nil {
 		return answer{}
 	}
-	now := time.Now()
+	heading := " Do not choose for the person. Ask whether they mean one of these, and only after a yes call again with its task_id alone:"
+	if !found.candidates[0].Open() {
+		heading = " Already finished:"
+	}
 	return answer{items: len(found.candidates), width: fieldWidth, render: func(count, width int) Result {
-		text := []byte(" If it is one of these, call again with only its task_id:")
-		if !slices.ContainsFunc(found.candidates, func(t scoredTask) bool { return t.Open() }) {
-			text = []byte(" Already finished:")
-		}
+		text := []byte(heading)
 		for _, candidate := range found.candidates[:count] {
 			t := shorten(candidate.Task, width)
-			text = appendTask(append(text, "\n- "...), &t, found.ids, now)
+			text = appendTask(append(text, "\n- "...), &t, time.Now())
+			namesake := func(other scoredTask) bool { return other.ID != candidate.ID && sameTitle(other, candidate) }
+			if t.Description != "" && slices.ContainsFunc(found.candidates, namesake) {
+				text = append(text, "\n  "+oneLine(t.Description)...)
+			}
 		}
 		return Result{Text: string(text)}
 	}}

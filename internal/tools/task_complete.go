@@ -11,14 +11,14 @@ import (
 )
 
 var (
-	completeTitle  = &param{name: "title", about: "The task's title, or the key words of it", most: columnWidth}
+	completeTitle  = &param{name: "title", about: "The task's whole title, with its verb", most: columnWidth}
 	completeTaskID = &param{name: "task_id", about: "In place of title, an id that an earlier result gave"}
 )
 
 var taskCompleteTool = Tool{
 	Set: access.TaskComplete, Name: "gtd_task_complete", Title: "Complete a task",
-	Description: `Mark a task as done: "I bought the milk" is title milk. There is no need to list or search first. ` +
-		"Unless exactly one open task fits, nothing changes and the result offers candidates. A task cannot be reopened from here.",
+	Description: `Mark a task as done. Keep the verb: "I paid the rent" is title pay rent. Do not list or search first. ` +
+		"If no title has just those words, nothing changes and close tasks are offered: ask the person before you use an id. A task cannot be reopened.",
 	Hints:  Hints{Destructive: true},
 	params: []*param{completeTitle, completeTaskID},
 	run:    completeTask,
@@ -51,7 +51,10 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	}
 
 	w := write{identity: identity, cannot: found.failed}
-	if id := found.task.ID; found.failed == nil {
+	if found.alreadyCompleted {
+		w.cannot = outcome.Fail(outcome.NotFound, "the task is already completed")
+	}
+	if id := found.task.ID; w.cannot == nil {
 		c.army.AwaitSweep(ctx, &found.task)
 		task := found.task
 		w.completes = id
@@ -61,7 +64,7 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	}
 	result, failed := c.write(ctx, w)
 	switch {
-	case failed == errAlreadyCompleted:
+	case found.alreadyCompleted && failed == w.cannot:
 		return c.showCompleted("Already completed", found, written{AlreadyCompleted: true}), nil
 	case failed != nil && failed == found.failed:
 		return c.showCandidates(found), failed
@@ -86,6 +89,6 @@ func (c *call) showCompleted(verb string, found target, done written) answer {
 			done.Title = cut(found.task.Title, width)
 			named = ": " + oneLine(done.Title) + " id "
 		}
-		return Result{Text: verb + named + found.ids.short(done.TaskID) + done.note(), Data: done}
+		return Result{Text: verb + named + shortID(done.TaskID) + done.note(), Data: done}
 	}}
 }

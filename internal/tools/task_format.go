@@ -28,7 +28,7 @@ func shorten(t botarmy.Task, width int) botarmy.Task {
 
 // appendTask writes a task for reading aloud, without what goes without saying:
 // "Oil the gate (urgent, due tomorrow, context next, labels home, diy) id 7f3c2a10".
-func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []byte {
+func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 	to = append(to, oneLine(t.Title)...)
 	separator := " ("
 	detail := func(name, value string) {
@@ -70,7 +70,7 @@ func appendTask(to []byte, t *botarmy.Task, ids idShortener, now time.Time) []by
 	if separator == ", " {
 		to = append(to, ')')
 	}
-	return append(append(to, " id "...), oneLine(ids.short(t.ID))...)
+	return append(append(to, " id "...), oneLine(shortID(t.ID))...)
 }
 
 // appendMembers writes a task's part of structuredContent, without braces.

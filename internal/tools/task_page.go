@@ -23,7 +23,6 @@ type taskPage struct {
 	nearMisses  bool   // nothing matched, and the tasks only come close
 	description string // the first task's, in full, when it is the only one that fits
 	gap         string // why tasks may be missing, or ""
-	ids         idShortener
 	now         time.Time
 }
 
@@ -55,7 +54,7 @@ func (c *call) showPage(p *taskPage, read *botarmy.Listing) answer {
 		p.gap = "some tasks could not be read"
 		c.warn("This may be incomplete: %s could not be read.", counted(read.Unreadable, "task"))
 	}
-	p.ids, p.now = newIDShortener(read.IDs), time.Now()
+	p.now = time.Now()
 	count := 0
 	for room := c.room; count < len(p.tasks) && room > 0; count++ {
 		room -= c.leastBytes(p.tasks[count])
@@ -84,7 +83,7 @@ func (s *shownPage) text() string {
 	text := append(make([]byte, 0, usualLineBytes*(len(s.shown)+1)), s.heading()...)
 	for i := range s.shown {
 		t := shorten(*s.shown[i], s.width)
-		text = appendTask(append(text, "\n- "...), &t, s.ids, s.now)
+		text = appendTask(append(text, "\n- "...), &t, s.now)
 		if i == 0 && s.description != "" {
 			t.Description = oneLine(cut(s.description, s.width))
 		}

@@ -1,105 +1,133 @@
 package words
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 )
 
-// A folder removes case, accents and typography from text. It reuses its
-// buffer, and asks the Unicode tables about each character only once.
-type folder struct {
-	buffer []byte
-	known  map[rune]folded
-}
+// A folder removes case, accents and punctuation from text. It remembers each
+// character beyond ASCII, since the Unicode tables are slow.
+type folder map[rune]character
 
-type folded struct {
-	text     string
+type character struct {
+	folded   string
 	unspaced bool // of a script that puts no spaces between words
 }
 
-// fold returns text that is valid until the next call. Every byte in it that is
-// not ASCII belongs to a word.
-func (f *folder) fold(s string) []byte {
-	out, unspaced := f.buffer[:0], false
-	for _, r := range s {
+// joint stands for a mark inside a word, as in Wi-Fi, Ann's and U.S.A.
+const joint = "\n"
+
+// readings returns the words of text, each between spaces. Text with a mark
+// inside a word has two readings: "wi fi" and "wifi".
+//
+// Marks that carry meaning stay. Those in 1.5, 3:30 and 5" are part of the
+// number. A symbol, or the sign of -5, is a word of its own.
+func (f folder) readings(text string) []string {
+	plain := f.characters(text)
+	out := append(make([]byte, 0, len(plain)), ' ')
+	for i := 1; i < len(plain)-1; i++ {
+		before, c, after := plain[i-1], plain[i], plain[i+1]
+		switch {
+		case inWord(c):
+			out = append(out, c)
+		case c <= ' ':
+			out = append(out, ' ')
+		case isSymbol(before, c, after):
+			out = append(out, ' ', c, ' ')
+		case inNumber(before, c, after):
+			out = append(out, c)
+		case strings.IndexByte("-'.", c) >= 0 && inWord(before) && inWord(after):
+			out = append(out, joint...)
+		default:
+			out = append(out, ' ')
+		}
+	}
+	words := string(append(out, ' '))
+	if !strings.Contains(words, joint) {
+		return []string{words}
+	}
+	return []string{strings.ReplaceAll(words, joint, " "), strings.ReplaceAll(words, joint, "")}
+}
+
+func isSymbol(before, c, after byte) bool {
+	switch c {
+	case '#': // C#, but not #42
+		return inWord(before)
+	case '-':
+		return !inWord(before) && after != ' ' && !isLetter(after)
+	}
+	return strings.IndexByte("$%&+<=>", c) >= 0
+}
+
+func inNumber(before, c, after byte) bool {
+	if isDigit(before) {
+		return isDigit(after) || c == '\'' || c == '"'
+	}
+	return c == '.' && isDigit(after) && !inWord(before)
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isLetter(c byte) bool { return c >= utf8.RuneSelf || unicode.IsLower(rune(c)) }
+
+func inWord(c byte) bool { return isLetter(c) || isDigit(c) }
+
+// characters folds each character, and puts a space at both ends and round each
+// run of an unspaced script. In the result, only ASCII separates words.
+func (f folder) characters(text string) []byte {
+	out := append(make([]byte, 0, len(text)+2), ' ')
+	unspaced := false
+	for _, r := range text {
 		if r < utf8.RuneSelf && !unspaced {
-			out = append(out, lowerASCII[r])
+			out = append(out, byte(unicode.ToLower(r)))
 			continue
 		}
-		c := f.character(r)
-		if c.text != "" && c.unspaced != unspaced {
-			out, unspaced = append(out, ' '), c.unspaced
+		c, known := f[r]
+		if !known {
+			c = character{foldCharacter(r), unspacedScript.MatchString(string(r))}
+			f[r] = c
 		}
-		out = append(out, c.text...)
+		if c.unspaced != unspaced {
+			out = append(out, ' ')
+		}
+		out = append(out, c.folded...)
+		unspaced = c.unspaced
 	}
-	f.buffer = out
-	return out
+	return append(out, ' ')
 }
 
-func (f *folder) character(r rune) folded {
-	c, ok := f.known[r]
-	if !ok {
-		if f.known == nil {
-			f.known = map[rune]folded{}
-		}
-		c = folded{foldCharacter(r), isUnspaced(r)}
-		f.known[r] = c
-	}
-	return c
-}
-
-// Unicode does not decompose these letters, but people type them without their strokes.
-var plainLetters = strings.NewReplacer("ı", "i", "ø", "o", "ł", "l", "đ", "d", "ð", "d", "ħ", "h", "æ", "ae", "œ", "oe", "þ", "th")
+var (
+	// Unicode assigns the length and voicing marks of kana to no one script.
+	unspacedScript = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰﾞﾟ\x{3099}\x{309a}]`)
+	// ignored holds the accents of Latin and Greek, the vowel points of Hebrew and
+	// Arabic, and invisible characters. Other marks, such as the voicing of kana and
+	// the vowel signs of Indic scripts, make another word.
+	ignored = regexp.MustCompile(`[\x{300}-\x{36f}\x{591}-\x{5bd}\x{5bf}\x{5c1}\x{5c2}\x{64b}-\x{652}\p{Cf}]`)
+	// Unicode does not decompose these letters, but people type them without their strokes.
+	plainLetters = strings.NewReplacer("ı", "i", "ø", "o", "ł", "l", "đ", "d", "æ", "ae", "œ", "oe", "ё", "е")
+)
 
 func foldCharacter(r rune) string {
-	if r = plainVariant(r); r < 0 {
-		return ""
-	}
-	text := plainLetters.Replace(cases.Fold().String(norm.NFKD.String(string(r))))
-	text = strings.Map(func(r rune) rune {
-		switch r = plainVariant(r); {
-		case r < utf8.RuneSelf:
-			return r
-		case unicode.In(r, accents, unicode.Cf):
-			return -1
-		case unicode.In(r, unicode.P, unicode.Z, unicode.Cc):
-			return ' '
+	plain := plainLetters.Replace(Normalize(string(r)))
+	switch {
+	case unicode.IsDigit(r): // every script has its ten digits in a row
+		zero := r
+		for unicode.IsDigit(zero - 1) {
+			zero--
 		}
-		return r
-	}, text)
-	if r >= utf8.RuneSelf && unicode.In(r, unicode.S, unicode.No) && text != "+" {
-		return " " + text + " " // so 10² is not 102, and an emoji is a word
+		return string('0' + (r-zero)%10)
+	case unicode.IsSpace(r):
+		return " "
+	case isASCII(plain), unicode.Is(unicode.Cyrillic, r): // й is a letter, not и with an accent
+		return plain
+	case unicode.In(r, unicode.S, unicode.No): // an emoji is a word, and 10² is not 102
+		return "_" + plain + "_"
+	case unicode.IsPunct(r):
+		return " "
 	}
-	return text
+	return ignored.ReplaceAllString(norm.NFD.String(plain), "")
 }
-
-// accents are the marks that people leave out: those of Latin, Greek and
-// Cyrillic, and the vowel points of Hebrew and Arabic. The voicing marks of
-// kana and the vowel signs of Indic scripts make another word, and stay.
-var accents = &unicode.RangeTable{R16: []unicode.Range16{
-	{Lo: 0x0300, Hi: 0x036f, Stride: 1},
-	{Lo: 0x0591, Hi: 0x05bd, Stride: 1},
-	{Lo: 0x05bf, Hi: 0x05bf, Stride: 1},
-	{Lo: 0x05c1, Hi: 0x05c2, Stride: 1},
-	{Lo: 0x064b, Hi: 0x065f, Stride: 1},
-}}
-
-func isUnspaced(r rune) bool {
-	const kanaMarks = "\u3099\u309aーｰﾞﾟ" // Unicode assigns them to no one script
-	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar) ||
-		strings.ContainsRune(kanaMarks, r)
-}
-
-var lowerASCII, inWord = func() (lower [utf8.RuneSelf]byte, word [256]bool) {
-	for c := range rune(len(lower)) {
-		lower[c] = byte(unicode.ToLower(c))
-	}
-	for c := range rune(len(word)) {
-		word[c] = c >= utf8.RuneSelf || unicode.IsLetter(c) || unicode.IsDigit(c)
-	}
-	return lower, word
-}()

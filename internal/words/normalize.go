@@ -1,6 +1,6 @@
 // Package words holds the rules by which what a person says meets the text of
-// a task: when two texts are the same, what a search finds, and which title a
-// few words may complete. Its word lists and inflections are English.
+// a task: when two texts are the same, what a search finds, and which title
+// may be completed. Its word lists and inflections are English.
 package words
 
 import (
@@ -39,23 +39,6 @@ var (
 	markBeforeLetter = regexp.MustCompile(`([,;:!?])(\pL)`) // and no digit, since 1,5 is not 1, 5
 )
 
-// Tag returns the key by which labels and contexts are compared. Case, accents,
-// a leading @ or # and the way in which words are separated do not matter.
-func Tag(s string) string {
-	var f folder
-	var key []byte
-	for word := range split(f.fold(s)) {
-		if joinsNumbers(key, word) {
-			key = append(key, ' ')
-		}
-		key = append(key, word...)
-	}
-	if len(key) == 0 {
-		return strings.TrimSpace(s)
-	}
-	return string(key)
-}
-
 // plainVariant maps a typographic variant to the character on a keyboard, and
 // drops the characters that only affect how text is drawn.
 func plainVariant(r rune) rune {
@@ -75,10 +58,5 @@ func plainVariant(r rune) rune {
 }
 
 func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] > unicode.MaxASCII {
-			return false
-		}
-	}
-	return true
+	return !strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII })
 }

@@ -41,7 +41,9 @@ func TestNormalizeMergesOnlyWhatMeansTheSame(t *testing.T) {
 
 func TestTagIgnoresHowALabelIsWritten(t *testing.T) {
 	wantClasses(t, Tag, [][]string{
-		{"home", "@Home", "#HOME", " @ home "}, {"homes"},
+		{"home", "@Home", "#HOME", " @ home ", "homes"}, {"grocery", "Groceries", "grocery list", "#groceries-list"},
+		{"cookie", "cookies"}, {"holiday", "holidays"}, {"box", "boxes"}, {"class", "classes"}, {"child", "children"},
+		{"new"}, {"news"}, {"plan"}, {"planes"}, {"list"}, {"check"}, {"checklist"},
 		{"deep work", "deep-work", "Deep_Work", "#DeepWork"},
 		{"café", "CAFE"}, {"c"}, {"C#", "#c#"}, {"c++"},
 		{"1.5"}, {"15"}, {"1-5"}, {"家"}, {"🏠", "#🏠"}, {"!"}, {"!!"}, {""},
@@ -55,8 +57,8 @@ func TestAnyTextFindsAndCompletesItself(t *testing.T) {
 		if !q.Search(Text{Title: text}).Match() {
 			t.Errorf("%q does not find itself", text)
 		}
-		if fit, _ := q.Title(text); fit != Exact && q.Key() != "" {
-			t.Errorf("%q fits itself as %v", text, fit)
+		if !q.Title(text).Match() && q.Key() != "" {
+			t.Errorf("%q does not complete itself", text)
 		}
 		if q.Substring() == "" {
 			t.Errorf("%q has no substring", text)

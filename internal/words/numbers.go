@@ -1,69 +1,40 @@
 package words
 
 import (
-	"bytes"
+	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
 
-var (
-	cardinals = strings.Fields(`zero one two three four five six seven eight nine ten
-		eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen`)
-	ordinals = strings.Fields(`zeroth first second third fourth fifth sixth seventh eighth ninth tenth
-		eleventh twelfth thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth`)
-	tens = strings.Fields("twenty thirty forty fifty sixty seventy eighty ninety")
-)
-
-// numbers lists the spellings of each number below 100, with its digits first.
-func numbers() (groups [][]string) {
-	add := func(n int, cardinal, ordinal string) {
-		digits := strconv.Itoa(n)
-		for _, group := range [][]string{{digits, cardinal}, {digits + ordinal[len(ordinal)-2:], ordinal}} {
-			if strings.Contains(cardinal, "-") {
-				group = append(group, strings.Replace(group[1], "-", " ", 1))
-			}
-			groups = append(groups, group)
+// numbers maps the name of each number below 100 to its digits: "twenty first" to "21st".
+var numbers = func() map[string]string {
+	small := endings(`zero/zeroth one/first two/second three/third four/fourth five/fifth six/sixth seven/seventh eight/eighth
+		nine/ninth ten/tenth eleven/eleventh twelve/twelfth thirteen/thirteenth fourteen/fourteenth fifteen/fifteenth
+		sixteen/sixteenth seventeen/seventeenth eighteen/eighteenth nineteen/nineteenth`)
+	tens := endings(`twenty/twentieth thirty/thirtieth forty/fortieth fifty/fiftieth sixty/sixtieth seventy/seventieth
+		eighty/eightieth ninety/ninetieth`)
+	names := small
+	for _, ten := range tens {
+		names = append(names, ten)
+		for _, unit := range small[1:10] {
+			names = append(names, ending{ten.base + " " + unit.base, ten.base + " " + unit.inflected})
 		}
 	}
-	for n := range cardinals {
-		add(n, cardinals[n], ordinals[n])
+	digits := map[string]string{}
+	for n, name := range names {
+		cardinal, ordinal := name.base, name.inflected
+		digits[cardinal] = strconv.Itoa(n)
+		digits[ordinal] = strconv.Itoa(n) + ordinal[len(ordinal)-2:]
 	}
-	for i, name := range tens {
-		n := 20 + 10*i
-		add(n, name, strings.TrimSuffix(name, "y")+"ieth")
-		for unit := 1; unit < 10; unit++ {
-			add(n+unit, name+"-"+cardinals[unit], name+"-"+ordinals[unit])
-		}
-	}
-	return groups
-}
+	return digits
+}()
 
-// endOfNumber extends a word such as twenty over the unit that follows it, so
-// that twenty-one is neither twenty nor one.
-func endOfNumber(text []byte, start, end int) int {
-	if text[end-1] != 'y' || at(text, end) != '-' && at(text, end) != ' ' || !slices.Contains(tens, string(text[start:end])) {
-		return end
-	}
-	for _, unit := range slices.Concat(cardinals[1:10], ordinals[1:10]) {
-		if next := end + 1 + len(unit); next <= len(text) && bytes.HasSuffix(text[:next], []byte(unit)) && !inWord[at(text, next)] {
-			return next
-		}
-	}
-	return end
-}
-
-var pairOfWords, oneWord = regexp.MustCompile(`[a-z]+ty[ -][a-z]+`), regexp.MustCompile(`[a-z]+`)
+var twoWords, oneWord = regexp.MustCompile(`[a-z]+ty[ -][a-z]+`), regexp.MustCompile(`[\pL\d]+`)
 
 // Digits rewrites the numbers below 100 in lower-case text: "the twenty-first
 // at three" becomes "the 21st at 3".
 func Digits(text string) string {
-	digits := func(name string) string {
-		if group := spellings()[name]; group != nil && isDigit(group[0][0]) {
-			return group[0]
-		}
-		return name
-	}
-	return oneWord.ReplaceAllStringFunc(pairOfWords.ReplaceAllStringFunc(text, digits), digits)
+	digits := func(name string) string { return cmp.Or(numbers[strings.ReplaceAll(name, "-", " ")], name) }
+	return oneWord.ReplaceAllStringFunc(twoWords.ReplaceAllStringFunc(text, digits), digits)
 }

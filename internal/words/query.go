@@ -1,95 +1,61 @@
 package words
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
-// A Query is what a person said, prepared for comparison with many tasks. It
-// keeps buffers, so only one goroutine may use it. The cost of a comparison
-// grows with the query's length, which the caller must bound.
+// A Query is what a person said, prepared for comparison with many tasks. Only
+// one goroutine may use it. The cost of a comparison grows with the query's
+// length, which the caller must bound.
 type Query struct {
-	text     string // as given
-	key      string // normalized
-	quoted   string // the title that "the ... task" or quotes enclose, if any
-	terms    []term
-	patterns []pattern
-	initials [256]bool // the first bytes of the patterns' forms
-	all      bool
-	vague    bool // it has nothing but fillers
-
-	folder
-	relations map[string]relation
-	joined    []byte
-	found     []finding // for each term, in the text last scanned
-}
-
-// A term is one word of a query.
-type term struct {
-	token
-	repeats  int   // how many terms before it are the same word
-	searched bool  // a search needs it
-	required bool  // a title needs it, to be completed
-	worth    Score // in the task being searched
+	text    string
+	key     string
+	all     bool
+	terms   [][]term // for each reading of the text
+	phrases []phrase // likewise
+	folder  folder
 }
 
 // NewQuery prepares text for searching and for completing by title.
 func NewQuery(text string) *Query {
-	q := &Query{text: text, key: Normalize(text), relations: map[string]relation{}}
+	q := &Query{text: text, key: Normalize(text), folder: folder{}}
 	q.all = everything.MatchString(q.key)
-	unwrapped := unwrap(q.key)
-	seen := map[string]int{}
-	for _, t := range q.tokens(unwrapped) {
-		q.terms = append(q.terms, term{token: t, repeats: seen[t.word]})
-		seen[t.word]++
+	q.phrases = q.folder.phrases(text)
+	for _, reading := range q.folder.readings(text) {
+		var terms []term
+		for _, word := range keyWords(strings.Fields(Digits(reading))) {
+			terms = append(terms, newTerm(word))
+		}
+		q.terms = append(q.terms, terms)
 	}
-	q.markFillers()
-	if !q.vague && !strings.HasPrefix(q.key, unwrapped) { // "review task" may be meant as it stands
-		q.quoted = unwrapped
-	}
-	for i := range q.terms {
-		q.addPatterns(i)
-	}
-	q.found = make([]finding, len(q.terms))
 	return q
 }
 
-func (q *Query) markFillers() {
-	names := q.names()
-	q.vague = true
-	for i := range q.terms {
-		t, next := &q.terms[i], ""
-		if i+1 < len(q.terms) {
-			next = q.terms[i+1].word
-		}
-		named := slices.Contains(names, t.word) || i > 0 && next == "" && slices.Contains(finalWords, t.word)
-		t.searched = named || !slices.Contains(searchFillers, t.word)
-		t.required = named || !isTitleFiller(t.word, next)
-		q.vague = q.vague && !t.searched
-	}
-	if q.vague {
-		for i := range q.terms {
-			q.terms[i].searched, q.terms[i].required = true, true
+// A search ignores these. It can afford a longer list than completing can.
+var fillers = strings.Fields(`a an the my our your this that some please and & of to for with at about in on into from by as or
+	i me we you its his her their these those is are was were be do does have has need needs should what which there
+	any all anything something everything thing things stuff task tasks todo todos`)
+
+// keyWords drops the fillers, unless there is nothing else. A few are no fillers at the end:
+// plan a, check in, turn on.
+func keyWords(words []string) []string {
+	var kept []string
+	for i, word := range words {
+		final := i == len(words)-1 && slices.Contains([]string{"a", "in", "on"}, word)
+		if final || !slices.Contains(fillers, word) {
+			kept = append(kept, word)
 		}
 	}
+	if kept == nil {
+		return words
+	}
+	return kept
 }
 
-// names returns the words that are no fillers, from the way they are written:
-// plan A, call IT, AT&T.
-func (q *Query) names() []string {
-	var names []string
-	fields := strings.Fields(q.text)
-	capitalsCount := slices.ContainsFunc(fields, func(field string) bool { return 'a' <= field[0] && field[0] <= 'z' })
-	for i, field := range fields {
-		parts := q.tokens(field)
-		if len(parts) > 1 || capitalsCount && (field == "IT" || field == "A" && i > 0) {
-			for _, part := range parts {
-				names = append(names, part.word)
-			}
-		}
-	}
-	return names
-}
+var everything = regexp.MustCompile(`^(\*?|all|everything|(all|all the|all my|my) (tasks|to-?dos))$`)
 
 // All reports whether the query is blank, * or a phrase such as "all my tasks",
 // which a search matches with every task.
@@ -98,3 +64,22 @@ func (q *Query) All() bool { return q.all }
 // Key identifies a complete by these words. Retries that differ only as
 // Normalize allows have the same key.
 func (q *Query) Key() string { return q.key }
+
+// Substring returns what to ask of Bot Army's own search, which looks for one
+// substring and tells accents apart: the longest key word, without its ending.
+func (q *Query) Substring() string {
+	if q.All() {
+		return "*"
+	}
+	words := keyWords(strings.FieldsFunc(strings.ToLower(q.text), func(r rune) bool {
+		return unicode.In(r, unicode.White_Space, unicode.P)
+	}))
+	if len(words) == 0 {
+		return q.key
+	}
+	longest := slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })
+	if root := newTerm(longest).root; len(root) >= 3 {
+		return root
+	}
+	return longest
+}

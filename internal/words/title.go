@@ -1,122 +1,109 @@
 package words
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// A Fit says whether a query may complete the task with some title.
-type Fit int
+// Title scores a title for completing. It matches only if it has the same
+// meaningful words as the query, in the same order, and an exact title scores
+// above any other match. The rest are ordered as candidates: by the query's
+// words that they have, and then shortest first.
+func (q *Query) Title(title string) Score {
+	if q.key != "" && Normalize(title) == q.key {
+		return 2 * matched
+	}
+	text := q.fold(title)
+	var best Score
+	for _, terms := range q.terms {
+		score, lacking := Score(0), false
+		for _, term := range terms {
+			if len(terms) > 1 && slices.Contains(buying, term.word) {
+				continue // or every purchase would be a candidate
+			}
+			worth := term.worth(text, inDescription)
+			if worth == 0 {
+				lacking = true
+				worth = term.nearness(text)
+			}
+			score += worth
+		}
+		if !lacking && q.saysTheSame(title) {
+			return matched
+		}
+		best = max(best, score)
+	}
+	const scale = 1 << 10 // above the length of any title
+	return max(best, best*scale-Score(len(title)))
+}
 
-const (
-	// NoFit is a title that has nothing to do with the query.
-	NoFit Fit = iota
-	// Near is only a candidate: it has some of the words, part of one or a
-	// misspelling, or it says something else with them.
-	Near
-	// Doubtful has every word, but may mean something else: the query lacks its
-	// negation, say, or has its numbers in another order. It must not be completed.
-	// Nor must a Whole title beside it, since it may be the one meant.
-	Doubtful
-	// Whole has every meaningful word of the query as a whole word.
-	Whole
-	// Exact is the query itself, as Normalize compares them.
-	Exact
+func (q *Query) saysTheSame(title string) bool {
+	for _, written := range q.folder.phrases(title) {
+		if slices.ContainsFunc(q.phrases, written.isMeantBy) {
+			return true
+		}
+	}
+	return false
+}
+
+// A phrase is the meaningful words of one reading of a text.
+type phrase struct {
+	words     []string
+	verbFirst bool   // no word was dropped from the start, so the first may be a verb
+	accents   string // all that the text has, in order
+}
+
+// Each word here is one that cannot tell two tasks apart, so the lists are short.
+var (
+	articles = strings.Fields("a an the my our some")
+	buying   = strings.Fields("buy bought get got")
 )
 
-// Title says how a title fits. The score orders the candidates.
-func (q *Query) Title(title string) (Fit, Score) {
-	q.scan(title, similar)
-	var score Score
-	whole := true
-	for i, t := range q.terms {
-		f := q.found[i]
-		if t.searched && (f.likeness != prefix || len(t.word) > 3 || len(q.terms) == 1) { // "check out" is nothing like "Outline"
-			score += Score(f.likeness)
+var (
+	letterA   = regexp.MustCompile(`\S\W+A\b`) // as in "vitamin A pills"
+	notAccent = regexp.MustCompile(`\P{Mn}+`)
+)
+
+func (f folder) phrases(text string) []phrase {
+	normal := Normalize(text)
+	accents := notAccent.ReplaceAllString(norm.NFD.String(normal), "")
+	var phrases []phrase
+	for _, reading := range f.readings(normal) {
+		p := phrase{accents: accents}
+		words := strings.Fields(Digits(reading))
+		for i, word := range words {
+			article := slices.Contains(articles, word)
+			letter := word == "a" && letterA.MatchString(text)
+			purchase := p.words == nil && slices.Contains(buying, word)
+			meaningful := letter || i == len(words)-1 // neither kind of word ends a phrase
+			if meaningful || !(article || purchase) {
+				p.words = append(p.words, word)
+				p.verbFirst = p.verbFirst || i == 0
+			}
 		}
-		whole = whole && (!t.required || f.likeness == same && f.count > t.repeats || q.isVerb(i))
+		phrases = append(phrases, p)
 	}
-	// Normalizing costs more than scanning, and beyond ASCII only it sees that
-	// marks in another order are the same text.
-	if whole || !isASCII(q.key) {
-		if normal := Normalize(title); normal != "" && (normal == q.key || normal == q.quoted) {
-			return Exact, Score(Exact) * matched
-		}
-	}
-	if score == 0 {
-		return NoFit, 0
-	}
-	fit := Near
-	if whole && !q.vague {
-		fit = q.agreement(title)
-	}
-	// Of titles that have the same words, the shortest comes first.
-	const longest = 1<<10 - 1
-	return fit, Score(fit-Near)*matched + score*(longest+1) + Score(max(0, longest-len(title)))
+	return phrases
 }
 
-// Covers reports whether a title has no meaningful word that the query lacks.
-func (q *Query) Covers(title string) bool {
-	for _, t := range q.tokens(title) {
-		if !slices.Contains(titleFillers, t.word) && !slices.ContainsFunc(q.relate([]byte(t.word)).hits, func(h hit) bool { return h.likeness >= inflected }) {
-			return false
-		}
+// isMeantBy compares a title with what was said.
+func (p phrase) isMeantBy(said phrase) bool {
+	// People leave accents out, but other accents make other words: bò and bơ.
+	otherAccents := p.accents != "" && said.accents != "" && p.accents != said.accents
+	if otherAccents || len(p.words) == 0 || len(p.words) != len(said.words) {
+		return false
 	}
-	return true
+	// "Baked bread" reports "Bake bread", but "bake beans" is not "Baked beans".
+	reported := p.verbFirst && said.verbFirst && slices.Contains(bases(said.words[0], pastTenses), p.words[0])
+	sameStart := reported || sameWord(p.words[0], said.words[0])
+	return sameStart && slices.EqualFunc(p.words[1:], said.words[1:], sameWord)
 }
 
-// isVerb allows "oiled the gate" for "Oil the gate". Anywhere else an ending
-// can make another word, as in "the building" and "Build a shed".
-func (q *Query) isVerb(i int) bool {
-	return i == 0 && q.found[0].likeness == inflected && q.found[0].position == 0 && isInflected(q.terms[0].word) &&
-		slices.ContainsFunc(q.terms[1:], func(t term) bool { return t.searched })
-}
+var sameMeaning = slices.Concat(plurals, symbolNames)
 
-// agreement checks that a title which has all the words also says the same with them.
-func (q *Query) agreement(title string) Fit {
-	tokens := q.tokens(title)
-	fit, lastNumber := Whole, -1
-	var gained, lost bool // a direction
-	for i, t := range q.terms {
-		f := q.found[i]
-		if t.word == "a" && !q.hasLetterA(i, title, tokens) {
-			return Near
-		}
-		if !t.required || slices.Contains(negations, t.word) {
-			continue
-		}
-		r := tokens[f.position]
-		if t.searched {
-			gained = gained || t.direction == 0 && r.direction != 0
-			lost = lost || t.direction != 0 && r.direction == 0
-		}
-		number := isDigit(t.word[0])
-		switch {
-		case t.negated && !r.negated, t.searched && t.direction*r.direction < 0:
-			return Near
-		case r.negated && !t.negated, r.prefixed && !t.prefixed,
-			gained && lost,                    // Rome to Paris, Paris to Rome
-			number && f.position < lastNumber: // row 2 seat 3, row 3 seat 2
-			fit = Doubtful
-		}
-		if number {
-			lastNumber = f.position
-		}
-	}
-	return fit
-}
-
-// hasLetterA tells the article from the letter, for the term at i. "Plan A" does
-// not fit "Plan a party", nor does "vitamin a pills" fit "Vitamin D pills".
-func (q *Query) hasLetterA(i int, title string, tokens []token) bool {
-	f := q.found[i]
-	if q.terms[i].required {
-		capital := slices.ContainsFunc(strings.Fields(title), func(w string) bool { return strings.Trim(w, `.,:;()"`) == "A" })
-		return capital || f.position == len(tokens)-1
-	}
-	if f.likeness == same || i == 0 {
-		return true
-	}
-	next := q.found[i-1].position + 1
-	return next == len(tokens) || len(tokens[next].word) > 1 || isDigit(tokens[next].word[0])
+func sameWord(a, b string) bool {
+	return a == b || slices.Contains(bases(a, sameMeaning), b) || slices.Contains(bases(b, sameMeaning), a)
 }

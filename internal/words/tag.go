@@ -1,0 +1,23 @@
+package words
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Tag returns the key by which labels and contexts are compared. Case, accents,
+// punctuation, spacing, a plural and a final "list" do not matter.
+func Tag(label string) string {
+	words := strings.Fields(folder{}.readings(label)[0])
+	if len(words) > 1 && words[len(words)-1] == "list" {
+		words = words[:len(words)-1]
+	}
+	key := cmp.Or(strings.Join(words, ""), strings.TrimSpace(label))
+	if bases(key, plurals) != nil {
+		return key
+	}
+	// The key is the plural, since spelling does not show the singular of cookies or groceries.
+	forms := slices.Insert(inflections(key, plurals), 0, key)
+	return forms[len(forms)-1]
+}
