@@ -98,6 +98,7 @@ func TestATitleCompletesOnlyTheTaskWithTheSameWords(t *testing.T) {
 		for ; len(open) < 120; n++ {
 			title := randomPhrase(random, 1+random.IntN(2))
 			task := standin.Task{ID: id(fmt.Sprint(n)), Title: title.text}
+			task.CreatedAt = now.UTC().Add(time.Duration(n)*time.Second - time.Hour).Format("2006-01-02T15:04:05")
 			if random.IntN(5) == 0 {
 				task.Status = []string{"done", "archived", "completed", "deleted"}[random.IntN(4)]
 			} else {

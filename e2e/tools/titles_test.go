@@ -224,7 +224,7 @@ func TestAShortIDThatTwoTasksShareCompletesNeither(t *testing.T) {
 	const other = "7f3c2a10-5c1e-4c6d-9a42-0c1d2e3f4a5b"
 	rig := testbed.StartRig(t, testbed.Options{Army: oneTask})
 	rig.Army.Add(standin.Task{ID: other, Title: "Feed the cat"})
-	rig.Call(list, `{}`).Want(t, "ok", "Feed the cat id 7f3c2a10\n")
+	rig.Call(list, `{}`).Want(t, "ok", "Feed the cat id 7f3c2a10", "Oil the gate id 7f3c2a10", "7f3c2a10\n")
 	rig.Call(complete, `{"task_id":"7f3c2a10"}`).Want(t, "ambiguous", "the title or the whole id")
 	wantHandled(t, rig, standin.SubjectComplete, 0)
 	rig.Call(complete, `{"task_id":"`+other+`"}`).Want(t, "ok", "Completed: Feed the cat")

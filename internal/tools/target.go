@@ -54,7 +54,7 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 func keepOldestTwin(best []scoredTask, t scoredTask) []scoredTask {
 	for i, kept := range best {
 		if kept.score == t.score && sameTitle(kept, t) && details(kept.Task) == details(t.Task) {
-			if !t.Created().After(kept.Created()) { // within one second, the list has the newest first
+			if t.Created().Before(kept.Created()) {
 				best[i] = t
 			}
 			return best

@@ -35,9 +35,13 @@ func BenchmarkSearch(b *testing.B) {
 
 func BenchmarkTitle(b *testing.B) {
 	q := NewQuery("garden gate")
-	b.ReportAllocs()
-	for b.Loop() {
-		q.Title("Order gravel for the garden")
+	for _, title := range []string{"Review the hiring proposal", "Order gravel for the garden", "Oil the garden gate"} {
+		b.Run(title, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				q.Title(title)
+			}
+		})
 	}
 }
 
