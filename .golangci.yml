@@ -25,7 +25,7 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/internal/{access,outcome,trace,words,due,description,filemode,loopback,program,redact,seal,watch}/*.go"
+            - "**/internal/{access,outcome,trace,words,due,description,program,seal,watch}/*.go"
             - "**/internal/telemetry/*.go"
             - "!$test"
           allow:
@@ -35,10 +35,7 @@ linters:
             - aipibridge/internal/words$
             - aipibridge/internal/due$
             - aipibridge/internal/description$
-            - aipibridge/internal/filemode$
-            - aipibridge/internal/loopback$
             - aipibridge/internal/program$
-            - aipibridge/internal/redact$
             - aipibridge/internal/seal$
             - aipibridge/internal/watch$
           deny:
@@ -57,10 +54,7 @@ linters:
             - aipibridge/internal/words$
             - aipibridge/internal/due$
             - aipibridge/internal/description$
-            - aipibridge/internal/filemode$
-            - aipibridge/internal/loopback$
             - aipibridge/internal/program$
-            - aipibridge/internal/redact$
             - aipibridge/internal/seal$
             - aipibridge/internal/watch$
             - aipibridge/internal/telemetry$

@@ -9,15 +9,15 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
-	"aipibridge/internal/loopback"
 )
 
 func welcome(out io.Writer, bridge *app.Bridge, settings *config.Settings, credential string) {
-	url := "http://" + loopback.Reachable(bridge.PublicAddr)
+	url := "http://" + access.Reachable(bridge.PublicAddr)
 	if settings.TLSCertFile != "" {
-		url = "https://" + loopback.Reachable(bridge.PublicAddr)
+		url = "https://" + access.Reachable(bridge.PublicAddr)
 	}
 	fmt.Fprintf(out, `
 This is a demo: the bridge is real, but Bot Army is a stand-in.
@@ -31,7 +31,7 @@ To call a tool, paste this into another terminal:
 
   %[3]s %[4]s call %[5]s gtd_task_list
 
-`, url, loopback.Reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
+`, url, access.Reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
 }
 
 // bridgeCommand runs `bridge` from any folder: the program beside this one in a

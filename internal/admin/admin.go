@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 	"aipibridge/internal/telemetry"
 )
 
@@ -49,10 +49,10 @@ func Handler(rec *telemetry.Recorder, addr string) http.Handler {
 // machine, and a tunnel that was aimed at the wrong port.
 func addressedHere(r *http.Request, bound string) bool {
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if loopback.Host(host) || host != "" && strings.EqualFold(host, bound) {
+	if access.IsLoopback(host) || host != "" && strings.EqualFold(host, bound) {
 		return true
 	}
-	if loopback.Host(bound) {
+	if access.IsLoopback(bound) {
 		return false
 	}
 	// Opened to a network on purpose. An address cannot be pointed elsewhere, and

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 	"aipibridge/internal/telemetry"
 )
 
@@ -39,7 +39,7 @@ func writeStatus(w http.ResponseWriter, status telemetry.Status) {
 
 // Fetch reads the status of the bridge whose ADMIN_ADDR is addr.
 func Fetch(ctx context.Context, addr string) (status telemetry.Status, err error) {
-	addr = loopback.Reachable(addr)
+	addr = access.Reachable(addr)
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/status.json", nil)
 	if err != nil {
 		return status, err

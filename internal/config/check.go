@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 )
 
 var (
@@ -93,12 +93,12 @@ func (l *Listener) checkOrigins() error {
 	for i, origin := range l.AllowedOrigins {
 		u, ok := plainURL(origin)
 		switch {
-		case strings.EqualFold(origin, loopback.Word):
-			l.AllowedOrigins[i] = loopback.Word
+		case strings.EqualFold(origin, access.Loopback):
+			l.AllowedOrigins[i] = access.Loopback
 		case ok && u.Path == "" && !strings.Contains(u.Host, "*"):
 			l.AllowedOrigins[i] = u.String()
 		default:
-			return fmt.Errorf("ALLOWED_ORIGINS is wrong at entry %d: list exact origins such as https://app.example, or %s", i+1, loopback.Word)
+			return fmt.Errorf("ALLOWED_ORIGINS is wrong at entry %d: list exact origins such as https://app.example, or %s", i+1, access.Loopback)
 		}
 	}
 	return nil
@@ -123,14 +123,14 @@ func plainURL(text string) (url.URL, bool) {
 func (l *Listener) Proxies() ([]netip.Prefix, error) {
 	var ranges []netip.Prefix
 	for _, entry := range l.TrustedProxies {
-		if strings.EqualFold(entry, loopback.Word) {
+		if strings.EqualFold(entry, access.Loopback) {
 			ranges = append(ranges, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
 		} else if addr, err := netip.ParseAddr(entry); err == nil {
 			ranges = append(ranges, netip.PrefixFrom(addr, addr.BitLen()))
 		} else if prefix, err := netip.ParsePrefix(entry); err == nil {
 			ranges = append(ranges, prefix)
 		} else {
-			return nil, fmt.Errorf("TRUSTED_PROXIES holds %q: list addresses, ranges such as 10.0.0.0/8, or %s", entry, loopback.Word)
+			return nil, fmt.Errorf("TRUSTED_PROXIES holds %q: list addresses, ranges such as 10.0.0.0/8, or %s", entry, access.Loopback)
 		}
 	}
 	return ranges, nil

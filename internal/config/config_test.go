@@ -16,7 +16,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 )
 
 // parse reads settings from these variables and flags alone, as `bridge serve` does.
@@ -174,7 +174,7 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 	proxies, _ := s.Proxies()
 	if s.Port != 39895 || s.Timeout.Seconds() != 8 || s.RateLimit != 20 || s.Host != "::1" || s.NATS.URL != "first:4222" ||
 		s.PublicURL != "https://name.ngrok-free.app/bridge" || s.PathPrefix() != "/bridge" || s.RootRoute != "/sse" ||
-		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", loopback.Word, "chrome-extension://abc"}) || len(proxies) != 2 {
+		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", access.Loopback, "chrome-extension://abc"}) || len(proxies) != 2 {
 		t.Errorf("%+v", s)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"aipibridge/internal/filemode"
+	"aipibridge/internal/access"
 )
 
 const (
@@ -107,7 +107,7 @@ func ReadSecretFile(path string) (string, error) {
 	}
 	defer file.Close()
 	// The group may read: systemd and Kubernetes hand a file to a service that way.
-	if filemode.Exposed(file, 0o026) {
+	if access.OpenToOthers(file, 0o026) {
 		return "", fmt.Errorf("%s is open to other users: run `chmod 600 %[1]s`, or mount it read-only", path)
 	}
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 16*maxSecretLength), unicode.BOMOverride(transform.Nop)))

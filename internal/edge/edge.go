@@ -38,7 +38,7 @@ const (
 type Options struct {
 	PathPrefix     string   // under which the routes are published
 	RootRoute      string   // the route that PUBLIC_URL ends in, if any, which a proxy may turn into "/"
-	AllowedOrigins []string // exact origins in lower case, and loopback.Word
+	AllowedOrigins []string // exact origins in lower case, and access.Loopback
 	TrustedProxies []netip.Prefix
 	Heartbeat      time.Duration
 	MaxConnections int
@@ -56,16 +56,15 @@ type Options struct {
 type Server struct {
 	Options
 
-	http            http.Server
-	sessions        *sse.Table
-	inFlight        *inFlight
-	workers         workers
-	holdsCredential func(string) bool // made once, so that no request allocates it
+	http     http.Server
+	sessions *sse.Table
+	inFlight *inFlight
+	workers  workers
 }
 
 // New returns a server that does not listen yet.
 func New(options Options) *Server {
-	s := &Server{Options: options, inFlight: newInFlight(), workers: make(workers), holdsCredential: options.Auth.HoldsCredential}
+	s := &Server{Options: options, inFlight: newInFlight(), workers: make(workers)}
 	s.MaxConnections = withinDescriptorLimit(s.MaxConnections, s.Recorder)
 	s.http = http.Server{
 		Handler:           s,

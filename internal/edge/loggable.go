@@ -18,7 +18,9 @@ var (
 	knownMethods = strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE")
 	// A header's name of up to 19 letters and hyphens is too short to be a credential.
 	knownHeaders = regexp.MustCompile(`^([A-Za-z-]{1,19}|Mcp-Protocol-Version)$`)
-	knownErrors  = []string{
+	// Browsers write origins, in which no generated secret fits: each has an underscore.
+	plainOrigin = regexp.MustCompile(`^[a-z-]{1,20}://([a-z0-9-]{1,63}(\.[a-z0-9-]{1,63})*|\[[0-9a-f:]+\])(:\d+)?$`)
+	knownErrors = []string{
 		"client sent an HTTP request to an HTTPS server", "first record does not look like a TLS handshake",
 		"unsupported versions", "unsupported application protocols", "no cipher suite", "bad certificate", "unknown certificate",
 		"expired certificate", "bad record MAC", "i/o timeout", "connection reset", "EOF", "too many open files",
@@ -30,6 +32,14 @@ func loggableMethod(method string) string {
 		return method
 	}
 	return "no method of HTTP"
+}
+
+// loggableOrigin keeps an origin whole, since the operator may have to copy it into ALLOWED_ORIGINS.
+func loggableOrigin(origin string) string {
+	if plainOrigin.MatchString(origin) {
+		return origin
+	}
+	return telemetry.Shorten(origin)
 }
 
 func loggableHeaders(header http.Header) string {

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/redact"
 )
 
 var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
@@ -25,9 +24,9 @@ func (s *Server) checkOrigin(r *request) *outcome.Refusal {
 	case !isOrigin || len(origins) > 1:
 		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin is null, or not one scheme and host"}
 	case slices.Contains(s.AllowedOrigins, strings.TrimSuffix(u.String(), defaultPorts[u.Scheme])):
-	case slices.Contains(s.AllowedOrigins, loopback.Word) && (u.Scheme == "http" || u.Scheme == "https") && loopback.Host(u.Hostname()):
+	case slices.Contains(s.AllowedOrigins, access.Loopback) && (u.Scheme == "http" || u.Scheme == "https") && access.IsLoopback(u.Hostname()):
 	default:
-		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin " + redact.Random(origins[0])}
+		return &outcome.Refusal{Reason: outcome.OriginNotAllowed, Detail: "Origin " + loggableOrigin(u.String())}
 	}
 	r.w.Header().Set("Access-Control-Allow-Origin", origins[0])
 	r.w.Header().Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After")

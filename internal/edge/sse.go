@@ -99,7 +99,7 @@ func (s *Server) acceptRelayed(message relay.Message) *outcome.Refusal {
 	grant := opener.Grant
 	grant.Tools, grant.TextOnly = message.Tools, message.TextOnly
 	exchange, refused := s.MCP.Read(message.Body, mcp.Peer{
-		Grant: grant, Transport: mcp.SSE, Session: &session.Protocol, Trace: message.Trace, HoldsCredential: s.holdsCredential,
+		Grant: grant, Transport: mcp.SSE, Session: &session.Protocol, Trace: message.Trace,
 	})
 	if refused != nil {
 		return refused

@@ -48,7 +48,8 @@ func (s *Server) postStreamable(r *request) *outcome.Refusal {
 
 // readExchange reads a body as the request's caller.
 func (s *Server) readExchange(r *request, body []byte, peer mcp.Peer) (*mcp.Exchange, *outcome.Refusal) {
-	peer.Grant, peer.Trace, peer.HoldsCredential = r.caller.Grant, traceOf(r.Header), s.holdsCredential
+	peer.Grant = r.caller.Grant
+	peer.Trace = traceOf(r.Header)
 	exchange, refused := s.MCP.Read(body, peer)
 	if refused != nil {
 		return nil, refused

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/redact"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
 	"aipibridge/internal/trace"
@@ -115,14 +114,14 @@ var knownMethods = []string{
 }
 
 // summary says for the log what was asked for. It holds no argument, and no text of the
-// client's but a tool's name, redacted.
+// client's but a tool's name, shortened.
 func (r *request) summary() string {
 	const longestName = 128
 	switch name := r.Params.Name; {
 	case !slices.Contains(knownMethods, r.Method):
 		return "no method of MCP"
 	case r.Method == "tools/call" && name != "" && len(name) <= longestName:
-		return r.Method + " " + redact.Random(name)
+		return r.Method + " " + telemetry.Shorten(name)
 	}
 	return r.Method
 }
@@ -175,13 +174,9 @@ func (r *request) callTool() *outcome.Refusal {
 
 // trace prefers the message's own to the transport's.
 func (r *request) trace() trace.Context {
-	peer := &r.exchange.peer
 	given := trace.Context{Parent: stringOf(r.Params.Meta.TraceParent), State: stringOf(r.Params.Meta.TraceState)}
 	if !given.Valid() {
-		given = peer.Trace
-	}
-	if given.Parent != "" && peer.HoldsCredential != nil && peer.HoldsCredential(given.Parent+" "+given.State) {
-		return trace.Context{}
+		return r.exchange.peer.Trace
 	}
 	return given
 }

@@ -43,8 +43,6 @@ type Peer struct {
 	Session   *Session // nil on Streamable, which keeps no state
 	Headers   Headers  // on Streamable only
 	Trace     trace.Context
-	// HoldsCredential, if set, keeps a trace that holds one from reaching Bot Army.
-	HoldsCredential func(text string) bool
 }
 
 // Headers repeat parts of a message for proxies. Nothing is decided by them but the revision.

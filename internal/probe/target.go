@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 )
 
 // The transports, named as their endpoints are.
@@ -65,7 +65,7 @@ func SameBridge(a, b string) bool {
 	return errX == nil && errY == nil && x.root == y.root && x.secret == "" && y.secret == ""
 }
 
-func (t target) isLoopback() bool { return loopback.Host(t.root.Hostname()) }
+func (t target) isLoopback() bool { return access.IsLoopback(t.root.Hostname()) }
 
 // public is a route's URL without the secret path.
 func (t target) public(route string) *url.URL { return t.at("/" + route) }

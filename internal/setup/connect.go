@@ -9,7 +9,6 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/config"
-	"aipibridge/internal/loopback"
 	"aipibridge/internal/program"
 	"aipibridge/internal/sseauth/callers"
 )
@@ -55,7 +54,7 @@ func Connect(ctx context.Context, settings *config.Settings, c Connection, out i
 	case c.Wait:
 		awaitContact(ctx, settings, vendor, caller.Name, status.Now, out)
 	default:
-		fmt.Fprintf(out, "\nIts first contact will show at http://%s/\nNext: %s\n", loopback.Reachable(settings.AdminAddr), program.Command("check"))
+		fmt.Fprintf(out, "\nIts first contact will show at http://%s/\nNext: %s\n", access.Reachable(settings.AdminAddr), program.Command("check"))
 	}
 	return nil
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/admin"
 	"aipibridge/internal/config"
-	"aipibridge/internal/loopback"
 	"aipibridge/internal/program"
 	"aipibridge/internal/telemetry"
 )
@@ -57,7 +57,7 @@ func awaitContact(ctx context.Context, settings *config.Settings, vendor Vendor,
 		return done
 	})
 	if !connected {
-		fmt.Fprintf(out, "\n%s has not connected yet. Its first contact will show at http://%s/\n", vendor.Title, loopback.Reachable(settings.AdminAddr))
+		fmt.Fprintf(out, "\n%s has not connected yet. Its first contact will show at http://%s/\n", vendor.Title, access.Reachable(settings.AdminAddr))
 	}
 	fmt.Fprintf(out, "Next: %s\n", program.Command("check"))
 }

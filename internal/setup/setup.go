@@ -17,9 +17,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/google/renameio/v2"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
-	"aipibridge/internal/loopback"
 	"aipibridge/internal/probe"
 	"aipibridge/internal/program"
 	"aipibridge/internal/setup/service"
@@ -115,7 +115,7 @@ func (s *installer) finish(ctx context.Context, agentErr error) error {
 	if agentErr != nil {
 		return agentErr
 	}
-	s.say("Status page: http://%s/", loopback.Reachable(s.settings.AdminAddr))
+	s.say("Status page: http://%s/", access.Reachable(s.settings.AdminAddr))
 	if s.settings.PublicURL == "" {
 		s.say("Only this machine can reach it. For a vendor's cloud, run: %s", program.Command("setup", "--domain", exampleDomain))
 	}

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
-	"aipibridge/internal/loopback"
 	"aipibridge/internal/probe"
 	"aipibridge/internal/setup/service"
 )
@@ -21,7 +21,7 @@ func LocalURL(l config.Listener) string {
 	if l.TLSCertFile != "" {
 		scheme = "https://"
 	}
-	return scheme + loopback.Reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
+	return scheme + access.Reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
 }
 
 // A Target is what the user gave `bridge check` or `bridge call`. What is left

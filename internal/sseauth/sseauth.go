@@ -40,8 +40,7 @@ type Authenticator struct {
 	recorder *telemetry.Recorder
 	failures *throttle
 
-	single      *Caller // nil without Options.Token
-	singleParts map[string]bool
+	single *Caller // nil without Options.Token
 
 	snapshot atomic.Pointer[snapshot]
 	file     *followedFile            // nil without Options.CallersFile
@@ -57,7 +56,6 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 	// `check` and `call` send what is in TOKEN, so a named caller's secret may be there.
 	// Only the callers file says what such a secret may do.
 	if options.Token != "" && !callers.HoldsSecret(options.Token) {
-		a.singleParts = partsOf(options.Token)
 		a.single = &Caller{
 			Grant:      access.Grant{Name: callers.Default, Tools: access.All, Meter: access.NewMeter(options.Defaults)},
 			Credential: callers.Hash(options.Token),
@@ -70,7 +68,6 @@ func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) 
 	if err := a.setUpOAuth(); err != nil {
 		return nil, err
 	}
-	recorder.RedactWith(a.Redact)
 	switch {
 	case options.CallersFile != "":
 		if err := a.loadCallers(); err != nil {

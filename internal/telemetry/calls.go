@@ -96,7 +96,7 @@ func (r *Recorder) CallEnded(c Call) {
 	if t == nil {
 		return
 	}
-	c.Detail = r.clean(c.Detail, maxDetail)
+	c.Detail = clip(c.Detail, maxDetail)
 	entry := CallEntry{At: time.Now(), Call: c}
 
 	t.calls[c.Outcome].Inc()

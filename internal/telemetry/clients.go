@@ -24,7 +24,7 @@ type ClientEntry struct {
 // Connected records a handshake, and returns the client's name as it is fit to keep.
 func (r *Recorder) Connected(c Client) (name string) {
 	r.metrics.handshakes.WithLabelValues(c.Transport, c.Revision).Inc()
-	c.Name, c.Version = r.cleanName(c.Name), r.cleanName(c.Version)
+	c.Name, c.Version = Shorten(c.Name), Shorten(c.Version)
 
 	r.mu.Lock()
 	e := r.clients.touch(func(e *ClientEntry) bool { return e.Client == c })

@@ -2,8 +2,6 @@ package telemetry
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"net/netip"
 	"slices"
@@ -31,28 +29,6 @@ func TestAClientsTextIsClippedAndStaysOnOneLine(t *testing.T) {
 		if !strings.HasPrefix(got, "a\néé") || !strings.HasSuffix(got, "é…") || len(got) > maxName+len("…") || !utf8.ValidString(got) {
 			t.Errorf("got %q", got)
 		}
-	}
-}
-
-func TestASecretIsRedactedBeforeItIsCut(t *testing.T) {
-	const secret = "the-secret-that-straddles-the-limit"
-	var log bytes.Buffer
-	r := recordTo(&log)
-	r.RedactWith(func(text string) string { return strings.ReplaceAll(text, secret, "…") })
-	name, detail := strings.Repeat("n ", (maxName-20)/2)+secret, strings.Repeat("d", maxDetail-20)+secret
-
-	kept := r.Connected(Client{Name: name, Version: "4f9c1e7a90d5b1f0c0e6f0a4f559d3c"})
-	r.ListStreamsWith(func() []Stream { return []Stream{{Client: name}} })
-	r.Refused(Refusal{Reason: outcome.NoRoute, Detail: detail})
-	call(r, Call{Tool: "roll", Outcome: outcome.InvalidArguments, Detail: detail})
-	r.NATSState(false, detail)
-	r.NATSError("other", detail)
-	r.PartState(Issuer, errors.New(detail))
-	r.Reloaded(CallersFile, errors.New(detail))
-	r.Panicked("call", detail)
-
-	if shown := fmt.Sprint(kept, r.Status(), r.Status().NATS.LastError, &log); strings.Contains(shown, secret[:10]) || strings.Contains(shown, "4f9c1e") {
-		t.Errorf("the secret is in %s", shown)
 	}
 }
 

@@ -20,7 +20,7 @@ type NATSError struct {
 // NATSState records whether the bridge is connected, with the server or the cause.
 // It logs changes only, so every failed attempt to connect may be reported.
 func (r *Recorder) NATSState(connected bool, detail string) {
-	detail = r.clean(detail, maxDetail)
+	detail = clip(detail, maxDetail)
 	r.mu.Lock()
 	was := r.nats
 	r.nats.Connected, r.nats.Detail = connected, detail
@@ -49,7 +49,7 @@ func (r *Recorder) NATSState(connected bool, detail string) {
 // subscribe_denied, slow_consumer, authorization, oversized or other.
 func (r *Recorder) NATSError(kind, detail string) {
 	r.metrics.natsErrors.WithLabelValues(kind).Inc()
-	fault := &NATSError{At: time.Now(), Kind: kind, Detail: r.clean(detail, maxDetail)}
+	fault := &NATSError{At: time.Now(), Kind: kind, Detail: clip(detail, maxDetail)}
 	r.mu.Lock()
 	r.nats.LastError = fault
 	r.mu.Unlock()

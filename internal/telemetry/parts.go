@@ -52,7 +52,7 @@ func (r *Recorder) PartState(part Part, err error) {
 	if err == nil {
 		r.log.Info("recovered", "part", part)
 	} else {
-		r.log.Error("degraded", "part", part, "error", r.clean(err.Error(), maxDetail))
+		r.log.Error("degraded", "part", part, "error", clip(err.Error(), maxDetail))
 	}
 }
 
@@ -62,10 +62,10 @@ func (r *Recorder) setPart(part Part, err error) (changed bool) {
 	i := slices.IndexFunc(r.degraded, func(d DegradedPart) bool { return d.Part == part })
 	switch {
 	case err != nil && i >= 0:
-		r.degraded[i].Detail = r.clean(err.Error(), maxDetail)
+		r.degraded[i].Detail = clip(err.Error(), maxDetail)
 		return false
 	case err != nil:
-		r.degraded = append(r.degraded, DegradedPart{part, time.Now(), r.clean(err.Error(), maxDetail), part.Remedy()})
+		r.degraded = append(r.degraded, DegradedPart{part, time.Now(), clip(err.Error(), maxDetail), part.Remedy()})
 		r.metrics.degraded.WithLabelValues(string(part)).Set(1)
 	case i >= 0:
 		r.degraded = slices.Delete(r.degraded, i, i+1)
@@ -107,10 +107,10 @@ func (r *Recorder) Reloaded(file Part, err error) {
 		r.metrics.reloadOK.WithLabelValues(name).Set(1)
 		r.log.Info("reloaded", "file", name)
 	} else {
-		reload.Error = r.clean(err.Error(), maxDetail)
+		reload.Error = clip(err.Error(), maxDetail)
 		r.metrics.reloads.WithLabelValues(name, reloadFailed).Inc()
 		r.metrics.reloadOK.WithLabelValues(name).Set(0)
-		r.log.Error("reload failed", "file", name, "error", r.clean(err.Error(), maxError))
+		r.log.Error("reload failed", "file", name, "error", clip(err.Error(), maxError))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -147,6 +147,6 @@ func (r *Recorder) Panicked(what string, cause any, attrs ...any) {
 	r.mu.Unlock()
 	msg := what + " panicked"
 	if log := r.throttled(msg, ""); log != nil {
-		log.Error(msg, append(attrs, "error", r.clean(fmt.Sprint(cause), maxError), "stack", string(debug.Stack()))...)
+		log.Error(msg, append(attrs, "error", shorten(fmt.Sprint(cause), maxError), "stack", string(debug.Stack()))...)
 	}
 }

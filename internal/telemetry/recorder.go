@@ -5,7 +5,6 @@ package telemetry
 import (
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,8 +27,6 @@ type Recorder struct {
 	// Fixed by New, so read without the lock.
 	toolNames []string
 	tools     map[string]*toolStats
-
-	redactor atomic.Pointer[func(string) string]
 
 	mu          sync.Mutex // never held while logging
 	calls       ring[CallEntry]

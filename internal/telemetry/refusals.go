@@ -38,7 +38,7 @@ type RefusalEntry struct {
 // Refused counts every refusal, and logs as many as the reason's allowance permits.
 func (r *Recorder) Refused(refusal Refusal) {
 	r.metrics.refusals.WithLabelValues(refusal.Reason.String()).Inc()
-	refusal.Route, refusal.Detail = clip(refusal.Route, maxName), r.clean(refusal.Detail, maxDetail)
+	refusal.Route, refusal.Detail = clip(refusal.Route, maxName), clip(refusal.Detail, maxDetail)
 	// Many clients ask every server for methods that it lacks, and carry on.
 	refusal.Routine = refusal.Routine || refusal.Reason == outcome.UnknownMethod
 

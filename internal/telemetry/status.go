@@ -80,7 +80,7 @@ func (r *Recorder) Status() Status {
 	s.Callers, s.CallerCount = newest(s.Callers, func(c CallerStatus) time.Time { return c.LastCall })
 
 	for i := range s.Streams {
-		s.Streams[i].Client = r.cleanName(s.Streams[i].Client)
+		s.Streams[i].Client = Shorten(s.Streams[i].Client)
 	}
 	for o := range outcome.Outcomes() {
 		if o.Fault() {

@@ -2,9 +2,8 @@ package telemetry
 
 import (
 	"log/slog"
+	"regexp"
 	"strings"
-
-	"aipibridge/internal/redact"
 )
 
 // In bytes.
@@ -14,21 +13,18 @@ const (
 	maxError  = 2000 // of the bridge's own errors, which name whole paths
 )
 
-// RedactWith sets the function that takes credentials out of text. Call it before
-// the bridge serves.
-func (r *Recorder) RedactWith(redactor func(string) string) { r.redactor.Store(&redactor) }
+// Every credential is 20 or more characters of printable ASCII without a space. A run
+// that clip has cut off may have been that long too.
+var longRun = regexp.MustCompile(`([!-~]{8})(?:[!-~]{12,}…?|[!-~]*…$)`)
 
-// clean makes text that a client or a peer chose fit to keep. It redacts first,
-// since a secret that has been cut is no longer recognised.
-func (r *Recorder) clean(text string, limit int) string {
-	if redactor := r.redactor.Load(); redactor != nil && text != "" {
-		text = (*redactor)(text)
-	}
-	return clip(text, limit)
+// Shorten makes a name that a client chose fit to show: whatever is long enough to be
+// a credential is cut to its first 8 characters. It knows no secret, so what it
+// returns confirms no guess.
+func Shorten(name string) string { return shorten(name, maxName) }
+
+func shorten(text string, limit int) string {
+	return longRun.ReplaceAllString(clip(text, limit), "$1…")
 }
-
-// cleanName also takes out what only looks like a credential, such as a revoked one.
-func (r *Recorder) cleanName(name string) string { return r.clean(redact.Random(name), maxName) }
 
 // clip bounds text, and leaves it valid UTF-8.
 func clip(text string, limit int) string {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"syscall"
 
-	"aipibridge/internal/filemode"
+	"aipibridge/internal/access"
 )
 
 const maxFileBytes = 4 << 20
@@ -34,7 +34,7 @@ func Read(path string) ([]byte, error) {
 	if len(text) > maxFileBytes {
 		return nil, errTooLarge
 	}
-	if err == nil && filemode.Exposed(file, 0o022) {
+	if err == nil && access.OpenToOthers(file, 0o022) {
 		err = errors.New("other users can change it, and so let themselves in: run `chmod go-w` on it")
 	}
 	return text, err

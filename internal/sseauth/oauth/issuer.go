@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/singleflight"
 
-	"aipibridge/internal/loopback"
+	"aipibridge/internal/access"
 )
 
 const (
@@ -64,7 +64,7 @@ func newIssuer(name string) (*issuer, error) {
 }
 
 func isLoopbackHTTP(u *url.URL) bool {
-	return u.Scheme == "http" && loopback.Host(u.Hostname())
+	return u.Scheme == "http" && access.IsLoopback(u.Hostname())
 }
 
 // CheckIssuer reports why no bridge could check the tokens of the issuer with this URL.

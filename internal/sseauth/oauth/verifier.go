@@ -98,9 +98,6 @@ func (v *Verifier) recoverAs(err *error) {
 	}
 }
 
-// Knows reports whether token has lately been accepted for a known subject.
-func (v *Verifier) Knows(token string) bool { return v.known.Contains(sha256.Sum256([]byte(token))) }
-
 // Verify returns what token proves. suspect says that its sender has been
 // sending wrong tokens, which matters only if the issuer must be asked.
 func (v *Verifier) Verify(ctx context.Context, token string, suspect bool) (Token, error) {
