@@ -37,7 +37,6 @@ linters:
             - aipibridge/internal/description$
             - aipibridge/internal/program$
             - aipibridge/internal/seal$
-            - aipibridge/internal/watch$
           deny:
             - {pkg: aipibridge/, desc: it may import only leaves}
             - {pkg: github.com/nats-io, desc: it must not link NATS}
@@ -56,7 +55,6 @@ linters:
             - aipibridge/internal/description$
             - aipibridge/internal/program$
             - aipibridge/internal/seal$
-            - aipibridge/internal/watch$
             - aipibridge/internal/telemetry$
             - aipibridge/internal/sseauth/
           deny:

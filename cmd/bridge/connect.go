@@ -18,7 +18,7 @@ type connectCmd struct {
 }
 
 func (c *connectCmd) Run(ctx context.Context, file *config.File) error {
-	grant, err := grantFlags{Tools: c.Tools, ReadOnly: c.ReadOnly}.change()
+	tools, err := grantFlags{Tools: c.Tools, ReadOnly: c.ReadOnly}.tools()
 	if err != nil {
 		return err
 	}
@@ -27,6 +27,6 @@ func (c *connectCmd) Run(ctx context.Context, file *config.File) error {
 		return file.Locate(err)
 	}
 	return setup.Connect(ctx, settings, setup.Connection{
-		Vendor: c.Vendor, Tools: grant.Tools, SecretPath: c.SecretPath, Wait: term.IsTerminal(int(os.Stdout.Fd())),
+		Vendor: c.Vendor, Tools: tools, SecretPath: c.SecretPath, Wait: term.IsTerminal(int(os.Stdout.Fd())),
 	}, os.Stdout)
 }

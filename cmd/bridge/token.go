@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
-	"text/tabwriter"
 	"time"
 
+	"aipibridge/internal/access"
+	"aipibridge/internal/config"
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -20,78 +22,123 @@ type tokenCmd struct {
 	Revoke tokenRevokeCmd `cmd:"" help:"Remove every credential of a caller, and so close its streams."`
 }
 
-type callersFile struct {
+// credentialFlags say where the bridge's credentials are kept.
+type credentialFlags struct {
 	CallersFile string `env:"AIPI_BRIDGE_MCP_CALLERS_FILE" placeholder:"FILE" help:"The callers file, as for serve."`
+	config.Token
 }
 
-func (f callersFile) check() error {
-	if f.CallersFile == "" {
-		return errors.New("name the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE, as for serve, or pass --callers-file")
+var errNoCallersFile = errors.New("name the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE, as for serve, or pass --callers-file")
+
+// singleTokenNote says where to change the single token, which no command can.
+func (f credentialFlags) singleTokenNote() string {
+	place := "AIPI_BRIDGE_MCP_TOKEN, in the environment or settings.env"
+	if f.TokenFile != "" {
+		place = f.TokenFile + ", which AIPI_BRIDGE_MCP_TOKEN_FILE names"
+	}
+	return "default has the single token from " + place + ". A bridge that starts with it gives it every tool: change or remove it there, and restart that bridge"
+}
+
+// onCaller runs a change to the named caller's entry in the callers file.
+func (f credentialFlags) onCaller(name string, change func() error) error {
+	err := errNoCallersFile
+	if f.CallersFile != "" {
+		err = change()
+	}
+	token, _ := f.Read() // one that cannot be read lets nobody in, and must not hold back a revocation
+	if strings.EqualFold(name, callers.Default) && callers.Single(token) != nil {
+		fmt.Fprintf(os.Stderr, "%s.\n", f.singleTokenNote())
+	}
+	if err != nil && f.CallersFile != "" {
+		return fmt.Errorf("%s: %w", f.CallersFile, err)
+	}
+	return err
+}
+
+// grantFlags say what a caller may do. An option is a pointer where an empty value,
+// as from an unset shell variable, must not mean the default.
+type grantFlags struct {
+	Tools    []string `xor:"tools" sep:"none" placeholder:"A,B" help:"The tools that it may use, or 'all'."`
+	ReadOnly bool     `xor:"tools" help:"Only list, search, docs and dice."`
+	TextOnly *bool    `negatable:"" help:"Leave structuredContent out of its results, for a host that gives the model both."`
+	config.LimitFlags
+}
+
+// tools is zero if none were named.
+func (f grantFlags) tools() (access.Set, error) {
+	if f.ReadOnly {
+		return access.ReadOnly, nil
+	}
+	tools, err := callers.ParseTools(f.Tools...)
+	if err == nil && tools == 0 && f.Tools != nil {
+		return 0, errors.New("--tools is empty: name at least one tool")
+	}
+	return tools, err
+}
+
+func (f grantFlags) setLimits(caller *callers.Caller) error {
+	if f.TextOnly != nil {
+		caller.TextOnly = *f.TextOnly
+	}
+	for key, typed := range f.ByKey() {
+		if typed == nil {
+			continue
+		}
+		if err := caller.SetLimit(key, *typed); err != nil {
+			return fmt.Errorf("--%s: %w", strings.ReplaceAll(key, "_", "-"), err)
+		}
 	}
 	return nil
 }
 
-func (f callersFile) edit(ctx context.Context, name string, change func(*callers.Document) error) (callers.Caller, error) {
-	if err := f.check(); err != nil {
-		return callers.Caller{}, err
-	}
-	return callers.Edit(ctx, f.CallersFile, name, change)
-}
-
-// Options are pointers where an empty value, as from an unset shell variable,
-// must not mean the default: every tool, for ever.
 type tokenNewCmd struct {
 	Name string `arg:"" help:"The caller's name, as logs and metrics show it. It gets every tool, or for a secret path the read-only ones."`
 	grantFlags
-	Expires      *string `placeholder:"90d" help:"A length of time or a date. Default: never."`
+	Expires      string  `default:"never" placeholder:"90d" help:"A length of time or a date. Default: never."`
 	SecretPath   bool    `xor:"kind" help:"Make a secret for the URL (/k/SECRET/mcp), for a client that cannot send a header."`
 	OAuthSubject *string `xor:"kind" name:"oauth-subject" placeholder:"SUB" help:"Make no secret: let in this account at the OAuth issuer."`
 	OAuthIssuer  string  `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"That account's issuer, as for serve."`
-	callersFile
+	credentialFlags
 }
 
 func (c *tokenNewCmd) Run(ctx context.Context) error {
-	change, err := c.change()
-	if err != nil {
+	tools, toolsErr := c.tools()
+	credential, err := c.credential()
+	if err := errors.Join(toolsErr, err); err != nil {
 		return err
 	}
-	credential, err := c.credential(time.Now())
-	if err != nil {
-		return err
-	}
-	var secret string
-	caller, err := c.edit(ctx, c.Name, func(file *callers.Document) (err error) {
-		if secret, err = file.Add(c.Name, change.Tools, credential); err != nil {
+	return c.onCaller(c.Name, func() error {
+		var secret string
+		caller, err := callers.Edit(ctx, c.CallersFile, c.Name, func(caller *callers.Caller) (err error) {
+			secret, err = caller.Add(tools, credential)
+			return errors.Join(err, c.setLimits(caller))
+		})
+		if err != nil {
 			return err
 		}
-		return file.Set(c.Name, change)
+		return announce(caller, secret)
 	})
-	if err != nil {
-		return err
-	}
-	return announce(caller, secret)
 }
 
-func (c *tokenNewCmd) credential(now time.Time) (credential callers.Credential, err error) {
-	credential = callers.Credential{Kind: callers.Token, Created: now}
+func (c *tokenNewCmd) credential() (credential callers.Credential, err error) {
+	credential = callers.Credential{Kind: callers.Token, Created: time.Now()}
 	switch {
 	case c.SecretPath:
 		credential.Kind = callers.Path
 	case c.OAuthSubject != nil:
 		credential.Kind = callers.OAuth
-		credential.Issuer, credential.Subject = strings.TrimSpace(c.OAuthIssuer), strings.TrimSpace(*c.OAuthSubject)
+		credential.Issuer = strings.TrimSpace(c.OAuthIssuer)
+		credential.Subject = strings.TrimSpace(*c.OAuthSubject)
 		if credential.Issuer == "" || credential.Subject == "" {
 			return credential, errors.New("an account needs both --oauth-subject and its issuer: set AIPI_BRIDGE_MCP_OAUTH_ISSUER or pass --oauth-issuer")
 		}
 	}
-	if c.Expires != nil {
-		credential.Expires, err = expiry(*c.Expires, now)
-	}
+	credential.Expires, err = expiry(c.Expires)
 	return credential, err
 }
 
-func expiry(typed string, now time.Time) (time.Time, error) {
-	end, err := callers.ParseExpiry(typed, now)
+func expiry(typed string) (time.Time, error) {
+	end, err := callers.ParseExpiry(typed, time.Now())
 	if err != nil {
 		return end, fmt.Errorf("--expires: %w", err)
 	}
@@ -116,50 +163,44 @@ func announce(caller callers.Caller, secret string) error {
 	return nil
 }
 
-func moment(t time.Time, ifZero string) string {
-	if t.IsZero() {
-		return ifZero
-	}
-	return t.UTC().Format(time.RFC3339)
+type tokenSetCmd struct {
+	Name string `arg:"" help:"The caller's name."`
+	grantFlags
+	credentialFlags
 }
 
-type tokenListCmd struct{ callersFile }
-
-func (c *tokenListCmd) Run(context.Context) error {
-	if err := c.check(); err != nil {
-		return err
+func (c *tokenSetCmd) Run(ctx context.Context) error {
+	if reflect.ValueOf(c.grantFlags).IsZero() {
+		return errors.New("name something to change, such as --tools or --timeout: see `aipi-bridge token set --help`")
 	}
-	list, err := callers.Load(c.CallersFile)
+	tools, err := c.tools()
 	if err != nil {
 		return err
 	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tCREDENTIAL\tSTATE\tCREATED\tEXPIRES\tTOOLS\tLIMITS")
-	for _, caller := range list {
-		given := strings.Join(callers.ToolWords(caller.Tools), ",") + "\t" + caller.DescribeOverrides()
-		if len(caller.Credentials) == 0 {
-			fmt.Fprintf(table, "%s\t-\trevoked\t-\t-\t%s\n", caller.Name, given)
-		}
-		for _, credential := range caller.Credentials {
-			kind, state := string(credential.Kind), "active"
-			if credential.Kind == callers.OAuth {
-				kind = fmt.Sprintf("oauth %q", credential.Subject)
+	return c.onCaller(c.Name, func() error {
+		caller, err := callers.Edit(ctx, c.CallersFile, c.Name, func(caller *callers.Caller) error {
+			if caller.Tools == 0 {
+				return callers.NoCaller(c.Name)
 			}
-			if credential.Expired(time.Now()) {
-				state = "expired"
+			if tools != 0 {
+				caller.Tools = tools
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-				caller.Name, kind, state, moment(credential.Created, "-"), moment(credential.Expires, "never"), given)
+			return c.setLimits(caller)
+		})
+		if err != nil {
+			return err
 		}
-	}
-	return table.Flush()
+		fmt.Fprintf(os.Stderr, "%s may use: %s. Limits: %s. A running bridge applies this within two seconds.\n",
+			caller.Name, strings.Join(caller.Tools.Names(), ", "), ownLimits(caller))
+		return nil
+	})
 }
 
 type tokenRotateCmd struct {
 	Name    string  `arg:"" help:"The caller's name."`
 	Overlap string  `default:"24h" help:"How long the old token still works; 0 ends it now."`
 	Expires *string `placeholder:"90d" help:"A length of time, a date or 'never'. Default: as long as the old token had."`
-	callersFile
+	credentialFlags
 }
 
 func (c *tokenRotateCmd) Run(ctx context.Context) error {
@@ -167,49 +208,51 @@ func (c *tokenRotateCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--overlap: %w", err)
 	}
-	rotation := callers.Rotation{Now: time.Now(), Overlap: overlap}
+	var expires *time.Time
 	if c.Expires != nil {
-		end, err := expiry(*c.Expires, rotation.Now)
+		end, err := expiry(*c.Expires)
 		if err != nil {
 			return err
 		}
-		rotation.Expires = &end
+		expires = &end
 	}
-	var secret string
-	caller, err := c.edit(ctx, c.Name, func(file *callers.Document) (err error) {
-		secret, err = file.Rotate(c.Name, rotation)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	old := "no longer works"
-	for _, credential := range caller.Credentials[:len(caller.Credentials)-1] {
-		if credential.Kind != callers.OAuth {
-			old = "works until " + moment(credential.Expires, "")
+	return c.onCaller(c.Name, func() error {
+		var secret string
+		caller, err := callers.Edit(ctx, c.CallersFile, c.Name, func(caller *callers.Caller) (err error) {
+			if caller.Tools == 0 {
+				return callers.NoCaller(c.Name)
+			}
+			secret, err = caller.Rotate(time.Now(), overlap, expires)
+			return err
+		})
+		if err != nil {
+			return err
 		}
-	}
-	fmt.Fprintf(os.Stderr, "The old secret %s.\n", old)
-	return announce(caller, secret)
+		old := "no longer works"
+		for _, credential := range caller.Credentials[:len(caller.Credentials)-1] {
+			if credential.Kind != callers.OAuth {
+				old = "works until " + moment(credential.Expires, "")
+			}
+		}
+		fmt.Fprintf(os.Stderr, "The old secret %s.\n", old)
+		return announce(caller, secret)
+	})
 }
 
 type tokenRevokeCmd struct {
 	Name string `arg:"" help:"The caller's name."`
-	callersFile
+	credentialFlags
 }
 
 func (c *tokenRevokeCmd) Run(ctx context.Context) error {
-	var mistake error
-	caller, err := c.edit(ctx, c.Name, func(file *callers.Document) error {
-		mistake = file.Mistake()
-		return file.Revoke(c.Name)
+	return c.onCaller(c.Name, func() error {
+		if err := callers.Revoke(ctx, c.CallersFile, c.Name); err != nil {
+			return err
+		}
+		fmt.Fprintf(os.Stderr, "%s is revoked in the callers file. A running bridge applies this within two seconds.\n", c.Name)
+		if _, err := callers.Load(c.CallersFile); err != nil {
+			fmt.Fprintf(os.Stderr, "%s still has a mistake: %v\n", c.CallersFile, err)
+		}
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	fmt.Fprintf(os.Stderr, "%s is revoked. A running bridge refuses it within two seconds.\n", caller.Name)
-	if mistake != nil {
-		fmt.Fprintf(os.Stderr, "%s still has a mistake, and no bridge starts with it: %v\n", c.CallersFile, mistake)
-	}
-	return nil
 }

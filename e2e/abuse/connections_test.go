@@ -28,15 +28,14 @@ func TestManyBadTokens(t *testing.T) {
 					request += fmt.Sprintf("X-Forwarded-For: 2001:db8:%x:%x::1\r\n", i, n)
 				}
 				response, err := p.ask(request + "\r\n")
-				if err != nil || response.Status != http.StatusUnauthorized && response.Status != http.StatusTooManyRequests {
+				if err != nil || response.Status != http.StatusUnauthorized {
 					return fmt.Errorf("a wrong token got %d, %w", response.Status, err)
 				}
 			}
 			return nil
 		})
 	})
-	lt.wantMetric(peers*each/2, "refusals_total", "reason", "invalid_token")
-	lt.wantMetric(peers*each/4, "refusals_total", "reason", "too_many_failures")
+	lt.wantMetric(peers*each, "refusals_total", "reason", "invalid_token")
 }
 
 // trickle sends the start of a request and then a byte a second, until the bridge hangs up.

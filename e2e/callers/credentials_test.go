@@ -89,26 +89,15 @@ func TestSecretPaths(t *testing.T) {
 	under(next).Call(roll, d6).Want(t, "ok")
 }
 
-func TestWrongTokensNeverLockOutAValidOne(t *testing.T) {
+func TestWrongTokensGet401AndLockNobodyOut(t *testing.T) {
 	s := newSite(t)
 	token := s.token("new", "vendor")
 	s.serve(testbed.Env{})
-	from := func(address, token string) *testbed.Client {
-		client := s.Client(token)
-		client.Header.Set("X-Forwarded-For", address)
-		return client
+	guesser := s.Client(token[:len(token)-1])
+	for range 100 {
+		pings(t, guesser, http.StatusUnauthorized, "invalid_token")
 	}
-	guesser := from("192.0.2.1", token[:len(token)-1])
-	var refused testbed.Response
-	testbed.Eventually(t, "the address is throttled", func() bool {
-		refused = guesser.Do(http.MethodPost, "/mcp", ping)
-		return refused.Status != http.StatusUnauthorized
-	})
-	if answers(t, refused, http.StatusTooManyRequests, "too_many_failures").Header.Get("Retry-After") != "1" {
-		t.Error(refused.Header)
-	}
-	from("192.0.2.1", token).Call(roll, d6).Want(t, "ok")
-	pings(t, from("192.0.2.2", "wrong"), http.StatusUnauthorized, "invalid_token")
+	s.Client(token).Call(roll, d6).Want(t, "ok")
 }
 
 func TestAProxysOwnAuthorizationDoesNotHideTheCredential(t *testing.T) {

@@ -2,12 +2,9 @@ package callers
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -77,32 +74,6 @@ func TestTheStatusSaysWhichOfTwoCredentialsIsInUse(t *testing.T) {
 	}
 }
 
-func TestABrokenFileKeepsTheLastGoodOne(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "vendor")
-	s.serve(testbed.Env{})
-	stream := s.Client(token).Connect()
-	healthy := func() float64 { return s.Metric("aipi_bridge_last_reload_successful", "file", "callers") }
-
-	s.edit("tools: [all]", "tols: [random_roll]")
-	contains(t, s.AwaitLog("reload failed", "file", "callers")["error"], s.file, `line 5: unknown key "tols"`)
-	s.awaitHealth("degraded")
-	if healthy() != 0 || s.Metric("aipi_bridge_reloads_total", "file", "callers", "result", "failed") == 0 {
-		t.Error("the metrics do not show the broken file")
-	}
-	stream.Call(create, milk).Want(t, "ok")
-	if refused := testbed.Run(t, s.Env, "serve", "--dry-run"); refused.Code == 0 || !strings.Contains(refused.Stderr, "line 5") {
-		t.Errorf("a dry run: %+v", refused)
-	}
-
-	s.applied(func() { s.edit("tols", "tools") })
-	lists(t, stream.RPC, roll)
-	s.awaitHealth("ok")
-	if healthy() != 1 {
-		t.Error("the metrics do not show the repair")
-	}
-}
-
 func TestHangUpReloadsAndKeepsStreams(t *testing.T) {
 	s := newSite(t)
 	token := s.token("new", "vendor")
@@ -135,88 +106,4 @@ func TestARevocationAppliesWhileTheFileKeepsChanging(t *testing.T) {
 	stream.AwaitEnd()
 	pings(t, s.Client(goes), http.StatusUnauthorized, "invalid_token")
 	pings(t, s.Client(stays), http.StatusOK, "")
-}
-
-func TestAHalfWrittenFileGivesNothingBack(t *testing.T) {
-	s := newSite(t)
-	whole := fmt.Sprintf(`version: 1
-callers:
-  vendor:
-    tools: all
-    credentials:
-      - token_sha256: %x
-      - token_sha256: %x
-        expires: 2020-01-01
-    write_limit: 1
-`, sha256.Sum256([]byte("current")), sha256.Sum256([]byte("expired")))
-	s.save(whole)
-	s.serve(testbed.Env{})
-	s.Client("current").Call(create, milk).Want(t, "ok")
-	cutBefore := func(line string) {
-		part, _, _ := strings.Cut(whole, line)
-		s.applied(func() { s.save(part) })
-	}
-
-	cutBefore("callers:") // a slow writer starts from the top
-	cutBefore("        expires")
-	pings(t, s.Client("expired"), http.StatusUnauthorized, "expired_token")
-	s.awaitHealth("degraded")
-	contains(t, s.AwaitLog("reload failed")["error"], "half-written", "`expires: never`")
-	s.applied(func() { s.Signal(syscall.SIGHUP) })
-	pings(t, s.Client("expired"), http.StatusUnauthorized, "expired_token")
-
-	cutBefore("    write_limit")
-	time.Sleep(2 * time.Second) // at the default limit, another write would now be allowed
-	s.Client("current").Call(create, `{"title":"Buy eggs"}`).Want(t, "rate_limited")
-
-	s.applied(func() { s.save(strings.Replace(whole, "2020-01-01", "never", 1)) })
-	pings(t, s.Client("expired"), http.StatusOK, "")
-	s.awaitHealth("ok")
-}
-
-func TestAMistakeElsewhereHoldsBackNoRevocation(t *testing.T) {
-	s := newSite(t)
-	stays, byCommand, byHand := s.token("new", "stays"), s.token("new", "first"), s.token("new", "second")
-	s.serve(testbed.Env{})
-	first, second := s.Client(byCommand).Connect(), s.Client(byHand).Connect()
-
-	s.edit("tools:", "tols:")
-	if out := s.run("revoke", "first"); out.Code != 0 || !strings.Contains(out.Stderr, `still has a mistake`) {
-		t.Fatalf("%+v", out)
-	}
-	first.AwaitEnd()
-	s.edit(fmt.Sprintf("%x", sha256.Sum256([]byte(byHand))), "[") // no longer YAML
-	second.AwaitEnd()
-	pings(t, s.Client(byHand), http.StatusUnauthorized, "invalid_token")
-	pings(t, s.Client(stays), http.StatusOK, "")
-}
-
-func TestAMissingFileChangesNothingAndAnUnreadableOneLetsNoNamedCallerIn(t *testing.T) {
-	for name, mishap := range map[string]func(path string) error{
-		"deleted":    os.Remove,
-		"emptied":    func(path string) error { return os.Truncate(path, 0) },
-		"unreadable": func(path string) error { return errors.Join(os.Remove(path), os.Mkdir(path, 0o700)) }, // to root as well
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newSite(t)
-			token := s.token("new", "vendor")
-			whole := s.text()
-			s.serve(testbed.Env{})
-			stream := s.Client(token).Connect()
-
-			testbed.Check(t, mishap(s.file))
-			s.awaitHealth("degraded")
-			if name == "unreadable" {
-				stream.AwaitEnd()
-				pings(t, s.Client(token), http.StatusUnauthorized, "invalid_token")
-			} else {
-				stream.RPC("ping", "{}")
-			}
-
-			testbed.Check(t, os.RemoveAll(s.file))
-			s.save(whole)
-			s.awaitHealth("ok")
-			pings(t, s.Client(token), http.StatusOK, "")
-		})
-	}
 }

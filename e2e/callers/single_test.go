@@ -2,6 +2,7 @@ package callers
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"aipibridge/e2e/testbed"
@@ -21,4 +22,22 @@ func TestAGeneratedSecretHasOnlyItsCallersGrantWhereverItIsPut(t *testing.T) {
 		pings(t, bridge.Client(token), http.StatusUnauthorized, "invalid_token")
 	}
 	contains(t, testbed.Run(t, testbed.Env{"TOKEN": token}, "serve", "--dry-run").Stderr, "only through the callers file")
+}
+
+func TestTheSingleTokenIsListedAndTheCommandsSayWhereToChangeIt(t *testing.T) {
+	s := newSite(t)
+	s.token("new", "vendor")
+	tokenFile := testbed.TempFile(t, testbed.Token)
+	for place, env := range map[string]testbed.Env{
+		"AIPI_BRIDGE_MCP_TOKEN, in the environment": {"TOKEN": testbed.Token},
+		tokenFile: {"TOKEN_FILE": tokenFile, "CALLERS_FILE": s.file},
+	} {
+		list := testbed.Run(t, env, "token", "list")
+		contains(t, strings.Join(strings.Fields(list.Stdout), " "), "default token active - never all")
+		for _, command := range []string{"revoke", "rotate"} {
+			if out := testbed.Run(t, env, "token", command, "default"); out.Code == 0 || !strings.Contains(out.Stderr, place) {
+				t.Errorf("%s: %+v", command, out)
+			}
+		}
+	}
 }

@@ -77,7 +77,6 @@ func TestAMistakeChangesNothingAndNamesItsCause(t *testing.T) {
 	before := s.text()
 	for command, cause := range map[string]string{
 		"new aipi":                      "already has a credential",
-		"new default":                   "single token",
 		"new x --tools gtd_task_update": "choose from",
 		"new x --tools=":                "--tools is empty",
 		"new x --tools all --read-only": "can't be used together",

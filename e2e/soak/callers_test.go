@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	"aipibridge/e2e/testbed"
@@ -74,17 +73,4 @@ func (s *soak) rewriteCallers() {
 		return !s.admits("trial")
 	})
 	testbed.Check(s.t, os.Rename(testbed.TempFile(s.t, s.callersText(true)), s.callersFile))
-}
-
-func (s *soak) cutCallers() {
-	s.saveCallers(strings.TrimSuffix(s.callersText(true), expiryLine))
-	// On a timer, so that a slow request cannot make the cut last.
-	whole := make(chan error, 1)
-	time.AfterFunc(1300*time.Millisecond, func() { whole <- os.WriteFile(s.callersFile, []byte(s.callersText(true)), 0o600) })
-	for len(whole) == 0 {
-		if s.admits("expired") {
-			s.t.Fatal("a half-written file let an expired token in")
-		}
-	}
-	testbed.Check(s.t, <-whole)
 }

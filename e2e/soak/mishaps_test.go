@@ -37,7 +37,6 @@ var mishaps = []mishap{
 	{"state files deleted", func(s *soak) { s.deleteState(pick(s.random, "*", "*.jsonl", "receipts.key", "receipts.pub")) }},
 	{"lock deleted", func(s *soak) { s.deleteState("lock") }},
 	{"callers file rewritten", (*soak).rewriteCallers},
-	{"callers file half-written", (*soak).cutCallers},
 	{"issuer down", func(s *soak) { s.issuer.Down.Store(true); s.pause(time.Second); s.issuer.Down.Store(false) }},
 	{"idle strangers", (*soak).connectStrangers},
 	{"broker restart", (*soak).restartBrokers},

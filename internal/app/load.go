@@ -18,10 +18,14 @@ type loaded struct {
 // secrets. It opens no connection and writes nothing.
 func Check(settings *config.Settings) error {
 	secrets, err := settings.ReadSecrets()
-	if err == nil {
-		_, err = load(settings, secrets, telemetry.Discard())
+	if err != nil {
+		return err
 	}
-	return err
+	files, err := load(settings, secrets, telemetry.Discard())
+	if err != nil {
+		return err
+	}
+	return files.auth.Mistake()
 }
 
 func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry.Recorder) (files loaded, err error) {
@@ -36,12 +40,7 @@ func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry
 			return files, err
 		}
 	}
-	files.auth, err = sseauth.New(sseauth.Options{
-		Token: secrets.Token, CallersFile: settings.CallersFile, Defaults: settings.PerCaller(settings.MaxSessions),
-		PublicURL: settings.PublicURL, OAuthIssuer: settings.OAuthIssuer,
-		OAuthClientID: settings.OAuthClientID, OAuthClientSecret: secrets.OAuthClientSecret,
-		OAuthAudience: settings.OAuthAudience, OAuthReadScope: settings.OAuthReadScope, OAuthWriteScope: settings.OAuthWriteScope,
-	}, recorder)
+	files.auth, err = newAuthenticator(settings, secrets, recorder)
 	return files, err
 }
 

@@ -9,9 +9,9 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"aipibridge/internal/telemetry"
-	"aipibridge/internal/watch"
 )
 
 // A Certificate is the listener's key pair, kept in step with its files.
@@ -42,9 +42,21 @@ func (c *Certificate) Config() *tls.Config {
 
 // Watch takes up a renewed pair until ctx ends. A broken one leaves the last good one in use.
 func (c *Certificate) Watch(ctx context.Context, recorder *telemetry.Recorder) {
-	watch.Poll(ctx, c.first, nil, c.read, func(pair []byte, err error) {
-		recorder.Reloaded("certificate", cmp.Or(err, c.use(pair)))
-	})
+	applied, previous := c.first, c.first
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second / 2):
+		}
+		// A renewal writes two files, so a pair must hold still from one reading to the next.
+		pair, err := c.read()
+		if bytes.Equal(pair, previous) && !bytes.Equal(pair, applied) {
+			applied = pair
+			recorder.Reloaded(telemetry.Certificate, cmp.Or(err, c.use(pair)))
+		}
+		previous = pair
+	}
 }
 
 // read returns both files, with a zero byte between.

@@ -6,14 +6,21 @@ import (
 	"aipibridge/internal/outcome"
 )
 
+// A healthReport is open to everybody, so it names no caller and quotes no file.
+type healthReport struct {
+	Status      string   `json:"status"`
+	Parts       []string `json:"parts,omitempty"`       // those that have failed, NATS aside
+	CallersLine int      `json:"callers_line,omitzero"` // the first at fault in the callers file
+}
+
 // health succeeds even when degraded: a restart would not bring back NATS or a disk,
 // and the bridge may still be serving reads.
 func (s *Server) health(r *request) *outcome.Refusal {
-	status, parts := "ok", s.Recorder.DegradedParts()
-	if !s.Connected() || len(parts) > 0 {
-		status = "degraded"
+	report := healthReport{"ok", s.Recorder.DegradedParts(), s.Auth.MistakeLine()}
+	if !s.Connected() || len(report.Parts) > 0 {
+		report.Status = "degraded"
 	}
-	r.writeStatus(http.StatusOK, status, parts...)
+	r.writeHealth(http.StatusOK, report)
 	return nil
 }
 
@@ -21,21 +28,18 @@ func (s *Server) health(r *request) *outcome.Refusal {
 func (s *Server) ready(r *request) *outcome.Refusal {
 	switch {
 	case s.inFlight.isDraining():
-		r.writeStatus(http.StatusServiceUnavailable, "draining")
+		r.writeHealth(http.StatusServiceUnavailable, healthReport{Status: "draining"})
 	case !s.Connected():
-		r.writeStatus(http.StatusServiceUnavailable, "degraded")
+		r.writeHealth(http.StatusServiceUnavailable, healthReport{Status: "degraded"})
 	default:
-		r.writeStatus(http.StatusOK, "ready")
+		r.writeHealth(http.StatusOK, healthReport{Status: "ready"})
 	}
 	return nil
 }
 
-func (r *request) writeStatus(code int, status string, parts ...string) {
+func (r *request) writeHealth(code int, report healthReport) {
 	r.w.Header().Set("Cache-Control", "no-store")
-	r.writeJSON(code, encode(struct {
-		Status string   `json:"status"`
-		Parts  []string `json:"parts,omitempty"`
-	}{status, parts}))
+	r.writeJSON(code, encode(report))
 }
 
 func (s *Server) metadata(r *request) *outcome.Refusal {

@@ -20,6 +20,7 @@ import (
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth"
+	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
 )
@@ -38,6 +39,10 @@ type testServer struct {
 	delivered atomic.Int32
 }
 
+func unrecorded([]callers.Caller) map[callers.ID]func() {
+	return map[callers.ID]func(){callers.Hash(testbed.Token): func() {}}
+}
+
 func onFakeTime(t *testing.T, connections int, test func(*testing.T, *testServer)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &testServer{t: t, accepted: make(chan net.Conn)}
@@ -45,7 +50,7 @@ func onFakeTime(t *testing.T, connections int, test func(*testing.T, *testServer
 		limits := access.Limits{Rate: 1000, Calls: 1000, Sessions: 1000, ResultBytes: 8000, Timeout: time.Hour}
 		s.Server = New(Options{
 			Heartbeat: time.Hour, MaxConnections: connections, MaxBodyBytes: 1024, Recorder: recorder, Connected: func() bool { return true },
-			Auth: testbed.Must(sseauth.New(sseauth.Options{Token: testbed.Token, Defaults: limits}, recorder)),
+			Auth: testbed.Must(sseauth.New(sseauth.Options{Token: testbed.Token, Defaults: limits, Serving: unrecorded})),
 			MCP:  mcp.NewServer(s, recorder, "test"),
 		})
 		go func() { testbed.Check(t, s.Serve(s)) }()

@@ -55,8 +55,11 @@ func (k *checker) checkParts(ctx context.Context) {
 	for _, part := range k.reported.Parts {
 		if part != string(telemetry.Issuer) {
 			_ = k.step(ctx, k.safeLine(part), func(context.Context) (string, error) {
-				return "", &Problem{"degraded", fmt.Sprintf("The bridge serves, but its part %q has failed.", part),
-					cmp.Or(telemetry.Part(part).Remedy(), "Read the bridge's status page.")}
+				detail := fmt.Sprintf("The bridge serves, but its part %q has failed.", part)
+				if part == string(telemetry.CallersFile) && k.reported.CallersLine > 0 {
+					detail = fmt.Sprintf("The callers file has a mistake on line %d.", k.reported.CallersLine)
+				}
+				return "", &Problem{"degraded", detail, cmp.Or(telemetry.Part(part).Remedy(), "Read the bridge's status page.")}
 			})
 		}
 	}

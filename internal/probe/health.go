@@ -11,6 +11,8 @@ import (
 type health struct {
 	Status string   `json:"status"`
 	Parts  []string `json:"parts"` // those that have failed, NATS aside
+
+	CallersLine int `json:"callers_line"` // the first at fault in the callers file
 }
 
 // The words of a bridge that serves.

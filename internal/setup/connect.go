@@ -61,20 +61,20 @@ func Connect(ctx context.Context, settings *config.Settings, c Connection, out i
 
 // addCaller never replaces a credential that a vendor may hold. A revoked caller keeps the limits that it had.
 func addCaller(ctx context.Context, path string, vendor Vendor, tools access.Set, now time.Time) (caller callers.Caller, secret string, err error) {
-	caller, err = callers.Edit(ctx, path, vendor.Name, func(file *callers.Document) error {
-		known, unknown := file.Caller(vendor.Name)
-		if len(known.Credentials) > 0 {
+	caller, err = callers.Edit(ctx, path, vendor.Name, func(c *callers.Caller) error {
+		if len(c.Credentials) > 0 {
 			return fmt.Errorf("%s already has a credential, and nothing was changed. `bridge token rotate %[1]s` prints a new secret, "+
-				"and `bridge token set %[1]s` changes its tools. To start again, first run `bridge token revoke %[1]s`", known.Name)
+				"and `bridge token set %[1]s` changes its tools. To start again, first run `bridge token revoke %[1]s`", c.Name)
 		}
-		if secret, err = file.Add(vendor.Name, tools, callers.Credential{Kind: vendor.Credential, Created: now}); err != nil || unknown == nil {
-			return err
+		if isNew := c.Tools == 0; isNew {
+			c.Overrides = vendor.Limits
+			c.TextOnly = vendor.TextOnly
 		}
-		change := callers.Change{Limits: vendor.Limits}
-		if vendor.TextOnly {
-			change.TextOnly = &vendor.TextOnly
-		}
-		return file.Set(vendor.Name, change)
+		secret, err = c.Add(tools, callers.Credential{Kind: vendor.Credential, Created: now})
+		return err
 	})
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
 	return caller, secret, err
 }

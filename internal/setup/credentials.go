@@ -1,8 +1,9 @@
 package setup
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"fmt"
 	"time"
 
 	"aipibridge/internal/access"
@@ -44,34 +45,49 @@ func (s *installer) writeCredentials(ctx context.Context) error {
 // credentials, and keeps the tools and limits that it has been given since.
 func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 	now := time.Now()
-	if token, _ := own.token(); isAccepted(s.settings.CallersFile, token, now) {
+	token, _ := own.token()
+	if stored, found := findCredential(s.settings.CallersFile, token); found && !stored.Expired(now) {
 		return nil
 	}
 	return s.change("Wrote", "write", own.tokenPath(), func() error {
-		var token string
-		_, err := callers.Edit(ctx, s.settings.CallersFile, own.name, func(file *callers.Document) (err error) {
-			tools := own.tools
-			if known, unknown := file.Caller(own.name); unknown == nil {
-				if tools, err = known.Tools, file.Revoke(own.name); err != nil {
-					return err
-				}
-			}
-			token, err = file.Add(own.name, tools, callers.Credential{Kind: callers.Token, Created: now})
+		_, err := callers.Edit(ctx, s.settings.CallersFile, own.name, func(c *callers.Caller) (err error) {
+			c.Credentials = nil
+			token, err = c.Add(cmp.Or(c.Tools, own.tools), callers.Credential{Kind: callers.Token, Created: now})
 			return err
 		})
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", s.settings.CallersFile, err)
 		}
 		s.newCallers = append(s.newCallers, own.name)
 		return save(own.tokenPath(), []byte(token+"\n"), 0o600)
 	})
 }
 
-func isAccepted(callersFile, token string, now time.Time) bool {
-	list, _ := callers.Load(callersFile) // a file that cannot be read accepts nothing
-	return slices.ContainsFunc(list, func(caller callers.Caller) bool {
-		return slices.ContainsFunc(caller.Credentials, func(c callers.Credential) bool {
-			return c.ID == callers.Hash(token) && !c.Expired(now)
+// moveSingleToken gives the caller default the hash of the single token, so that the
+// token commands can see and revoke it. A token that belongs to a caller stays that caller's.
+func (s *installer) moveSingleToken(ctx context.Context, token string) error {
+	if _, found := findCredential(s.settings.CallersFile, token); found || callers.IsGenerated(token) {
+		s.say("Left TOKEN out of the settings: only %s says what that token may do", s.settings.CallersFile)
+		return nil
+	}
+	return s.change("Moved", "move", "the single token into "+s.settings.CallersFile+", as the caller default", func() error {
+		_, err := callers.Edit(ctx, s.settings.CallersFile, callers.Default, func(c *callers.Caller) error {
+			c.Tools = cmp.Or(c.Tools, access.All)
+			c.Credentials = append(c.Credentials, callers.Credential{Kind: callers.Token, ID: callers.Hash(token), Created: time.Now()})
+			return nil
 		})
+		return err
 	})
+}
+
+func findCredential(callersFile, token string) (callers.Credential, bool) {
+	list, _ := callers.Load(callersFile) // only valid entries count
+	for _, caller := range list {
+		for _, credential := range caller.Credentials {
+			if credential.ID == callers.Hash(token) {
+				return credential, true
+			}
+		}
+	}
+	return callers.Credential{}, false
 }

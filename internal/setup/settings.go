@@ -59,11 +59,16 @@ func (s *installer) writeSettings(ctx context.Context) error {
 		s.settings.CallersFile = inConfigDir("callers.yaml")
 		err = cmp.Or(err, set(callersFileVariable, s.settings.CallersFile))
 	}
-	if err := cmp.Or(err, s.createData(ctx)); err != nil {
+	if err := cmp.Or(err, s.createData()); err != nil {
 		return err
 	}
 	if !s.DryRun {
 		if err := s.file.Alone(app.Check); err != nil {
+			return err
+		}
+	}
+	if s.singleToken != "" {
+		if err := cmp.Or(s.moveSingleToken(ctx, s.singleToken), set(tokenVariable, ""), set(tokenVariable+"_FILE", "")); err != nil {
 			return err
 		}
 	}
@@ -74,15 +79,16 @@ func (s *installer) writeSettings(ctx context.Context) error {
 	return s.write(s.file.Path, s.file.Bytes(), 0o600, " ("+strings.Join(changed, ", ")+")")
 }
 
-func (s *installer) adopt(settings *config.Settings) error {
+func (s *installer) adopt(settings *config.Settings) (err error) {
 	if s.settings = settings; settings.Port == 0 {
 		return errors.New("PORT is 0, but other commands and the tunnel must find the bridge: choose a port")
 	}
-	return nil
+	s.singleToken, err = settings.Token.Read()
+	return err
 }
 
 // createData makes the state folder and the callers file, where they are missing.
-func (s *installer) createData(ctx context.Context) error {
+func (s *installer) createData() error {
 	if !s.DryRun {
 		if err := os.MkdirAll(s.settings.StateDir, 0o700); err != nil {
 			return fmt.Errorf("STATE_DIR: %w", err)
@@ -91,7 +97,9 @@ func (s *installer) createData(ctx context.Context) error {
 	if exists(s.settings.CallersFile) {
 		return nil
 	}
-	return s.change("Wrote", "write", s.settings.CallersFile, func() error { return callers.Create(ctx, s.settings.CallersFile) })
+	return s.change("Wrote", "write", s.settings.CallersFile, func() error {
+		return save(s.settings.CallersFile, []byte(callers.EmptyFile), 0o600)
+	})
 }
 
 // wantedSettings are those that were asked for. A first run also takes this

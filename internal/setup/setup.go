@@ -42,6 +42,8 @@ type installer struct {
 	manager  service.Manager  // nil with NoService
 	record   record
 
+	singleToken string // that the settings held
+
 	began      time.Time
 	newCallers []string
 }

@@ -1,11 +1,10 @@
 package sseauth
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"time"
 
 	"aipibridge/internal/access"
@@ -15,39 +14,30 @@ import (
 )
 
 func (a *Authenticator) setUpOAuth() (err error) {
-	o := a.options
+	o := a.options.OAuth
 	switch {
-	case o.OAuthIssuer == "" && o.OAuthClientID+o.OAuthAudience != "":
+	case o.Resource.Issuer == "" && o.ClientID+o.Resource.Audience != "":
 		return errors.New("OAUTH_CLIENT_ID or OAUTH_AUDIENCE is set without OAUTH_ISSUER: name the authorization server")
-	case o.OAuthIssuer == "":
+	case o.Resource.Issuer == "":
 		return nil
-	case o.PublicURL == "":
+	case o.Resource.URL == "":
 		return errors.New("OAUTH_ISSUER needs PUBLIC_URL, the audience that access tokens must name")
-	case o.CallersFile == "":
-		return errors.New("OAUTH_ISSUER needs CALLERS_FILE, which says whose accounts get in: see `bridge token new --help`")
+	case a.options.CallersFile == "":
+		return errors.New("OAUTH_ISSUER needs CALLERS_FILE, which says whose accounts get in: see `aipi-bridge token new --help`")
 	}
-	a.resource = oauth.Resource{
-		URL: o.PublicURL, Issuer: o.OAuthIssuer, Audience: o.OAuthAudience,
-		ReadScope: cmp.Or(o.OAuthReadScope, "read"), WriteScope: cmp.Or(o.OAuthWriteScope, "write"),
-	}
-	a.verifier, err = oauth.NewVerifier(oauth.Options{
-		Resource:     a.resource,
-		ClientID:     o.OAuthClientID,
-		ClientSecret: o.OAuthClientSecret,
-		KnownSubject: func(subject string) bool { return a.account(subject) != nil },
-		Panicked:     func(cause any) { a.recorder.Panicked("request", cause) },
-	})
+	o.KnownSubject = func(subject string) bool { return a.account(subject) != nil }
+	a.verifier, err = oauth.NewVerifier(o)
 	return err
 }
 
 // Metadata returns the RFC 9728 document for what follows
 // /.well-known/oauth-protected-resource in a URL. Without OAuth there is none.
 func (a *Authenticator) Metadata(resourcePath string) ([]byte, bool) {
-	return a.resource.Metadata(resourcePath)
+	return a.options.OAuth.Resource.Metadata(resourcePath)
 }
 
 func (a *Authenticator) account(subject string) *Caller {
-	caller := a.named(callers.AccountID(a.options.OAuthIssuer, subject))
+	caller := a.lookUp(callers.AccountID(a.options.OAuth.Resource.Issuer, subject))
 	if caller == nil || caller.stored.Kind != callers.OAuth {
 		return nil
 	}
@@ -55,8 +45,8 @@ func (a *Authenticator) account(subject string) *Caller {
 }
 
 // identifyAccount gives an access token the tools that both its scopes and the callers file allow.
-func (a *Authenticator) identifyAccount(r *http.Request, token string, client netip.Addr) (*Caller, *outcome.Refusal) {
-	verified, err := a.verifier.Verify(r.Context(), token, a.failures.isSuspect(client))
+func (a *Authenticator) identifyAccount(r *http.Request, token string) (*Caller, *outcome.Refusal) {
+	verified, err := a.verifier.Verify(r.Context(), token, false)
 	if err != nil {
 		return nil, unverified(err)
 	}
@@ -64,7 +54,7 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 	if named == nil {
 		return nil, refuse(outcome.UnknownSubject, fmt.Sprintf("no caller has the oauth_subject %.100q", verified.Subject))
 	}
-	named.use.Touch()
+	named.used()
 	switch {
 	case named.stored.Expired(time.Now()):
 		refusal := named.refuse(outcome.UnknownSubject, "the account of "+named.Name+" has expired in the callers file")
@@ -75,9 +65,11 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 			"the access token of %s has the scopes %.100q, and neither OAUTH_READ_SCOPE nor OAUTH_WRITE_SCOPE", named.Name, verified.Scopes))
 	}
 	caller := *named
-	caller.tokenExpires, caller.endpoint = verified.Expires, oauth.EndpointOf(r.URL.Path)
+	caller.accessEnds = verified.Expires
+	caller.endpoint = oauth.EndpointOf(r.URL.Path)
 	if !verified.Write {
-		caller.Tools, caller.outOfScope = named.Tools&access.ReadOnly, named.Tools&^access.ReadOnly
+		caller.outOfScope = named.Tools &^ access.ReadOnly
+		caller.Tools &= access.ReadOnly
 	}
 	return &caller, nil
 }
@@ -89,8 +81,30 @@ func unverified(err error) *outcome.Refusal {
 	case errors.Is(err, oauth.ErrInvalid):
 		return refuse(outcome.InvalidToken, err.Error())
 	case errors.Is(err, oauth.ErrBusy):
-		return &outcome.Refusal{Reason: outcome.TooManyFailures, Detail: err.Error(), RetryAfter: oauth.RetryInterval,
-			Message: "Too many unknown tokens are waiting to be checked with the issuer. Try again shortly."}
+		return &outcome.Refusal{Reason: outcome.TooManyFailures, Detail: err.Error(), RetryAfter: oauth.RetryInterval}
 	}
 	return &outcome.Refusal{Reason: outcome.IssuerUnavailable, Detail: err.Error(), RetryAfter: oauth.RetryInterval}
+}
+
+// The time between two checks of an issuer that works, and of one that does not.
+const (
+	issuerCheckInterval = time.Minute
+	issuerRetryInterval = 5 * time.Second
+)
+
+// watchIssuer tells the operator of a broken issuer before a vendor has to.
+func (a *Authenticator) watchIssuer(ctx context.Context) {
+	for ctx.Err() == nil {
+		wait := issuerCheckInterval
+		err := a.verifier.CheckIssuer()
+		if err != nil {
+			wait = issuerRetryInterval
+			err = fmt.Errorf("OAUTH_ISSUER cannot be used: %w", err)
+		}
+		a.options.IssuerChecked(err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
 }

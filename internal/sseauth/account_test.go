@@ -11,6 +11,7 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/sseauth/callers"
+	"aipibridge/internal/sseauth/oauth"
 )
 
 const publicURL = "https://bridge.test"
@@ -36,7 +37,8 @@ func startOAuth(t testing.TB) withIssuer {
 	}
 	file := everyone + account("owner", "gtd_task_list, gtd_task_create", server.URL, "") +
 		account("former", "all", server.URL, ", expires: 1999-01-01") + account("foreign", "all", "https://other.test", "")
-	return withIssuer{start(t, file, Options{PublicURL: publicURL, OAuthIssuer: server.URL, OAuthClientID: "bridge"}), server, asked}
+	resource := oauth.Resource{URL: publicURL, Issuer: server.URL, ReadScope: "read", WriteScope: "write"}
+	return withIssuer{start(t, file, Options{OAuth: oauth.Options{Resource: resource, ClientID: "bridge"}}), server, asked}
 }
 
 func set(names ...string) access.Set {
@@ -62,7 +64,7 @@ func TestAnAccountGetsWhatBothFileAndScopeAllow(t *testing.T) {
 		t.Error("a stream must last as long as its access token")
 	}
 
-	a.install(nil)
+	a.install(version{})
 	expect(t, a, "owner.write", "403 unknown_subject")
 	if writer.Live(time.Now()) {
 		t.Error("a revoked account's stream would stay open")
@@ -79,7 +81,7 @@ func TestAnAccountAtTheIssuerIsNotEnough(t *testing.T) {
 	}
 	// A path can spell the line break that a header cannot.
 	spelt := a.server.URL + "\nowner"
-	if got := who(a.Authenticate(request("/mcp"), spelt, home)); got != "401 invalid_token" || a.account("owner").Credential != callers.Hash(spelt) {
+	if got := who(a.Authenticate(request("/mcp"), spelt)); got != "401 invalid_token" || a.account("owner").Credential != callers.Hash(spelt) {
 		t.Errorf("an account's id as a secret: %s", got)
 	}
 }
@@ -88,7 +90,7 @@ func TestTheBridgesOwnSecretsNeverGoToTheIssuer(t *testing.T) {
 	a := startOAuth(t)
 	expect(t, a.Authenticator, vendorKey[:40], "401 invalid_token")
 	expect(t, a.Authenticator, lapsedKey, "401 expired_token")
-	_, refusal := a.Authenticate(request("/mcp"), "owner.write", home)
+	_, refusal := a.Authenticate(request("/mcp"), "owner.write")
 	if refusal == nil || strings.Contains(refusal.Challenge, "resource_metadata") || a.asked.Load() != 0 {
 		t.Errorf("%+v, after %d requests to the issuer", refusal, a.asked.Load())
 	}

@@ -3,12 +3,10 @@
 package sseauth
 
 import (
-	"cmp"
-	"crypto/subtle"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
-	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -16,115 +14,109 @@ import (
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/sseauth/oauth"
-	"aipibridge/internal/telemetry"
 )
 
 // Options say who may call. At least one of Token and CallersFile is needed.
 type Options struct {
-	Token       string        // of the caller "default", which has every tool
+	Token       string        // the single token
 	CallersFile string        // named callers
 	Defaults    access.Limits // for callers with no limits of their own
+	OAuth       oauth.Options // with no issuer, OAuth is off
 
-	PublicURL         string // the audience of OAuth access tokens
-	OAuthIssuer       string // "" turns OAuth off
-	OAuthAudience     string // another audience to accept, or ""
-	OAuthReadScope    string // "" means read
-	OAuthWriteScope   string // "" means write
-	OAuthClientID     string // "" turns introspection off
-	OAuthClientSecret string
+	Log *slog.Logger
+	// Serving is told who is served from now on. It returns what to call on each use of a credential.
+	Serving func([]callers.Caller) map[callers.ID]func()
+	// Reloaded is told what is wrong with each new version of the callers file, or nil.
+	Reloaded func(error)
+	// IssuerChecked is told why the OAuth issuer cannot be used, or nil.
+	IssuerChecked func(error)
 }
 
 // An Authenticator decides who a request is from. It is safe for concurrent use.
 type Authenticator struct {
 	options  Options
-	recorder *telemetry.Recorder
-	failures *throttle
-
-	single *Caller // nil without Options.Token
-
-	snapshot atomic.Pointer[snapshot]
-	file     *followedFile            // nil without Options.CallersFile
-	meters   map[string]*access.Meter // by lower-case name; only loading uses the map
-
 	verifier *oauth.Verifier // nil without OAuth
-	resource oauth.Resource
+	current  atomic.Pointer[snapshot]
+	meters   map[string]*access.Meter // by lower-case name; only install uses the map
 }
 
-// New reads the callers file. It does not contact the issuer, which may be down.
-func New(options Options, recorder *telemetry.Recorder) (*Authenticator, error) {
-	a := &Authenticator{options: options, recorder: recorder, failures: newThrottle(), meters: map[string]*access.Meter{}}
-	// `check` and `call` send what is in TOKEN, so a named caller's secret may be there.
-	// Only the callers file says what such a secret may do.
-	if options.Token != "" && !callers.HoldsSecret(options.Token) {
-		a.single = &Caller{
-			Grant:      access.Grant{Name: callers.Default, Tools: access.All, Meter: access.NewMeter(options.Defaults)},
-			Credential: callers.Hash(options.Token),
-			stored:     callers.Credential{Kind: callers.Token},
-			use:        new(telemetry.Use),
-		}
+// New reads the callers file. A mistake in it is no error here, since a restart
+// must not change who is served. It does not contact the issuer, which may be down.
+func New(options Options) (*Authenticator, error) {
+	if options.CallersFile == "" && callers.IsGenerated(options.Token) {
+		return nil, errors.New("TOKEN holds a named caller's secret, which works only through the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE")
 	}
-	a.snapshot.Store(&snapshot{})
-	a.install(nil)
+	a := &Authenticator{options: options, meters: map[string]*access.Meter{}}
 	if err := a.setUpOAuth(); err != nil {
 		return nil, err
 	}
 	switch {
 	case options.CallersFile != "":
-		if err := a.loadCallers(); err != nil {
-			return nil, fmt.Errorf("CALLERS_FILE %w", err)
-		}
-	case callers.HoldsSecret(options.Token):
-		return nil, errors.New("TOKEN holds a named caller's secret, which works only through the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE")
-	case a.single == nil:
-		return nil, errors.New("nobody could call: run `bridge setup`, or set AIPI_BRIDGE_MCP_TOKEN to a token made with " +
-			"`openssl rand -hex 32`, or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `bridge token new NAME`")
+		a.install(a.readFile())
+	case options.Token != "":
+		a.install(version{})
+	default:
+		return nil, errors.New("nobody could call: run `aipi-bridge setup`, or set AIPI_BRIDGE_MCP_TOKEN to a token made with " +
+			"`openssl rand -hex 32`, or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `aipi-bridge token new NAME`")
+	}
+	if err := a.Mistake(); err != nil {
+		options.Reloaded(err)
 	}
 	return a, nil
 }
 
 // Authenticate returns the caller behind r, or why there is none. pathSecret is
-// the SECRET of /k/SECRET/, if r came that way, and client is where r came from.
-func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client netip.Addr) (*Caller, *outcome.Refusal) {
+// the SECRET of /k/SECRET/, if r came that way.
+func (a *Authenticator) Authenticate(r *http.Request, pathSecret string) (*Caller, *outcome.Refusal) {
 	sent, refusal := a.extract(r, pathSecret)
-	if refusal != nil {
-		return nil, a.challenge(r, sent, refusal)
-	}
-	caller, refusal := a.identify(r, sent, client)
 	if refusal == nil {
-		return caller, nil
+		var caller *Caller
+		caller, refusal = a.identify(r, sent)
+		if refusal == nil {
+			return caller, nil
+		}
+		refusal.Detail = sent.source + ": " + refusal.Detail
 	}
-	refusal.Detail = sent.source + ": " + refusal.Detail
-	// The throttle comes after the check, so it never stands in a valid token's way.
-	if refusal.Reason == outcome.InvalidToken && !a.failures.allow(client) {
-		refusal.Reason, refusal.RetryAfter = outcome.TooManyFailures, failureInterval
+	if problem, challenged := challenges[refusal.Reason]; challenged {
+		resource := a.options.OAuth.Resource
+		if pathSecret != "" {
+			resource = oauth.Resource{} // a client that was given a secret path must not be sent off to log in
+		}
+		refusal.Challenge = resource.Challenge(oauth.EndpointOf(r.URL.Path), problem)
 	}
-	return nil, a.challenge(r, sent, refusal)
+	return nil, refusal
 }
 
-func (a *Authenticator) identify(r *http.Request, sent sentCredential, client netip.Addr) (*Caller, *outcome.Refusal) {
-	caller := a.lookUp(sent.secret)
+// The refusals that carry WWW-Authenticate. RFC 6750 names an error only when a token was sent.
+var challenges = map[outcome.Reason]oauth.Problem{
+	outcome.MissingToken:           "",
+	outcome.TokenInQuery:           "",
+	outcome.ConflictingCredentials: oauth.InvalidRequest,
+	outcome.InvalidToken:           oauth.InvalidToken,
+	outcome.ExpiredToken:           oauth.InvalidToken,
+	outcome.InsufficientScope:      oauth.InsufficientScope,
+}
+
+func (a *Authenticator) identify(r *http.Request, sent sentCredential) (*Caller, *outcome.Refusal) {
+	// Only hashes are compared, so the time that this takes says nothing of a secret.
+	caller := a.lookUp(callers.Hash(sent.secret))
 	switch {
-	case caller == nil && a.verifier != nil && sent.kind == callers.Token && !callers.HoldsSecret(sent.secret):
-		return a.identifyAccount(r, sent.secret, client)
+	case caller == nil && a.verifier != nil && sent.kind == callers.Token && !callers.IsGenerated(sent.secret):
+		return a.identifyAccount(r, sent.secret)
 	case caller == nil:
-		return nil, refuse(outcome.InvalidToken, cmp.Or(sent.flaw(), "no caller has this credential"))
+		return nil, refuse(outcome.InvalidToken, "no caller has this credential")
 	case caller.stored.Kind != sent.kind:
 		return nil, caller.refuse(outcome.InvalidToken, fmt.Sprintf("the %s credential of %s does not work here", caller.stored.Kind, caller.Name))
 	}
-	caller.use.Touch() // of an expired one too: the operator needs to see that it is still sent
-	if !caller.stored.Expires.IsZero() && caller.stored.Expired(time.Now()) {
+	caller.used() // of an expired one too: the operator needs to see that it is still sent
+	if caller.stored.Expired(time.Now()) {
 		return nil, caller.refuse(outcome.ExpiredToken, "the credential of "+caller.Name+" has expired")
 	}
 	return caller, nil
 }
 
-// lookUp compares only hashes. The time that a look-up takes can tell of a hash,
-// which is no help in finding a random secret. The single token may be a phrase
-// that someone chose, so not even its hash is exposed to timing.
-func (a *Authenticator) lookUp(secret string) *Caller {
-	hash := callers.Hash(secret)
-	if a.single != nil && subtle.ConstantTimeCompare(hash[:], a.single.Credential[:]) == 1 {
-		return a.single
-	}
-	return a.named(hash)
+func (a *Authenticator) lookUp(id callers.ID) *Caller { return a.current.Load().byCredential[id] }
+
+func refuse(reason outcome.Reason, detail string) *outcome.Refusal {
+	return &outcome.Refusal{Reason: reason, Detail: detail}
 }

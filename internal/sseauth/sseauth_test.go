@@ -5,15 +5,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -21,7 +20,7 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth/callers"
-	"aipibridge/internal/telemetry"
+	"aipibridge/internal/sseauth/oauth"
 )
 
 func TestMain(m *testing.M) {
@@ -43,7 +42,6 @@ const (
 
 var (
 	defaults = access.Limits{Rate: 20, Writes: 30, Calls: 16, Sessions: 64, ResultBytes: 8000, Timeout: 8 * time.Second}
-	home     = netip.MustParseAddr("192.0.2.1")
 	everyone = header + entry("vendor", "token", vendorKey, "") + entry("voice", "path", pathSecret, "") +
 		entry("lapsed", "token", lapsedKey, ", expires: 1999-01-01")
 )
@@ -64,7 +62,18 @@ func start(t testing.TB, file string, options Options) *Authenticator {
 	t.Helper()
 	options.Token, options.Defaults = single, defaults
 	options.CallersFile = save(t, filepath.Join(t.TempDir(), "callers.yaml"), file)
-	a, err := New(options, telemetry.Discard())
+	options.Log = slog.New(slog.DiscardHandler)
+	options.Reloaded = func(error) {}
+	options.Serving = func(list []callers.Caller) map[callers.ID]func() {
+		used := map[callers.ID]func(){}
+		for _, caller := range list {
+			for _, credential := range caller.Credentials {
+				used[credential.ID] = func() {}
+			}
+		}
+		return used
+	}
+	a, err := New(options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +90,7 @@ func request(target string, headers ...string) *http.Request {
 }
 
 func bearer(a *Authenticator, token string) (*Caller, *outcome.Refusal) {
-	return a.Authenticate(request("/mcp", "Authorization", "Bearer "+token), "", home)
+	return a.Authenticate(request("/mcp", "Authorization", "Bearer "+token), "")
 }
 
 // who is the caller's name, or the refusal's status and reason.
@@ -127,13 +136,13 @@ func TestAuthenticate(t *testing.T) {
 		{path: pathSecret, headers: []string{auth, "Bearer "}, want: "voice"},
 
 		{want: "401 missing_token"},
-		{headers: []string{auth, "Bearer "}, want: "401 missing_token", detail: "Authorization is empty"},
+		{headers: []string{auth, "Bearer "}, want: "401 missing_token", detail: "no token in Authorization"},
 		{headers: []string{"X-Auth-Token", vendorKey}, want: "401 missing_token", detail: "X-Auth-Token is not read"},
 		{headers: []string{single, "1"}, want: "401 missing_token"},
 		{query: "?access_token=" + vendorKey, want: "401 token_in_query"},
 		{query: "?key=" + pathSecret, want: "401 token_in_query"},
 		{headers: []string{auth, single, key, vendorKey}, want: "400 conflicting_credentials"},
-		{headers: []string{auth, vendorKey, auth, "wrong"}, want: "400 conflicting_credentials"},
+		{headers: []string{auth, vendorKey, auth, "wrong-token-0123456789"}, want: "400 conflicting_credentials"},
 		{path: pathSecret, headers: []string{auth, single}, want: "400 conflicting_credentials"},
 		{headers: []string{auth, "Bearer " + single + ", Bearer " + vendorKey}, want: "400 conflicting_credentials"},
 		{headers: []string{auth, "Bearer " + someJWT}, want: "401 invalid_token"},
@@ -144,11 +153,11 @@ func TestAuthenticate(t *testing.T) {
 		{headers: []string{auth, pathSecret}, want: "401 invalid_token", detail: "the path credential of voice"},
 		{headers: []string{auth, vendorKey[:56]}, want: "401 invalid_token"},
 		{headers: []string{auth, fmt.Sprintf("%x", callers.Hash(vendorKey))}, want: "401 invalid_token"},
-		{headers: []string{auth, "Basic " + vendorKey}, want: "401 invalid_token", detail: "scheme other than Bearer"},
-		{headers: []string{auth, `Bearer "` + vendorKey + `"`}, want: "401 invalid_token", detail: "quote"},
+		{headers: []string{auth, "Basic " + vendorKey}, want: "401 invalid_token"},
+		{headers: []string{auth, `Bearer "` + vendorKey + `"`}, want: "401 invalid_token"},
 		{headers: []string{auth, lapsedKey}, want: "401 expired_token", detail: "lapsed"},
 	} {
-		caller, refusal := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path, home)
+		caller, refusal := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path)
 		if got := who(caller, refusal); got != c.want {
 			t.Errorf("%+v: %s", c, got)
 		}
@@ -156,7 +165,7 @@ func TestAuthenticate(t *testing.T) {
 			continue
 		}
 		said := strings.ToLower(fmt.Sprint(refusal))
-		if !strings.Contains(refusal.Detail, c.detail) || callers.HoldsSecret(said) || strings.Contains(said, single) {
+		if !strings.Contains(refusal.Detail, c.detail) || callers.IsGenerated(said) || strings.Contains(said, single) {
 			t.Errorf("%+v: %+v", c, refusal)
 		}
 		sent := refusal.Reason != outcome.MissingToken && refusal.Reason != outcome.TokenInQuery
@@ -171,7 +180,7 @@ func TestEverySpellingOfTheSchemeIsTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[ \t]*([bB](earer|EARER):?[ \t]+){0,3}`).Draw(t, "before") + vendorKey + rapid.StringMatching(`[ \t]*`).Draw(t, "after")
 		name := rapid.SampledFrom([]string{"authorization", "X-API-KEY"}).Draw(t, "header")
-		if got := who(a.Authenticate(request("/sse", name, value), "", home)); got != "vendor" {
+		if got := who(a.Authenticate(request("/sse", name, value), "")); got != "vendor" {
 			t.Fatalf("%q: %s", value, got)
 		}
 	})
@@ -187,12 +196,12 @@ func FuzzHeaders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, authorization, key, path, query string) {
 		r := request("/mcp", "Authorization", authorization, "X-API-Key", key)
 		r.URL.RawQuery = query
-		caller, refusal := a.Authenticate(r, path, home)
+		caller, refusal := a.Authenticate(r, path)
 		if (caller == nil) == (refusal == nil) {
 			t.Fatalf("%+v and %+v", caller, refusal)
 		}
 		if refusal != nil {
-			if said := fmt.Sprint(refusal); callers.HoldsSecret(said) || strings.Contains(said, single) {
+			if said := fmt.Sprint(refusal); callers.IsGenerated(said) || strings.Contains(said, single) {
 				t.Fatal(said)
 			}
 			return
@@ -205,63 +214,22 @@ func FuzzHeaders(f *testing.F) {
 	})
 }
 
-func TestThrottleNeverStopsAValidToken(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		a := start(t, everyone, Options{})
-		from := func(address, token string) string {
-			return who(a.Authenticate(request("/mcp", "X-API-Key", token), "", netip.MustParseAddr(address)))
-		}
-		for i := range failureBurst {
-			if got := from("192.0.2.1", "wrong") + ", " + from(fmt.Sprint("2001:db8::", i), "wrong"); got != "401 invalid_token, 401 invalid_token" {
-				t.Fatalf("failure %d: %s", i, got)
-			}
-		}
-		for _, c := range [][3]string{
-			{"192.0.2.1", "wrong", "429 too_many_failures"},
-			{"::ffff:192.0.2.1", "wrong", "429 too_many_failures"},
-			{"2001:db8::ffff", "wrong", "429 too_many_failures"},
-			{"192.0.2.1", vendorKey, "vendor"},
-			{"192.0.2.1", single, "default"},
-			{"192.0.2.1", lapsedKey, "401 expired_token"},
-			{"192.0.2.1", "", "401 missing_token"},
-			{"192.0.2.2", "wrong", "401 invalid_token"},
-			{"2001:db8:0:1::1", "wrong", "401 invalid_token"},
-		} {
-			if got := from(c[0], c[1]); got != c[2] {
-				t.Errorf("%q: %s", c, got)
-			}
-		}
-		_, refusal := bearer(a, "wrong")
-		time.Sleep(refusal.RetryAfter)
-		expect(t, a, "wrong", "401 invalid_token")
-
-		for i := range 3 * trackedAddresses {
-			a.failures.allow(netip.AddrFrom4([4]byte{10, 0, byte(i >> 8), byte(i)}))
-		}
-		if held := a.failures.byNetwork.Len(); held > trackedAddresses {
-			t.Errorf("%d addresses are held", held)
-		}
-	})
-}
-
 func TestNewNamesWhatIsMissing(t *testing.T) {
-	file := func(text string) string { return save(t, filepath.Join(t.TempDir(), "callers.yaml"), text) }
+	with := func(resource oauth.Resource) oauth.Options { return oauth.Options{Resource: resource} }
 	const issuer, public = "https://issuer.test", "https://bridge.test"
 	for _, c := range []struct {
 		options Options
 		want    string
 	}{
 		{Options{}, "nobody could call"},
-		{Options{Token: single, CallersFile: file("") + ".gone"}, "bridge token new"},
-		{Options{Token: single, CallersFile: file(header + "  a: {tool: all}")}, "callers.yaml: line 3"},
-		{Options{Token: single, OAuthClientID: "bridge"}, "without OAUTH_ISSUER"},
-		{Options{Token: single, OAuthAudience: "client"}, "without OAUTH_ISSUER"},
-		{Options{OAuthIssuer: issuer, OAuthReadScope: "read write", PublicURL: public, CallersFile: file(everyone)}, "one scope"},
-		{Options{Token: single, OAuthIssuer: issuer}, "needs PUBLIC_URL"},
-		{Options{Token: single, OAuthIssuer: issuer, PublicURL: public}, "needs CALLERS_FILE"},
-		{Options{OAuthIssuer: "http://issuer.test", PublicURL: public, CallersFile: file(everyone)}, "https"},
+		{Options{Token: single, OAuth: oauth.Options{ClientID: "bridge"}}, "without OAUTH_ISSUER"},
+		{Options{Token: single, OAuth: with(oauth.Resource{Audience: "client"})}, "without OAUTH_ISSUER"},
+		{Options{Token: single, OAuth: with(oauth.Resource{Issuer: issuer})}, "needs PUBLIC_URL"},
+		{Options{Token: single, OAuth: with(oauth.Resource{Issuer: issuer, URL: public})}, "needs CALLERS_FILE"},
+		{Options{CallersFile: "f", OAuth: with(oauth.Resource{Issuer: issuer, URL: public, ReadScope: "read write", WriteScope: "write"})}, "one scope"},
+		{Options{CallersFile: "f", OAuth: with(oauth.Resource{Issuer: "http://issuer.test", URL: public})}, "https"},
 	} {
-		if _, err := New(c.options, telemetry.Discard()); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := New(c.options); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%v; want %q", err, c.want)
 		}
 	}
@@ -285,15 +253,8 @@ func benchmark(b *testing.B, a *Authenticator, token, want string) {
 	b.ReportAllocs()
 	nobody := &Caller{}
 	for b.Loop() {
-		if caller, refusal := a.Authenticate(r, "", home); cmp.Or(caller, nobody).Name != want {
+		if caller, refusal := a.Authenticate(r, ""); cmp.Or(caller, nobody).Name != want {
 			b.Fatal(who(caller, refusal))
 		}
-	}
-}
-
-func TestAValidTokenAllocatesNothing(t *testing.T) {
-	a, r := start(t, everyone, Options{}), request("/mcp", "Authorization", "Bearer "+vendorKey)
-	if allocations := testing.AllocsPerRun(100, func() { a.Authenticate(r, "", home) }); allocations != 0 {
-		t.Errorf("%v allocations", allocations)
 	}
 }

@@ -3,19 +3,18 @@
 package callers
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"aipibridge/internal/access"
 )
 
-// Default names the caller of the single token. The file cannot use the name.
+// Default names the caller of the single token, the one in AIPI_BRIDGE_MCP_TOKEN or its file.
 const Default = "default"
 
 // A Caller is one entry of the file.
@@ -25,20 +24,6 @@ type Caller struct {
 	Overrides   access.Limits // a zero field is not overridden
 	TextOnly    bool
 	Credentials []Credential
-}
-
-// DescribeOverrides lists what the caller has of its own, under the file's names.
-func (c Caller) DescribeOverrides() string {
-	var own []string
-	for _, limit := range access.EachLimit {
-		if value := limit.Get(c.Overrides); value != 0 {
-			own = append(own, limit.Key+"="+limit.Format(value))
-		}
-	}
-	if c.TextOnly {
-		own = append(own, "text_only")
-	}
-	return cmp.Or(strings.Join(own, ","), useDefault)
 }
 
 // A Kind says how a credential is presented. It works in no other way.
@@ -51,13 +36,16 @@ const (
 	OAuth Kind = "oauth" // an account at an authorization server
 )
 
+// An ID is the Hash of a secret, or an AccountID. It belongs in no log or message.
+type ID = [sha256.Size]byte
+
 // A Credential is one way to prove being a caller.
 type Credential struct {
 	Kind            Kind
-	ID              [sha256.Size]byte // Hash of the secret, or AccountID
-	Issuer, Subject string            // for OAuth
-	Created         time.Time         // zero when not recorded
-	Expires         time.Time         // zero for never
+	ID              ID
+	Issuer, Subject string    // for OAuth
+	Created         time.Time // zero when not recorded
+	Expires         time.Time // zero for never
 }
 
 // Expired reports whether the credential's time is over.
@@ -65,48 +53,99 @@ func (c Credential) Expired(now time.Time) bool {
 	return !c.Expires.IsZero() && !now.Before(c.Expires)
 }
 
-func (c Credential) outlasts(other Credential) bool {
-	return !other.Expires.IsZero() && !c.Expired(other.Expires)
-}
-
-// Hash is what the file keeps of a secret. A secret made here has 192 random
-// bits, so a salt or a slow hash would add cost to every request and no safety.
-func Hash(secret string) [sha256.Size]byte {
+// Hash is what the file keeps of a secret. A generated one has 192 random bits,
+// so a salt or a slow hash would add cost to every request and no safety.
+func Hash(secret string) ID {
 	var onStack [128]byte
 	return sha256.Sum256(append(onStack[:0], secret...))
 }
 
-// AccountID identifies an OAuth account. No secret has the same hash, since a
+// AccountID identifies an OAuth account. No token has the same hash, since a
 // header cannot hold a line break.
-func AccountID(issuer, subject string) [sha256.Size]byte {
-	return Hash(issuer + "\n" + subject)
-}
+func AccountID(issuer, subject string) ID { return Hash(issuer + "\n" + subject) }
 
-var (
-	secretPrefix  = map[Kind]string{Token: "aipi_key_", Path: "aipi_url_"}
-	secretPattern = regexp.MustCompile(`aipi_(key|url)_[0-9a-f]+`)
-	namePattern   = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,47}$`)
+const (
+	tokenPrefix = "aipi_key_"
+	pathPrefix  = "aipi_url_"
 )
 
-// HoldsSecret reports whether text holds a secret made here, or the start of one.
-func HoldsSecret(text string) bool { return secretPattern.MatchString(text) }
-
-func newSecret(kind Kind) string {
-	var random [24]byte
-	rand.Read(random[:])
-	return secretPrefix[kind] + hex.EncodeToString(random[:])
+// IsGenerated reports whether text holds a secret that Add or Rotate made, or the start of one.
+func IsGenerated(text string) bool {
+	return strings.Contains(text, tokenPrefix) || strings.Contains(text, pathPrefix)
 }
 
-// redact is for errors that quote their input, where a secret may have been pasted.
-func redact(text string) string { return secretPattern.ReplaceAllString(text, "aipi_${1}_...") }
-
-// A name becomes a metric label and a log field, so it is short and plain.
-func checkName(name string) error {
-	switch {
-	case strings.EqualFold(name, Default):
-		return fmt.Errorf("the name %q belongs to the single token: choose another", Default)
-	case !namePattern.MatchString(name):
-		return fmt.Errorf("%.60q cannot name a caller: use up to 48 letters, digits, dots, hyphens and underscores", redact(name))
+// Single returns the caller of the single token as a list of one, or of none.
+// `check` and `call` send what is in the same variable, so a generated secret
+// may be there. Only the file says what such a secret may do.
+func Single(token string) []Caller {
+	if token == "" || IsGenerated(token) {
+		return nil
 	}
-	return nil
+	return []Caller{{Name: Default, Tools: access.All, Credentials: []Credential{{Kind: Token, ID: Hash(token)}}}}
+}
+
+// Add gives a new or revoked caller a credential, and returns its secret unless
+// it is an OAuth account. Zero for tools means every tool, or for a secret path
+// the read-only ones, and never more than a revoked caller had.
+func (c *Caller) Add(tools access.Set, credential Credential) (secret string, err error) {
+	if len(c.Credentials) > 0 {
+		return "", fmt.Errorf("%s already has a credential: use `aipi-bridge token rotate`, or revoke it first", c.Name)
+	}
+	if c.Tools == 0 {
+		c.Tools = access.All
+	}
+	if credential.Kind == Path {
+		c.Tools &= access.ReadOnly
+	}
+	if tools != 0 {
+		c.Tools = tools
+	}
+	if c.Tools == 0 {
+		return "", fmt.Errorf("%s has no read-only tool: name the tools that its secret path may use", c.Name)
+	}
+	return c.issue(credential), nil
+}
+
+// Rotate gives the caller a new secret of the kind that it has, and ends the old
+// ones within the overlap. If expires is nil, the new one lasts as long as the newest old one did.
+func (c *Caller) Rotate(now time.Time, overlap time.Duration, expires *time.Time) (secret string, err error) {
+	var newest Credential
+	end := now.Add(overlap)
+	for i, old := range c.Credentials {
+		if old.Kind == OAuth {
+			continue
+		}
+		if newest.Kind != "" && newest.Kind != old.Kind {
+			return "", fmt.Errorf("%s has both a token and a secret path: give each a caller of its own", c.Name)
+		}
+		newest = old
+		if !old.Expired(end) {
+			c.Credentials[i].Expires = end
+		}
+	}
+	next := Credential{Kind: newest.Kind, Created: now}
+	switch {
+	case newest.Kind == "":
+		return "", fmt.Errorf("%s has no secret to rotate: `aipi-bridge token new` makes one for a revoked caller", c.Name)
+	case expires != nil:
+		next.Expires = *expires
+	case newest.Expires.IsZero():
+	case newest.Created.IsZero() || newest.Expired(newest.Created):
+		return "", fmt.Errorf("the file does not say how long the old secret of %s lasted: pass --expires", c.Name)
+	default:
+		next.Expires = now.Add(newest.Expires.Sub(newest.Created))
+	}
+	c.Credentials = slices.DeleteFunc(c.Credentials, func(old Credential) bool { return old.Kind != OAuth && old.Expired(now) })
+	return c.issue(next), nil
+}
+
+func (c *Caller) issue(credential Credential) (secret string) {
+	if credential.Kind != OAuth {
+		var random [24]byte
+		rand.Read(random[:])
+		secret = map[Kind]string{Token: tokenPrefix, Path: pathPrefix}[credential.Kind] + hex.EncodeToString(random[:])
+		credential.ID = Hash(secret)
+	}
+	c.Credentials = append(c.Credentials, credential)
+	return secret
 }

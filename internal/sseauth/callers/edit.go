@@ -1,208 +1,222 @@
 package callers
 
 import (
-	"cmp"
+	"bytes"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"aipibridge/internal/access"
-
 	"go.yaml.in/yaml/v3"
+
+	"aipibridge/internal/access"
 )
 
-// Add gives a new or revoked caller one credential, and returns its secret
-// unless that is an OAuth account. Zero for granted means every tool, or for a
-// secret path the read-only ones, and never more than a revoked caller had.
-func (d *Document) Add(name string, granted access.Set, c Credential) (secret string, err error) {
-	if err := cmp.Or(d.mistake, checkName(name)); err != nil {
-		return "", err
+// EmptyFile is the text of a file that has no caller yet.
+const EmptyFile = "# Who may call the AIPI bridge. Edit it here or with `aipi-bridge token`; changes apply at once.\nversion: 1\n"
+
+// NoCaller is the error for a name that no entry has.
+func NoCaller(name string) error {
+	return fmt.Errorf("no caller is named %s: see `aipi-bridge token list`", quote(name))
+}
+
+// Edit lets change alter the caller with this name, in any case, and returns it as
+// saved. A caller that is not in the file yet comes with no tools.
+func Edit(ctx context.Context, path, name string, change func(*Caller) error) (saved Caller, err error) {
+	err = update(ctx, path, func(doc *document) error {
+		e := doc.find(name)
+		if e == nil {
+			e = doc.add(name)
+		}
+		if e.mistake != nil {
+			return e.mistake
+		}
+		old := e.Caller
+		if err := change(&e.Caller); err != nil {
+			return err
+		}
+		e.store(old)
+
+		// Read the result as a bridge would, which checks a new name and a new account.
+		text, err := doc.encode()
+		if err != nil {
+			return err
+		}
+		result, err := decode(string(text))
+		if err != nil {
+			return err
+		}
+		e = result.find(name)
+		saved = e.Caller
+		return e.mistake
+	})
+	return saved, err
+}
+
+// Revoke removes every credential of a caller, even if its entry has a mistake.
+// An entry that repeats its name or a credential loses its credentials too, or
+// the revocation would mend that entry and put it in force.
+func Revoke(ctx context.Context, path, name string) error {
+	return update(ctx, path, func(doc *document) error {
+		revoked := doc.find(name)
+		if revoked == nil {
+			return NoCaller(name)
+		}
+		for _, e := range doc.entries {
+			if e.original == revoked.original {
+				e.Credentials = nil
+				e.storeCredentials()
+			}
+		}
+		return nil
+	})
+}
+
+// readForEdit takes a file that is missing or empty as one with no caller yet.
+func readForEdit(path string) (*document, error) {
+	saved, err := Read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
-	existing, _ := d.Caller(name) // zero for a new one
-	if len(existing.Credentials) > 0 {
-		return "", fmt.Errorf("%s already has a credential: use `bridge token rotate`, or revoke it first", existing.Name)
+	text := normalize(saved)
+	if strings.Contains(text, "\uFFFD") {
+		return nil, errors.New("it is not UTF-8, and would be garbled: save it as UTF-8")
 	}
-	if granted == 0 {
-		if granted = cmp.Or(existing.Tools, access.All); c.Kind == Path {
-			granted &= access.ReadOnly
+	doc, err := decode(text)
+	if errors.Is(err, errEmpty) {
+		return decode(strings.TrimSpace(text + "\n" + EmptyFile))
+	}
+	return doc, err
+}
+
+func (d *document) encode() ([]byte, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(&d.tree), encoder.Close())
+	if out.Len() > maxFileBytes {
+		return nil, errTooLarge
+	}
+	return out.Bytes(), err
+}
+
+func (d *document) find(name string) *entry {
+	for _, e := range d.entries {
+		if strings.EqualFold(e.Name, name) {
+			return e
 		}
 	}
-	if granted == 0 {
-		return "", fmt.Errorf("%s has no read-only tool: name the tools that its secret path may use", existing.Name)
-	}
-	if line, taken := d.ids[AccountID(c.Issuer, c.Subject)]; taken {
-		return "", fmt.Errorf("this account is already on line %d: each belongs to one caller", line)
-	}
-	body := d.body(name)
-	if granted != existing.Tools {
-		put(body, "tools", flowList(ToolWords(granted)))
-	}
-	secret = issue(body, c)
-	return secret, d.reread()
+	return nil
 }
 
-// A Change says what to alter of a caller. A zero field alters nothing.
-type Change struct {
-	Tools    access.Set
-	Limits   access.Limits
-	Reset    []access.Limit // these go back to the bridge's setting
-	TextOnly *bool
+func (d *document) add(name string) *entry {
+	root := d.tree.Content[0]
+	if len(d.entries) == 0 {
+		put(root, "callers", &yaml.Node{Kind: yaml.MappingNode})
+	}
+	e := &entry{Caller: Caller{Name: name}, body: &yaml.Node{Kind: yaml.MappingNode}}
+	put(root.Content[indexOf(root, "callers")+1], name, e.body)
+	return e
 }
 
-// Set alters a caller's tools and limits, and leaves its credentials alone.
-// What it resets stays in the file as a word, so that the loss of a last line
-// is not taken for a half-written file.
-func (d *Document) Set(name string, change Change) error {
-	if _, err := d.Caller(name); d.mistake != nil || err != nil {
-		return cmp.Or(d.mistake, err)
-	}
-	body := d.body(name)
-	if change.Tools != 0 {
-		put(body, "tools", flowList(ToolWords(change.Tools)))
+// store writes what differs from old into the tree.
+func (e *entry) store(old Caller) {
+	if e.Tools != old.Tools {
+		list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+		for _, word := range ToolWords(e.Tools) {
+			list.Content = append(list.Content, bare(word))
+		}
+		put(e.body, "tools", list)
 	}
 	for _, limit := range access.EachLimit {
-		if value := limit.Get(change.Limits); value != 0 {
-			if err := limit.Check(limit.Key, value); err != nil {
-				return err
-			}
-			put(body, limit.Key, bare(limit.Format(value)))
+		switch value := limit.Get(e.Overrides); value {
+		case limit.Get(old.Overrides):
+		case 0:
+			put(e.body, limit.Key, bare("default"))
+		default:
+			put(e.body, limit.Key, bare(limit.Format(value)))
 		}
 	}
-	for _, limit := range change.Reset {
-		if has(body, limit.Key) {
-			put(body, limit.Key, bare(useDefault))
+	if e.TextOnly != old.TextOnly {
+		put(e.body, "text_only", bare(strconv.FormatBool(e.TextOnly)))
+	}
+	e.storeCredentials()
+}
+
+// storeCredentials writes them last in the entry, and each expiry above its hash,
+// so that a file which is cut short grants nothing extra.
+func (e *entry) storeCredentials() {
+	key, list := bare("credentials"), &yaml.Node{Kind: yaml.SequenceNode}
+	if e.body.Kind != yaml.MappingNode {
+		key.HeadComment = takeComments(e.body)
+		*e.body = yaml.Node{Kind: yaml.MappingNode}
+	}
+	var kept []*yaml.Node
+	for pair := range slices.Chunk(e.body.Content, 2) {
+		if slices.ContainsFunc(pair, holdsCredential) {
+			key.HeadComment = takeComments(key, pair[0], pair[1])
+		} else {
+			kept = append(kept, pair...)
 		}
 	}
-	if on := change.TextOnly; on != nil && (*on || has(body, "text_only")) {
-		put(body, "text_only", bare(strconv.FormatBool(*on)))
-	}
-	return d.reread()
-}
+	e.body.Content = append(kept, key, list) //nolint:gocritic // kept replaces the old content
 
-// A Rotation says how a secret is replaced.
-type Rotation struct {
-	Now     time.Time
-	Overlap time.Duration // how much longer the old secrets work, at most
-	Expires *time.Time    // zero for never; nil gives the new secret as long as the old one had
-}
-
-// Rotate gives a caller a new secret of the kind that it has, and drops its expired ones.
-func (d *Document) Rotate(name string, r Rotation) (secret string, err error) {
-	caller, err := d.Caller(name)
-	if err := cmp.Or(d.mistake, err); err != nil {
-		return "", err
-	}
-	next, err := successor(caller, r)
-	if err != nil {
-		return "", err
-	}
-	body := d.body(name)
-	list, end := block(body, "credentials", yaml.SequenceNode), r.Now.Add(r.Overlap)
-	for i, old := range slices.Backward(caller.Credentials) {
-		switch {
-		case old.Kind == OAuth:
-		case r.Overlap == 0 || old.Expired(r.Now):
-			removeItem(body, "credentials", i)
-		case !old.Expired(end):
-			put(list.Content[i], "expires", timestamp(end))
-		}
-	}
-	secret = issue(body, next)
-	return secret, d.reread()
-}
-
-func successor(caller Caller, r Rotation) (Credential, error) {
-	var newest Credential
-	for _, c := range caller.Credentials {
+	for _, c := range e.Credentials {
+		item := &yaml.Node{Kind: yaml.MappingNode}
+		putTime(item, "created", c.Created)
+		putTime(item, "expires", c.Expires)
 		if c.Kind == OAuth {
-			continue
+			put(item, "oauth_issuer", quoted(c.Issuer))
+			put(item, "oauth_subject", quoted(c.Subject))
+		} else {
+			put(item, string(c.Kind)+"_sha256", bare(hex.EncodeToString(c.ID[:])))
 		}
-		if newest.Kind != "" && newest.Kind != c.Kind {
-			return c, fmt.Errorf("%s has both a token and a secret path: give each a caller of its own", caller.Name)
-		}
-		newest = c
+		list.Content = append(list.Content, item)
 	}
-	next := Credential{Kind: newest.Kind, Created: r.Now}
-	switch {
-	case newest.Kind == "":
-		return next, fmt.Errorf("%s has no secret to rotate: `bridge token new` makes one for a revoked caller", caller.Name)
-	case r.Expires != nil:
-		next.Expires = *r.Expires
-	case newest.Expires.IsZero():
-	case newest.Created.IsZero() || !newest.Created.Before(newest.Expires):
-		return next, errors.New("the file does not say how long the old secret lasted: pass --expires")
-	default:
-		next.Expires = r.Now.Add(newest.Expires.Sub(newest.Created))
-	}
-	return next, nil
 }
 
-// Revoke removes every credential of a caller. Its tools, limits and comments stay.
-func (d *Document) Revoke(name string) error {
-	caller, err := d.Caller(name)
-	if err != nil {
-		return err
-	}
-	for i := range slices.Backward(caller.Credentials) {
-		removeItem(d.body(name), "credentials", i)
-	}
-	return d.reread()
+var credentialKey = regexp.MustCompile(`(?i)^(credentials|(token|path)_sha256|oauth_subject)$`)
+
+// holdsCredential also finds one under a misspelt key, which mending the key would bring back.
+func holdsCredential(node *yaml.Node) bool {
+	return credentialKey.MatchString(node.Value) || slices.ContainsFunc(node.Content, holdsCredential)
 }
 
-// reread brings the values in step with the tree, so that one edit can follow another.
-func (d *Document) reread() error {
-	d.callers, d.mistake = nil, nil
-	clear(d.names)
-	clear(d.ids)
-	return d.readRoot(d.tree.Content[0])
+func bare(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
+
+func quoted(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: text, Style: yaml.DoubleQuotedStyle}
 }
 
-// Caller finds a caller by its name in any case.
-func (d *Document) Caller(name string) (Caller, error) {
-	i := slices.IndexFunc(d.callers, func(c Caller) bool { return strings.EqualFold(c.Name, name) })
+func putTime(mapping *yaml.Node, key string, t time.Time) {
+	if !t.IsZero() {
+		put(mapping, key, bare(t.UTC().Format(time.RFC3339)))
+	}
+}
+
+// put sets a key of a mapping. The comments of its old value move above the key.
+func put(mapping *yaml.Node, key string, value *yaml.Node) {
+	i := indexOf(mapping, key)
 	if i < 0 {
-		return Caller{}, cmp.Or(d.mistake, fmt.Errorf("no caller is named %.60q: see `bridge token list`", redact(name)))
+		mapping.Content = append(mapping.Content, bare(key), value)
+		return
 	}
-	return d.callers[i], nil
+	mapping.Content[i].HeadComment = takeComments(mapping.Content[i : i+2]...)
+	mapping.Content[i+1] = value
 }
 
-func (d *Document) body(name string) *yaml.Node {
-	return block(block(d.tree.Content[0], "callers", yaml.MappingNode), name, yaml.MappingNode)
-}
-
-// issue adds c to a caller's entry, with a new secret unless it is an account.
-func issue(body *yaml.Node, c Credential) (secret string) {
-	item := &yaml.Node{Kind: yaml.MappingNode}
-	put(item, "created", timestamp(c.Created))
-	if !c.Expires.IsZero() {
-		put(item, "expires", timestamp(c.Expires))
+// takeComments removes the comments from these nodes and all that they hold, and returns them.
+func takeComments(nodes ...*yaml.Node) string {
+	var comments []string
+	for _, node := range nodes {
+		comments = append(comments, node.HeadComment, node.LineComment, takeComments(node.Content...), node.FootComment)
+		node.HeadComment, node.LineComment, node.FootComment = "", "", ""
 	}
-	if c.Kind == OAuth {
-		subject := scalar(c.Subject)
-		subject.Style = yaml.DoubleQuotedStyle // or its first half would be another account
-		put(item, "oauth_issuer", scalar(c.Issuer))
-		put(item, "oauth_subject", subject)
-	} else {
-		secret = newSecret(c.Kind)
-		hash := Hash(secret)
-		put(item, string(c.Kind)+"_sha256", scalar(hex.EncodeToString(hash[:])))
-	}
-	list := block(body, "credentials", yaml.SequenceNode)
-	list.Content = append(list.Content, item)
-	return secret
-}
-
-// restrictionsFirst orders an entry so that no first part of it grants more than
-// the whole: limits come before credentials, and an expiry before its hash.
-func restrictionsFirst(body *yaml.Node) {
-	moveLast(body, "credentials")
-	if _, list := entry(body, "credentials"); list != nil {
-		for _, item := range list.Content {
-			moveLast(item, "token_sha256", "path_sha256", "oauth_subject")
-		}
-	}
+	return strings.Join(slices.DeleteFunc(comments, func(comment string) bool { return comment == "" }), "\n")
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -38,39 +39,19 @@ func file(t *testing.T, text string) string {
 	return path
 }
 
-type change = func(*Document) error
+type change = func(*Caller) error
 
-func add(name string, granted access.Set, kind Kind) change {
-	return func(d *Document) error {
-		_, err := d.Add(name, granted, Credential{Kind: kind, Created: now})
+func add(granted access.Set, kind Kind) change {
+	return func(c *Caller) error {
+		_, err := c.Add(granted, Credential{Kind: kind, Created: now})
 		return err
 	}
 }
 
-func rotate(name string, r Rotation) change {
-	return func(d *Document) error { _, err := d.Rotate(name, r); return err }
-}
-
-func set(name string, c Change) change { return func(d *Document) error { return d.Set(name, c) } }
-
-func revoke(name string) change { return func(d *Document) error { return d.Revoke(name) } }
-
-func TestAddStoresOnlyTheHashInAPrivateFile(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "new", "callers.yaml")
-	var secret string
-	saved, err := Edit(t.Context(), path, "aipi", func(d *Document) (err error) {
-		secret, err = d.Add("aipi", 0, Credential{Kind: Token, Created: now, Expires: now.Add(day)})
+func rotate(when time.Time, overlap time.Duration, expires *time.Time) change {
+	return func(c *Caller) error {
+		_, err := c.Rotate(when, overlap, expires)
 		return err
-	})
-	want := Caller{Name: "aipi", Tools: access.All, Credentials: []Credential{{Kind: Token, ID: Hash(secret), Created: now, Expires: now.Add(day)}}}
-	if err != nil || !reflect.DeepEqual(saved, want) || !reflect.DeepEqual(must(Load(path)), []Caller{want}) {
-		t.Fatalf("%+v, %v", saved, err)
-	}
-	if !regexp.MustCompile(`^aipi_key_[0-9a-f]{48}$`).MatchString(secret) || strings.Contains(string(must(Read(path))), secret[9:]) {
-		t.Errorf("the secret %s is malformed or in the file", secret)
-	}
-	if mode := must(os.Stat(path)).Mode(); mode != 0o600 || len(must(os.ReadDir(filepath.Dir(path)))) != 1 {
-		t.Errorf("the mode is %v, or something was left beside the file", mode)
 	}
 }
 
@@ -89,70 +70,24 @@ func TestAddGrantsNoMoreThanWasAskedOrHeld(t *testing.T) {
 		{"retired", Token, access.ReadOnly, access.ReadOnly},
 		{"null", Token, dice, dice},
 	} {
-		if _, saved, err := rewrite([]byte(fixture()), c.name, add(c.name, c.asked, c.kind)); err != nil || saved.Tools != c.want {
+		if saved, err := Edit(t.Context(), file(t, fixture()), c.name, add(c.asked, c.kind)); err != nil || saved.Tools != c.want {
 			t.Errorf("%+v: %v, %v", c, saved.Tools.Names(), err)
 		}
-	}
-}
-
-func TestCreateMakesAPrivateFileAndKeepsOneThatExists(t *testing.T) {
-	fresh, existing := filepath.Join(t.TempDir(), "new", "callers.yaml"), file(t, fixture())
-	if err := errors.Join(Create(t.Context(), fresh), Create(t.Context(), existing)); err != nil {
-		t.Fatal(err)
-	}
-	if len(must(Load(fresh))) != 0 || must(os.Stat(fresh)).Mode() != 0o600 || string(must(Read(existing))) != fixture() {
-		t.Errorf("%s\n%s", must(Read(fresh)), must(Read(existing)))
-	}
-}
-
-func TestSetChangesOnlyWhatItIsGiven(t *testing.T) {
-	want := must(Parse([]byte(fixture())))[0]
-	want.Tools, want.TextOnly, want.Overrides.Rate, want.Overrides.Writes = access.ReadOnly, true, 9, 0
-	edited, saved, err := rewrite([]byte(fixture()), "AIPI", set("AIPI",
-		Change{Tools: access.ReadOnly, Limits: access.Limits{Rate: 9}, Reset: access.EachLimit[1:2], TextOnly: new(true)}))
-	if err != nil || !reflect.DeepEqual(saved, want) || !strings.Contains(string(edited), "rate_limit: 9 # it retries eagerly") {
-		t.Fatalf("%+v, %v\n%s", saved, err, edited)
-	}
-	if got := saved.DescribeOverrides(); got != "rate_limit=9,max_calls=2,max_sessions=3,max_result_bytes=4000,timeout=6s,text_only" {
-		t.Error(got)
-	}
-	_, saved, err = rewrite(edited, "aipi", set("aipi", Change{Reset: access.EachLimit, TextOnly: new(false)}))
-	if err != nil || saved.DescribeOverrides() != "default" {
-		t.Errorf("%+v, %v", saved, err)
-	}
-}
-
-func TestOneEditCanFollowAnother(t *testing.T) {
-	for _, name := range []string{"aipi", "fresh"} {
-		_, saved, err := rewrite([]byte(fixture()), name, func(d *Document) error {
-			_ = d.Revoke(name) // there is nothing to revoke of the new one
-			return errors.Join(add(name, 0, Path)(d), d.Set(name, Change{TextOnly: new(true)}))
-		})
-		if err != nil || len(saved.Credentials) != 1 || saved.Credentials[0].Kind != Path || !saved.TextOnly {
-			t.Errorf("%+v, %v", saved, err)
-		}
-	}
-}
-
-func TestAMistakeInAnotherEntryDoesNotStopRevoke(t *testing.T) {
-	edited, saved, err := rewrite([]byte(strings.Replace(fixture(), "timeout", "timeuot", 1)), "home", revoke("home"))
-	if err != nil || saved.Credentials != nil || !strings.Contains(string(edited), "timeuot: 6s") {
-		t.Errorf("%+v, %v\n%s", saved, err, edited)
 	}
 }
 
 func TestRotate(t *testing.T) {
 	never, later := time.Time{}, now.Add(2*day)
 	for name, c := range map[string]struct {
-		rotation Rotation
+		rotation change
 		want     []time.Time // of each credential that is left; the last is the new one
 	}{
-		"overlap":             {Rotation{Now: now, Overlap: time.Hour}, []time.Time{now.Add(time.Hour), now.Add(time.Hour), never}},
-		"never lengthens":     {Rotation{Now: now, Overlap: 7 * day}, []time.Time{now.Add(day), now.Add(7 * day), never}},
-		"drops the expired":   {Rotation{Now: later, Overlap: day}, []time.Time{later.Add(day), never}},
-		"no overlap, and end": {Rotation{Now: now, Expires: &later}, []time.Time{later}},
+		"overlap":             {rotate(now, time.Hour, nil), []time.Time{now.Add(time.Hour), now.Add(time.Hour), never}},
+		"never lengthens":     {rotate(now, 7*day, nil), []time.Time{now.Add(day), now.Add(7 * day), never}},
+		"drops the expired":   {rotate(later, day, nil), []time.Time{later.Add(day), never}},
+		"no overlap, and end": {rotate(now, 0, &later), []time.Time{later}},
 	} {
-		_, saved, err := rewrite([]byte(fixture()), "aipi", rotate("aipi", c.rotation))
+		saved, err := Edit(t.Context(), file(t, fixture()), "aipi", c.rotation)
 		var got []time.Time
 		for _, credential := range saved.Credentials {
 			got = append(got, credential.Expires)
@@ -163,15 +98,15 @@ func TestRotate(t *testing.T) {
 	}
 
 	dated := strings.Replace(fixture(), "expires: 2027-03-31", "expires: 2027-03-31\n        created: 2027-03-01", 1)
-	_, saved, err := rewrite([]byte(dated), "home", rotate("home", Rotation{Now: now}))
+	saved, err := Edit(t.Context(), file(t, dated), "home", rotate(now, 0, nil))
 	if err != nil || saved.Credentials[0].Kind != Path || !saved.Credentials[0].Expires.Equal(now.Add(30*day)) {
 		t.Errorf("the kind and the lifetime were not kept: %+v, %v", saved, err)
 	}
 }
 
 func TestARefusedEditLeavesTheFileAsItWas(t *testing.T) {
-	sameAccount := func(d *Document) error {
-		_, err := d.Add("twin", 0, Credential{Kind: OAuth, Issuer: "https://login.example", Subject: "007", Created: now})
+	sameAccount := func(c *Caller) error {
+		_, err := c.Add(0, Credential{Kind: OAuth, Issuer: "https://login.example", Subject: "007", Created: now})
 		return err
 	}
 	for _, c := range []struct {
@@ -179,27 +114,19 @@ func TestARefusedEditLeavesTheFileAsItWas(t *testing.T) {
 		change     change
 		want       string
 	}{
-		{fixture(), "AIPI", add("AIPI", 0, Token), "aipi already has a credential"},
-		{fixture(), "default", add("default", 0, Token), "single token"},
-		{fixture(), "a/b", add("a/b", 0, Token), "cannot name a caller"},
-		{fixture(), "twin", sameAccount, "already on line 28"},
-		{fixture(), "nobody", revoke("nobody"), `no caller is named "nobody"`},
-		{fixture(), "", revoke(newSecret(Token)), `no caller is named "aipi_key_..."`},
-		{fixture(), "chatgpt", rotate("chatgpt", Rotation{Now: now}), "no secret to rotate"},
-		{fixture(), "home", rotate("home", Rotation{Now: now}), "pass --expires"},
-		{strings.Replace(fixture(), "token_sha", "path_sha", 1), "aipi", rotate("aipi", Rotation{Now: now}), "both a token and a secret path"},
-		{strings.Replace(fixture(), "random_roll", "bridge_chat", 1), "retired", add("retired", 0, Path), "no read-only tool"},
-		{strings.Replace(fixture(), "timeout", "timeuot", 1), "aipi", revoke("aipi"), "line 12"},
-		{strings.Replace(fixture(), "timeout", "timeuot", 1), "fresh", add("fresh", 0, Token), "line 12"},
-		{strings.Replace(fixture(), "timeout", "timeuot", 1), "home", set("home", Change{Tools: access.All}), "line 12"},
-		{fixture(), "nobody", set("nobody", Change{Tools: access.All}), `no caller is named "nobody"`},
-		{fixture(), "home", set("home", Change{Limits: access.Limits{ResultBytes: 5}}), "max_result_bytes is 5"},
-		{strings.Replace(fixture(), "é", "\xe9", 1), "home", revoke("home"), "line 30: this is not UTF-8"},
-		{"version: 1\ncallers:\n  a: &same {tools: all}\n  b: *same\n", "b", add("b", 0, Token), "without harm"},
+		{fixture(), "a/b", add(0, Token), "a caller's name has"},
+		{fixture(), "twin", sameAccount, "line 25 has the same credential"},
+		{fixture(), "chatgpt", rotate(now, 0, nil), "no secret to rotate"},
+		{fixture(), "home", rotate(now, 0, nil), "pass --expires"},
+		{strings.Replace(fixture(), "token_sha", "path_sha", 1), "aipi", rotate(now, 0, nil), "both a token and a secret path"},
+		{strings.Replace(fixture(), "random_roll", "bridge_chat", 1), "retired", add(0, Path), "no read-only tool"},
+		{strings.Replace(fixture(), "timeout", "timeuot", 1), "aipi", rotate(now, 0, nil), "line 12"},
+		{strings.Replace(fixture(), "é", "\xe9", 1), "fresh", add(0, Token), "not UTF-8"},
+		{"version: 1\ncallers: &loop\n  a: *loop\n", "b", add(0, Token), "line 3: an alias here holds itself"},
 	} {
 		path := file(t, c.text)
 		_, err := Edit(t.Context(), path, c.name, c.change)
-		testbed.WantError(t, err, path, c.want)
+		testbed.WantError(t, err, c.want)
 		if string(must(Read(path))) != c.text {
 			t.Errorf("%s: the file changed", c.want)
 		}
@@ -227,7 +154,14 @@ callers:
 func TestCommandsKeepCommentsAndOtherCallers(t *testing.T) {
 	bare := regexp.MustCompile(`(?m)^ *#.*\n| #.*`).ReplaceAllString(fixture(), "")
 	starts := []string{"\n", "version: 1\n", "version: 1\ncallers:\n", "version: 1\ncallers: {}\n", bare, bare, aliased,
+		"version: 1\ncallers:\n  aipi: &same {tools: all}\n  home: *same\n",
 		"version: 1\ncallers:\n  retired:\n    credentials:\n    tools:\n    - random_roll\n    - bridge_chat\n"}
+	narrow := func(c *Caller) error {
+		c.Tools = access.Chat
+		c.TextOnly = true
+		return errors.Join(c.SetLimit("rate_limit", "9"), c.SetLimit("write_limit", "default"))
+	}
+	outer, path := t, file(t, "")
 	rapid.Check(t, func(t *rapid.T) {
 		var text string
 		var comments []string
@@ -252,40 +186,32 @@ func TestCommandsKeepCommentsAndOtherCallers(t *testing.T) {
 		if rapid.Bool().Draw(t, "crlf") {
 			text = strings.ReplaceAll(text, "\n", "\r\n")
 		}
-		for range rapid.IntRange(1, 6).Draw(t, "commands") {
+		testbed.Check(outer, os.WriteFile(path, []byte(text), 0o600))
+		for range rapid.IntRange(1, 4).Draw(t, "commands") {
 			name := rapid.SampledFrom([]string{"aipi", "home", "retired", "fresh"}).Draw(t, "name")
-			before := &Document{}
-			before.callers, _ = Parse([]byte(text))
-			old, _ := before.Caller(name)
-			command, wantActive := add(name, access.Set(rapid.IntRange(0, int(access.All)).Draw(t, "tools")), Token), 1
-			if len(old.Credentials) > 0 && rapid.Bool().Draw(t, "set") {
-				old.Overrides.Rate = rapid.IntRange(1, 9).Draw(t, "rate")
-				old.Overrides.Writes = 0
-				command, wantActive = set(name, Change{Tools: access.Chat, Limits: old.Overrides, Reset: access.EachLimit[1:2], TextOnly: new(true)}), 0
-				for _, credential := range old.Credentials {
-					if !credential.Expired(now.Add(time.Hour)) {
-						wantActive++
-					}
-				}
-			} else if len(old.Credentials) > 0 {
-				command, wantActive = revoke(name), 0
-				if rapid.Bool().Draw(t, "rotate") {
-					overlap := time.Duration(rapid.IntRange(0, 1).Draw(t, "overlap")) * time.Hour
-					command, wantActive = rotate(name, Rotation{Now: now, Overlap: overlap, Expires: &time.Time{}}), 1
-				}
+			want, _ := Load(path)
+			i := slices.IndexFunc(want, func(c Caller) bool { return c.Name == name })
+			if i < 0 {
+				i = len(want)
+				want = append(want, Caller{Name: name})
 			}
-			edited, saved, err := rewrite([]byte(text), name, command)
-			if err != nil {
-				t.Fatalf("%v, in\n%s", err, text)
+			command := add(access.Set(rapid.IntRange(0, int(access.All)).Draw(t, "tools")), Token)
+			if len(want[i].Credentials) > 0 {
+				command = rapid.SampledFrom([]change{nil, rotate(now, time.Hour, &time.Time{}), narrow}).Draw(t, "command")
 			}
-			for _, credential := range saved.Credentials {
-				if !credential.Expired(now.Add(time.Hour)) {
-					wantActive--
-				}
+			var err error
+			if command == nil {
+				want[i].Credentials = nil
+				err = Revoke(outer.Context(), path, name)
+			} else {
+				_, err = Edit(outer.Context(), path, name, func(c *Caller) error {
+					defer func() { want[i] = *c }()
+					return command(c)
+				})
 			}
-			after := &Document{callers: must(Parse(edited))}
-			if wantActive != 0 || saved.Overrides != old.Overrides || !reflect.DeepEqual(before.allBut(name), after.allBut(name)) {
-				t.Fatalf("wrong callers, from\n%s\nto\n%s", text, edited)
+			edited := must(Read(path))
+			if got, mistake := Parse(edited); err != nil || mistake != nil || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%v, %v, from\n%s\nto\n%s", err, mistake, text, edited)
 			}
 			for _, comment := range comments {
 				if strings.Count(string(edited), comment) != 1 {
@@ -298,7 +224,9 @@ func TestCommandsKeepCommentsAndOtherCallers(t *testing.T) {
 }
 
 func TestAnEditTouchesOnlyItsOwnLines(t *testing.T) {
-	edited, _, err := rewrite([]byte(fixture()), "fresh", add("fresh", 0, Token))
+	path := file(t, fixture())
+	_, err := Edit(t.Context(), path, "fresh", add(0, Token))
+	edited := must(Read(path))
 	if err != nil || !strings.HasPrefix(string(edited), fixture()) {
 		t.Errorf("%v\n%s", err, edited)
 	}
@@ -322,7 +250,7 @@ func TestEditsAtOnceAllLandAndReadersSeeWholeFiles(t *testing.T) {
 	for i := range editors {
 		writers.Go(func() {
 			name := fmt.Sprint("vendor", i)
-			if _, err := Edit(t.Context(), path, name, add(name, 0, Token)); err != nil {
+			if _, err := Edit(t.Context(), path, name, add(0, Token)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -344,7 +272,7 @@ func TestEditKeepsLinkOwnerAndMode(t *testing.T) {
 	if err := errors.Join(os.Symlink(target, link), os.Chmod(target, 0o640), os.Chown(target, owner, -1)); err != nil {
 		t.Fatal(err)
 	}
-	must(Edit(t.Context(), link, "aipi", revoke("aipi")))
+	testbed.Check(t, Revoke(t.Context(), link, "aipi"))
 	info := must(os.Stat(target))
 	if must(os.Readlink(link)) != target || info.Mode() != 0o640 || int(info.Sys().(*syscall.Stat_t).Uid) != owner {
 		t.Errorf("mode %v, owner %d", info.Mode(), info.Sys().(*syscall.Stat_t).Uid)

@@ -1,163 +1,310 @@
 package callers
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"aipibridge/internal/access"
 )
 
-const formatVersion = "1"
+// A LineError is a mistake on one line of the file.
+type LineError struct {
+	Line int
+	Err  error
+}
 
-// Parse reads the text of a callers file. An error names the line at fault.
+func (e LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+
+// at gives err the line of a node, unless it has a closer one.
+func at(node *yaml.Node, err error) error {
+	if err == nil || errors.As(err, new(LineError)) {
+		return err
+	}
+	return LineError{node.Line, err}
+}
+
+// Parse returns the valid entries, together with an error for each of the others.
+// A mistake outside the entries leaves none valid.
 func Parse(text []byte) ([]Caller, error) {
-	doc, err := parseDocument(text)
-	if err := cmp.Or(doc.mistake, err); err != nil {
+	doc, err := decode(normalize(text))
+	if err != nil {
 		return nil, err
 	}
-	return doc.callers, nil
+	var valid []Caller
+	var mistakes []error
+	for _, e := range doc.entries {
+		if e.mistake == nil {
+			valid = append(valid, e.Caller)
+		} else {
+			mistakes = append(mistakes, fmt.Errorf("%w, so %s is not served", e.mistake, quote(e.Name)))
+		}
+	}
+	return valid, errors.Join(mistakes...)
 }
 
-// A Document is a file, as values and as the tree that keeps its comments.
-type Document struct {
+var (
+	// What a page, a chat or a word processor leaves in text that was copied from it.
+	invisible = regexp.MustCompile("[\u200b\u200e\u200f\u2060\ufeff]")
+	oddSpace  = regexp.MustCompile(`[^ \P{Zs}]`)
+	codeFence = regexp.MustCompile("(?m)^[ \t]*(```+|~~~+)[ \t]*\\w*[ \t]*$")
+
+	// The YAML library doubles the line breaks of comments that end in CRLF.
+	lineEnd = regexp.MustCompile(`\r\n?`)
+)
+
+// normalize returns text as UTF-8 with LF and plain spaces. Each line keeps its number.
+func normalize(saved []byte) string {
+	text, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(saved)) // bad bytes become U+FFFD
+	text = invisible.ReplaceAllString(text, "")
+	text = lineEnd.ReplaceAllString(text, "\n")
+	text = oddSpace.ReplaceAllString(text, " ")
+	return codeFence.ReplaceAllString(text, "")
+}
+
+// A document is the file as values, and as the YAML tree. Only the tree knows the
+// line of each value, and only it keeps comments through an edit.
+type document struct {
 	tree    yaml.Node
-	callers []Caller       // those whose entries are valid
-	mistake error          // the first in any other entry
-	names   map[string]int // lower-case name to line
-	ids     map[[sha256.Size]byte]int
+	entries []*entry
+	owners  map[ID]*entry // of each credential and each name
 }
 
-// Mistake returns the first error in a caller's entry. Only Revoke works on such a file.
-func (d *Document) Mistake() error { return d.mistake }
+type entry struct {
+	Caller
+	body    *yaml.Node
+	mistake error
+	// original is the first entry with the same name or one of the same credentials. It is usually this one.
+	original *entry
+	line     int
+}
 
-// parseDocument reads on past a mistake in an entry, so that it holds back no revocation.
-func parseDocument(text []byte) (*Document, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(normalize(text)))
-	doc := &Document{names: map[string]int{}, ids: map[[sha256.Size]byte]int{}}
+var errEmpty = errors.New("the file is empty: add a caller with `aipi-bridge token new NAME`")
+
+func decode(text string) (*document, error) {
+	doc := &document{owners: map[ID]*entry{}}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&doc.tree); errors.Is(err, io.EOF) {
-		return doc, errEmpty
+		return nil, errEmpty
 	} else if err != nil {
-		return doc, syntaxError(err)
+		return nil, syntaxError(err)
 	}
 	var more yaml.Node
 	if err := decoder.Decode(&more); err == nil {
-		return doc, errorAt(&more, "a second YAML document starts here: remove the ---")
+		return nil, at(&more, errors.New("a second YAML document starts here: remove the ---"))
 	} else if !errors.Is(err, io.EOF) {
-		return doc, syntaxError(err)
+		return nil, syntaxError(err)
+	}
+	if err := expandAliases(&doc.tree, map[*yaml.Node]int{}); err != nil {
+		return nil, err
 	}
 	return doc, doc.readRoot(doc.tree.Content[0])
 }
 
-var errEmpty = errors.New("the file is empty: add a caller with `bridge token new NAME`")
-
-func syntaxError(err error) error {
-	return fmt.Errorf("%s (YAML is indented with spaces, and a colon is followed by one)",
-		redact(strings.TrimPrefix(err.Error(), "yaml: ")))
-}
-
-func (d *Document) readRoot(root *yaml.Node) error {
-	// The version comes first: a later format's keys are not typos.
-	_, version := entry(root, "version")
-	if version == nil {
-		return errorAt(root, "the file must start with `version: %s`", formatVersion)
+// expandAliases puts a copy of its value in the place of each YAML alias, so that an
+// edit of one caller cannot reach another. sizes holds those of the nodes that are done.
+func expandAliases(node *yaml.Node, sizes map[*yaml.Node]int) error {
+	size := 1 + len(node.Value)
+	for _, child := range node.Content {
+		if err := expandAliases(child, sizes); err != nil {
+			return err
+		}
+		size += sizes[child]
 	}
-	if version.Value != formatVersion {
-		return errorAt(version, "this bridge reads format version %s, not %.20q: upgrade it", formatVersion, version.Value)
+	if value := node.Alias; value != nil {
+		size = sizes[value]
+		*node = yaml.Node{
+			Kind: value.Kind, Tag: value.Tag, Style: value.Style, Value: value.Value, Content: slices.Clone(value.Content),
+			Line: node.Line, LineComment: node.LineComment, FootComment: node.FootComment,
+		}
 	}
-	return readFields(root, []field{
-		{"version", func(*yaml.Node) error { return nil }},
-		{"callers", func(n *yaml.Node) error { return eachEntry(n, d.readEntry) }},
-	})
-}
-
-func (d *Document) readEntry(name, body *yaml.Node) error {
-	d.mistake = cmp.Or(d.mistake, located(name, d.readCaller(name, body)))
+	if size == 0 || size > 2*maxFileBytes {
+		return at(node, errors.New("an alias here holds itself, or repeats too much"))
+	}
+	node.Anchor = ""
+	sizes[node] = size
 	return nil
 }
 
-func (d *Document) readCaller(name, body *yaml.Node) error {
-	if err := checkName(name.Value); err != nil {
+// syntaxError takes the line from the library's message, which is its only form.
+func syntaxError(err error) error {
+	line := 1 // the one line that the library does not name
+	_, _ = fmt.Sscanf(err.Error(), "yaml: line %d", &line)
+	return LineError{line, fmt.Errorf("this is not YAML, which is indented with spaces and has one after each colon (%w)", err)}
+}
+
+func (d *document) readRoot(root *yaml.Node) error {
+	// The version is checked first, because the keys of a later format are not typos.
+	version := indexOf(root, "version")
+	if version < 0 || root.Content[version+1].Value != "1" {
+		return at(root, errors.New("the file must start with `version: 1`, the only format that this bridge reads"))
+	}
+	return eachField(root, func(key string, value *yaml.Node) error {
+		switch key {
+		case "version":
+			return nil
+		case "callers":
+			return eachPair(value, d.readEntry)
+		}
+		return unknownKey(key, "version and callers")
+	})
+}
+
+// A name becomes a metric label and a log field, so it is short and plain.
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,47}$`)
+
+// readEntry keeps a mistake in the entry, so that it costs no other caller.
+func (d *document) readEntry(name, body *yaml.Node) error {
+	e := &entry{Caller: Caller{Name: name.Value}, body: body, line: name.Line}
+	e.original = e
+	d.entries = append(d.entries, e)
+	e.mistake = at(name, d.readCaller(e))
+	return nil
+}
+
+func (d *document) readCaller(e *entry) error {
+	if !namePattern.MatchString(e.Name) {
+		return errors.New("a caller's name has up to 48 letters, digits, dots, hyphens and underscores")
+	}
+	if err := d.claim(e, Hash("\n"+strings.ToLower(e.Name)), "name"); err != nil {
 		return err
 	}
-	if line, taken := d.names[strings.ToLower(name.Value)]; taken {
-		return fmt.Errorf("the caller %s is already on line %d", name.Value, line)
+	err := eachField(e.body, func(key string, value *yaml.Node) (err error) {
+		switch key {
+		case "tools":
+			e.Tools, err = readTools(value)
+		case "text_only":
+			e.TextOnly, err = readSwitch(value.Value)
+		case "credentials":
+			err = d.readCredentials(e, value)
+		default:
+			err = e.SetLimit(key, value.Value)
+		}
+		return err
+	})
+	if err == nil && e.Tools == 0 {
+		return errors.New("the entry has no tools: under its name, indent `tools:` with all, read-only or a list")
 	}
-	d.names[strings.ToLower(name.Value)] = name.Line
+	return err
+}
 
-	c := Caller{Name: name.Value}
-	fields := []field{
-		{"tools", into(&c.Tools, readTools)},
-		{"credentials", into(&c.Credentials, d.readCredentials)},
-		{"text_only", into(&c.TextOnly, readSwitch)},
+// claim makes a mistake of both entries that share a name or a credential.
+// Nothing says which of them was meant.
+func (d *document) claim(e *entry, id ID, what string) error {
+	owner := d.owners[id]
+	if owner == nil {
+		d.owners[id] = e
+		return nil
 	}
+	const shared = "the entry on line %d has the same %s"
+	e.original = owner.original
+	owner.mistake = cmp.Or[error](owner.mistake, LineError{owner.line, fmt.Errorf(shared, e.line, what)})
+	return fmt.Errorf(shared, owner.line, what)
+}
+
+// SetLimit sets the limit with this key of the file, from a value as it is typed there.
+func (c *Caller) SetLimit(key, typed string) error {
 	for _, limit := range access.EachLimit {
-		fields = append(fields, field{limit.Key, func(n *yaml.Node) error {
-			value, err := ParseLimit(limit, n.Value)
+		if limit.Key == key {
+			value, err := parseLimit(limit, typed)
 			limit.Set(&c.Overrides, value)
 			return err
-		}})
+		}
 	}
-	if err := readFields(body, fields); err != nil {
-		return err
+	return unknownKey(key, "tools, credentials, text_only and the limits that `aipi-bridge token set --help` lists")
+}
+
+func (d *document) readCredentials(e *entry, list *yaml.Node) error {
+	if list.Kind != yaml.SequenceNode && !isNull(list) {
+		return errors.New("credentials must be a list: start each with a hyphen")
 	}
-	if c.Tools == 0 {
-		return fmt.Errorf("%s has no tools: under it, indent `tools:` with %s, %s or a list", c.Name, allTools, readOnlyTools)
+	for _, item := range list.Content {
+		credential, err := readCredential(item)
+		if err == nil {
+			err = d.claim(e, credential.ID, "credential")
+		}
+		if err != nil {
+			return at(item, err)
+		}
+		e.Credentials = append(e.Credentials, credential)
 	}
-	d.callers = append(d.callers, c)
 	return nil
 }
 
-func (d *Document) readCredentials(list *yaml.Node) ([]Credential, error) {
-	if list.Kind != yaml.SequenceNode && !isNull(list) {
-		return nil, errors.New("credentials must be a list: start each with a hyphen")
-	}
-	var credentials []Credential
-	for _, item := range list.Content {
-		c, err := readCredential(item)
-		if err != nil {
-			return nil, located(item, err)
+func readCredential(item *yaml.Node) (c Credential, err error) {
+	var kinds []Kind
+	err = eachField(item, func(key string, value *yaml.Node) (err error) {
+		switch key {
+		case "token_sha256", "path_sha256":
+			kinds = append(kinds, Kind(strings.TrimSuffix(key, "_sha256")))
+			c.ID, err = readHash(value.Value)
+		case "oauth_subject":
+			kinds = append(kinds, OAuth)
+			c.Subject, err = readText(value)
+		case "oauth_issuer":
+			c.Issuer, err = readText(value)
+		case "created":
+			c.Created, err = readTime(value.Value)
+		case "expires":
+			c.Expires, err = readExpiry(value.Value)
+		default:
+			err = unknownKey(key, "token_sha256, path_sha256, oauth_issuer, oauth_subject, created and expires")
 		}
-		if line, taken := d.ids[c.ID]; taken {
-			return nil, errorAt(item, "this credential is already on line %d: each belongs to one caller", line)
-		}
-		d.ids[c.ID] = item.Line
-		credentials = append(credentials, c)
-	}
-	return credentials, nil
-}
-
-func readCredential(item *yaml.Node) (Credential, error) {
-	var c Credential
-	kinds := 0
-	as := func(kind Kind, read func(*yaml.Node) error) func(*yaml.Node) error {
-		return func(n *yaml.Node) error {
-			c.Kind = kind
-			kinds++
-			return read(n)
-		}
-	}
-	err := readFields(item, []field{
-		{"token_sha256", as(Token, into(&c.ID, readHash))},
-		{"path_sha256", as(Path, into(&c.ID, readHash))},
-		{"oauth_subject", as(OAuth, into(&c.Subject, readText))},
-		{"oauth_issuer", into(&c.Issuer, readText)},
-		{"created", into(&c.Created, readTime)},
-		{"expires", into(&c.Expires, readExpiry)},
+		return err
 	})
-	switch {
-	case err != nil:
-		return c, err
-	case kinds != 1 || (c.Kind == OAuth) != (c.Issuer != ""):
-		return c, errors.New("a credential has one of token_sha256, path_sha256, or oauth_issuer with oauth_subject")
-	case c.Kind == OAuth:
+	if len(kinds) != 1 || (kinds[0] == OAuth) != (c.Issuer != "") {
+		return c, cmp.Or(err, errors.New("a credential has one of token_sha256, path_sha256, or oauth_issuer with oauth_subject"))
+	}
+	c.Kind = kinds[0]
+	if c.Kind == OAuth {
 		c.ID = AccountID(c.Issuer, c.Subject)
 	}
-	return c, nil
+	return c, err
 }
+
+// An unknown key is a mistake, or a misspelt `expires` would leave a token that lasts for ever.
+func unknownKey(key, known string) error {
+	return fmt.Errorf("unknown key %s: at this indent the keys are %s", quote(key), known)
+}
+
+// eachField gives each key of a mapping in lower case, and refuses a repeated one.
+func eachField(mapping *yaml.Node, read func(key string, value *yaml.Node) error) error {
+	return eachPair(mapping, func(key, value *yaml.Node) error {
+		if first := mapping.Content[indexOf(mapping, key.Value)]; first != key {
+			return fmt.Errorf("%s is already on line %d", key.Value, first.Line)
+		}
+		return read(strings.ToLower(key.Value), value)
+	})
+}
+
+func eachPair(mapping *yaml.Node, read func(key, value *yaml.Node) error) error {
+	if mapping.Kind != yaml.MappingNode && !isNull(mapping) {
+		return at(mapping, errors.New("lines of the form `name: value` are expected here"))
+	}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if err := read(pair[0], pair[1]); err != nil {
+			return at(pair[0], err)
+		}
+	}
+	return nil
+}
+
+// indexOf finds a key, in any case, in the keys and values that alternate in a mapping's Content.
+func indexOf(mapping *yaml.Node, key string) int {
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		if strings.EqualFold(mapping.Content[i].Value, key) {
+			return i
+		}
+	}
+	return -1
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }

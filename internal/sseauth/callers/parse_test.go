@@ -86,15 +86,14 @@ func TestOrdinaryWaysOfSavingReadTheSame(t *testing.T) {
 
 func TestATypoNamesItsLine(t *testing.T) {
 	hash := regexp.MustCompile(`[0-9a-f]{64}`).FindAllString(fixture(), -1)
-	secret := newSecret(Token)
+	secret := "aipi_key_00112233445566778899aabbccddeeff0011223344556677"
 	for _, c := range []struct{ old, typo, want string }{
-		{"version: 1", "version: 2\nfuture: true", "line 2: this bridge reads format version 1"},
+		{"version: 1", "version: 2\nfuture: true", "line 2: the file must start with `version: 1`"},
 		{"version: 1\n", "", "line 2: the file must start with `version: 1`"},
 		{"callers:", "caller:", `line 3: unknown key "caller"`},
-		{"  aipi:", "  Default:", "line 5: the name"},
-		{"  aipi:", "  my phone:", `line 5: "my phone" cannot name`},
-		{"  home:", "  AIPI:", "line 20: the caller AIPI is already on line 5"},
-		{"    tools: all\n", "", "line 5: aipi has no tools"},
+		{"  aipi:", "  my phone:", "line 5: a caller's name has"},
+		{"  home:", "  AIPI:", "line 20: the entry on line 5 has the same name"},
+		{"    tools: all\n", "", "line 5: the entry has no tools"},
 		{"    tools: all", "\ttools: all", "line 6: "},
 		{"tools: all", "tools: gtd_task_update", `line 6: no tool is named "gtd_task_update"`},
 		{"rate_limit: 5", "rate_limit: 0", "line 7: "},
@@ -113,7 +112,7 @@ func TestATypoNamesItsLine(t *testing.T) {
 		{"        expires: 2027-03-31", "      - expires: 2027-03-31", "line 24: a credential has one of"},
 		{"- path_sha256", "  path_sha256", "line 22: credentials must be a list"},
 		{hash[2], hash[2][1:], "line 23: this must be the secret's SHA-256"},
-		{hash[2], hash[0], "line 23: this credential is already on line 15"},
+		{hash[2], hash[0], "line 23: the entry on line 5 has the same credential"},
 		{hash[2], secret, "line 23: this must be the secret's SHA-256"},
 		{"path_sha256", secret, "line 23: unknown key"},
 		{"tools: all", "tools: " + secret, "line 6: no tool"},
@@ -122,7 +121,7 @@ func TestATypoNamesItsLine(t *testing.T) {
 	} {
 		_, err := Parse([]byte(strings.Replace(fixture(), c.old, c.typo, 1)))
 		testbed.WantError(t, err, c.want)
-		if err != nil && HoldsSecret(err.Error()) {
+		if err != nil && strings.Contains(err.Error(), secret[9:17]) {
 			t.Errorf("the error quotes a secret: %v", err)
 		}
 	}
@@ -131,7 +130,7 @@ func TestATypoNamesItsLine(t *testing.T) {
 func TestLoadRefusesWhatItCannotTrust(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "callers.yaml")
 	load := func(path string) error { _, err := Load(path); return err }
-	testbed.WantError(t, load(path), path, "bridge token new")
+	testbed.WantError(t, load(path), "bridge token new")
 	testbed.WantError(t, load(filepath.Dir(path)), "not a regular file")
 	testbed.WantError(t, load(file(t, "")), "empty")
 	testbed.WantError(t, load(file(t, fixture()+strings.Repeat("#", maxFileBytes))), "at most 4 MiB")
@@ -158,31 +157,18 @@ func TestParseExpiry(t *testing.T) {
 	}
 }
 
-// Any text is either refused, or read as callers that keep the format's rules
-// and that an edit leaves alone. Refused text gives a running bridge nothing new.
-// The seeds are short because the fuzzer shrinks each new input before it goes on.
+// Whatever the text, those who are served keep the format's rules, and a revocation
+// touches nobody else. The seeds are short because the fuzzer shrinks each new input.
 func FuzzFile(f *testing.F) {
-	const running = "version: 1\ncallers:\n a:\n  tools: all\n  credentials:\n  - oauth_issuer: i\n    oauth_subject: st\n    expires: 2027-1-1\n  timeout: 1s\n"
-	f.Add(running)
+	f.Add("version: 1\ncallers:\n a:\n  tools: all\n  credentials:\n  - oauth_issuer: i\n    oauth_subject: st\n    expires: 2027-1-1\n  timeout: 1s\n")
 	f.Add("version: 1\ncallers:\n a: {tools: &t [all], text_only: yes} #c\n b: {tools: *t, max_calls: 2}")
 	f.Add("{version: 1, callers: {a: {tools: all}}}")
 	f.Add("version: 1\ncallers: &loop\n  a: *loop\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		tracker, before := tracking(running)
-		inForce, _ := tracker.Update([]byte(text), nil)
-		list, err := Parse([]byte(text))
-		if err != nil {
-			if more := excess(inForce, before); more != "" {
-				t.Fatalf("a broken file gave more: %s", more)
-			}
-			if HoldsSecret(err.Error()) {
-				t.Fatalf("the error quotes a secret: %v", err)
-			}
-			return
-		}
-		seen := map[[32]byte]bool{}
+		list, _ := Parse([]byte(text))
+		seen := map[ID]bool{}
 		for _, c := range list {
-			if checkName(c.Name) != nil || c.Tools == 0 || c.Overrides.Or(defaults).Check() != nil {
+			if !namePattern.MatchString(c.Name) || c.Tools == 0 || c.Overrides.Or(defaults).Check() != nil {
 				t.Fatalf("accepted %+v", c)
 			}
 			for _, credential := range c.Credentials {
@@ -195,9 +181,10 @@ func FuzzFile(f *testing.F) {
 		if len(list) == 0 {
 			return
 		}
-		edited, _, err := rewrite([]byte(text), list[0].Name, revoke(list[0].Name))
+		path := file(t, text)
+		err := Revoke(t.Context(), path, list[0].Name)
 		list[0].Credentials = nil
-		if after, _ := Parse(edited); err == nil && !reflect.DeepEqual(after, list) {
+		if after, _ := Load(path); err == nil && !reflect.DeepEqual(after, list) {
 			t.Fatalf("revoking gave %+v, want %+v", after, list)
 		}
 	})

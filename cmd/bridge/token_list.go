@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/sseauth/callers"
+)
+
+type tokenListCmd struct{ credentialFlags }
+
+// Run lists whoever a bridge would serve, and then fails if anything is wrong.
+func (c *tokenListCmd) Run() error {
+	token, mistake := c.Read()
+	single := callers.Single(token)
+	var named []callers.Caller
+	if c.CallersFile != "" {
+		var err error
+		named, err = callers.Load(c.CallersFile)
+		if err != nil {
+			mistake = errors.Join(mistake, fmt.Errorf("%s: %w", c.CallersFile, err))
+		}
+	} else if single == nil {
+		return cmp.Or(mistake, errNoCallersFile)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tCREDENTIAL\tSTATE\tCREATED\tEXPIRES\tTOOLS\tLIMITS")
+	for _, caller := range append(single, named...) {
+		printRows(table, caller)
+	}
+	err := table.Flush()
+	if single != nil {
+		fmt.Fprintf(os.Stderr, "%s.\n", c.singleTokenNote())
+	}
+	return errors.Join(err, mistake)
+}
+
+func printRows(table io.Writer, caller callers.Caller) {
+	given := strings.Join(callers.ToolWords(caller.Tools), ",") + "\t" + ownLimits(caller)
+	if len(caller.Credentials) == 0 {
+		fmt.Fprintf(table, "%s\t-\trevoked\t-\t-\t%s\n", caller.Name, given)
+	}
+	for _, credential := range caller.Credentials {
+		kind := string(credential.Kind)
+		if credential.Kind == callers.OAuth {
+			kind = fmt.Sprintf("oauth %q", credential.Subject)
+		}
+		state := "active"
+		if credential.Expired(time.Now()) {
+			state = "expired"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			caller.Name, kind, state, moment(credential.Created, "-"), moment(credential.Expires, "never"), given)
+	}
+}
+
+// ownLimits lists what the caller has in place of the bridge's settings, under the file's names.
+func ownLimits(caller callers.Caller) string {
+	var own []string
+	for _, limit := range access.EachLimit {
+		if value := limit.Get(caller.Overrides); value != 0 {
+			own = append(own, limit.Key+"="+limit.Format(value))
+		}
+	}
+	if caller.TextOnly {
+		own = append(own, "text_only")
+	}
+	return cmp.Or(strings.Join(own, ","), "default")
+}
+
+func moment(t time.Time, ifZero string) string {
+	if t.IsZero() {
+		return ifZero
+	}
+	return t.UTC().Format(time.RFC3339)
+}

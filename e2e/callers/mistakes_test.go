@@ -1,0 +1,147 @@
+package callers
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"aipibridge/e2e/testbed"
+)
+
+// entryOf takes five lines, and its credential is testbed.TokenOf(name).
+func entryOf(name string) string {
+	return fmt.Sprintf("  %s:\n    tools: all\n    credentials:\n      - created: 2020-01-01\n        token_sha256: %x\n",
+		name, sha256.Sum256([]byte(testbed.TokenOf(name))))
+}
+
+const head = "version: 1\ncallers:\n"
+
+// reloadNow does not wait for a poll.
+func (s *site) reloadNow() { s.applied(func() { s.Signal(syscall.SIGHUP) }) }
+
+func served(bridge *testbed.Bridge) string {
+	var names []string
+	for _, name := range []string{"ann", "bob"} {
+		if bridge.Client(testbed.TokenOf(name)).Do(http.MethodPost, "/mcp", ping).Status == http.StatusOK {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
+	s := newSite(t)
+	ann, bob := entryOf("ann"), entryOf("bob")
+	whole := head + ann + bob
+	const past = "        expires: 2020-01-02\n"
+	write := func(text string) func() error {
+		return func() error { return os.WriteFile(s.file, []byte(text), 0o600) }
+	}
+	s.save(whole)
+	s.serve(testbed.Env{})
+	for _, c := range []struct {
+		name, before string
+		change       func() error
+		want         string
+	}{
+		{"no tools", whole, write(strings.Replace(whole, "all\n", "[]\n", 1)), "bob"},
+		{"an unknown key", whole, write(whole + "    disabled: true\n"), "ann"},
+		{"replaced by a faulty entry", head + ann, write(head + strings.Replace(bob, "all\n", "[al]\n", 1)), ""},
+		{"expired, and not YAML elsewhere", whole, write(head + ann + past + bob + "  ["), ""},
+		{"an unknown key outside the entries", whole, write(whole + "disabled: true\n"), ""},
+		{"a name twice", whole, write(whole + "  ANN: {tools: read-only}\n"), "bob"},
+		{"a credential twice", whole, write(whole + strings.Replace(ann, "ann", "copy", 1)), "bob"},
+		{"commented out", whole, write("#" + strings.ReplaceAll(whole, "\n", "\n#")), ""},
+		{"emptied", whole, write(""), ""},
+		{"deleted", whole, func() error { return os.Remove(s.file) }, ""},
+		{"unreadable, to root as well", whole, func() error { return errors.Join(os.Remove(s.file), os.Mkdir(s.file, 0o700)) }, ""},
+		{"open to others", whole, func() error { return os.Chmod(s.file, 0o666) }, ""},
+		{"a last expiry deleted", whole + past, write(whole), "ann bob"},
+	} {
+		testbed.Check(t, os.RemoveAll(s.file))
+		s.save(c.before)
+		s.reloadNow()
+		testbed.Check(t, c.change())
+		s.reloadNow()
+		if got := served(s.Bridge); got != c.want {
+			t.Errorf("%s: it serves %q, want %q", c.name, got, c.want)
+			continue
+		}
+		fresh := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.file, "TOKEN": ""})
+		if got := served(fresh); got != c.want {
+			t.Errorf("%s: after a restart it serves %q, want %q", c.name, got, c.want)
+		}
+		fresh.Kill()
+	}
+}
+
+func TestTheLineAtFaultIsNamedEverywhere(t *testing.T) {
+	s := newSite(t)
+	s.save(head + entryOf("ann") + entryOf("bob"))
+	s.serve(testbed.Env{})
+	faulty, bystander := s.As("ann").Connect(), s.As("bob").Connect()
+	healthy := func() float64 { return s.Metric("aipi_bridge_last_reload_successful", "file", "callers") }
+
+	s.edit("tools:", "tols:")
+	const mistake = `line 4: unknown key "tols"`
+	contains(t, s.AwaitLog("reload failed", "file", "callers")["error"], s.file, mistake)
+	faulty.AwaitEnd()
+	bystander.Call(roll, d6).Want(t, "ok")
+	health := s.Client("").Do(http.MethodGet, "/health", "").Body
+	if health != `{"status":"degraded","parts":["callers"],"callers_line":4}` || healthy() != 0 {
+		t.Errorf("/health says %s, and the metric %v", health, healthy())
+	}
+	check := testbed.Run(t, testbed.Env{"TOKEN": testbed.TokenOf("bob")}, "check", s.URL)
+	contains(t, check.Stdout, "mistake on line 4")
+	list := s.run("list")
+	contains(t, list.Stdout, "bob")
+	for _, out := range []testbed.Output{list, testbed.Run(t, s.Env, "serve", "--dry-run")} {
+		if out.Code == 0 || !strings.Contains(out.Stderr, mistake) {
+			t.Errorf("%+v", out)
+		}
+	}
+
+	s.applied(func() { s.edit("tols", "tools") })
+	s.awaitHealth("ok")
+	if served(s.Bridge) != "ann bob" || healthy() != 1 {
+		t.Error("the repair does not show")
+	}
+}
+
+func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
+	s := newSite(t)
+	ann, bob := entryOf("ann"), entryOf("bob")
+	for _, faulty := range []string{
+		strings.Replace(ann, "all\n", "[]\n", 1),
+		ann + "    disabled: true\n",
+		strings.Replace(ann, "credentials", "credentails", 1),
+		strings.Replace(ann, "    tools: all\n    credentials:\n", "", 1),
+		ann + strings.Replace(ann, "ann", "copy", 1),
+	} {
+		s.save(head + faulty + bob)
+		s.token("revoke", "ann")
+		contains(t, s.text(), bob)
+		testbed.Omits(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(testbed.TokenOf("ann")))))
+	}
+	s.save(head + ann + "    disabled: true\n" + bob)
+	contains(t, s.run("revoke", "bob").Stderr, "is revoked", "still has a mistake: line 8")
+}
+
+func TestARemovedAccountIsGoneThoughItsNameIsPartOfAnother(t *testing.T) {
+	s := newSite(t)
+	account := func(name string) string {
+		return fmt.Sprintf("  %s: {tools: all, credentials: [{oauth_issuer: \"https://login.example\", oauth_subject: %[1]s}]}\n", name)
+	}
+	s.save(head + entryOf("bob") + account("anna") + account("annabel"))
+	s.serve(testbed.Env{})
+	s.save(head + entryOf("bob") + account("annabel") + "  other: {tols: all}\n")
+	s.reloadNow()
+	status := testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body
+	contains(t, status, `"annabel"`)
+	testbed.Omits(t, status, `"anna"`)
+}
