@@ -27,7 +27,7 @@ var partRemedies = map[Part]string{
 	Journal:     "Writes are refused, and reads go on. Free space on the disk that holds STATE_DIR, and let the bridge write there.",
 	Bucket:      "Writes are refused, and reads go on. Check that every replica reaches the same JetStream, and may use the bucket there.",
 	LogOutput:   "Log lines are dropped, and calls go on. Restart whatever reads the bridge's standard error, or free space on its disk.",
-	CallersFile: "Nothing that the file adds is in force. Correct the file; `bridge token list` shows whether it can be read.",
+	CallersFile: "Only the file's valid entries are served. Correct it; `bridge token list` names each line at fault.",
 	Certificate: "The last good certificate stays in force. Correct the files that TLS_CERT_FILE and TLS_KEY_FILE name.",
 	Issuer:      "OAuth logins fail, and tokens go on working. Check OAUTH_ISSUER, and that the issuer is up.",
 }
@@ -52,7 +52,7 @@ func (r *Recorder) PartState(part Part, err error) {
 	if err == nil {
 		r.log.Info("recovered", "part", part)
 	} else {
-		r.log.Error("degraded", "part", part, "error", r.clean(err.Error(), maxDetail))
+		r.log.Error("degraded", "part", part, "error", clip(err.Error(), maxDetail))
 	}
 }
 
@@ -62,10 +62,10 @@ func (r *Recorder) setPart(part Part, err error) (changed bool) {
 	i := slices.IndexFunc(r.degraded, func(d DegradedPart) bool { return d.Part == part })
 	switch {
 	case err != nil && i >= 0:
-		r.degraded[i].Detail = r.clean(err.Error(), maxDetail)
+		r.degraded[i].Detail = clip(err.Error(), maxDetail)
 		return false
 	case err != nil:
-		r.degraded = append(r.degraded, DegradedPart{part, time.Now(), r.clean(err.Error(), maxDetail), part.Remedy()})
+		r.degraded = append(r.degraded, DegradedPart{part, time.Now(), clip(err.Error(), maxDetail), part.Remedy()})
 		r.metrics.degraded.WithLabelValues(string(part)).Set(1)
 	case i >= 0:
 		r.degraded = slices.Delete(r.degraded, i, i+1)
@@ -107,10 +107,10 @@ func (r *Recorder) Reloaded(file Part, err error) {
 		r.metrics.reloadOK.WithLabelValues(name).Set(1)
 		r.log.Info("reloaded", "file", name)
 	} else {
-		reload.Error = r.clean(err.Error(), maxDetail)
+		reload.Error = clip(err.Error(), maxDetail)
 		r.metrics.reloads.WithLabelValues(name, reloadFailed).Inc()
 		r.metrics.reloadOK.WithLabelValues(name).Set(0)
-		r.log.Error("reload failed", "file", name, "error", r.clean(err.Error(), maxError))
+		r.log.Error("reload failed", "file", name, "error", clip(err.Error(), maxError))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -147,6 +147,6 @@ func (r *Recorder) Panicked(what string, cause any, attrs ...any) {
 	r.mu.Unlock()
 	msg := what + " panicked"
 	if log := r.throttled(msg, ""); log != nil {
-		log.Error(msg, append(attrs, "error", r.clean(fmt.Sprint(cause), maxError), "stack", string(debug.Stack()))...)
+		log.Error(msg, append(attrs, "error", shorten(fmt.Sprint(cause), maxError), "stack", string(debug.Stack()))...)
 	}
 }
