@@ -25,7 +25,7 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/internal/{access,outcome,trace,words,due,filemode,loopback,program,redact,seal,watch}/*.go"
+            - "**/internal/{access,outcome,trace,words,due,description,program,seal,watch}/*.go"
             - "**/internal/telemetry/*.go"
             - "!$test"
           allow:
@@ -34,12 +34,9 @@ linters:
             - aipibridge/internal/trace$
             - aipibridge/internal/words$
             - aipibridge/internal/due$
-            - aipibridge/internal/filemode$
-            - aipibridge/internal/loopback$
+            - aipibridge/internal/description$
             - aipibridge/internal/program$
-            - aipibridge/internal/redact$
             - aipibridge/internal/seal$
-            - aipibridge/internal/watch$
           deny:
             - {pkg: aipibridge/, desc: it may import only leaves}
             - {pkg: github.com/nats-io, desc: it must not link NATS}
@@ -55,12 +52,9 @@ linters:
             - aipibridge/internal/trace$
             - aipibridge/internal/words$
             - aipibridge/internal/due$
-            - aipibridge/internal/filemode$
-            - aipibridge/internal/loopback$
+            - aipibridge/internal/description$
             - aipibridge/internal/program$
-            - aipibridge/internal/redact$
             - aipibridge/internal/seal$
-            - aipibridge/internal/watch$
             - aipibridge/internal/telemetry$
             - aipibridge/internal/sseauth/
           deny:

@@ -76,7 +76,7 @@ func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 	if separator == ", " {
 		to = append(to, ')')
 	}
-	return append(append(to, " id "...), oneLine(idShortener(nil).short(t.ID))...)
+	return append(append(to, " id "...), oneLine(shortID(t.ID))...)
 }
 
 // completedOn returns the day in now's time zone, or no date. Bot Army's timestamps
