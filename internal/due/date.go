@@ -4,6 +4,7 @@ package due
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -17,9 +18,12 @@ type Date struct {
 
 const clockLayout = "15:04"
 
+var storedTime = regexp.MustCompile(`^(?:(?:[01]\d|2[0-3]):[0-5]\d|morning|afternoon|evening)$`)
+
 // DayOf returns the day on which t falls in its own time zone.
 func DayOf(t time.Time) Date {
-	return Date{day: time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC)}
+	year, month, day := t.Date()
+	return Date{day: time.Date(year, month, day, 0, 0, 0, 0, time.UTC)}
 }
 
 func minuteOf(t time.Time) Date { return DayOf(t).at(t.Format(clockLayout)) }

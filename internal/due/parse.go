@@ -1,6 +1,7 @@
 package due
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -32,7 +33,7 @@ func Parse(text string, now time.Time) (Date, error) {
 	}
 	p := parser{now: now, today: DayOf(now)}
 	d, err := p.date(simplify(text))
-	if err == nil && d.day.Before(p.ahead(-1, "month").day) {
+	if err == nil && d.Before(now.AddDate(0, -1, 0)) {
 		err = errLongAgo
 	}
 	return d, p.explain(err, "a weekday, in 3 days or 2027-01-08, with a time such as 3pm if there is one")
@@ -42,6 +43,7 @@ type parser struct {
 	now        time.Time
 	today      Date
 	filter     bool
+	mayBePM    bool // the text has 10:30 or 11:30, which a person may say of the evening
 	mayBeToday bool // the text names today's weekday, and was read as a week from now
 }
 
@@ -60,7 +62,7 @@ var (
 		"afternoon", "afternoon", "midnight", "midnight") // these two are kept whole
 	article   = regexp.MustCompile(`\ban?\b`)
 	filler    = regexp.MustCompile(`\b(?:due|by|on|at|the|of|until|for|later|coming)\b|\.(?: |$)`)
-	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|[+-]\d\d:?\d\d|[+-]\d\d)?$`)
+	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|([+-]\d\d):?(\d\d)?)?$`)
 	shortWait = regexp.MustCompile(`^in (\d{1,4}) (h|m)(?:our|r|inute|in)s?$`)
 )
 
@@ -80,13 +82,13 @@ func withoutFillers(text string) string {
 
 func (p *parser) date(text string) (Date, error) {
 	if m := timestamp.FindStringSubmatch(text); m != nil {
-		return p.timestamp(m[1], m[2], m[3])
+		return p.timestamp(m[1], m[2], m[3], cmp.Or(m[4], "+00")+cmp.Or(m[5], "00"))
 	}
 	if m := shortWait.FindStringSubmatch(text); m != nil {
 		wait, err := time.ParseDuration(m[1] + m[2])
 		return minuteOf(p.now.Add(wait)), err
 	}
-	text, clock, mayBePM, err := cutTime(text)
+	text, clock, err := p.cutTime(text)
 	if err != nil {
 		return Date{}, err
 	}
@@ -100,7 +102,7 @@ func (p *parser) date(text string) (Date, error) {
 	switch {
 	case err != nil:
 		return Date{}, err
-	case mayBePM && passed && day == p.today:
+	case p.mayBePM && passed && day == p.today:
 		return Date{}, errHalfDay
 	case p.mayBeToday && clock != "" && !passed:
 		return Date{}, errWhichWeek
@@ -111,18 +113,14 @@ func (p *parser) date(text string) (Date, error) {
 }
 
 // Models write Z after a local time as often as after UTC, so a zone must not change the day.
-func (p *parser) timestamp(day, clock, zone string) (Date, error) {
-	offset := "+0000"
-	if strings.ContainsAny(zone, "+-") {
-		offset = (strings.ReplaceAll(zone, ":", "") + "00")[:len(offset)]
-	}
+func (p *parser) timestamp(day, clock, zone, offset string) (Date, error) {
 	written, err := time.Parse("2006-01-02 15:04 -0700", day+" "+clock+" "+offset)
 	local := written
 	if zone != "" {
 		local = written.In(p.now.Location())
 	}
 	switch {
-	case err != nil || written.IsZero():
+	case err != nil, written.IsZero():
 		return Date{}, errUnknown
 	case DayOf(local) != DayOf(written):
 		return Date{}, errZone

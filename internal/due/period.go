@@ -2,7 +2,6 @@ package due
 
 import (
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -14,7 +13,7 @@ type Period struct {
 
 var (
 	namedPeriod = regexp.MustCompile(`^(?:end )?(?:(last|this|next) )?(week|month)$`)
-	comingDays  = regexp.MustCompile(`^(?:in |within )?next (\d{1,4}) (day|week|month)s?$`)
+	comingDays  = regexp.MustCompile(`^(?:(?:in |within )?next|within) (\d{1,4}) (day|week|month)s?$`)
 )
 
 // ParsePeriod reads whatever Parse does, and also overdue, the weekend and periods
@@ -45,9 +44,6 @@ func (p *parser) period(text string) (Period, error) {
 		return Period{p.today, p.ahead(number(m[1]), m[2])}, nil
 	}
 	d, err := p.date(text)
-	if strings.HasPrefix(name, "within ") {
-		return Period{p.today, d}, err
-	}
 	return Period{d, d}, err
 }
 

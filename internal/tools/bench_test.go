@@ -27,7 +27,7 @@ func BenchmarkFiftyTasks(b *testing.B) {
 			numberedID(i), i, strings.Repeat("It squeaks. ", 6), standin.TenantID, standin.UserID)
 	}
 	reply := `{"ok":true,"data":{"tasks":[` + strings.Join(tasks, ",") + `],"total_count":50,"limit":50,"offset":0}}`
-	b.Run("whole", func(b *testing.B) { benchmark(b, access.MaxResultBytes, list, `{"limit":50}`, reply, "1 to 50 of 50") })
+	b.Run("whole", func(b *testing.B) { benchmark(b, access.MaxResultBytes, list, `{"limit":50}`, reply, "50 tasks:") })
 	b.Run("in 8000 bytes", func(b *testing.B) { benchmark(b, 8000, list, `{"limit":50}`, reply, "For more") })
 }
 

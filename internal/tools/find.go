@@ -115,11 +115,14 @@ func (s *selection) keepWanted() {
 
 func (s *selection) page(offset int) *taskPage {
 	s.keepWanted()
-	p := &taskPage{filter: s.filter, offset: offset, total: new(s.total), more: s.wanted < s.total, noMatch: s.total == 0}
+	p := &taskPage{filter: s.filter, offset: offset, more: s.wanted < s.total, noMatch: s.total == 0}
+	if s.label != whichLabels { // which counts no tasks
+		p.Total = new(s.total)
+	}
 	chosen := s.matches[min(offset, s.total):]
 	if p.noMatch {
 		chosen = rivals(s.nearMisses)
-		p.labels = s.labels.largestFirst()
+		p.Labels = s.labels.largestFirst()
 	}
 	for i, t := range chosen {
 		t.Position = offset + i

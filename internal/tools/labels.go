@@ -2,8 +2,10 @@ package tools
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"aipibridge/internal/words"
 )
@@ -45,4 +47,15 @@ func (counts labelCounts) largestFirst() []labelCount {
 	return slices.SortedFunc(maps.Values(counts), func(a, b labelCount) int {
 		return cmp.Or(b.Tasks-a.Tasks, cmp.Compare(a.Label, b.Label))
 	})
+}
+
+func labelsInUse(shown []labelCount, others int) string {
+	var items []string
+	for _, l := range shown {
+		items = append(items, fmt.Sprintf("%s (%d)", oneLine(l.Label), l.Tasks))
+	}
+	if others > 0 {
+		items = append(items, fmt.Sprint(others, " not shown"))
+	}
+	return "Labels of open tasks: " + cmp.Or(strings.Join(items, ", "), "none") + "."
 }

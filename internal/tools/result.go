@@ -132,12 +132,19 @@ func cut(text string, width int) string {
 
 // oneLine keeps a field from posing as a further item of a list.
 func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
-			return ' '
+	for _, r := range text {
+		if spaceForBreak(r) != r {
+			return strings.Map(spaceForBreak, text)
 		}
-		return r
-	}, text)
+	}
+	return text
+}
+
+func spaceForBreak(r rune) rune {
+	if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+		return ' '
+	}
+	return r
 }
 
 // counted returns "1 task" or "2 tasks".

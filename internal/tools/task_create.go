@@ -78,12 +78,16 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		}
 	}
 	return answer{width: fieldWidth, render: func(_, width int) Result {
-		shown := shorten(botarmy.Task{ID: done.TaskID, Title: task.Title, Labels: task.Labels}, width)
-		if done.Due != "" {
-			shown.Title += ", due " + done.Due
-		}
+		shown := shorten(botarmy.Task{Title: task.Title, Labels: task.Labels}, width)
 		done.Labels = shown.Labels
-		return Result{Text: "Created: " + string(appendTask(nil, &shown, now)) + done.note(), Data: done}
+		text := "Created: " + shown.Title
+		if done.Due != "" {
+			text += " (due " + done.Due + ")"
+		}
+		if done.Labels != nil {
+			text += " (labelled " + strings.Join(done.Labels, ", ") + ")"
+		}
+		return Result{Text: oneLine(text) + " id " + done.TaskID[:shortIDLength] + done.note(), Data: done}
 	}}, nil
 }
 

@@ -56,7 +56,7 @@ func (c *call) listPage(ctx context.Context) (answer, *outcome.Failure) {
 	}
 	p.more = p.more || listing.Stopped
 	if listing.Total != nil {
-		p.total = new(*listing.Total - finished)
+		p.Total = new(*listing.Total - finished)
 	}
 	return c.showPage(p, listing.Gap, listing.Unreadable), nil
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -17,15 +16,26 @@ var (
 
 // A taskPage is the result of a list or a search.
 type taskPage struct {
+	pageSummary
 	filter      filter
 	tasks       []*botarmy.Task
 	offset      int
-	total       *int         // nil when Bot Army does not say
-	more        bool         // further tasks follow these
-	noMatch     bool         // so the tasks are near misses
-	labels      []labelCount // those in use, when a label found nothing
-	description string       // the first task's, in full, when it is the only match
-	incomplete  bool
+	more        bool   // further tasks follow these
+	noMatch     bool   // so the tasks are near misses
+	description string // the first task's, in full, when it is the only match
+	width       int    // of each text, in bytes
+	now         time.Time
+}
+
+// A pageSummary is what structuredContent has beside the tasks.
+type pageSummary struct {
+	Total      *int         `json:"total,omitzero"` // nil when Bot Army does not say
+	NextOffset int          `json:"next_offset,omitzero"`
+	Today      string       `json:"today,omitzero"`
+	Due        string       `json:"due,omitzero"`
+	Labels     []labelCount `json:"labels,omitempty"` // those in use, when a label found nothing
+	MoreLabels int          `json:"more_labels,omitzero"`
+	Incomplete bool         `json:"may_be_incomplete,omitzero"`
 }
 
 // leastBytes is a lower bound on what a task adds to the response.
@@ -52,7 +62,12 @@ func (c *call) showPage(p *taskPage, gap string, unreadable int) answer {
 	if unreadable > 0 {
 		c.warn("This may be incomplete: %s could not be read.", counted(unreadable, "task"))
 	}
-	p.incomplete = gap != "" || unreadable > 0
+	p.Incomplete = gap != "" || unreadable > 0
+	p.now = time.Now()
+	if p.filter.byDay() { // a model may have no clock
+		p.Today = due.DayOf(p.now).InWords()
+		p.Due = strings.TrimSpace(p.filter.dueOn.InWords() + " " + p.filter.dueBy.InWords())
+	}
 
 	// Starting from the tasks that could fit saves encoding a long page in vain.
 	count := 0
@@ -60,64 +75,59 @@ func (c *call) showPage(p *taskPage, gap string, unreadable int) answer {
 		room -= c.leastBytes(p.tasks[count])
 	}
 	const mostLabels = 50
-	return answer{items: count + min(len(p.labels), mostLabels), width: max(fieldWidth, len(p.description)), render: p.render}
+	return answer{items: count + min(len(p.Labels), mostLabels), width: max(fieldWidth, len(p.description)), render: p.render}
 }
 
-// A shownPage is as much of a page as a result has room for, with each text cut to its width.
-type shownPage struct {
-	tasks       []botarmy.Task
-	noMatch     bool
-	description string
-	now         time.Time
-	summary     pageSummary
-}
-
-// A pageSummary is what structuredContent has beside the tasks.
-type pageSummary struct {
-	Total      *int         `json:"total,omitzero"`
-	NextOffset int          `json:"next_offset,omitzero"`
-	Today      string       `json:"today,omitzero"`
-	Due        string       `json:"due,omitzero"`
-	Labels     []labelCount `json:"labels,omitzero"`
-	MoreLabels int          `json:"more_labels,omitzero"`
-	Incomplete bool         `json:"may_be_incomplete,omitzero"`
-}
-
-// render takes the tasks as its first items, and the labels as the rest.
+// render shows a part of the page. Its first items are the tasks, and the rest the labels.
 func (p *taskPage) render(items, width int) Result {
 	count := min(items, len(p.tasks))
-	s := &shownPage{tasks: make([]botarmy.Task, count), noMatch: p.noMatch, description: cut(p.description, width), now: time.Now()}
-	s.summary = pageSummary{Total: p.total, MoreLabels: len(p.labels) - (items - count), Incomplete: p.incomplete}
-	for i := range count {
-		s.tasks[i] = shorten(*p.tasks[i], width)
+	shown := *p
+	shown.tasks = p.tasks[:count]
+	shown.width = width
+	shown.description = cut(p.description, width)
+	shown.Labels = nil
+	for _, l := range p.Labels[:items-count] {
+		shown.Labels = append(shown.Labels, labelCount{cut(l.Label, width), l.Tasks})
 	}
-	for _, l := range p.labels[:items-count] {
-		s.summary.Labels = append(s.summary.Labels, labelCount{cut(l.Label, width), l.Tasks})
-	}
+	shown.MoreLabels = len(p.Labels) - len(shown.Labels)
 	more := p.more || count < len(p.tasks)
 	if more && count > 0 && !p.noMatch {
-		s.summary.NextOffset = p.tasks[count-1].Position + 1
+		shown.NextOffset = p.tasks[count-1].Position + 1
 	}
-
-	const usualLineBytes = 96
-	text := make([]byte, 0, usualLineBytes*(count+1))
-	if p.filter.byDay() { // a model may have no clock
-		s.summary.Today = due.DayOf(s.now).InWords()
-		s.summary.Due = strings.TrimSpace(p.filter.dueOn.InWords() + " " + p.filter.dueBy.InWords())
-		text = fmt.Appendf(text, "Today is %s. Due %s.\n", s.summary.Today, s.summary.Due)
-	}
-	if p.noMatch && p.filter.label == whichLabels {
-		s.summary.Total = nil
-	} else {
-		text = s.appendTasks(append(text, p.heading(count)...))
-	}
-	if p.noMatch && p.filter.label != "" {
-		text = s.appendLabelCounts(text)
-	}
-	return Result{Text: strings.TrimPrefix(string(text), "\n"), Data: s}
+	return Result{Text: shown.text(), Data: &shown}
 }
 
-func (p *taskPage) heading(count int) string {
+func (p *taskPage) text() string {
+	if p.noMatch && p.filter.label == whichLabels {
+		return labelsInUse(p.Labels, p.MoreLabels)
+	}
+	const usualLineBytes = 96
+	text := make([]byte, 0, usualLineBytes*(len(p.tasks)+1))
+	if p.Today != "" {
+		text = fmt.Appendf(text, "Today is %s. Due %s.\n", p.Today, p.Due)
+	}
+	text = append(text, p.heading()...)
+	for i := range p.tasks {
+		t := shorten(*p.tasks[i], p.width)
+		text = appendTask(append(text, "\n- "...), &t, p.now)
+		if i == 0 && p.description != "" {
+			t.Description = oneLine(p.description)
+		}
+		if t.Description != "" {
+			text = append(append(text, "\n  "...), t.Description...)
+		}
+	}
+	if p.NextOffset > 0 {
+		text = fmt.Appendf(text, "\nFor more, repeat the call with offset %d.", p.NextOffset)
+	}
+	if p.noMatch && p.filter.label != "" {
+		return string(text) + "\n" + labelsInUse(p.Labels, p.MoreLabels)
+	}
+	return string(text)
+}
+
+func (p *taskPage) heading() string {
+	count := len(p.tasks)
 	first, last := p.offset+1, p.offset+count
 	switch {
 	case p.noMatch && count > 0:
@@ -128,57 +138,30 @@ func (p *taskPage) heading(count int) string {
 		return "No tasks."
 	case count == 0:
 		return fmt.Sprintf("No tasks from offset %d on.", p.offset)
-	case p.total == nil:
+	case p.Total == nil:
 		return fmt.Sprintf("Tasks %d to %d:", first, last)
-	case count == *p.total:
+	case count == *p.Total:
 		return counted(count, "task") + ":"
 	}
-	return fmt.Sprintf("Tasks %d to %d of %d:", first, last, *p.total)
-}
-
-func (s *shownPage) appendTasks(text []byte) []byte {
-	for i := range s.tasks {
-		text = appendTask(append(text, "\n- "...), &s.tasks[i], s.now)
-		description := s.tasks[i].Description
-		if i == 0 && s.description != "" {
-			description = oneLine(s.description)
-		}
-		if description != "" {
-			text = append(append(text, "\n  "...), description...)
-		}
-	}
-	if s.summary.NextOffset > 0 {
-		text = fmt.Appendf(text, "\nFor more, repeat the call with offset %d.", s.summary.NextOffset)
-	}
-	return text
-}
-
-func (s *shownPage) appendLabelCounts(text []byte) []byte {
-	var items []string
-	for _, l := range s.summary.Labels {
-		items = append(items, fmt.Sprintf("%s (%d)", oneLine(l.Label), l.Tasks))
-	}
-	if s.summary.MoreLabels > 0 {
-		items = append(items, fmt.Sprint(s.summary.MoreLabels, " not shown"))
-	}
-	return fmt.Appendf(text, "\nLabels of open tasks: %s.", cmp.Or(strings.Join(items, ", "), "none"))
+	return fmt.Sprintf("Tasks %d to %d of %d:", first, last, *p.Total)
 }
 
 // AppendJSON writes the tasks by hand, since reflection makes a list markedly slower.
-func (s *shownPage) AppendJSON(to []byte) []byte {
+func (p *taskPage) AppendJSON(to []byte) []byte {
 	to = append(to, `{"tasks":[`...)
-	if s.noMatch && len(s.tasks) > 0 {
+	if p.noMatch && len(p.tasks) > 0 {
 		to = append(to, `],"near_misses":[`...)
 	}
-	for i := range s.tasks {
+	for i := range p.tasks {
 		if i > 0 {
 			to = append(to, ',')
 		}
-		to = appendMembers(to, &s.tasks[i], s.now)
-		if i == 0 && s.description != s.tasks[0].Description {
-			to = appendMember(to, `,"description":`, s.description)
+		t := shorten(*p.tasks[i], p.width)
+		to = appendMembers(to, &t, p.now)
+		if i == 0 && p.description != t.Description {
+			to = appendMember(to, `,"description":`, p.description)
 		}
 		to = append(to, '}')
 	}
-	return addMembers(append(to, "]}"...), &s.summary)
+	return addMembers(append(to, "]}"...), &p.pageSummary)
 }
