@@ -82,6 +82,7 @@ func (m *model) serveThinly(r request) {
 		Label    string `json:"label"`
 		Context  string `json:"context"`
 		DueBy    string `json:"due_by"`
+		DueOn    string `json:"due_on"`
 	}
 	testbed.Check(m.t, json.Unmarshal([]byte(r.arguments), &given))
 	var needed []string
@@ -98,7 +99,7 @@ func (m *model) serveThinly(r request) {
 		return result
 	}
 	switch {
-	case r.tool == list && given.Priority+given.Label+given.DueBy != "":
+	case r.tool == list && given.Priority+given.Label+given.DueBy+given.DueOn != "":
 		m.call(list, `{"limit":500}`).Want(m.t, "ok")
 	case r.tool == list && given.Context != "":
 		find(fmt.Sprintf(`{"query":"*","context":%q}`, given.Context))
