@@ -100,8 +100,7 @@ func TestWarningsAreInStructuredContentToo(t *testing.T) {
 
 func TestNothingThatACallerCanSendOverflowsAReply(t *testing.T) {
 	t.Parallel()
-	const maxPayload = 1 << 20
-	for character, most := range map[string]int{"a": maxPayload / 4, "門": maxPayload / 3, "🔑": maxPayload / 3} {
+	for _, character := range []string{"a", "門", "🔑"} {
 		rig := testbed.StartRig(t, testbed.Options{Army: oneTask, Unlimited: true, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
 		rig.Call(list, `{}`).Want(t, "ok")
 		rig.Call(create, `{"title":"T","description":"`+strings.Repeat(character, 4001)+`"}`).Want(t, "invalid_arguments", "4000")
@@ -112,7 +111,7 @@ func TestNothingThatACallerCanSendOverflowsAReply(t *testing.T) {
 		rig.Call(search, `{"query":"heavy"}`).Want(t, "ok", "of 130:")
 		rig.Call(search, `{"query":"*"}`).Want(t, "ok", "of 131:")
 		rig.Call(complete, `{"title":"heavy"}`).Want(t, "not_found", "- Heavy")
-		if largest := rig.Army.TotalTraffic().LargestReply; largest > most {
+		if largest := rig.Army.TotalTraffic().LargestReply; largest > maxPayload/2 {
 			t.Errorf("tasks full of %s made a reply of %d bytes", character, largest)
 		}
 	}

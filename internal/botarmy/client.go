@@ -8,29 +8,37 @@ import (
 	"time"
 
 	"aipibridge/internal/natsclient"
-	"aipibridge/internal/telemetry"
 	"aipibridge/internal/trace"
 )
+
+// A Recorder is told how Bot Army deals with the bridge's requests.
+type Recorder interface {
+	WatchBotArmy(subjects []string, outstanding func() int)
+	// BotArmyState takes an empty fault for a proper answer, a plain no included.
+	BotArmyState(subject, fault string)
+	Panicked(what string, cause any, attrs ...any)
+}
 
 // A Client is the bridge's way to Bot Army. It is safe for concurrent use.
 type Client struct {
 	broker   *natsclient.Client
-	recorder *telemetry.Recorder
-	backlog  *backlog
+	recorder Recorder
+	backlog  backlog
+	readings readings
+	pages    pageSizer
 	breakers breakers
 
-	taskBytes atomic.Int64              // the mean size of a task on the heaviest page of the list; 0 before the first
-	lastList  atomic.Pointer[time.Time] // when the list was last asked for, or nil
-	lostPage  atomic.Pointer[span]      // a page of the list that may have been too large to arrive, or nil
+	lastList atomic.Pointer[time.Time] // when the list was last asked for, or nil
 
 	looking      chan struct{} // holds a value while a look is under way
 	bareSearchAt time.Time     // guarded by looking
 }
 
 // New returns a client that reaches Bot Army through the broker.
-func New(broker *natsclient.Client, recorder *telemetry.Recorder) *Client {
+func New(broker *natsclient.Client, recorder Recorder) *Client {
 	c := &Client{broker: broker, recorder: recorder, looking: make(chan struct{}, 1)}
-	c.backlog, c.breakers.openUntil = newBacklog(c.noReply), map[string]time.Time{}
+	c.backlog.lost = c.noReply
+	c.breakers.openUntil = map[string]time.Time{}
 	recorder.WatchBotArmy(Subjects(), c.backlog.size)
 	return c
 }
@@ -46,6 +54,4 @@ type Requester struct {
 
 	// Waited is the time spent waiting for replies.
 	Waited time.Duration
-
-	asked, quiet bool // see backlog.admit
 }

@@ -3,12 +3,16 @@ package botarmy
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/outcome"
 )
+
+// PassageLength is where the docs bot cuts a passage, in characters. It leaves no mark.
+const PassageLength = 500
 
 // A Passage is a part of a document.
 type Passage struct {
@@ -46,12 +50,25 @@ func (p *storedPassage) UnmarshalJSON(result []byte) error {
 	return nil
 }
 
-// QueryDocs returns at most limit passages.
-func (r *Requester) QueryDocs(ctx context.Context, query string, limit int) (passages Passages, failed *outcome.Failure) {
-	failed = ask(ctx, r, SubjectDocsQuery, struct {
-		Query string `json:"query"`
-		Limit int    `json:"limit"`
-	}{query, limit}, func(r *reply[docsReply]) *outcome.Failure { return passages.take(r, limit) })
+// docsTime is how long the first reply may take. Bot Army's own callers allow it 20 seconds.
+const docsTime = 30 * time.Second
+
+// AskDocs sends a query of the documents, and waits for the first reply.
+func (r *Requester) AskDocs(query string, limit int) (Job, *outcome.Failure) {
+	ctx, cancel := context.WithTimeout(context.Background(), docsTime)
+	defer cancel()
+	first, failed := r.askLeader(ctx, SubjectDocsQuery, question{query, limit})
+	if failed != nil {
+		return Job{}, failed
+	}
+	return r.Client.jobIn(SubjectDocsQuery, first), nil
+}
+
+// ReadPassages reads at most limit passages from the result of a query's job.
+func (c *Client) ReadPassages(result []byte, limit int) (passages Passages, failed *outcome.Failure) {
+	failed = read(c, SubjectDocsQuery, result, succeeded|finished, func(r *reply[docsReply]) *outcome.Failure {
+		return passages.take(r, limit)
+	})
 	return passages, failed
 }
 

@@ -51,22 +51,27 @@ func FuzzReplies(f *testing.F) {
 		} else if !ownWords.MatchString(failed.Detail) {
 			t.Fatalf("%q is passed on from %s", failed.Detail, body)
 		}
-		p := &page{body: body}
+		p := new(page)
 		if r, failed := decode[pageReply](body, "", succeeded); failed == nil && p.take(r.data(), pageRequest{Limit: int(limit) + 1, Offset: int(offset)}) == nil {
 			succeeds(`"tasks":[`)
-			(&largeHits{substring: []byte("a")}).add(p)
+			for i := range p.tasks {
+				p.tasks[i].describe(body, true)
+			}
 		}
 		if r, failed := decode[docsReply](body, "", succeeded); failed == nil && storedPassages(r) != nil {
 			succeeds(`"ok":true`)
 			succeeds(`:[`)
 		}
-		if r, failed := decode[chatReply](body, "", anyStatus); failed == nil {
-			if id, answer := jobOrAnswer(r); id+answer != "" {
-				succeeds(encode(id + answer))
-			}
+		if job := c.jobIn(SubjectChat, body); job.id != "" {
+			succeeds(encode(job.id))
 		}
-		if answer, failed, _ := readJob(body); failed == nil {
+		if answer, failed := c.ReadAnswer(body); failed == nil {
 			succeeds(encode(answer))
+		}
+		if result, failed := readJobStatus(body); failed == nil {
+			if answer, failed := c.ReadAnswer(result); failed == nil {
+				succeeds(encode(answer))
+			}
 		}
 	})
 }

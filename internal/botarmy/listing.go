@@ -3,34 +3,40 @@ package botarmy
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"aipibridge/internal/outcome"
 )
 
-// mostTasks is where a listing stops.
-const mostTasks = 10_000
+const (
+	// mostTasks is where a listing stops.
+	mostTasks = 10_000
+	// mostIdlePages bounds the pages that bring no new task, when the list will not hold still.
+	mostIdlePages = 16
+
+	orderChanged = "Bot Army's order changed from page to page"
+)
 
 // A Listing says how far the tasks were read. No task is kept beyond its page.
 type Listing struct {
-	IDs        []string // of the tasks that were visited
-	Unreadable int      // tasks that were left out
-	Total      *int     // as Bot Army counts them, or nil
-	Ended      bool     // no task follows the last one visited
-	Stopped    bool     // the visitor had enough before the end
-	Gap        string   // why tasks may have been missed, or ""
-
-	seen map[string]bool // IDs, once there is a second reply that could repeat one
+	Unreadable int    // tasks that were left out
+	Total      *int   // as Bot Army counts them, or nil
+	Ended      bool   // no task follows the last one visited
+	Stopped    bool   // the visitor had enough before the end
+	Gap        string // why tasks may have been missed, or ""
 }
 
-// A walk reads page after page, and visits each task once.
+// A walk reads page after page of the list, and visits each task once.
 type walk struct {
-	*Listing
-	subject  string
-	request  pageRequest // its Offset is where the walk starts
-	pageSize func(next int) int
-	visit    func(*Task) (more bool)
-	onPage   func(*page) (more bool)
+	Listing
+	first, expected int
+	visit           func(*Task) (more bool)
+	earlier         taskSizes // what a walk before this one has visited
+	visited         int       // by both
+
+	sizes   taskSizes // what this one has read
+	next    int       // the offset of the next page
+	nextID  string    // the task that was last seen there, or ""
+	reached int       // the end of the furthest page
 }
 
 // List visits the tasks from an offset on, newest first, until visit has had enough.
@@ -38,126 +44,111 @@ type walk struct {
 // descriptions may be left unread.
 // It fails only if it could read nothing; otherwise the listing says what it missed.
 func (r *Requester) List(ctx context.Context, offset, expected int, visit func(*Task) (more bool)) (*Listing, *outcome.Failure) {
-	return r.list(ctx, offset, expected, visit, func(*page) {})
+	w := &walk{first: offset, expected: expected, visit: visit}
+	return &w.Listing, r.walk(ctx, w)
 }
-
-func (r *Requester) list(ctx context.Context, offset, expected int, visit func(*Task) bool, onPage func(*page)) (*Listing, *outcome.Failure) {
-	c, heaviest := r.Client, 0
-	w := walk{
-		Listing: new(Listing), subject: SubjectTaskList, visit: visit,
-		// Without a sort, Bot Army's order changes from page to page.
-		request: pageRequest{Offset: offset, Sort: "created_at", Order: "desc", brief: expected > 0},
-		pageSize: func(next int) int {
-			if left := offset + expected - next; left > 0 {
-				return min(left, c.pageSizeAt(next))
-			}
-			return c.pageSizeAt(next)
-		},
-		onPage: func(p *page) bool {
-			heaviest = max(heaviest, c.weigh(p))
-			c.expectTasksOf(heaviest)
-			onPage(p)
-			return true
-		},
-	}
-	failed := r.walk(ctx, &w)
-	if failed == nil && offset == 0 && w.Ended {
-		c.taskBytes.Store(int64(heaviest))
-	}
-	return w.Listing, failed
-}
-
-// mostStepsBack bounds the pages that are asked for in vain when the list will not hold still.
-const mostStepsBack = 16
-
-const orderChanged = "Bot Army's order changed from page to page"
 
 // A task that leaves the list moves the later ones up, some of them behind the offset,
-// and the total need not show it. So the list's pages overlap, and a page counts only
-// if it starts with a task that has been seen.
+// and the total need not show it. So the pages overlap, and a page counts only if it
+// starts with a task that has been read. Otherwise the walk steps back.
 func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
-	first := w.request.Offset
-	next, reached, overlap, stepsBack, steady := first, first, 0, 0, true
-	if w.subject == SubjectTaskList { // a search has no order to keep
-		overlap = 1
-	}
-	for pages := 0; ; pages++ {
-		offset := max(first, next-min(overlap, (w.pageSize(next)+1)/2))
-		w.request.Offset, w.request.Limit = offset, min(max(w.pageSize(offset), next-offset+1), first+mostTasks-offset)
-		p, failed := r.fetchPage(ctx, w.subject, w.request)
-		switch {
-		case failed != nil && (pages == 0 || errors.Is(ctx.Err(), context.Canceled)):
-			return failed
-		case failed != nil:
+	defer r.Client.pages.learn(w)
+	w.sizes.index = make(map[string]int, w.expected)
+	w.next, w.reached = w.first, w.first
+	overlap, leastTotal := 1, mostTasks
+	for idle := 0; idle < mostIdlePages; {
+		p, failed := r.nextPage(ctx, w)
+		if failed != nil {
+			if w.visited == 0 || errors.Is(context.Cause(ctx), context.Canceled) {
+				return failed
+			}
 			w.Gap = failed.Detail
 			return nil //nolint:nilerr // what was read counts, and the gap says why there is no more
-		case pages == 0 && p.unconfirmed:
+		}
+		w.Total = p.total
+		if p.total == nil {
+			leastTotal = 0
+		} else {
+			leastTotal = min(leastTotal, *p.total)
+		}
+		if p.start > w.first && !w.sizes.has(firstID(p.tasks)) {
+			idle++
+			overlap = min(4*overlap, largestPage)
+			w.next = max(w.next-overlap, w.first)
+			w.nextID = ""
+			continue
+		}
+		if p.unconfirmed && w.next == w.first {
 			w.Gap = "Bot Army did not confirm the offset"
 		}
-		steady = steady && (w.Total == nil || p.total == nil || *w.Total == *p.total)
-		w.Total = p.total
 
-		if overlap > 0 && p.start > first && !w.continuesWith(p) {
-			if stepsBack++; stepsBack <= mostStepsBack {
-				next, overlap = offset, min(4*overlap, largestPage)
-				continue
-			}
-			w.Gap, overlap = orderChanged, 0
-		}
-
-		more, visited := w.onPage(p), len(w.IDs)+w.Unreadable
-		if stopped := w.visitPage(p, first, reached); stopped || p.last || !more {
-			if w.Ended && steady && pages > 0 && w.Total != nil && len(w.IDs)+w.Unreadable < *w.Total-first {
-				w.Gap = orderChanged
-			}
-			return nil
-		}
+		isIdle := w.visitPage(p) == 0
+		misplaced := p.unconfirmed || p.start < w.next
 		switch {
-		case p.end <= next || p.unconfirmed && len(w.IDs)+w.Unreadable == visited:
+		case w.Stopped:
+			return nil
+		case w.Ended && w.first+w.visited+w.Unreadable < leastTotal:
+			w.Gap = orderChanged
+			return nil
+		case w.Ended:
+			return nil
+		case isIdle && misplaced:
 			w.Gap = "Bot Army ignored the paging"
 			return nil
-		case p.end-first >= mostTasks:
+		case p.end-w.first >= mostTasks:
 			w.Gap = "only the newest 10,000 tasks were read"
 			return nil
+		case isIdle:
+			idle++
 		}
-		next, reached = p.end, max(reached, p.end)
-		w.remember()
+		again := p.tasks[max(len(p.tasks)-overlap, len(p.tasks)/2)]
+		w.next, w.nextID = again.Position, again.ID
 	}
+	w.Gap = orderChanged
+	return nil
 }
 
-// continuesWith reports whether the page's first readable task has been visited.
-func (w *walk) continuesWith(p *page) bool {
-	i := slices.IndexFunc(p.tasks, func(t Task) bool { return t.ID != "" })
-	return i >= 0 && w.seen[p.tasks[i].ID]
+func (r *Requester) nextPage(ctx context.Context, w *walk) (*page, *outcome.Failure) {
+	c := r.Client
+	end := w.first + mostTasks
+	if w.reached < w.first+w.expected {
+		end = w.first + w.expected
+	}
+	limit := min(c.pages.limit(w, c.broker.MaxPayload()), end-w.next)
+	// Without a sort, Bot Army's order changes from page to page.
+	p, failed := r.fetchPage(ctx, SubjectTaskList, pageRequest{Offset: w.next, Limit: limit, Sort: "created_at", Order: "desc", brief: w.expected > 0})
+	// With a page, the timeout is the responder's own and not the call's.
+	if p != nil && failed != nil && failed.Outcome == outcome.Timeout {
+		c.pages.lose(span{w.next, w.next + limit})
+	}
+	return p, failed
 }
 
-// visitPage visits the tasks from a position on that have not been visited. Unreadable
-// ones have no id, so they are counted from where the earlier pages reached.
-func (w *walk) visitPage(p *page, from, reached int) (stopped bool) {
-	for i := max(from-p.start, 0); i < len(p.tasks); i++ {
-		switch t := &p.tasks[i]; {
-		case t.ID == "" && t.Position >= reached:
+// visitPage returns how many tasks were new to this walk. Unreadable ones have no id,
+// so they count as new where no page has reached before.
+func (w *walk) visitPage(p *page) (added int) {
+	for i := max(w.first-p.start, 0); i < len(p.tasks); i++ {
+		t := &p.tasks[i]
+		countedBefore := t.ID == "" && t.Position < w.reached
+		if countedBefore || w.sizes.has(t.ID) {
+			continue
+		}
+		added++
+		w.sizes.add(t)
+		switch {
+		case t.ID == "":
 			w.Unreadable++
-		case t.ID != "" && !w.seen[t.ID]:
-			if w.IDs = append(w.IDs, t.ID); w.seen != nil {
-				w.seen[t.ID] = true
-			}
-			if !w.visit(t) {
-				w.Ended = p.last && i == len(p.tasks)-1
-				w.Stopped = !w.Ended
-				return true
-			}
+		case !w.earlier.has(t.ID):
+			w.visited++
+			more := w.visit(t)
+			isLast := p.last && t.Position == p.end-1
+			w.Stopped = !more && !isLast
+		}
+		if w.Stopped {
+			break
 		}
 	}
-	w.Ended = p.last
-	return false
-}
-
-func (l *Listing) remember() {
-	if l.seen == nil {
-		l.seen = make(map[string]bool, len(l.IDs))
-		for _, id := range l.IDs {
-			l.seen[id] = true
-		}
-	}
+	w.Ended = p.last && !w.Stopped
+	w.reached = max(w.reached, p.end)
+	return added
 }

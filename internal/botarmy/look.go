@@ -19,7 +19,7 @@ const deepestLook = 500
 // Look searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
 // proves nothing, and whether Bot Army really searched. Looks go one at a time, and
-// not at all while Bot Army is behind or a breaker is open.
+// not at all while a breaker is open.
 func (c *Client) Look(ctx context.Context, correlationID, completes string) (taskID string, answered bool) {
 	select {
 	case c.looking <- struct{}{}:
@@ -27,7 +27,7 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 	case <-ctx.Done():
 		return "", false
 	}
-	if c.backlog.behindForLooks() || c.breakers.anyOpen() {
+	if c.breakers.anyOpen() {
 		return "", false
 	}
 	subject := SubjectTaskCreate

@@ -72,7 +72,7 @@ func (q request) wait(ctx context.Context) ([]byte, *outcome.Failure) {
 // its slot until the reply comes or the backlog gives it up for lost.
 func (q request) leave() {
 	ctx, stop := context.WithCancel(context.Background())
-	q.client.backlog.onRemoval(q.slot, stop)
+	q.client.backlog.onFree(q.slot, stop)
 	go func() {
 		defer q.pending.Abandon()
 		if body, failed := q.wait(ctx); failed == nil {
@@ -94,8 +94,22 @@ func linkFailure(lost *natsclient.Failure) *outcome.Failure {
 	return failed
 }
 
-// fetch makes a request that is safe to repeat, and returns the reply unread.
+// fetch makes a request that is safe to repeat, and returns the reply unread. If the
+// reply is a job, it returns the job's result.
 func (r *Requester) fetch(ctx context.Context, subject string, body any) ([]byte, *outcome.Failure) {
+	first, failed := r.askLeader(ctx, subject, body)
+	if failed != nil {
+		return nil, failed
+	}
+	result, failed := r.Await(ctx, r.Client.jobIn(subject, first), func() {})
+	if failed != nil && failed.Outcome == outcome.StillWorking {
+		return nil, errNoReply // nothing keeps this job: late tasks or dice would be stale
+	}
+	return result, failed
+}
+
+// askLeader makes a request that is safe to repeat, and does not settle for a standby's refusal.
+func (r *Requester) askLeader(ctx context.Context, subject string, body any) ([]byte, *outcome.Failure) {
 	answer, failed := r.roundTrip(ctx, natsclient.Request{Subject: subject}, body)
 	if failed != nil || !fromStandby(answer) {
 		return answer, failed
@@ -129,15 +143,6 @@ func (r *Requester) roundTrip(ctx context.Context, message natsclient.Request, b
 
 // An evidence takes what it needs from a reply that does not refuse, or says what is missing.
 type evidence[Fields any] func(*reply[Fields]) *outcome.Failure
-
-// ask makes a request that is safe to repeat, and reads the reply.
-func ask[Fields any](ctx context.Context, r *Requester, subject string, body any, take evidence[Fields]) *outcome.Failure {
-	answer, failed := r.fetch(ctx, subject, body)
-	if failed != nil {
-		return failed
-	}
-	return read(r.Client, subject, answer, succeeded|finished, take)
-}
 
 // read decides what a reply proves, and records how Bot Army did.
 func read[Fields any](c *Client, subject string, body []byte, accepted status, take evidence[Fields]) *outcome.Failure {

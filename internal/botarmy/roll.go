@@ -14,10 +14,15 @@ type Roll struct {
 
 // Roll rolls dice in Bot Army's notation.
 func (r *Requester) Roll(ctx context.Context, notation string) (roll *Roll, failed *outcome.Failure) {
-	failed = ask(ctx, r, SubjectRandomRoll, struct {
+	body, failed := r.fetch(ctx, SubjectRandomRoll, struct {
 		Notation string `json:"notation"`
-	}{notation}, func(r *reply[Roll]) *outcome.Failure {
-		if roll = r.data(); roll == nil || roll.Total == nil {
+	}{notation})
+	if failed != nil {
+		return nil, failed
+	}
+	failed = read(r.Client, SubjectRandomRoll, body, succeeded|finished, func(r *reply[Roll]) *outcome.Failure {
+		roll = r.data()
+		if roll == nil || roll.Total == nil {
 			return noEvidence("a total")
 		}
 		return nil

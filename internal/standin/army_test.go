@@ -117,7 +117,7 @@ func TestDocumentsAreRankedByKeyword(t *testing.T) {
 
 func TestADocumentIsCutAndCanComeThroughAJob(t *testing.T) {
 	long := standin.Document{Heading: "Zebras", Content: strings.Repeat("é", 501)}
-	army := start(t, standin.Options{Documents: []standin.Document{long}, Conditions: standin.Conditions{DocsJob: true}})
+	army := start(t, standin.Options{Documents: []standin.Document{long}})
 	job := army.ask(standin.SubjectDocs, `{"query":"zebra"}`).JobID
 	army.ask(standin.SubjectJobStatus, `{"job_id":%q}`, job).holds(t, `"status":"completed"`, `"content":"`+strings.Repeat("é", 500)+`"`)
 }

@@ -37,8 +37,8 @@ type Conditions struct {
 
 	// DocsFallback answers from loose substring matches, marked `"fallback":"keyword"`.
 	DocsFallback bool
-	// DocsJob answers a query of the documents through a job, as production does.
-	DocsJob bool
+	// DirectDocs answers a query of the documents at once, and not through a job as production does.
+	DirectDocs bool
 	// NullHeadings leaves every document without a heading.
 	NullHeadings bool
 	// OldChat answers a question at once, and not through a job.

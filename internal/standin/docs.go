@@ -71,7 +71,7 @@ func (a *Army) queryDocs(r docsRequest) answer {
 	slices.SortStableFunc(found, func(a, b passage) int { return b.score - a.score })
 	reply.Count = min(len(found), cmp.Or(r.Limit, 5))
 	reply.Results = found[:reply.Count]
-	if a.conditions.DocsJob {
+	if !a.conditions.DirectDocs {
 		return a.chat.startJob(encode(reply))
 	}
 	return answer{body: encode(reply)}

@@ -153,22 +153,15 @@ func TestAnAnswerIsKeptUntilItIsDeliveredAndNoLonger(t *testing.T) {
 	r.wantAsked(t, 2)
 }
 
-func TestACallerThatHasMovedOnGetsAFreshAnswerUnlessTheJobStillRuns(t *testing.T) {
+func TestAWriteKeepsAJobThatItsCallerWasToldToPickUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{})
 	c := r.caller()
-	gone := c
-	gone.away = true
-	gone.callUsual(chat).want(t, "ok", "no open tasks")
+	r.polls(pending, finished)
+	c.giveUp().want(t, stillWorking)
 	c.callUsual(create).want(t, "ok")
-	c.callUsual(chat).want(t, "ok", "Oil the gate")
-	r.wantAsked(t, 2)
-
-	r.polls(pending, pending, finished)
-	gone.giveUp().want(t, stillWorking)
-	c.call(create, `{"title":"Another"}`).want(t, "ok")
 	c.callUsual(chat).want(t, "ok", "Three bots.")
-	r.wantAsked(t, 3)
+	r.wantAsked(t, 1)
 }
 
 func TestAQuestionThatTimedOutInBotArmyIsNotSentAgain(t *testing.T) {

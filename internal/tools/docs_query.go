@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
@@ -24,7 +25,14 @@ var docsQueryTool = Tool{
 }
 
 func queryDocs(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	passages, failed := c.army.QueryDocs(ctx, c.args.of(docsQuestion).text, c.args.of(docsLimit).number)
+	question := c.args.of(docsQuestion).text
+	limit := c.args.of(docsLimit).number
+	send := func(army *botarmy.Requester) (botarmy.Job, *outcome.Failure) { return army.AskDocs(question, limit) }
+	var passages botarmy.Passages
+	failed := c.followJob(ctx, fmt.Sprint(limit, " ", question), send, func(result []byte) (failed *outcome.Failure) {
+		passages, failed = c.box.army.ReadPassages(result, limit)
+		return failed
+	})
 	if failed != nil {
 		return answer{}, failed
 	}
@@ -35,7 +43,11 @@ func queryDocs(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		c.warn("%s could not be read.", counted(passages.Unreadable, "passage"))
 	}
 	widest := 0
-	for _, p := range passages.Found {
+	for i := range passages.Found {
+		p := &passages.Found[i]
+		if utf8.RuneCountInString(p.Content) == botarmy.PassageLength {
+			p.Content += cutMark
+		}
 		widest = max(widest, len(p.Title), len(p.Content))
 	}
 	return answer{len(passages.Found), widest, func(count, width int) Result { return showPassages(passages.Found, count, width) }}, nil

@@ -138,8 +138,8 @@ var doubtfulReplies = []doubtfulReply{
 	// Service errors, and silence.
 	{header: nats.Header{"Nats-Service-Error": {privateHost}, "Nats-Service-Error-Code": {"500"}}, read: badReply, write: unknown},
 	{header: nats.Header{"Nats-Service-Error-Code": {"503"}}, body: `{"ok":true,"data":PROOF}`, read: badReply, write: unknown},
-	{only: list + search + create + complete + docs + roll, silent: true, slow: true, read: timeout, write: unknown},
-	{only: chat, silent: true, slow: true, read: stillWorking},
+	{only: list + search + create + complete + roll, silent: true, slow: true, read: timeout, write: unknown},
+	{only: chat + docs, silent: true, slow: true, read: stillWorking},
 
 	// Near misses of each tool's own evidence.
 	{only: chat, body: `{"ok":true,"data":{"response":" \n\u200b"}}`, read: badReply},
@@ -230,8 +230,8 @@ func (row doubtfulReply) check(t *testing.T, r *rig, tool, subject string) {
 		c = r.caller(impatient)
 	}
 	got := c.callUsual(tool)
-	if request := next(t, heard); row.silent && tool == chat {
-		standin.Deliver(request, []byte(`{}`)) // or the bridge listens for as long as a job can last
+	if request := next(t, heard); row.read == stillWorking {
+		standin.Deliver(request, []byte(`{}`)) // or the bridge goes on listening
 	}
 	wantNothingPrivate(t, got.encoded)
 	if got.data != nil {

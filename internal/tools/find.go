@@ -14,8 +14,9 @@ import (
 // findTasks answers a search, or a list with a filter, from the whole list.
 func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failure) {
 	// Bot Army loads only active and inbox tasks when it starts.
-	search := botarmy.Search{OpenOnly: f.status == anyOpenStatus || f.status == "active"}
-	if !search.OpenOnly {
+	openOnly := f.status == anyOpenStatus || f.status == "active"
+	var search botarmy.Search
+	if !openOnly {
 		search.Status = f.status
 	}
 	if f.query != nil {
@@ -37,7 +38,7 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	switch {
 	case found.SearchFailed && s.open == 0:
 		gap = "Bot Army's own search, which also knows completed tasks, did not answer fully"
-	case found.SearchCut && s.open == 0 && !search.OpenOnly:
+	case found.SearchCut && s.open == 0 && !openOnly:
 		gap = "Bot Army's own search gave only some of the completed tasks"
 	case search.Status != "":
 		gap = "Bot Army forgets tasks with this status when it restarts"

@@ -1,31 +1,33 @@
 package tools
 
 import (
+	"context"
 	"crypto/sha256"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"aipibridge/internal/botarmy"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/words"
 )
 
 const (
-	jobLifetime = 15 * time.Minute // Bot Army abandons a job after this
-	retryTime   = 2 * time.Minute  // a caller that hung up and asks again sooner is retrying
-
 	mostJobs      = 4096
 	jobsPerCaller = 256
+
+	// An answer to an earlier call says its age from here on.
+	notableAge = 30 * time.Second
 )
 
-// jobs remembers each caller's questions until their answers are delivered. A
-// caller can poll only a job that its own question started.
+// jobs remembers each caller's questions until their answers are delivered, or Bot Army
+// would have abandoned them. A caller can poll only a job that its own question started.
 type jobs struct {
-	mu      sync.Mutex
-	all     *simplelru.LRU[jobKey, *job]
-	counts  map[string]int       // by caller
-	written map[string]time.Time // each caller's last write
+	mu  sync.Mutex
+	all *simplelru.LRU[jobKey, *job]
 }
 
 type jobKey struct {
@@ -35,88 +37,41 @@ type jobKey struct {
 
 // A job is one question on its way to an answer.
 type job struct {
-	key   jobKey
-	asked time.Time
+	key       jobKey
+	asked     time.Time
+	abandoned atomic.Bool // its caller left without hearing anything
 
-	// Guarded by jobs.mu.
-	waiting  int       // calls
-	left     time.Time // when the last of them ended
-	expected bool      // its caller was told to ask again
-
-	started chan struct{} // closed once one of the fields below is set
-	id      string
-	text    string // from a deployment that answers at once
+	replied chan struct{} // closed once the fields below are set
+	first   botarmy.Job
 	failed  *outcome.Failure
 }
 
-func (j *job) hasStarted() bool {
-	select {
-	case <-j.started:
-		return true
-	default:
-		return false
-	}
-}
-
-// A jobMatch says how a question relates to the job that it was given.
-type jobMatch int
-
-const (
-	newJob       jobMatch = iota // whoever gets it must start it
-	awaitedJob                   // its caller has been waiting for this answer
-	abandonedJob                 // its caller left and has moved on, so a finished answer is stale
-)
-
 func newJobs() *jobs {
-	js := &jobs{counts: map[string]int{}, written: map[string]time.Time{}}
-	js.all, _ = simplelru.NewLRU(mostJobs, func(key jobKey, _ *job) { js.counts[key.caller]-- }) // fails only for a size below one
-	return js
+	all, _ := simplelru.NewLRU[jobKey, *job](mostJobs, nil) // fails only for a size below one
+	return &jobs{all: all}
 }
 
-// wallClock goes on while the machine sleeps, unlike the monotonic clock.
-func wallClock() time.Time { return time.Now().Round(0) }
-
-// join returns the question's job. The call must leave it again.
-func (js *jobs) join(caller, question string) (*job, jobMatch) {
-	key, now := jobKey{caller, sha256.Sum256([]byte(words.Normalize(question)))}, wallClock()
+// join returns a question's job. Whoever gets a new one must start it.
+func (js *jobs) join(caller, question string) (j *job, isNew bool) {
+	key := jobKey{caller, sha256.Sum256([]byte(words.Normalize(question)))}
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	j, found := js.all.Get(key)
-	if !found || now.Sub(j.asked) >= jobLifetime || j.hasStarted() && j.failed != nil && now.Sub(j.asked) >= retryTime {
-		j = &job{key: key, asked: now, waiting: 1, started: make(chan struct{})}
-		js.add(j)
-		return j, newJob
+	if found && time.Since(j.asked) < botarmy.JobLifetime {
+		return j, false
 	}
-	if j.waiting++; j.waiting == 1 && !j.expected && (now.Sub(j.left) >= retryTime || js.written[caller].After(j.left)) {
-		return j, abandonedJob
+	// A caller displaces its own oldest job before anybody else's.
+	if own := js.keysOf(caller); len(own) >= jobsPerCaller {
+		js.all.Remove(own[0])
 	}
-	return j, awaitedJob
+	// Round leaves only the wall clock, which goes on while the machine sleeps.
+	j = &job{key: key, asked: time.Now().Round(0), replied: make(chan struct{})}
+	js.all.Add(key, j)
+	return j, true
 }
 
-// add displaces the caller's own oldest job before anybody else's.
-func (js *jobs) add(j *job) {
-	if js.all.Remove(j.key); js.counts[j.key.caller] >= jobsPerCaller {
-		for _, key := range js.all.Keys() {
-			if key.caller == j.key.caller {
-				js.all.Remove(key)
-				break
-			}
-		}
-	}
-	js.counts[j.key.caller]++
-	js.all.Add(j.key, j)
-}
-
-func (js *jobs) leave(j *job) {
-	js.mu.Lock()
-	defer js.mu.Unlock()
-	j.waiting, j.left = j.waiting-1, wallClock()
-}
-
-func (js *jobs) expectReturn(j *job) {
-	js.mu.Lock()
-	defer js.mu.Unlock()
-	j.expected = true
+func (js *jobs) keysOf(caller string) []jobKey {
+	return slices.DeleteFunc(js.all.Keys(), func(key jobKey) bool { return key.caller != caller })
 }
 
 func (js *jobs) forget(j *job) {
@@ -127,9 +82,81 @@ func (js *jobs) forget(j *job) {
 	}
 }
 
-// noteWrite records that a caller has changed the tasks, which outdates the answers that it left behind.
+// noteWrite forgets the jobs that a caller abandoned, whose answers its write has outdated.
 func (js *jobs) noteWrite(caller string) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	js.written[caller] = wallClock()
+	for _, key := range js.keysOf(caller) {
+		if j, _ := js.all.Peek(key); j.abandoned.Load() {
+			js.all.Remove(key)
+		}
+	}
+}
+
+// followJob sends a question, unless the caller has a job for it already, and passes
+// the job's result to read. The first reply is awaited however long this call lasts.
+func (c *call) followJob(ctx context.Context, question string, send func(*botarmy.Requester) (botarmy.Job, *outcome.Failure), read func(result []byte) *outcome.Failure) *outcome.Failure {
+	if ctx.Err() != nil {
+		return &outcome.Failure{Outcome: outcome.Unavailable, Detail: "the call ended before the question was sent", Certain: true}
+	}
+	jobs := c.box.jobs
+	j, isNew := jobs.join(c.Grant.Name, c.Tool.Name+" "+question)
+	if isNew {
+		sender := call{Call: Call{Tool: c.Tool}, box: c.box, army: c.army} // it must not keep the request in memory
+		go sender.startJob(j, send)
+	}
+	j.abandoned.Store(false)
+	defer j.abandoned.Store(true)
+	c.Output.OnDelivery(func() { j.abandoned.Store(false) })
+
+	began := time.Now()
+	select {
+	case <-j.replied:
+		c.army.Waited += time.Since(began)
+	case <-ctx.Done():
+		c.army.Waited += time.Since(began)
+		return botarmy.StillWorking()
+	}
+	if j.failed != nil {
+		return j.failed
+	}
+	result, failed := c.army.Await(ctx, j.first, c.Output.Progress)
+	if failed != nil {
+		if failed.Outcome == outcome.NotFound || failed.Outcome == outcome.Rejected {
+			jobs.forget(j)
+		}
+		if failed.Outcome == outcome.NotFound && !isNew { // Bot Army has lost the job of an earlier call
+			return c.followJob(ctx, question, send, read)
+		}
+		return failed
+	}
+	if failed := read(result); failed != nil {
+		c.failJob(j, failed)
+		return failed
+	}
+	c.Output.OnDelivery(func() { jobs.forget(j) })
+	if age := time.Since(j.asked); !isNew && age >= notableAge {
+		c.warn("This answers the question as it was asked %v ago.", age.Round(time.Second))
+	}
+	return nil
+}
+
+func (c *call) startJob(j *job, send func(*botarmy.Requester) (botarmy.Job, *outcome.Failure)) {
+	defer close(j.replied)
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.failed = c.panicked(cause)
+		}
+		if j.failed != nil {
+			c.failJob(j, j.failed)
+		}
+	}()
+	j.first, j.failed = send(&c.army)
+}
+
+// failJob forgets a job, unless it timed out and sending it again could repeat what it did.
+func (c *call) failJob(j *job, failed *outcome.Failure) {
+	if c.Tool.Hints.Idempotent || failed.Outcome != outcome.Timeout {
+		c.box.jobs.forget(j)
+	}
 }
