@@ -104,14 +104,14 @@ func TestDiceAddUpAndShowEveryFace(t *testing.T) {
 }
 
 func TestDocumentsAreRankedByKeyword(t *testing.T) {
-	army := start(t, standin.Options{})
+	army := start(t, standin.Options{Conditions: standin.Conditions{DirectDocs: true}})
 	if r := army.ask(standin.SubjectDocs, `{"query":"how are backups restored"}`); len(r.Results) != 2 || r.Results[0].Heading != "Restoring a backup" {
 		t.Errorf("docs = %s", r.raw)
 	}
 	if r := army.ask(standin.SubjectDocs, `{"query":"zebra"}`); !strings.Contains(r.raw, `"results":[]`) {
 		t.Errorf("docs = %s", r.raw)
 	}
-	army.Set(standin.Conditions{DocsFallback: true, NullHeadings: true})
+	army.Set(standin.Conditions{DirectDocs: true, DocsFallback: true, NullHeadings: true})
 	army.ask(standin.SubjectDocs, `{"query":"how are backups restored"}`).holds(t, `"fallback":"keyword"`, `"heading":null`, "showers")
 }
 

@@ -49,7 +49,7 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 	if got, want := slices.Sorted(slices.Values(botarmy.Subjects())), slices.Sorted(maps.Keys(allowedKeys)); !slices.Equal(got, want) {
 		t.Fatalf("the subjects are %v, want %v", got, want)
 	}
-	r := newRig(t, standin.Options{})
+	r := newRig(t, standin.Options{Conditions: standin.Conditions{DirectDocs: true}})
 	r.answer(chat, `{"response":"At once."}`)
 	r.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
 	watcher := r.broker.Connect()
