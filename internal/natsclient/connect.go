@@ -67,7 +67,10 @@ func (c *Client) keepConnected(ctx context.Context, attempted func()) {
 			c.recorder.NATSState(false, err.Error())
 		}
 		attempted()
-		time.Sleep(pause)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
 	}
 }
 
