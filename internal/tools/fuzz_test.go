@@ -41,8 +41,8 @@ func FuzzArguments(f *testing.F) {
 			}
 			// What was accepted is within its limits, and reads back as itself.
 			var members []string
-			for i, p := range tool.params {
-				v := first.values[i]
+			for _, p := range tool.params {
+				v := first.of(p)
 				var canonical any = v.text
 				switch p.kind {
 				case number:
@@ -62,8 +62,9 @@ func FuzzArguments(f *testing.F) {
 				members = append(members, mustEncode(p.name)+":"+mustEncode(canonical))
 			}
 			failed := second.read(tool.params, []byte("{"+strings.Join(members, ",")+"}"))
-			if failed != nil || !slices.EqualFunc(first.values, second.values, func(a, b value) bool {
-				return a.text == b.text && a.number == b.number && slices.Equal(a.list, b.list)
+			if failed != nil || slices.ContainsFunc(tool.params, func(p *param) bool {
+				a, b := first.of(p), second.of(p)
+				return a.text != b.text || a.number != b.number || !slices.Equal(a.list, b.list)
 			}) {
 				t.Fatalf("%+v reads back as %+v, %v", first.values, second.values, failed)
 			}
@@ -96,7 +97,7 @@ func FuzzDice(f *testing.F) {
 			}
 		}
 		if dice < 1 || dice > 100 || len(notation) > 64 || !plainDice.MatchString(notation) || parseDice(notation) != notation ||
-			!slices.Equal(digits.FindAllString(typed, -1), digits.FindAllString(notation, -1)) {
+			!slices.Equal(digits.FindAllString(strings.ReplaceAll(typed, "%", "100"), -1), digits.FindAllString(notation, -1)) {
 			t.Fatalf("%q is read as %q", typed, notation)
 		}
 	})

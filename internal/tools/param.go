@@ -26,7 +26,6 @@ const (
 	verbatim             // text as it is
 	number               // a whole number
 	phrases              // a list of at most maxPhrases
-	day                  // text that the tool reads as a due date
 )
 
 const maxPhrases = 20
@@ -40,8 +39,6 @@ func (p *param) accepts() string {
 		return fmt.Sprintf("a list of at most %d texts of at most %d characters", maxPhrases, p.most)
 	case p.choices != nil:
 		return "one of " + strings.Join(p.choices, ", ")
-	case p.isFilter:
-		return fmt.Sprintf("one text of at most %d characters", p.most)
 	case p.most > 0:
 		return fmt.Sprintf("text of at most %d characters", p.most)
 	}
@@ -79,9 +76,11 @@ func (p *param) schema() *Schema {
 	}
 	switch p.kind {
 	case number:
-		s.Type, s.Description = "integer", fmt.Sprintf("%s (default %d)", s.Description, p.fallback)
+		s.Type = "integer"
+		s.Description += fmt.Sprintf(" (default %d)", p.fallback)
 	case phrases:
-		s.Type, s.Items = "array", &Schema{Type: "string"}
+		s.Type = "array"
+		s.Items = &Schema{Type: "string"}
 	}
 	s.Description += "."
 	return s

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -54,57 +55,45 @@ func rollDice(ctx context.Context, c *call) (answer, *outcome.Failure) {
 }
 
 func (r *roll) text() string {
-	text := append(make([]byte, 0, 64), "Rolled "+r.Notation+": "...)
-	text = strconv.AppendFloat(text, *r.Total, 'g', 15, 64)
-	separator := ". The dice showed "
-	for _, die := range r.Rolls {
-		if len(r.Rolls) == 1 && float64(die) == *r.Total {
-			break
-		}
-		text = strconv.AppendInt(append(text, separator...), int64(die), 10)
-		separator = ", "
+	text := "Rolled " + r.Notation + ": " + strconv.FormatFloat(*r.Total, 'g', 15, 64) + "."
+	oneBareDie := len(r.Rolls) == 1 && float64(r.Rolls[0]) == *r.Total
+	if len(r.Rolls) == 0 || oneBareDie {
+		return text
 	}
-	return string(append(text, '.'))
+	faces := make([]string, len(r.Rolls))
+	for i, face := range r.Rolls {
+		faces[i] = strconv.Itoa(face)
+	}
+	return text + " The dice showed " + strings.Join(faces, ", ") + "."
 }
 
 // parseDice returns the notation as Bot Army reads it, or "" if it is not dice
 // within the limits. A space inside a number is refused: "2d6 1" is not 2d61.
 func parseDice(typed string) string {
-	rest := strings.ReplaceAll(strings.ToLower(typed), "−", "-")
-	var notation []byte
+	typed = strings.ReplaceAll(strings.ToLower(typed), "−", "-")
 	dice := 0
-	for len(notation) <= longestNotation {
-		end := strings.IndexAny(rest, "+-")
-		if end < 0 {
-			end = len(rest)
-		}
-		count, sides, isDice := strings.Cut(rest[:end], "d")
-		count, sides = strings.TrimSpace(count), strings.TrimSpace(sides)
-		if sides == "%" {
-			sides = "100"
-		}
-		notation = append(notation, count...)
-		switch {
-		case !isDice && inRange(count, 0, mostModifier):
-		case isDice && (count == "" || inRange(count, 1, mostDice)) && inRange(sides, 1, mostSides):
-			n, _ := strconv.Atoi(count)
-			dice += max(n, 1)
-			notation = append(append(notation, 'd'), sides...)
-		default:
+	for term := range strings.SplitSeq(strings.ReplaceAll(typed, "-", "+"), "+") {
+		count, sides, isDice := strings.Cut(strings.TrimSpace(term), "d")
+		n := numberUpTo(cmp.Or(count, "1"), mostDice)
+		validSides := sides == "%" || numberUpTo(sides, mostSides) > 0
+		if isDice && n > 0 && validSides {
+			dice += n
+		} else if numberUpTo(term, mostModifier) < 0 {
 			return ""
 		}
-		if end == len(rest) {
-			break
-		}
-		notation, rest = append(notation, rest[end]), rest[end+1:]
 	}
+	notation := strings.ReplaceAll(strings.Join(strings.Fields(typed), ""), "%", "100")
 	if dice == 0 || dice > mostDice || len(notation) > longestNotation {
 		return ""
 	}
-	return string(notation)
+	return notation
 }
 
-func inRange(digits string, least, most int) bool {
-	n, err := strconv.Atoi(digits)
-	return err == nil && n >= least && n <= most
+// numberUpTo returns -1 for anything else.
+func numberUpTo(text string, most int) int {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n > most {
+		return -1
+	}
+	return n
 }

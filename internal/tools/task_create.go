@@ -19,7 +19,7 @@ const columnWidth = 255
 
 var (
 	createTitle       = &param{name: "title", about: "What is to be done, without the date", required: true, most: columnWidth}
-	createDueDate     = &param{name: "due_date", alias: "due_by", about: "When it is due, as said: tomorrow, Friday 3pm, in 3 days or YYYY-MM-DD", kind: day}
+	createDueDate     = &param{name: "due_date", alias: "due_by", about: "When it is due, as said: tomorrow, Friday 3pm, in 3 days or YYYY-MM-DD"}
 	createDescription = &param{name: "description", about: "Further details", kind: verbatim, most: 4000}
 	createPriority    = &param{name: "priority", about: "How pressing it is", choices: priorities, synonyms: prioritySynonyms}
 	createContext     = &param{name: "context", about: "Where it belongs, such as next, waiting or someday", most: columnWidth}

@@ -22,7 +22,7 @@ func listTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	switch {
 	case failed != nil:
 		return answer{}, failed
-	case !c.args.filtered():
+	case !c.args.filtered:
 		return c.listPage(ctx)
 	}
 	f.status = anyOpenStatus
