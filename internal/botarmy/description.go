@@ -15,17 +15,17 @@ import (
 const (
 	dueLabel     = "Due: "
 	refLabel     = "Ref: "
+	usualHeading = "## Verification\n"
 	updatedLabel = "Verification updated:" // the block's last line
 	backlogMark  = "[PUSHED_TO_BACKLOG"    // starts the line that Bot Army appends to a task a week old
 
 	// Bot Army's search finds the block's words in every task, so they are few. It
 	// has no "Test command:" line, since the owner's tooling may run one.
-	standardBlock = "## Verification\nAcceptance Criteria: as titled\nTest case: manual\n" + updatedLabel + " "
+	standardBlock = usualHeading + "Acceptance Criteria: as titled\nTest case: manual\n" + updatedLabel + " "
 )
 
 var (
 	blockHeading = regexp.MustCompile(`(?i)^ {0,3}##[ \t]+verification[ \t#:]*\r?\n?$`)
-	anyHeading   = regexp.MustCompile(`^ *(?:# |##[ \t])`)
 	leadingDate  = regexp.MustCompile(`^[\d-]+(?: (?:\d\d:\d\d|morning|afternoon|evening)\s*$)?`)
 )
 
@@ -63,7 +63,9 @@ type descriptionParts struct {
 func readDescription(text string) descriptionParts {
 	var parts descriptionParts
 	text, block := cutAtBlock(text)
-	text = ownLines(text)
+	if strings.Contains(text, backlogMark) {
+		text = ownLines(text)
+	}
 
 	before, value := cutLastLine(text, refLabel)
 	if ref, err := uuid.Parse(value); err == nil && block != "" {
@@ -108,6 +110,9 @@ func cutAtBlock(text string) (before, block string) {
 }
 
 func startsBlock(line string) bool {
+	if line == usualHeading { // nearly every task has it, and the pattern is slow
+		return true
+	}
 	return strings.Contains(line, "##") && blockHeading.MatchString(line)
 }
 
@@ -117,12 +122,14 @@ func ownLines(text string) string {
 	var own strings.Builder
 	inBlock := false
 	for line := range strings.Lines(text) {
-		if strings.Contains(line, "#") && anyHeading.MatchString(line) {
-			inBlock = startsBlock(line)
-		}
-		if inBlock {
+		heading := strings.HasPrefix(line, "# ") || strings.HasPrefix(line, "## ")
+		switch {
+		case startsBlock(line):
+			inBlock = true
+		case inBlock && !heading:
 			inBlock = !strings.HasPrefix(line, updatedLabel)
-		} else if !strings.HasPrefix(line, backlogMark) {
+		case !strings.HasPrefix(line, backlogMark):
+			inBlock = false
 			own.WriteString(line)
 		}
 	}

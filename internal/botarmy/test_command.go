@@ -16,7 +16,7 @@ var outlineSteps = []struct {
 	replace string
 }{
 	{regexp.MustCompile(`[\p{Mn}\p{Cf}]`), ""},
-	{regexp.MustCompile(`[¶§]`), " "},           // they are marks below
+	{regexp.MustCompile(`[¶§]`), "*"},           // they stand for other things below
 	{regexp.MustCompile(`(\p{Ll})Te`), "$1 Te"}, // unitTestCommand
 	{regexp.MustCompile(`[\r\v\f\x{85}\x{2028}\x{2029}]`), "\n"},
 	{regexp.MustCompile(`[.,;!?]([\s\pZ]|$)`), "¶$1"},   // the end of a clause

@@ -11,7 +11,7 @@ var (
 	partOfDay = regexp.MustCompile(`\b(?:in the )?(morning|afternoon|evening)\b`)
 	halfOf    = map[string]string{"morning": "am", "afternoon": "pm", "evening": "pm"}
 	// A bare number is an hour only after "at", or else it could be a day.
-	clockTime = regexp.MustCompile(`\b(?:at )?\d\d?(?:[:.]\d\d)? ?[ap]m\b|\b\d\d?:\d\d\b|\bat \d\d?(?: |$)`)
+	clockTime = regexp.MustCompile(`\b(?:at )?\d\d?(?:[:.]\d\d)? ?[ap]m\b|\b\d\d?:\d\d(?::00)?\b|\bat \d\d?(?: |$)`)
 	// The hour, the minutes, and am or pm, in what clockTime has matched.
 	clockFields = regexp.MustCompile(`(\d+)[:.]?(\d*) ?([ap]m)?`)
 	// In "tonight at 1" and "morning at 12:30", the day or the hour is in doubt.

@@ -15,7 +15,7 @@ var (
 // day reads text that has no time of day and no fillers.
 func (p *parser) day(text string) (Date, error) {
 	switch text {
-	case "today", "end day":
+	case "today", "now", "end day":
 		return p.today, nil
 	case "tomorrow":
 		return p.today.plus(1), nil

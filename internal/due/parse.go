@@ -56,14 +56,14 @@ func (p *parser) explain(err error, forms string) error {
 
 var (
 	spelling = strings.NewReplacer(",", " ", "_", " ", `"`, "", "a.m.", "am", "p.m.", "pm", "a.m", "am", "p.m", "pm", " o'clock", "",
-		"half an hour", "30 minutes", "tonight", "today evening", "at night", "evening", "night", "evening",
+		"sept ", "sep ", "half an hour", "30 minutes", "tonight", "today evening", "at night", "evening", "night", "evening",
 		"this morning", "today morning", "this afternoon", "today afternoon", "this evening", "today evening",
 		"12 noon", "12pm", "noon", "12pm", "midday", "12pm",
 		"afternoon", "afternoon", "midnight", "midnight") // these two are kept whole
 	article   = regexp.MustCompile(`\ban?\b`)
 	filler    = regexp.MustCompile(`\b(?:due|by|on|at|the|of|until|for|later|coming)\b|\.(?: |$)`)
 	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|([+-]\d\d):?(\d\d)?)?$`)
-	shortWait = regexp.MustCompile(`^in (\d{1,4}) (h|m)(?:our|r|inute|in)s?$`)
+	shortWait = regexp.MustCompile(`^in (\d{1,4}) (hour|hr|minute|min)s?$`)
 )
 
 // simplify gives text one spelling, with numbers in digits.
@@ -85,7 +85,7 @@ func (p *parser) date(text string) (Date, error) {
 		return p.timestamp(m[1], m[2], m[3], cmp.Or(m[4], "+00")+cmp.Or(m[5], "00"))
 	}
 	if m := shortWait.FindStringSubmatch(text); m != nil {
-		wait, err := time.ParseDuration(m[1] + m[2])
+		wait, err := time.ParseDuration(m[1] + m[2][:1])
 		return minuteOf(p.now.Add(wait)), err
 	}
 	text, clock, err := p.cutTime(text)
