@@ -62,6 +62,8 @@ var traps = map[string][][]string{
 		{"Cancel booking", "cancel book"},
 		{"Read the news", "read new"},
 		{"Buy glasses", "buy glass", "glass"},
+		{"Call Lucas", "call Luca", "call luca"},
+		{"Call Andrea", "call Andreas"},
 		{"Call Mrs Lee", "call Mr Lee", "Lee"},
 		{"Book the plane", "book plan E", "book plans"},
 		{"Visit the university", "visit the universe"},
@@ -159,6 +161,9 @@ func TestCloseTasksAreOfferedBestFirstForThePersonToChoose(t *testing.T) {
 	}
 	if got := completeTitle(rig, "sort box").Text; strings.Count(got, "\n- ") != 5 {
 		t.Errorf("want five candidates in %q", got)
+	}
+	if log := rig.Stop().Stderr; strings.Contains(log, "water") {
+		t.Errorf("a title is in the log: %s", log)
 	}
 }
 

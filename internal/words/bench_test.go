@@ -61,3 +61,9 @@ func BenchmarkNormalize(b *testing.B) {
 		Normalize(text)
 	}
 }
+
+func BenchmarkTag(b *testing.B) {
+	for b.Loop() {
+		Tag("errand")
+	}
+}

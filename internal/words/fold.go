@@ -4,41 +4,44 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
 
-// A folder removes case, accents and punctuation from text. It remembers each
-// character beyond ASCII, since the Unicode tables are slow.
-type folder map[rune]character
+// A folder removes case, accents and punctuation from text. It reuses its buffers,
+// and remembers each character beyond ASCII, since the Unicode tables are slow.
+type folder struct {
+	known        map[rune]character
+	plain, words []byte
+}
 
 type character struct {
 	folded   string
 	unspaced bool // of a script that puts no spaces between words
 }
 
-// joint stands for a mark inside a word, as in Wi-Fi, Ann's and U.S.A.
-const joint = "\n"
+func newFolder() *folder { return &folder{known: map[rune]character{}} }
 
-// readings returns the words of text, each between spaces. Text with a mark
-// inside a word has two readings: "wi fi" and "wifi".
+// joint stands for a mark inside a word, as in Wi-Fi, Ann's and U.S.A.
+const joint = "\x00"
+
+// fold returns the words of text, each between spaces. Text with a mark inside a
+// word has two readings, which get a line each: "wi fi" and "wifi".
 //
 // Marks that carry meaning stay. Those in 1.5, 3:30 and 5" are part of the
 // number. A symbol, or the sign of -5, is a word of its own.
-func (f folder) readings(text string) []string {
-	plain := f.characters(text)
-	out := append(make([]byte, 0, len(plain)), ' ')
-	for i := 1; i < len(plain)-1; i++ {
-		before, c, after := plain[i-1], plain[i], plain[i+1]
-		switch {
-		case inWord(c):
+func (f *folder) fold(text string) string {
+	plain, out := f.characters(text), f.words[:0]
+	for i, c := range plain {
+		if inWord(c) || c == ' ' {
 			out = append(out, c)
-		case c <= ' ':
-			out = append(out, ' ')
+			continue
+		}
+		before, after := plain[i-1], plain[i+1]
+		switch {
 		case isSymbol(before, c, after):
 			out = append(out, ' ', c, ' ')
-		case inNumber(before, c, after):
+		case c > ' ' && inNumber(before, c, after):
 			out = append(out, c)
 		case strings.IndexByte("-'.", c) >= 0 && inWord(before) && inWord(after):
 			out = append(out, joint...)
@@ -46,11 +49,12 @@ func (f folder) readings(text string) []string {
 			out = append(out, ' ')
 		}
 	}
-	words := string(append(out, ' '))
+	f.words = out
+	words := string(out)
 	if !strings.Contains(words, joint) {
-		return []string{words}
+		return words
 	}
-	return []string{strings.ReplaceAll(words, joint, " "), strings.ReplaceAll(words, joint, "")}
+	return strings.ReplaceAll(words, joint, " ") + "\n" + strings.ReplaceAll(words, joint, "")
 }
 
 func isSymbol(before, c, after byte) bool {
@@ -72,24 +76,29 @@ func inNumber(before, c, after byte) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func isLetter(c byte) bool { return c >= utf8.RuneSelf || unicode.IsLower(rune(c)) }
+func isLetter(c byte) bool { return c > unicode.MaxASCII || isLower(c) }
+
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 
 func inWord(c byte) bool { return isLetter(c) || isDigit(c) }
 
 // characters folds each character, and puts a space at both ends and round each
 // run of an unspaced script. In the result, only ASCII separates words.
-func (f folder) characters(text string) []byte {
-	out := append(make([]byte, 0, len(text)+2), ' ')
+func (f *folder) characters(text string) []byte {
+	out := append(f.plain[:0], ' ')
 	unspaced := false
 	for _, r := range text {
-		if r < utf8.RuneSelf && !unspaced {
-			out = append(out, byte(unicode.ToLower(r)))
+		if r <= unicode.MaxASCII && !unspaced {
+			if 'A' <= r && r <= 'Z' {
+				r += 'a' - 'A'
+			}
+			out = append(out, byte(r))
 			continue
 		}
-		c, known := f[r]
+		c, known := f.known[r]
 		if !known {
 			c = character{foldCharacter(r), unspacedScript.MatchString(string(r))}
-			f[r] = c
+			f.known[r] = c
 		}
 		if c.unspaced != unspaced {
 			out = append(out, ' ')
@@ -97,7 +106,8 @@ func (f folder) characters(text string) []byte {
 		out = append(out, c.folded...)
 		unspaced = c.unspaced
 	}
-	return append(out, ' ')
+	f.plain = append(out, ' ')
+	return f.plain
 }
 
 var (

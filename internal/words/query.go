@@ -11,25 +11,30 @@ import (
 // one goroutine may use it. The cost of a comparison grows with the query's
 // length, which the caller must bound.
 type Query struct {
-	text    string
-	key     string
-	all     bool
-	terms   [][]term // for each reading of the text
-	phrases []phrase // likewise
-	folder  folder
+	text, key string
+	all       bool
+	folder    *folder
+
+	// These have an element for each reading of the text.
+	searchTerms, titleTerms [][]term
+	phrases                 []phrase
 }
 
 // NewQuery prepares text for searching and for completing by title.
 func NewQuery(text string) *Query {
-	q := &Query{text: text, key: Normalize(text), folder: folder{}}
+	q := &Query{text: text, key: Normalize(text), folder: newFolder()}
 	q.all = everything.MatchString(q.key)
 	q.phrases = q.folder.phrases(text)
-	for _, reading := range q.folder.readings(text) {
+	for reading := range strings.Lines(q.folder.fold(text)) {
 		var terms []term
 		for _, word := range keyWords(strings.Fields(Digits(reading))) {
 			terms = append(terms, newTerm(word))
 		}
-		q.terms = append(q.terms, terms)
+		q.searchTerms = append(q.searchTerms, terms)
+		if len(terms) > 1 && slices.Contains(buying, terms[0].word) {
+			terms = terms[1:]
+		}
+		q.titleTerms = append(q.titleTerms, terms)
 	}
 	return q
 }

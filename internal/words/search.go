@@ -31,38 +31,38 @@ func (s Score) Rivals(best Score) bool { return 3*s > 2*best }
 // Search scores a task, which matches if it has all the query's key words. Tasks
 // that have them in the same fields score the same, so that the caller can put
 // open ones first.
-func (q *Query) Search(t Text) Score {
-	title := q.fold(t.Title)
-	tags := q.fold(t.Context + " " + strings.Join(t.Labels, " "))
+func (q *Query) Search(t Text) Score { return q.score(q.searchTerms, t) }
+
+func (q *Query) score(readings [][]term, t Text) Score {
+	title := q.folder.fold(t.Title)
+	tags := q.folder.fold(t.Context + " " + strings.Join(t.Labels, " "))
 	description := "" // it can be long, so it is folded only when needed
 	var best Score
-	for _, terms := range q.terms {
-		score, lacking := Score(0), len(terms) == 0
+	for _, terms := range readings {
+		// A query of nothing but punctuation finds only that very title.
+		complete := len(terms) > 0 || Normalize(t.Title) == q.key
+		var score Score
 		for _, term := range terms {
 			worth := max(term.worth(title, inTitle), term.worth(tags, inTag))
 			if worth == 0 {
 				if description == "" {
-					description = q.fold(t.Description)
+					description = q.folder.fold(t.Description)
 				}
 				worth = term.worth(description, inDescription)
 			}
 			if worth == 0 {
-				lacking = true
-				worth = term.nearness(title + tags)
+				complete = false
+				worth = max(term.nearness(title), term.nearness(tags))
 			}
 			score += worth
 		}
-		if !lacking {
+		if complete {
 			score += matched
 		}
 		best = max(best, score)
 	}
-	onlyPunctuation := len(q.terms[0]) == 0 && Normalize(t.Title) == q.key
-	if q.all || onlyPunctuation {
+	if q.all {
 		return max(best, matched)
 	}
 	return best
 }
-
-// fold returns all the readings of a text, for terms to be looked for in.
-func (q *Query) fold(text string) string { return strings.Join(q.folder.readings(text), "") }

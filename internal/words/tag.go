@@ -9,7 +9,8 @@ import (
 // Tag returns the key by which labels and contexts are compared. Case, accents,
 // punctuation, spacing, a plural and a final "list" do not matter.
 func Tag(label string) string {
-	words := strings.Fields(folder{}.readings(label)[0])
+	reading, _, _ := strings.Cut(newFolder().fold(label), "\n")
+	words := strings.Fields(reading)
 	if len(words) > 1 && words[len(words)-1] == "list" {
 		words = words[:len(words)-1]
 	}

@@ -53,36 +53,38 @@ func (t *term) worth(text string, field Score) Score {
 }
 
 // nearness says how close a text comes to a term that it lacks, from 0 to wholeWord.
+// In a script without spaces, a third of the term's characters will do.
 func (t *term) nearness(text string) Score {
+	if t.unspaced {
+		characters := []rune(t.word)
+		shared := slices.DeleteFunc([]rune(t.word), func(r rune) bool { return !strings.ContainsRune(text, r) })
+		return share(len(shared), len(characters), 1)
+	}
 	var best Score
-	for word := range strings.FieldsSeq(text) {
-		best = max(best, t.resemblance(word))
+	for word := range strings.SplitSeq(text, " ") {
+		best = max(best, resemblance(t.word, word))
 	}
 	return best
 }
 
-// resemblance works in any script. It needs one word to be inside the other, or
-// two thirds of their characters to agree, counted from both ends. In a script
-// without spaces, a third of the term's characters will do, wherever they are.
-func (t *term) resemblance(word string) Score {
-	a, b := []rune(t.word), []rune(word)
-	if t.unspaced {
-		shared := slices.DeleteFunc([]rune(t.word), func(r rune) bool { return !slices.Contains(b, r) })
-		return share(len(shared), len(a), 1)
+// resemblance needs one word to be inside the other, or two thirds of them to
+// agree, counted from both ends. It compares bytes, so it works in any script.
+func resemblance(a, b string) Score {
+	const shortest = 4
+	if len(a) > len(b) {
+		a, b = b, a
 	}
-	inside := strings.Contains(word, t.word) || strings.Contains(t.word, word)
-	if inside && min(len(word), len(t.word)) >= 4 {
+	if len(a) >= shortest && strings.Contains(b, a) {
 		return wholeWord / 2
 	}
-	shorter := min(len(a), len(b))
 	start, end := 0, 0
-	for start < shorter && a[start] == b[start] {
+	for start < len(a) && a[start] == b[start] {
 		start++
 	}
-	for start+end < shorter && a[len(a)-1-end] == b[len(b)-1-end] {
+	for start+end < len(a) && a[len(a)-1-end] == b[len(b)-1-end] {
 		end++
 	}
-	return share(start+end, max(len(a), len(b), 4), 2)
+	return share(start+end, max(len(b), shortest), 2)
 }
 
 // share scores part of a word, or gives 0 for less than so many thirds of it.

@@ -13,31 +13,18 @@ import (
 // above any other match. The rest are ordered as candidates: by the query's
 // words that they have, and then shortest first.
 func (q *Query) Title(title string) Score {
-	if q.key != "" && Normalize(title) == q.key {
-		return 2 * matched
-	}
-	text := q.fold(title)
-	var best Score
-	for _, terms := range q.terms {
-		score, lacking := Score(0), false
-		for _, term := range terms {
-			if len(terms) > 1 && slices.Contains(buying, term.word) {
-				continue // or every purchase would be a candidate
-			}
-			worth := term.worth(text, inDescription)
-			if worth == 0 {
-				lacking = true
-				worth = term.nearness(text)
-			}
-			score += worth
-		}
-		if !lacking && q.saysTheSame(title) {
+	score := q.score(q.titleTerms, Text{Title: title})
+	if score.Match() { // few titles have every word, and only those are compared in full
+		switch {
+		case Normalize(title) == q.key:
+			return 2 * matched
+		case q.saysTheSame(title):
 			return matched
 		}
-		best = max(best, score)
+		score -= matched
 	}
 	const scale = 1 << 10 // above the length of any title
-	return max(best, best*scale-Score(len(title)))
+	return min(max(score, score*scale-Score(len(title))), matched-1)
 }
 
 func (q *Query) saysTheSame(title string) bool {
@@ -54,6 +41,7 @@ type phrase struct {
 	words     []string
 	verbFirst bool   // no word was dropped from the start, so the first may be a verb
 	accents   string // all that the text has, in order
+	names     string // its capitalised words after the first, folded
 }
 
 // Each word here is one that cannot tell two tasks apart, so the lists are short.
@@ -64,25 +52,28 @@ var (
 
 var (
 	letterA   = regexp.MustCompile(`\S\W+A\b`) // as in "vitamin A pills"
+	name      = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
 	notAccent = regexp.MustCompile(`\P{Mn}+`)
 )
 
-func (f folder) phrases(text string) []phrase {
+func (f *folder) phrases(text string) []phrase {
 	normal := Normalize(text)
 	accents := notAccent.ReplaceAllString(norm.NFD.String(normal), "")
+	names := f.fold(strings.Join(name.FindAllString(text, -1), ""))
 	var phrases []phrase
-	for _, reading := range f.readings(normal) {
-		p := phrase{accents: accents}
+	for reading := range strings.Lines(f.fold(normal)) {
+		p := phrase{accents: accents, names: names}
 		words := strings.Fields(Digits(reading))
 		for i, word := range words {
-			article := slices.Contains(articles, word)
 			letter := word == "a" && letterA.MatchString(text)
+			article := slices.Contains(articles, word) && !letter
 			purchase := p.words == nil && slices.Contains(buying, word)
-			meaningful := letter || i == len(words)-1 // neither kind of word ends a phrase
-			if meaningful || !(article || purchase) {
-				p.words = append(p.words, word)
-				p.verbFirst = p.verbFirst || i == 0
+			droppable := article || purchase
+			if droppable && i < len(words)-1 { // a last word always counts: plan a, Heizung an
+				continue
 			}
+			p.words = append(p.words, word)
+			p.verbFirst = p.verbFirst || i == 0
 		}
 		phrases = append(phrases, p)
 	}
@@ -96,6 +87,7 @@ func (p phrase) isMeantBy(said phrase) bool {
 	if otherAccents || len(p.words) == 0 || len(p.words) != len(said.words) {
 		return false
 	}
+	sameWord := func(a, b string) bool { return a == b || p.inflects(a, b) || said.inflects(b, a) }
 	// "Baked bread" reports "Bake bread", but "bake beans" is not "Baked beans".
 	reported := p.verbFirst && said.verbFirst && slices.Contains(bases(said.words[0], pastTenses), p.words[0])
 	sameStart := reported || sameWord(p.words[0], said.words[0])
@@ -104,6 +96,8 @@ func (p phrase) isMeantBy(said phrase) bool {
 
 var sameMeaning = slices.Concat(plurals, symbolNames)
 
-func sameWord(a, b string) bool {
-	return a == b || slices.Contains(bases(a, sameMeaning), b) || slices.Contains(bases(b, sameMeaning), a)
+// inflects reports whether a word of the phrase is the plural of the other, or
+// spells out that symbol. A name is no plural: Lucas is not Luca.
+func (p phrase) inflects(word, other string) bool {
+	return !strings.Contains(p.names, " "+word+" ") && slices.Contains(bases(word, sameMeaning), other)
 }
