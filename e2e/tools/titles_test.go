@@ -88,7 +88,7 @@ var traps = map[string][][]string{
 		{"Licht nicht ausmachen", "Licht ausmachen", "Licht"},
 		{"Heizung an", "Heizung", "Heizung aus"},
 		{"Eis kaufen", "Ei kaufen"},
-		{"Ne pas arroser les plantes", "arroser les plantes", "plantes"},
+		{"Ne pas arroser les fleurs", "arroser les fleurs", "fleurs"},
 		{"Café sin azúcar", "café con azúcar", "azúcar"},
 		{"Не выключать свет", "выключать свет", "свет"},
 		{"Купить йод", "купить иод"},

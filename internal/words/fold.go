@@ -85,7 +85,8 @@ func inWord(c byte) bool { return isLetter(c) || isDigit(c) }
 // characters folds each character, and puts a space at both ends and round each
 // run of an unspaced script. In the result, only ASCII separates words.
 func (f *folder) characters(text string) []byte {
-	out := append(f.plain[:0], ' ')
+	out := f.plain[:0]
+	out = append(out, ' ')
 	unspaced := false
 	for _, r := range text {
 		if r <= unicode.MaxASCII && !unspaced {
@@ -106,8 +107,9 @@ func (f *folder) characters(text string) []byte {
 		out = append(out, c.folded...)
 		unspaced = c.unspaced
 	}
-	f.plain = append(out, ' ')
-	return f.plain
+	out = append(out, ' ')
+	f.plain = out
+	return out
 }
 
 var (

@@ -12,12 +12,12 @@ type Text struct {
 // A score above 0 that is not a match is a near miss.
 type Score int
 
-// What a word is worth, by where it was found.
+// What the start of a word is worth, by where it was found. A whole word is worth double.
 const (
-	wholeWord     Score = 10 // on top of the field's worth
-	inDescription Score = 20
-	inTag         Score = 40
-	inTitle       Score = 80
+	resembling    Score = 10 // at most, for a word that is only close
+	inDescription Score = 12
+	inTag         Score = 30
+	inTitle       Score = 70
 
 	matched Score = 1 << 24
 )

@@ -36,7 +36,7 @@ func newTerm(word string) term {
 }
 
 // worth says what the term is worth in the folded text of a field: the field's
-// worth for the start of a word, more for a whole word, and otherwise 0.
+// worth for the start of a word, double for a whole word, and otherwise 0.
 func (t *term) worth(text string, field Score) Score {
 	if !strings.Contains(text, t.root) { // most texts end here
 		return 0
@@ -45,14 +45,14 @@ func (t *term) worth(text string, field Score) Score {
 	mayGoOn := len(t.word) > 1 && !isDigit(t.word[len(t.word)-1])
 	switch {
 	case slices.ContainsFunc(t.forms, func(form string) bool { return strings.Contains(text, form) }):
-		return field + wholeWord
+		return 2 * field
 	case t.unspaced && strings.Contains(text, t.word), mayGoOn && strings.Contains(text, " "+t.word):
 		return field
 	}
 	return 0
 }
 
-// nearness says how close a text comes to a term that it lacks, from 0 to wholeWord.
+// nearness says how close a text comes to a term that it lacks, from 0 to resembling.
 // In a script without spaces, a third of the term's characters will do.
 func (t *term) nearness(text string) Score {
 	if t.unspaced {
@@ -75,7 +75,7 @@ func resemblance(a, b string) Score {
 		a, b = b, a
 	}
 	if len(a) >= shortest && strings.Contains(b, a) {
-		return wholeWord / 2
+		return resembling / 2
 	}
 	start, end := 0, 0
 	for start < len(a) && a[start] == b[start] {
@@ -92,5 +92,5 @@ func share(part, whole, thirds int) Score {
 	if 3*part < thirds*whole {
 		return 0
 	}
-	return wholeWord * Score(part) / Score(whole)
+	return resembling * Score(part) / Score(whole)
 }
