@@ -4,13 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -44,51 +42,55 @@ func (c *receiptsListCmd) Run(context.Context) error {
 	if err != nil {
 		return err
 	}
-	writes, unreadable, err := receipts.List(c.Folder.path(), since)
+	writes, err := receipts.List(c.Folder.path(), since)
 	if err != nil {
 		return fmt.Errorf("%w: name the folder that holds the journal", err)
 	}
-	writes = slices.DeleteFunc(writes, func(w receipts.Write) bool {
-		return c.Caller != "" && !strings.EqualFold(w.Caller, c.Caller) || c.Unknown && w.Outcome != receipts.Unknown
-	})
+	out := bufio.NewWriter(os.Stdout)
+	listed, unreadable := 0, 0
+	for w, err := range writes {
+		switch {
+		case errors.Is(err, receipts.ErrNotReceipt):
+			unreadable++
+		case err != nil:
+			return errors.Join(err, out.Flush())
+		case !w.Time.Before(since) && c.wants(w):
+			listed++
+			c.print(out, w)
+		}
+	}
 	if unreadable > 0 {
 		fmt.Fprintf(os.Stderr, "note: left out %d of the journal's lines, which cannot be read\n", unreadable)
 	}
-	if len(writes) == 0 {
+	if listed == 0 {
 		fmt.Fprintf(os.Stderr, "no such writes in %s\n", c.Folder.path())
-		return nil
 	}
-	out := bufio.NewWriter(os.Stdout)
+	return out.Flush()
+}
+
+func (c *receiptsListCmd) wants(w receipts.Write) bool {
+	if c.Unknown && w.Outcome != receipts.Unknown {
+		return false
+	}
+	return c.Caller == "" || strings.EqualFold(w.Caller, c.Caller)
+}
+
+// print leaves errors to out's Flush. Its columns have fixed widths, so that no line waits for a later one.
+func (c *receiptsListCmd) print(out *bufio.Writer, w receipts.Write) {
+	task := cmp.Or(w.TaskID, w.Completes)
 	if c.JSON {
-		return cmp.Or(printWritesAsJSON(out, writes), out.Flush())
-	}
-	return cmp.Or(printWrites(out, writes), out.Flush())
-}
-
-func printWritesAsJSON(out io.Writer, writes []receipts.Write) error {
-	for _, w := range writes {
-		line, err := json.Marshal(listedWrite{w.Time, w.Caller, w.Tool, w.Outcome, w.Reason, cmp.Or(w.TaskID, w.Completes), w.CorrelationID, w.Settled})
-		if err != nil {
-			return err
-		}
+		line, _ := json.Marshal(listedWrite{w.Time, w.Caller, w.Tool, w.Outcome, w.Reason, task, w.CorrelationID, w.Settled}) // it was read from JSON
 		fmt.Fprintf(out, "%s\n", line)
+		return
 	}
-	return nil
-}
-
-func printWrites(out io.Writer, writes []receipts.Write) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, w := range writes {
-		ended := string(w.Outcome)
-		if w.Reason != "" {
-			ended += " (" + w.Reason + ")"
-		} else if !w.Settled.IsZero() {
-			ended += " (late)"
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\tref %s\n", w.Time.Local().Format(time.RFC3339),
-			cell(w.Caller), cell(w.Tool), cell(ended), cell(cmp.Or(w.TaskID, w.Completes, "-")), cell(w.CorrelationID))
+	ended := string(w.Outcome)
+	if w.Reason != "" {
+		ended += " (" + w.Reason + ")"
+	} else if !w.Settled.IsZero() {
+		ended += " (late)"
 	}
-	return table.Flush()
+	fmt.Fprintf(out, "%s  %-10s  %-17s  %-11s  %-36s  ref %s\n", w.Time.Local().Format(time.RFC3339),
+		cell(w.Caller), cell(w.Tool), cell(ended), cell(cmp.Or(task, "-")), cell(w.CorrelationID))
 }
 
 // cell escapes what a terminal would act on. An OAuth caller's name is the issuer's choice.

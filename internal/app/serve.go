@@ -121,7 +121,7 @@ func (b *Bridge) openPublic(ctx context.Context, settings *config.Settings, clus
 			return nil, err
 		}
 	}
-	journal, err := receipts.Open(settings.StateDir, backend.recorder)
+	journal, err := receipts.Open(settings.StateDir, journalHooks(backend.recorder))
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 func openOn(t *testing.T, dir string) *rig { return openLooking(t, dir, nil) }
 
 func openLooking(t *testing.T, dir string, look Look) *rig {
-	journal := testbed.Must(receipts.Open(dir, telemetry.Discard()))
+	journal := testbed.Must(receipts.Open(dir, receipts.Hooks{Log: telemetry.Discard().Log(), State: func(error) {}, Mended: func(string) {}}))
 	t.Cleanup(func() { journal.Close() })
 	return open(t, Options{Window: 2 * time.Minute, Journal: journal, Look: look})
 }

@@ -1,7 +1,8 @@
 package receipts
 
 import (
-	"fmt"
+	"iter"
+	"path/filepath"
 	"slices"
 	"time"
 )
@@ -19,59 +20,108 @@ type Write struct {
 	Partial bool
 }
 
-// history gathers receipts, oldest first, into writes.
-type history struct {
-	writes []Write
-	index  map[[2]string]int
-}
-
-func (h *history) add(r record) {
-	id := [2]string{r.Digest, r.CorrelationID}
-	i, seen := h.index[id]
-	if !seen || r.Event == Sending {
-		if h.index == nil {
-			h.index = map[[2]string]int{}
-		}
-		i = len(h.writes)
-		h.index[id] = i
-		h.writes = append(h.writes, Write{
-			Time: r.Time, Caller: r.Caller, Tool: r.Tool, Digest: r.Digest, CorrelationID: r.CorrelationID,
-			Completes: r.Completes, Outcome: Unknown, Partial: r.Event != Sending,
-		})
-	}
-	switch w := &h.writes[i]; {
-	case r.Event == Done && r.Late:
-		w.Outcome, w.TaskID, w.Told, w.Settled = Done, r.TaskID, time.Time{}, r.Time
-	case r.Event == Done, r.Event == Told:
-		w.Outcome, w.TaskID, w.Told = Done, r.TaskID, r.Time
-	case r.Event == NotDone:
-		w.Outcome, w.Reason = NotDone, r.Reason
-	}
-}
-
 // longestWrite is more than the time from a write's first receipt to its last.
 const longestWrite = 72 * time.Hour
 
-// List returns a folder's writes since a time, oldest first, and the number of lines
-// that are not receipts. It checks no signature, and is safe while a bridge appends.
-func List(dir string, since time.Time) (writes []Write, unreadable int, err error) {
-	files, err := monthFiles(dir)
-	if err != nil {
-		return nil, 0, err
-	}
-	var h history
-	for _, path := range files {
-		for line, err := range linesForward(path) {
-			if err != nil {
-				return nil, 0, fmt.Errorf("%s: %w", path, err)
+// gather turns lines into writes, oldest first. It holds only the writes that may still get a receipt.
+func gather(lines iter.Seq[line]) iter.Seq2[Write, error] {
+	return func(yield func(Write, error) bool) {
+		var held []*Write
+		latest := map[string]*Write{}
+		for l := range lines {
+			if l.err != nil {
+				if !yield(Write{}, l.err) {
+					return
+				}
+				continue
 			}
-			switch r, err := parse(lastRecord(line)); {
-			case err == nil && since.Sub(r.Time) < longestWrite:
-				h.add(r)
-			case err != nil && len(trim(line)) > 0:
-				unreadable++
+			w := latest[l.Digest+l.CorrelationID]
+			if w == nil || l.Event == Sending {
+				w = &Write{
+					Time: l.Time, Caller: l.Caller, Tool: l.Tool, Digest: l.Digest, CorrelationID: l.CorrelationID,
+					Completes: l.Completes, Outcome: Unknown, Partial: l.Event != Sending,
+				}
+				latest[l.Digest+l.CorrelationID] = w
+				held = append(held, w)
+			}
+			w.add(l.record)
+			for len(held) > 0 && l.Time.Sub(held[0].Time) > longestWrite {
+				if !yield(*held[0], nil) {
+					return
+				}
+				delete(latest, held[0].Digest+held[0].CorrelationID)
+				held = held[1:]
+			}
+		}
+		for _, w := range held {
+			if !yield(*w, nil) {
+				return
 			}
 		}
 	}
-	return slices.DeleteFunc(h.writes, func(w Write) bool { return w.Time.Before(since) }), unreadable, nil
+}
+
+func (w *Write) add(r record) {
+	switch r.Event {
+	case Done, Told:
+		w.Outcome = Done
+		w.TaskID = r.TaskID
+		if r.Late {
+			w.Settled = r.Time
+			w.Told = time.Time{}
+		} else {
+			w.Told = r.Time
+		}
+	case NotDone:
+		w.Outcome = NotDone
+		w.Reason = r.Reason
+	case Sending, Unknown:
+	}
+}
+
+// List streams a folder's writes, oldest first. It leaves out the months that ended before
+// since. A line that cannot be read comes as ErrNotReceipt, and the writes go on after it.
+// List checks no signature, and is safe while a bridge appends.
+func List(dir string, since time.Time) (iter.Seq2[Write, error], error) {
+	paths, err := monthFiles(dir)
+	first, _ := slices.BinarySearch(paths, filepath.Join(dir, since.Add(-longestWrite).Format(monthLayout)))
+	return gather(readForward(paths[first:])), err
+}
+
+// mostBeyondWindow bounds the older receipts that Recent reads.
+const mostBeyondWindow = 1 << 17
+
+// Recent returns the writes of the last period, oldest first, with their times on the
+// present clock. Damage is an error only within the window, which is the newest part
+// of that period. Call it before the first Append.
+func (j *Journal) Recent(window, period time.Duration) (writes []Write, err error) {
+	paths, _ := monthFiles(j.folder.dir) // Open has read the folder, or had no room to make it
+	var lines []line
+	var age time.Duration
+	now := time.Now()
+	later := now
+	left := mostBeyondWindow
+	for l := range j.folder.recordsBackward(paths) {
+		if l.err != nil && age < window {
+			return nil, l.err
+		}
+		// Adding up the gaps makes a clock that was set back cost one gap, where
+		// comparing with the present would revive every record that now lies ahead.
+		gap := max(time.Nanosecond, later.Sub(l.Time))
+		if l.err != nil || gap >= period-age || left == 0 {
+			break
+		}
+		age += gap
+		if age >= window {
+			left--
+		}
+		later = l.Time
+		l.Time = now.Add(-age)
+		lines = append(lines, line{record: l.record})
+	}
+	slices.Reverse(lines)
+	for w := range gather(slices.Values(lines)) {
+		writes = append(writes, w)
+	}
+	return writes, nil
 }

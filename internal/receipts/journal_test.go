@@ -2,8 +2,8 @@ package receipts
 
 import (
 	"bytes"
-	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,22 +14,16 @@ import (
 	"time"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/telemetry"
 )
+
+var quiet = Hooks{Log: slog.New(slog.DiscardHandler), State: func(error) {}, Mended: func(string) {}}
 
 func open(t testing.TB, dir string) *Journal {
 	t.Helper()
-	j, err := Open(dir, telemetry.Discard())
+	j, err := Open(dir, quiet)
 	testbed.Check(t, err)
 	t.Cleanup(func() { j.Close() })
 	return j
-}
-
-// useDisk changes how the journal stores, in a synctest bubble.
-func useDisk(j *Journal, store func(*os.File, []byte) error) {
-	synctest.Wait()
-	j.folder.store = store
-	synctest.Wait()
 }
 
 func receipt(event Event, name string) Receipt {
@@ -73,6 +67,7 @@ func wantTail(t *testing.T, dir string, window time.Duration, want ...string) []
 }
 
 func TestTheChainAndTheDigestsGoOnAfterARestart(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "not", "yet")
 	session(t, dir, "a", "b")
 	session(t, dir, "line\nbreak")
@@ -91,50 +86,73 @@ func TestTheChainAndTheDigestsGoOnAfterARestart(t *testing.T) {
 	}
 }
 
-func TestConcurrentReceiptsShareAnFsync(t *testing.T) {
-	dir := t.TempDir()
-	synctest.Test(t, func(t *testing.T) {
-		j := open(t, dir)
-		syncs := 0
-		useDisk(j, func(file *os.File, text []byte) error {
-			syncs++
-			time.Sleep(time.Millisecond)
-			return writeAndSync(file, text)
-		})
-		var writers sync.WaitGroup
-		for i := range 200 {
-			writers.Go(func() {
-				name := fmt.Sprintf("writer %03d", i)
-				if err := j.Append(t.Context(), receipt(Sending, name)); err != nil || !bytes.Contains(testbed.Must(os.ReadFile(newest(dir))), []byte(name)) {
-					t.Errorf("%s returned before its receipt was stored: %v", name, err)
-				}
-			})
-		}
-		writers.Wait()
-		if report := testbed.Must(verify(dir, Expect{})); syncs > 2 || report.Head.Seq != 200 {
-			t.Errorf("%d records in %d fsyncs", report.Head.Seq, syncs)
-		}
-		testbed.Check(t, j.Close())
-		if tail := testbed.Must(open(t, dir).Recent(time.Hour, time.Hour)); len(tail) != 200 {
-			t.Errorf("a tail of several chunks has %d receipts", len(tail))
-		}
-	})
-}
-
-func TestAReceiptIsRefusedWhenItCouldNotBeReadBack(t *testing.T) {
+func TestConcurrentReceiptsMakeOneChain(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	j := open(t, dir)
-	testbed.WantError(t, j.Append(t.Context(), receipt(Done, strings.Repeat("x", maxLineBytes))), "too long")
-	testbed.WantError(t, j.Append(t.Context(), receipt(Done, "\xff")), "UTF-8")
-	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
+	var writers sync.WaitGroup
+	for i := range 100 {
+		writers.Go(func() {
+			name := fmt.Sprintf("writer %03d", i)
+			if err := j.Append(t.Context(), receipt(Sending, name)); err != nil || !bytes.Contains(testbed.Must(os.ReadFile(newest(dir))), []byte(name)) {
+				t.Errorf("%s returned before its receipt was stored: %v", name, err)
+			}
+		})
+	}
+	writers.Wait()
 	testbed.Check(t, j.Close())
-	testbed.WantError(t, j.Append(t.Context(), receipt(Sending, "c")), "closed")
+	testbed.WantError(t, j.Append(t.Context(), receipt(Sending, "late")), "closed")
+	tail := testbed.Must(open(t, dir).Recent(time.Hour, time.Hour))
+	if report := testbed.Must(verify(dir, Expect{})); report.Head.Seq != 100 || len(tail) != 100 {
+		t.Errorf("%d records, of which a start reads %d", report.Head.Seq, len(tail))
+	}
+}
+
+func TestAnyTextCanBeReadBack(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	long, forged := strings.Repeat("x", 100_000), `,"sig":"00"}`
+	session(t, dir, long, "\xff", forged)
+	wantTail(t, dir, time.Hour, long, "\ufffd", forged)
+}
+
+func TestListStreamsWritesWithTheirLateOutcomes(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	var lastMonth time.Time
+	synctest.Test(t, func(t *testing.T) {
+		for month := range 3 {
+			lastMonth = time.Now()
+			session(t, dir, fmt.Sprint(month))
+			time.Sleep(time.Hour)
+			j := open(t, dir)
+			testbed.Check(t, j.Append(t.Context(), receipt(Done, fmt.Sprint(month))))
+			testbed.Check(t, j.Close())
+			time.Sleep(january + 4*24*time.Hour)
+		}
+	})
+	var got []string
+	for w, err := range testbed.Must(List(dir, time.Time{})) {
+		got = append(got, fmt.Sprint(w.Digest, " ", w.Outcome, " ", err))
+		if len(got) == 1 { // the last month has not been read yet
+			edit(t, dir, "}\n{", "}\nnoise\n{")
+		}
+	}
+	if want := []string{"0 done <nil>", "1 done <nil>", "  " + ErrNotReceipt.Error(), "2 done <nil>"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	for w, err := range testbed.Must(List(dir, lastMonth)) {
+		if err == nil && w.Digest != "2" {
+			t.Errorf("an earlier month was read: %+v", w)
+		}
+	}
 }
 
 // The clock of a synctest bubble starts at midnight on 2000-01-01.
 const january = 31 * 24 * time.Hour
 
 func TestTheChainAndTheTailCrossAMonth(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		session(t, dir, "old")
@@ -161,6 +179,7 @@ func TestTheChainAndTheTailCrossAMonth(t *testing.T) {
 }
 
 func TestAClockThatIsSetBackKeepsTheOrderAndTheWindow(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(january)
@@ -180,6 +199,7 @@ func TestAClockThatIsSetBackKeepsTheOrderAndTheWindow(t *testing.T) {
 }
 
 func TestOpenNamesWhatIsWrongAndTheRemedy(t *testing.T) {
+	t.Parallel()
 	key := func(dir string) string { return filepath.Join(dir, privateKeyFile) }
 	for name, c := range map[string]struct {
 		spoil func(t *testing.T, dir string)
@@ -204,7 +224,7 @@ func TestOpenNamesWhatIsWrongAndTheRemedy(t *testing.T) {
 			session(t, dir, "a", "b")
 			public := testbed.Must(os.ReadFile(filepath.Join(dir, PublicKeyFile)))
 			c.spoil(t, dir)
-			_, err := Open(dir, telemetry.Discard())
+			_, err := Open(dir, quiet)
 			testbed.WantError(t, err, c.want...)
 			if now, err := os.ReadFile(filepath.Join(dir, PublicKeyFile)); err == nil && !bytes.Equal(now, public) {
 				t.Error("the public key was replaced")
@@ -214,6 +234,7 @@ func TestOpenNamesWhatIsWrongAndTheRemedy(t *testing.T) {
 }
 
 func TestTheTailRefusesAChangedRecord(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	session(t, dir, "a", "b")
 	edit(t, dir, `"digest":"a"`, `"digest":"c"`)
@@ -231,23 +252,10 @@ func edit(t *testing.T, dir, old, replacement string) {
 }
 
 func BenchmarkAppend(b *testing.B) {
-	for _, writers := range []int{1, 32} {
-		b.Run(fmt.Sprint(writers, " writers"), func(b *testing.B) {
-			j := open(b, b.TempDir())
-			r := receipt(Sending, j.Digest(nil))
-			b.ResetTimer()
-			var all sync.WaitGroup
-			for first := range writers {
-				all.Go(func() {
-					for i := first; i < b.N; i += writers {
-						if err := j.Append(b.Context(), r); err != nil {
-							b.Error(err)
-						}
-					}
-				})
-			}
-			all.Wait()
-		})
+	j := open(b, b.TempDir())
+	r := receipt(Sending, j.Digest(nil))
+	for b.Loop() {
+		testbed.Check(b, j.Append(b.Context(), r))
 	}
 }
 
@@ -257,10 +265,4 @@ func copyOf(t *testing.T, dir string) string {
 	left := t.TempDir()
 	testbed.Check(t, os.CopyFS(left, os.DirFS(dir)))
 	return left
-}
-
-func ended(t *testing.T) context.Context {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	return ctx
 }

@@ -17,14 +17,9 @@ import (
 
 const (
 	formatVersion = 1
-	maxLineBytes  = 16 << 10
-
-	recordOpens = `{"v":`
 
 	// The signature is a line's last member, and covers every byte before it.
-	signatureOpens  = `,"sig":"`
-	signatureCloses = `"}`
-	signatureBytes  = len(signatureOpens) + 2*ed25519.SignatureSize + len(signatureCloses)
+	signatureOpens = `,"sig":"`
 )
 
 // Event says what a receipt attests.
@@ -68,60 +63,38 @@ type Head struct {
 	Hash string `json:"hash"`
 }
 
-func hashOf(line []byte) string {
-	sum := sha256.Sum256(line)
-	return hex.EncodeToString(sum[:])
-}
+func hashOf(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
 
-// extend returns the signed line that follows the head, and moves the head to it.
-func (h *Head) extend(r record, key ed25519.PrivateKey) ([]byte, error) {
-	r.Version, r.Seq, r.Prev = formatVersion, h.Seq+1, h.Hash
-	object, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
+// sign returns the record's line, without a newline.
+func (r *record) sign(key ed25519.PrivateKey) []byte {
+	object, _ := json.Marshal(r, jsontext.AllowInvalidUTF8(true)) // strings, numbers and the present time always encode
 	signed := object[:len(object)-1]
-	line := fmt.Appendf(nil, "%s%s%x%s", signed, signatureOpens, ed25519.Sign(key, signed), signatureCloses)
-	*h = Head{r.Seq, hashOf(line)}
-	return line, nil
+	return fmt.Appendf(nil, `%s%s%x"}`, signed, signatureOpens, ed25519.Sign(key, signed))
 }
 
-func parse(line []byte) (record, error) {
-	var r record
-	err := json.Unmarshal(line, &r)
-	switch {
-	case r.Version > formatVersion:
-		return r, fmt.Errorf("it has format version %d, which needs a newer bridge", r.Version)
-	case err != nil || r.Version < 1:
-		return r, errNotReceipt
-	}
-	return r, nil
+func signedBy(text []byte, key ed25519.PublicKey) bool {
+	signed, rest, _ := bytes.Cut(text, []byte(signatureOpens))
+	signature, _ := hex.DecodeString(string(rest)) // it stops at the closing quote
+	// Only one spelling counts, so that a line has only one hash.
+	return string(rest) == hex.EncodeToString(signature)+`"}` && ed25519.Verify(key, signed, signature)
 }
 
 var (
-	errNotReceipt = errors.New("it is not a receipt")
+	// ErrNotReceipt is the error of a line that cannot be read as a record.
+	ErrNotReceipt = errors.New("it is not a receipt")
 	errSignature  = errors.New("its signature does not match: it was changed, or signed with another key")
 )
 
-func signedBy(line []byte, key ed25519.PublicKey) bool {
-	if len(line) < signatureBytes {
-		return false
+func parse(path string, text []byte) line {
+	l := line{path: path, text: trim(text)}
+	err := json.Unmarshal(l.text, &l.record)
+	if l.Version > formatVersion {
+		l.err = fmt.Errorf("it has format version %d, which needs a newer bridge", l.Version)
+	} else if err != nil || l.Version < 1 {
+		l.err = ErrNotReceipt
 	}
-	signed, rest := line[:len(line)-signatureBytes], line[len(line)-signatureBytes:]
-	signature, err := hex.DecodeString(string(rest[len(signatureOpens) : len(rest)-len(signatureCloses)]))
-	// Only one spelling counts, so that a line has only one hash.
-	return err == nil && string(rest) == signatureOpens+hex.EncodeToString(signature)+signatureCloses &&
-		ed25519.Verify(key, signed, signature)
+	return l
 }
-
-// torn reports whether a last line, which has no newline, was cut short. One that
-// is whole is judged like any other.
-func torn(line []byte) bool { return !jsontext.Value(line).IsValid() }
 
 // trim removes what an editor or a copy between systems adds around a line.
-func trim(line []byte) []byte { return bytes.Trim(line, "\ufeff\r\n") }
-
-// lastRecord drops whatever damage has left in front of a line's record.
-func lastRecord(line []byte) []byte {
-	return trim(line[max(0, bytes.LastIndex(line, []byte(recordOpens))):])
-}
+func trim(text []byte) []byte { return bytes.Trim(text, "\ufeff\r\n") }

@@ -1,12 +1,13 @@
 package receipts
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 )
 
 // Expect says what a journal must be.
@@ -24,73 +25,52 @@ type Report struct {
 }
 
 // Verify checks every signature and link in a folder, and names the first record that is bad.
-func Verify(dir string, expect Expect) (Report, error) {
-	files, err := monthFiles(dir)
+func Verify(dir string, expect Expect) (report Report, err error) {
+	paths, err := monthFiles(dir)
 	if err != nil {
-		return Report{}, err
+		return report, err
 	}
-	v := verifier{expect: expect, headFound: expect.Head == ""}
-	for i, path := range files {
-		if err := v.file(path, i == len(files)-1); err != nil {
-			return Report{}, err
+	headFound := expect.Head == ""
+	for l := range readForward(paths) {
+		if l.unfinished && errors.Is(l.err, ErrNotReceipt) && l.path == slices.Max(paths) {
+			report.Torn = true
+			break
 		}
+		if report.First == 0 && expect.Partial {
+			report.Head = Head{l.Seq - 1, l.Prev}
+		}
+		if err := l.follows(report.Head, expect.Key); err != nil {
+			return report, fmt.Errorf("bad record at %s line %d: %w", l.path, l.number, err)
+		}
+		report.First = cmp.Or(report.First, l.Seq)
+		report.Head = Head{l.Seq, hashOf(l.text)}
+		headFound = headFound || expect.Head == report.Head.Hash || expect.Head == l.Prev
 	}
-	if !v.headFound {
-		return Report{}, fmt.Errorf("no record has the hash %s: the journal, which ends at record %d, was cut short or replaced", expect.Head, v.Head.Seq)
+	if !headFound {
+		err = fmt.Errorf("no record has the hash %s: the journal, which ends at record %d, was cut short or replaced", expect.Head, report.Head.Seq)
 	}
-	return v.Report, nil
+	return report, err
+}
+
+// follows says why the line is not the record that comes after the head.
+func (l *line) follows(head Head, key ed25519.PublicKey) error {
+	switch {
+	case l.err != nil:
+		return l.err
+	case !signedBy(l.text, key):
+		return errSignature
+	case head.Seq == 0 && l.Seq != 1:
+		return fmt.Errorf("the journal begins at record %d, so earlier ones are missing (pass --partial if they were archived)", l.Seq)
+	case l.Seq != head.Seq+1:
+		return fmt.Errorf("it is record %d where %d belongs: records were removed, repeated or reordered", l.Seq, head.Seq+1)
+	case l.Prev != head.Hash:
+		return errors.New("it follows another record than the one before it: two journals were spliced")
+	}
+	return nil
 }
 
 // SetAside names the files in which the bridge has kept damage that it found.
 func SetAside(dir string) []string {
-	names, _ := fs.Glob(os.DirFS(dir), "*"+damagedSuffix+"*") // it fails only on a bad pattern
+	names, _ := fs.Glob(os.DirFS(dir), "*.damaged-*") // it fails only on a bad pattern
 	return names
-}
-
-type verifier struct {
-	Report
-	expect    Expect
-	headFound bool
-}
-
-func (v *verifier) file(path string, newest bool) error {
-	number := 0
-	for raw, err := range linesForward(path) {
-		number++
-		switch line := trim(raw); {
-		case err != nil, len(line) == 0:
-		case newest && !bytes.HasSuffix(raw, []byte("\n")) && torn(line):
-			v.Torn = true
-		default:
-			err = v.record(line)
-		}
-		if err != nil {
-			return fmt.Errorf("bad record at %s line %d: %w", path, number, err)
-		}
-	}
-	return nil
-}
-
-func (v *verifier) record(line []byte) error {
-	r, err := parse(line)
-	first := v.First == 0
-	switch {
-	case err != nil:
-		return err
-	case !signedBy(line, v.expect.Key):
-		return errSignature
-	case first && v.expect.Partial:
-	case first && r.Seq != 1:
-		return fmt.Errorf("the journal begins at record %d, so earlier ones are missing (pass --partial if they were archived)", r.Seq)
-	case r.Seq != v.Head.Seq+1:
-		return fmt.Errorf("it is record %d where %d belongs: records were removed, repeated or reordered", r.Seq, v.Head.Seq+1)
-	case r.Prev != v.Head.Hash:
-		return errors.New("it follows another record than the one before it: two journals were spliced")
-	}
-	if first {
-		v.First = r.Seq
-	}
-	v.Head = Head{r.Seq, hashOf(line)}
-	v.headFound = v.headFound || v.expect.Head == v.Head.Hash || v.expect.Head == r.Prev
-	return nil
 }

@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	ever = 200 * 365 * 24 * time.Hour
+
 	goldenJanuary  = "receipts-2000-01.jsonl"
 	goldenFebruary = "receipts-2000-02.jsonl"
 	goldenHead     = "ef9e89701b0a6d4afcfe793d342d4b8c4e6a9a24b1738ac908dc85f003b2d1db"
@@ -24,12 +26,12 @@ const (
 func golden(t *testing.T) string { return copyOf(t, "testdata/v1") }
 
 func TestVersion1StillVerifiesReloadsAndGrows(t *testing.T) {
+	t.Parallel()
 	dir := golden(t)
 	if report := testbed.Must(verify(dir, Expect{})); report != (Report{First: 1, Head: Head{8, goldenHead}}) {
 		t.Fatalf("%+v", report)
 	}
 	j := open(t, dir)
-	const ever = 200 * 365 * 24 * time.Hour
 	writes := testbed.Must(j.Recent(ever, ever))
 	var got []string
 	for _, w := range writes {
@@ -46,6 +48,27 @@ func TestVersion1StillVerifiesReloadsAndGrows(t *testing.T) {
 	}
 }
 
+// The second release added late outcomes, the head's file and a month that follows an archived one.
+func TestTheSecondReleasesJournalStillReloadsAndGrows(t *testing.T) {
+	t.Parallel()
+	dir := copyOf(t, "testdata/archived")
+	j := open(t, dir)
+	var got []string
+	for _, w := range testbed.Must(j.Recent(ever, ever)) {
+		got = append(got, fmt.Sprint(w.Outcome, " ", w.TaskID, " ", !w.Told.IsZero(), w.Digest == j.Digest([]byte(w.CorrelationID))))
+	}
+	if want := []string{"done t1 true true", "done t2 false true"}; !slices.Equal(got, want) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+
+	dir = copyOf(t, "testdata/archived")
+	testbed.Check(t, os.Remove(newest(dir)))
+	session(t, dir, "after the saved head")
+	if report := testbed.Must(verify(dir, Expect{Partial: true})); report.First != 8 {
+		t.Fatalf("%+v", report)
+	}
+}
+
 func rewrite(t *testing.T, path string, change func(lines []string) []string) {
 	t.Helper()
 	lines := slices.Collect(strings.Lines(string(testbed.Must(os.ReadFile(path)))))
@@ -53,6 +76,7 @@ func rewrite(t *testing.T, path string, change func(lines []string) []string) {
 }
 
 func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
+	t.Parallel()
 	replace := func(line int, old, replacement string) func([]string) []string {
 		return func(l []string) []string {
 			l[line-1] = strings.Replace(l[line-1], old, replacement, 1)
@@ -73,7 +97,7 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 		"month torn":        {replace(4, "\"}\n", ""), goldenJanuary + " line 4", "not a receipt"},
 		"not JSON":          {replace(3, "{", "milk"), goldenJanuary + " line 3", "not a receipt"},
 		"a newer format":    {replace(3, `"v":1`, `"v":2`), goldenJanuary + " line 3", "needs a newer bridge"},
-		"an endless line":   {replace(3, "{", strings.Repeat(" ", maxTornBytes)+"{"), goldenJanuary + " line 3", "too long"},
+		"an endless line":   {replace(3, "{", strings.Repeat(" ", 4<<20)+"{"), goldenJanuary + " line 3", "not a receipt"},
 		"a member appended": {replace(3, "\"}\n", "\",\"note\":\"x\"}\n"), goldenJanuary + " line 3", "signature"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,6 +110,7 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 }
 
 func TestVerifyNoticesAChangeToAnyByte(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	session(t, dir, "a")
 	path := newest(dir)
@@ -101,6 +126,7 @@ func TestVerifyNoticesAChangeToAnyByte(t *testing.T) {
 }
 
 func TestVerifyNoticesTwoHistoriesSpliced(t *testing.T) {
+	t.Parallel()
 	ours, theirs := golden(t), golden(t)
 	session(t, ours, "a", "b")
 	session(t, theirs, "c", "d")
@@ -111,6 +137,7 @@ func TestVerifyNoticesTwoHistoriesSpliced(t *testing.T) {
 }
 
 func TestAnEarlierHeadRevealsTruncation(t *testing.T) {
+	t.Parallel()
 	dir := golden(t)
 	rewrite(t, filepath.Join(dir, goldenFebruary), func(l []string) []string { return l[:3] })
 	_, err := verify(dir, Expect{Head: goldenHead})
@@ -118,6 +145,7 @@ func TestAnEarlierHeadRevealsTruncation(t *testing.T) {
 }
 
 func TestOldMonthsMayBeArchived(t *testing.T) {
+	t.Parallel()
 	dir := golden(t)
 	testbed.Check(t, os.Remove(filepath.Join(dir, goldenJanuary)))
 	session(t, dir, "a")
@@ -127,6 +155,7 @@ func TestOldMonthsMayBeArchived(t *testing.T) {
 }
 
 func TestACopySavedOnWindowsIsTheSameJournal(t *testing.T) {
+	t.Parallel()
 	dir := golden(t)
 	for _, name := range []string{goldenJanuary, goldenFebruary, PublicKeyFile, privateKeyFile} {
 		rewrite(t, filepath.Join(dir, name), func(l []string) []string {

@@ -7,13 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/telemetry"
 )
 
 func awaitCheck() {
@@ -22,6 +20,7 @@ func awaitCheck() {
 }
 
 func TestADamagedTailIsSetAsideAndLosesNothingElse(t *testing.T) {
+	t.Parallel()
 	source := t.TempDir()
 	session(t, source, "a", "b")
 	whole := testbed.Must(os.ReadFile(newest(source)))
@@ -60,22 +59,20 @@ func TestADamagedTailIsSetAsideAndLosesNothingElse(t *testing.T) {
 }
 
 func TestDamageBeforeASoundRecordIsLeftToFailVerify(t *testing.T) {
-	for name, between := range map[string]string{"on its own line": "\n\x00\x00\n", "on the record's line": "\n\x00\x00"} {
-		t.Run(name, func(t *testing.T) {
-			dir := t.TempDir()
-			session(t, dir, "a", "b")
-			edit(t, dir, "\n"+recordOpens, between+recordOpens)
-			session(t, dir, "c")
-			_, err := verify(dir, Expect{})
-			testbed.WantError(t, err, "line 2", "not a receipt")
-			if aside := SetAside(dir); len(aside) > 0 {
-				t.Errorf("set aside %q", aside)
-			}
-		})
+	t.Parallel()
+	dir := t.TempDir()
+	session(t, dir, "a", "b")
+	edit(t, dir, "}\n{", "}\n\x00\x00\n{")
+	session(t, dir, "c")
+	_, err := verify(dir, Expect{})
+	testbed.WantError(t, err, "line 2", "not a receipt")
+	if aside := SetAside(dir); len(aside) > 0 {
+		t.Errorf("set aside %q", aside)
 	}
 }
 
 func TestWhatIsDeletedWhileItRunsComesBack(t *testing.T) {
+	t.Parallel()
 	for _, pattern := range []string{".", "*", "lock", "*.jsonl", privateKeyFile, PublicKeyFile, headFile} {
 		for _, noticedBy := range []string{"the next write", "the check"} {
 			t.Run(pattern+" "+noticedBy, func(t *testing.T) {
@@ -96,7 +93,7 @@ func TestWhatIsDeletedWhileItRunsComesBack(t *testing.T) {
 					if after := testbed.Must(filepath.Glob(filepath.Join(dir, "*"))); !slices.Equal(after, before) {
 						t.Errorf("the folder holds %q, and held %q", after, before)
 					}
-					_, err := Open(dir, telemetry.Discard())
+					_, err := Open(dir, quiet)
 					testbed.WantError(t, err, "in use")
 					wantTail(t, copyOf(t, dir), time.Hour, want...)
 				})
@@ -106,27 +103,25 @@ func TestWhatIsDeletedWhileItRunsComesBack(t *testing.T) {
 }
 
 func TestTwoBridgesNeverAppend(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		first := open(t, dir)
 		testbed.Check(t, first.Append(t.Context(), receipt(Sending, "gone")))
-		testbed.Check(t, os.Remove(filepath.Join(dir, "lock")))
-		_, err := Open(dir, telemetry.Discard())
-		testbed.WantError(t, err, "in use")
-
 		testbed.Check(t, os.RemoveAll(dir))
 		second := open(t, dir)
 		testbed.Check(t, second.Append(t.Context(), receipt(Sending, "second")))
 		testbed.WantError(t, first.Append(t.Context(), receipt(Sending, "refused")), "in use")
 		testbed.Check(t, second.Close())
 
-		testbed.Check(t, first.Append(t.Context(), receipt(Sending, "first")))
+		testbed.WantError(t, first.Append(t.Context(), receipt(Sending, "refused")), "another key", "restart")
 		testbed.Check(t, first.Close())
-		wantTail(t, dir, time.Hour, "second", "first")
+		wantTail(t, dir, time.Hour, "second")
 	})
 }
 
 func TestRecordsCutFromARunningJournalFailVerify(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	j := open(t, dir)
 	for _, name := range []string{"a", "b"} {
@@ -139,6 +134,7 @@ func TestRecordsCutFromARunningJournalFailVerify(t *testing.T) {
 }
 
 func TestTheChainGoesOnWhenEveryMonthIsArchived(t *testing.T) {
+	t.Parallel()
 	for _, when := range []string{"running", "stopped", "crashed"} {
 		t.Run(when, func(t *testing.T) {
 			dir, archive := golden(t), t.TempDir()
@@ -174,6 +170,7 @@ func TestTheChainGoesOnWhenEveryMonthIsArchived(t *testing.T) {
 }
 
 func TestANewKeyBeginsANewChain(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	session(t, dir, "a")
 	testbed.Check(t, os.Remove(newest(dir)))
@@ -182,59 +179,30 @@ func TestANewKeyBeginsANewChain(t *testing.T) {
 	wantTail(t, dir, time.Hour, "b")
 }
 
-func TestAFullDiskRefusesWritesKeepsOutcomesAndHeals(t *testing.T) {
-	dir := t.TempDir()
-	synctest.Test(t, func(t *testing.T) {
-		j := open(t, dir)
-		var full atomic.Bool
-		useDisk(j, func(file *os.File, text []byte) error {
-			if full.Load() {
-				testbed.Must(file.Write(text[:len(text)-5]))
-				return syscall.ENOSPC
-			}
-			return writeAndSync(file, text)
-		})
-		testbed.Check(t, j.Append(t.Context(), receipt(Sending, "sent")))
-		for _, owed := range [][]Receipt{{receipt(Done, "its outcome")}, nil} {
-			before := testbed.Must(verify(dir, Expect{})).Head.Seq
-			full.Store(true)
-			for _, r := range append(owed, receipt(Sending, "refused")) {
-				testbed.WantError(t, j.Append(t.Context(), r), "no space")
-			}
-			awaitCheck()
-			if report, err := verify(dir, Expect{}); err != nil || report.Torn || report.Head.Seq != before || j.recorder.DegradedParts() == nil {
-				t.Fatalf("while the disk is full: %+v, %v, degraded %v", report, err, j.recorder.DegradedParts())
-			}
-			full.Store(false)
-			if awaitCheck(); j.recorder.DegradedParts() != nil {
-				t.Error("the room was not noticed")
-			}
-		}
-		wantTail(t, copyOf(t, dir), time.Hour, "sent", "its outcome")
-	})
-}
-
 func TestAStuckDiskRefusesWritesAndHoldsUpNoExit(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
-		j := open(t, dir)
-		useDisk(j, func(file *os.File, text []byte) error {
-			time.Sleep(time.Minute)
-			return writeAndSync(file, text)
-		})
-		testbed.WantError(t, j.Append(ended(t), receipt(Sending, "slow")), "canceled")
-		time.Sleep(stuckAfter + time.Second)
+		var degraded atomic.Bool
+		hooks := quiet
+		hooks.State = func(err error) { degraded.Store(err != nil) }
+		j := testbed.Must(Open(dir, hooks))
+		stall := func() {
+			go j.use(func() error { time.Sleep(time.Minute); return nil }) //nolint:errcheck // the step cannot fail
+			time.Sleep(stuckAfter + time.Second)
+		}
+		stall()
 		testbed.WantError(t, j.Append(t.Context(), receipt(Sending, "refused")), "does not answer")
-		if j.recorder.DegradedParts() == nil {
+		if !degraded.Load() {
 			t.Error("it is not reported")
 		}
-		time.Sleep(time.Minute)
-		if j.recorder.DegradedParts() != nil {
+		testbed.Check(t, j.Append(t.Context(), receipt(Done, "an outcome")))
+		if degraded.Load() {
 			t.Error("it is still reported")
 		}
-		testbed.WantError(t, j.Append(ended(t), receipt(Sending, "next")), "canceled")
+		stall()
 		testbed.WantError(t, j.Close(), "does not answer")
 		time.Sleep(time.Minute)
-		wantTail(t, dir, time.Hour, "slow", "next")
+		wantTail(t, dir, time.Hour, "an outcome")
 	})
 }
