@@ -64,6 +64,9 @@ func (a *Army) moveNext() {
 		a.sweeps = append(a.sweeps, rest)
 	}
 	if task.loaded && !a.tasks.emptied {
+		if task.Status == "completed" {
+			task.reopened++
+		}
 		task.noteMove(time.Now())
 		a.tasks.setStatus(task, "inbox")
 		a.tasks.emptied = a.conditions.OldTaskBot
@@ -75,6 +78,13 @@ func (a *Army) Sweeping() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return len(a.sweeps) > 0
+}
+
+// Reopened counts the completes of a task, which must exist, that a sweep has undone.
+func (a *Army) Reopened(id string) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.tasks.byID[id].reopened
 }
 
 // HoldSweeps lets sweeps note their tasks, but move none until release is called.

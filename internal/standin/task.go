@@ -72,6 +72,7 @@ type storedTask struct {
 	sequence    int
 	rank        uint32    // its place in the task bot's memory, which is a hash map
 	activeUntil time.Time // zero for a task that does not move to the inbox
+	reopened    int       // by a sweep
 	loaded      bool      // in memory
 	// Both are made on first use, and dropped by changed.
 	encoded    []byte

@@ -2,6 +2,7 @@ package faultrun
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -52,7 +53,7 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 	for w := range queue {
 		random := randomFor("script of " + w.title)
 		if w.taskID != "" {
-			r.Army.Add(standin.Task{ID: w.taskID, Title: w.title}, standin.Task{ID: w.decoyID, Title: w.title + " again"})
+			r.addTargetAndDecoy(w)
 		}
 		if w.taskID == "" && isHidden(w.title) {
 			// Had a success been lost on the way, the next answer would be a success too.
@@ -78,15 +79,30 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 	}
 }
 
-// tidy finishes a write's tasks as the person would in time, so that the open list stays of a person's size.
-func (r *run) tidy(w *write) {
-	ids := []string{w.taskID, w.decoyID}
-	if i := slices.IndexFunc(w.attempts, attempt.succeeded); w.taskID == "" && i >= 0 {
-		ids = []string{w.attempts[i].taskID}
+// addTargetAndDecoy makes half of the pairs a week old, so that the complete's own reading of the list starts a sweep.
+func (r *run) addTargetAndDecoy(w *write) {
+	random := randomFor("tasks of " + w.title)
+	longer := []string{"%s again", "%s receipt", "Plan %s", "Ask Sam about %s"}
+	target := standin.Task{ID: w.taskID, Title: w.title}
+	decoy := standin.Task{ID: w.decoyID, Title: fmt.Sprintf(longer[random.IntN(len(longer))], w.title)}
+	if random.IntN(2) == 0 {
+		r.Army.Add(decoy.Expired(), target.Expired())
+	} else {
+		r.Army.Add(target, decoy)
 	}
-	for _, id := range ids {
-		if id != "" {
-			r.Army.SetStatus(id, "completed")
+}
+
+// tidy finishes a write's tasks as the person would in time, so that the open list stays of a
+// person's size. It leaves a task that the bridge said it had completed, for the judge to see.
+func (r *run) tidy(w *write) {
+	success := slices.IndexFunc(w.attempts, attempt.succeeded)
+	switch {
+	case w.kind() == "create" && success >= 0:
+		r.Army.SetStatus(w.attempts[success].taskID, "completed")
+	case w.kind() == "complete":
+		r.Army.SetStatus(w.decoyID, "deleted")
+		if success < 0 {
+			r.Army.SetStatus(w.taskID, "deleted")
 		}
 	}
 }

@@ -6,12 +6,17 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"aipibridge/e2e/testbed"
 )
 
 func (r *run) judge(t *testing.T) {
 	time.Sleep(*callTimeout) // a write that is delivered late should be caught too
+	testbed.Eventually(t, "the sweeps end", func() bool { return !r.Army.Sweeping() })
 	stored := map[string][]string{}
+	completed := map[string]bool{}
 	for _, task := range r.Army.Tasks() {
+		completed[task.ID] = task.Status == "completed"
 		stored[task.Title] = append(stored[task.Title], task.ID)
 	}
 	r.mu.Lock()
@@ -22,6 +27,9 @@ func (r *run) judge(t *testing.T) {
 		done := r.done[w.title]
 		if w.taskID != "" {
 			done = r.done[w.taskID]
+			w.reopened = r.Army.Reopened(w.taskID)
+			w.staysOpen = !completed[w.taskID]
+			r.tally["complete: undone by a sweep"] += w.reopened
 		}
 		for _, promise := range r.brokenBy(w, done, stored[w.title]) {
 			broken[promise] = append(broken[promise], w)
@@ -58,7 +66,7 @@ func (r *run) brokenBy(w *write, done []work, tasks []string) (broken []string) 
 	if len(tasks) > 1 {
 		broken = append(broken, "a duplicate task")
 	}
-	if len(done) > 1 && !w.cameBack {
+	if len(done) > 1+w.reopened && !w.cameBack {
 		broken = append(broken, "a write sent twice within its window")
 	}
 	if w.decoyID != "" && len(r.done[w.decoyID]) > 0 {
@@ -71,8 +79,10 @@ func (r *run) brokenBy(w *write, done []work, tasks []string) (broken []string) 
 		switch {
 		case a.succeeded() && (len(done) == 0 || !slices.Contains(tasks, a.taskID)):
 			broken = append(broken, "a success without its task")
+		case a.succeeded() && w.staysOpen:
+			broken = append(broken, "a success whose task is not completed")
 		case a.mayBeDone(), a.outcome == noConnection, a.outcome == noLedger:
-		case len(done) > 0 && done[0].at.Before(a.began):
+		case len(done) > w.reopened && done[w.reopened].at.Before(a.began):
 			broken = append(broken, "`"+a.outcome+"` although the work was done")
 		case !slices.Contains(refusals[w.kind()], a.outcome):
 			broken = append(broken, "the unexpected answer "+a.outcome)

@@ -60,12 +60,16 @@ type Target struct {
 // A write is one thing that a person asked for: to add a task of this title, or to complete it.
 type write struct {
 	title string
-	// A complete's task has exactly that title. The decoy's has its words and one more,
-	// so it is the only fit once the task is done.
+	// A complete's task has exactly that title. The decoy's has its words and more,
+	// so it is the closest fit once the task is done.
 	taskID, decoyID string
 
 	attempts []attempt
 	cameBack bool // its client retried after the window
+
+	// The judge fills these in for a complete.
+	reopened  int  // how often a sweep undid it
+	staysOpen bool // its task is not completed at the end
 }
 
 func (w *write) kind() string {
@@ -87,8 +91,8 @@ type run struct {
 	tally  map[string]int
 }
 
-// Run fails the test on a duplicate, a success without its task, a "nothing happened"
-// with one, or the wrong task completed.
+// Run fails the test on a duplicate, a success without its task or that a sweep undid,
+// a "nothing happened" after something did, or the wrong task completed.
 func Run(t *testing.T, target Target) {
 	link := testbed.StartProxy(t, target.Addr)
 	r := &run{Target: target, url: "http://" + link.Addr, done: map[string][]work{}, hidden: map[string]time.Time{}, tally: map[string]int{}}
