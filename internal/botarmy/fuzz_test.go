@@ -17,6 +17,7 @@ const seedID = "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b"
 func FuzzReplies(f *testing.F) {
 	for _, seed := range []string{
 		`{"ok":true,"data":{}}`,
+		`{"ok":true,"data":`,
 		`{"ok":true,"data":{"task_id":"` + seedID + `","task":{"id":"` + seedID + `"}}}`,
 		`{"ok":true,"data":{"ok":false,"error":"{:circuit_open, 3}","code":"upstream_error"}}`,
 		`{"ok":false,"error":":not_found","code":"complete_failed"}`,

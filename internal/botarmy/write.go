@@ -111,7 +111,7 @@ func (c *Client) readWrite(subject string, body []byte, completes string) (writt
 	namesAnother := slices.ContainsFunc(named, func(id string) bool { return completes == "" || id != completes })
 
 	written.TaskID = completes
-	proved := r.data() != nil && !namesAnother // a complete's data really is empty
+	proved := failed == nil && r.data() != nil && !namesAnother // a complete's data really is empty
 	if completes == "" && len(named) == 1 {
 		written.TaskID = ParseTaskID(named[0])
 		proved = r.saysOK() || r.Fields.TaskID != nil
