@@ -36,23 +36,36 @@ func (f credentialFlags) singleTokenNote() string {
 	if f.TokenFile != "" {
 		place = f.TokenFile + ", which AIPI_BRIDGE_MCP_TOKEN_FILE names"
 	}
-	return "default has the single token from " + place + ". A bridge that starts with it gives it every tool: change or remove it there, and restart that bridge"
+	return "default has the single token from " + place + ". A bridge that starts with it gives it every tool: change or remove it there, and restart that bridge."
 }
 
-// onCaller runs a change to the named caller's entry in the callers file.
-func (f credentialFlags) onCaller(name string, change func() error) error {
-	err := errNoCallersFile
-	if f.CallersFile != "" {
-		err = change()
-	}
+// checkFile comes before any change to the named caller. It also says if that change will not reach the single token.
+func (f credentialFlags) checkFile(name string) error {
 	token, _ := f.Read() // one that cannot be read lets nobody in, and must not hold back a revocation
 	if strings.EqualFold(name, callers.Default) && callers.Single(token) != nil {
-		fmt.Fprintf(os.Stderr, "%s.\n", f.singleTokenNote())
+		fmt.Fprintln(os.Stderr, f.singleTokenNote())
 	}
-	if err != nil && f.CallersFile != "" {
-		return fmt.Errorf("%s: %w", f.CallersFile, err)
+	if f.CallersFile == "" {
+		return errNoCallersFile
 	}
-	return err
+	return nil
+}
+
+func (f credentialFlags) edit(ctx context.Context, name string, change func(*callers.Caller) error) (callers.Caller, error) {
+	if err := f.checkFile(name); err != nil {
+		return callers.Caller{}, err
+	}
+	return callers.Edit(ctx, f.CallersFile, name, change)
+}
+
+// editExisting is for a change that must not add a caller.
+func (f credentialFlags) editExisting(ctx context.Context, name string, change func(*callers.Caller) error) (callers.Caller, error) {
+	return f.edit(ctx, name, func(caller *callers.Caller) error {
+		if caller.Tools == 0 {
+			return callers.NoCaller(name)
+		}
+		return change(caller)
+	})
 }
 
 // grantFlags say what a caller may do. An option is a pointer where an empty value,
@@ -107,17 +120,15 @@ func (c *tokenNewCmd) Run(ctx context.Context) error {
 	if err := errors.Join(toolsErr, err); err != nil {
 		return err
 	}
-	return c.onCaller(c.Name, func() error {
-		var secret string
-		caller, err := callers.Edit(ctx, c.CallersFile, c.Name, func(caller *callers.Caller) (err error) {
-			secret, err = caller.Add(tools, credential)
-			return errors.Join(err, c.setLimits(caller))
-		})
-		if err != nil {
-			return err
-		}
-		return announce(caller, secret)
+	var secret string
+	caller, err := c.edit(ctx, c.Name, func(caller *callers.Caller) (err error) {
+		secret, err = caller.Add(tools, credential)
+		return errors.Join(err, c.setLimits(caller))
 	})
+	if err != nil {
+		return err
+	}
+	return announce(caller, secret)
 }
 
 func (c *tokenNewCmd) credential() (credential callers.Credential, err error) {
@@ -177,23 +188,18 @@ func (c *tokenSetCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.onCaller(c.Name, func() error {
-		caller, err := callers.Edit(ctx, c.CallersFile, c.Name, func(caller *callers.Caller) error {
-			if caller.Tools == 0 {
-				return callers.NoCaller(c.Name)
-			}
-			if tools != 0 {
-				caller.Tools = tools
-			}
-			return c.setLimits(caller)
-		})
-		if err != nil {
-			return err
+	caller, err := c.editExisting(ctx, c.Name, func(caller *callers.Caller) error {
+		if tools != 0 {
+			caller.Tools = tools
 		}
-		fmt.Fprintf(os.Stderr, "%s may use: %s. Limits: %s. A running bridge applies this within two seconds.\n",
-			caller.Name, strings.Join(caller.Tools.Names(), ", "), ownLimits(caller))
-		return nil
+		return c.setLimits(caller)
 	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "%s may use: %s. Limits: %s. A running bridge applies this within two seconds.\n",
+		caller.Name, strings.Join(caller.Tools.Names(), ", "), ownLimits(caller))
+	return nil
 }
 
 type tokenRotateCmd struct {
@@ -216,27 +222,22 @@ func (c *tokenRotateCmd) Run(ctx context.Context) error {
 		}
 		expires = &end
 	}
-	return c.onCaller(c.Name, func() error {
-		var secret string
-		caller, err := callers.Edit(ctx, c.CallersFile, c.Name, func(caller *callers.Caller) (err error) {
-			if caller.Tools == 0 {
-				return callers.NoCaller(c.Name)
-			}
-			secret, err = caller.Rotate(time.Now(), overlap, expires)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		old := "no longer works"
-		for _, credential := range caller.Credentials[:len(caller.Credentials)-1] {
-			if credential.Kind != callers.OAuth {
-				old = "works until " + moment(credential.Expires, "")
-			}
-		}
-		fmt.Fprintf(os.Stderr, "The old secret %s.\n", old)
-		return announce(caller, secret)
+	var secret string
+	caller, err := c.editExisting(ctx, c.Name, func(caller *callers.Caller) (err error) {
+		secret, err = caller.Rotate(time.Now(), overlap, expires)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	old := "no longer works"
+	for _, credential := range caller.Credentials[:len(caller.Credentials)-1] {
+		if credential.Kind != callers.OAuth {
+			old = "works until " + moment(credential.Expires, "")
+		}
+	}
+	fmt.Fprintf(os.Stderr, "The old secret %s.\n", old)
+	return announce(caller, secret)
 }
 
 type tokenRevokeCmd struct {
@@ -245,14 +246,15 @@ type tokenRevokeCmd struct {
 }
 
 func (c *tokenRevokeCmd) Run(ctx context.Context) error {
-	return c.onCaller(c.Name, func() error {
-		if err := callers.Revoke(ctx, c.CallersFile, c.Name); err != nil {
-			return err
-		}
-		fmt.Fprintf(os.Stderr, "%s is revoked in the callers file. A running bridge applies this within two seconds.\n", c.Name)
-		if _, err := callers.Load(c.CallersFile); err != nil {
-			fmt.Fprintf(os.Stderr, "%s still has a mistake: %v\n", c.CallersFile, err)
-		}
-		return nil
-	})
+	if err := c.checkFile(c.Name); err != nil {
+		return err
+	}
+	if err := callers.Revoke(ctx, c.CallersFile, c.Name); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "%s is revoked in the callers file. A running bridge applies this within two seconds.\n", c.Name)
+	if _, err := callers.Load(c.CallersFile); err != nil {
+		fmt.Fprintf(os.Stderr, "The file still has a mistake: %v\n", err)
+	}
+	return nil
 }

@@ -24,9 +24,7 @@ func (c *tokenListCmd) Run() error {
 	if c.CallersFile != "" {
 		var err error
 		named, err = callers.Load(c.CallersFile)
-		if err != nil {
-			mistake = errors.Join(mistake, fmt.Errorf("%s: %w", c.CallersFile, err))
-		}
+		mistake = errors.Join(mistake, err)
 	} else if single == nil {
 		return cmp.Or(mistake, errNoCallersFile)
 	}
@@ -37,7 +35,7 @@ func (c *tokenListCmd) Run() error {
 	}
 	err := table.Flush()
 	if single != nil {
-		fmt.Fprintf(os.Stderr, "%s.\n", c.singleTokenNote())
+		fmt.Fprintln(os.Stderr, c.singleTokenNote())
 	}
 	return errors.Join(err, mistake)
 }

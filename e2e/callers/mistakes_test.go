@@ -119,7 +119,7 @@ func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
 	for _, faulty := range []string{
 		strings.Replace(ann, "all\n", "[]\n", 1),
 		ann + "    disabled: true\n",
-		strings.Replace(ann, "credentials", "credentails", 1),
+		strings.Replace(ann, "credentials", "credential", 1),
 		strings.Replace(ann, "    tools: all\n    credentials:\n", "", 1),
 		ann + strings.Replace(ann, "ann", "copy", 1),
 	} {
@@ -129,7 +129,7 @@ func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
 		testbed.Omits(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(testbed.TokenOf("ann")))))
 	}
 	s.save(head + ann + "    disabled: true\n" + bob)
-	contains(t, s.run("revoke", "bob").Stderr, "is revoked", "still has a mistake: line 8")
+	contains(t, s.run("revoke", "bob").Stderr, "is revoked", "still has a mistake", "line 8")
 }
 
 func TestARemovedAccountIsGoneThoughItsNameIsPartOfAnother(t *testing.T) {

@@ -73,8 +73,5 @@ func addCaller(ctx context.Context, path string, vendor Vendor, tools access.Set
 		secret, err = c.Add(tools, callers.Credential{Kind: vendor.Credential, Created: now})
 		return err
 	})
-	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
 	return caller, secret, err
 }

@@ -3,7 +3,6 @@ package setup
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"aipibridge/internal/access"
@@ -56,7 +55,7 @@ func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 			return err
 		})
 		if err != nil {
-			return fmt.Errorf("%s: %w", s.settings.CallersFile, err)
+			return err
 		}
 		s.newCallers = append(s.newCallers, own.name)
 		return save(own.tokenPath(), []byte(token+"\n"), 0o600)

@@ -108,8 +108,8 @@ func (a *Authenticator) identify(r *http.Request, sent sentCredential) (*Caller,
 	case caller.stored.Kind != sent.kind:
 		return nil, caller.refuse(outcome.InvalidToken, fmt.Sprintf("the %s credential of %s does not work here", caller.stored.Kind, caller.Name))
 	}
-	caller.used() // of an expired one too: the operator needs to see that it is still sent
-	if caller.stored.Expired(time.Now()) {
+	caller.used()                                                             // of an expired one too: the operator needs to see that it is still sent
+	if !caller.stored.Expires.IsZero() && caller.stored.Expired(time.Now()) { // most never expire, and need no clock
 		return nil, caller.refuse(outcome.ExpiredToken, "the credential of "+caller.Name+" has expired")
 	}
 	return caller, nil

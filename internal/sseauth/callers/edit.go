@@ -29,6 +29,9 @@ func NoCaller(name string) error {
 // Edit lets change alter the caller with this name, in any case, and returns it as
 // saved. A caller that is not in the file yet comes with no tools.
 func Edit(ctx context.Context, path, name string, change func(*Caller) error) (saved Caller, err error) {
+	if !namePattern.MatchString(name) {
+		return saved, errBadName
+	}
 	err = update(ctx, path, func(doc *document) error {
 		e := doc.find(name)
 		if e == nil {
@@ -43,7 +46,7 @@ func Edit(ctx context.Context, path, name string, change func(*Caller) error) (s
 		}
 		e.store(old)
 
-		// Read the result as a bridge would, which checks a new name and a new account.
+		// Read the result as a bridge would, which checks that a new account is nobody else's.
 		text, err := doc.encode()
 		if err != nil {
 			return err

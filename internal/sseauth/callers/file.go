@@ -28,9 +28,17 @@ var errTooLarge = errors.New("the file may hold at most 4 MiB")
 func Load(path string) ([]Caller, error) {
 	text, err := Read(path)
 	if err != nil {
-		return nil, err
+		return nil, inFile(path, err)
 	}
-	return Parse(text)
+	valid, err := Parse(text)
+	return valid, inFile(path, err)
+}
+
+func inFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", path, err)
 }
 
 // Read returns the text of the file at path, unless other users could have written it.
@@ -60,7 +68,8 @@ func Read(path string) ([]byte, error) {
 
 // update changes the file, and creates it if need be. A reader sees the old file or
 // the new one, and updates made at the same time all take effect.
-func update(ctx context.Context, path string, change func(*document) error) error {
+func update(ctx context.Context, path string, change func(*document) error) (err error) {
+	defer func() { err = inFile(path, err) }()
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target // so that a link stays a link
 	}

@@ -159,7 +159,10 @@ func (d *document) readRoot(root *yaml.Node) error {
 }
 
 // A name becomes a metric label and a log field, so it is short and plain.
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,47}$`)
+var (
+	namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,47}$`)
+	errBadName  = errors.New("a caller's name has up to 48 letters, digits, dots, hyphens and underscores")
+)
 
 // readEntry keeps a mistake in the entry, so that it costs no other caller.
 func (d *document) readEntry(name, body *yaml.Node) error {
@@ -172,8 +175,9 @@ func (d *document) readEntry(name, body *yaml.Node) error {
 
 func (d *document) readCaller(e *entry) error {
 	if !namePattern.MatchString(e.Name) {
-		return errors.New("a caller's name has up to 48 letters, digits, dots, hyphens and underscores")
+		return errBadName
 	}
+	// The line break keeps a name apart from any secret.
 	if err := d.claim(e, Hash("\n"+strings.ToLower(e.Name)), "name"); err != nil {
 		return err
 	}
