@@ -25,12 +25,9 @@ func (a Allowance) Take(now time.Time, n int) time.Duration {
 	// Taking nothing moves the bucket's time to now. After the clock was set
 	// back, an empty bucket would otherwise stay empty until it caught up.
 	a.bucket.AllowN(now, 0)
-	missing := max(float64(n)-a.Left(now), 0)
+	missing := max(float64(n)-a.bucket.TokensAt(now), 0)
 	return time.Duration(missing/float64(a.bucket.Limit())+1) * time.Second
 }
-
-// Left returns how much could be taken now.
-func (a Allowance) Left(now time.Time) float64 { return a.bucket.TokensAt(now.Round(0)) }
 
 // giveBack returns one. The bucket drops whatever exceeds its burst.
 func (a Allowance) giveBack(now time.Time) { a.bucket.AllowN(now.Round(0), -1) }

@@ -89,7 +89,7 @@ func (s *Server) serve(r *request) *outcome.Refusal {
 }
 
 func (s *Server) serveCaller(r *request) (refused *outcome.Refusal) {
-	if r.caller, refused = s.Auth.Authenticate(r.Request, r.secret); refused != nil {
+	if r.caller, refused = s.Auth.Authenticate(r.Request, r.secret, r.client); refused != nil {
 		return refused
 	}
 	// Not yet active, or one caller's half-sent requests could take every connection.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"aipibridge/internal/access"
@@ -45,8 +46,8 @@ func (a *Authenticator) account(subject string) *Caller {
 }
 
 // identifyAccount gives an access token the tools that both its scopes and the callers file allow.
-func (a *Authenticator) identifyAccount(r *http.Request, token string) (*Caller, *outcome.Refusal) {
-	verified, err := a.verifier.Verify(r.Context(), token, false)
+func (a *Authenticator) identifyAccount(r *http.Request, token string, client netip.Addr) (*Caller, *outcome.Refusal) {
+	verified, err := a.verifier.Verify(r.Context(), token, client)
 	if err != nil {
 		return nil, unverified(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -81,7 +82,7 @@ func TestAnAccountAtTheIssuerIsNotEnough(t *testing.T) {
 	}
 	// A path can spell the line break that a header cannot.
 	spelt := a.server.URL + "\nowner"
-	if got := who(a.Authenticate(request("/mcp"), spelt)); got != "401 invalid_token" || a.account("owner").Credential != callers.Hash(spelt) {
+	if got := who(a.Authenticate(request("/mcp"), spelt, netip.Addr{})); got != "401 invalid_token" || a.account("owner").Credential != callers.Hash(spelt) {
 		t.Errorf("an account's id as a secret: %s", got)
 	}
 }
@@ -90,7 +91,7 @@ func TestTheBridgesOwnSecretsNeverGoToTheIssuer(t *testing.T) {
 	a := startOAuth(t)
 	expect(t, a.Authenticator, vendorKey[:40], "401 invalid_token")
 	expect(t, a.Authenticator, lapsedKey, "401 expired_token")
-	_, refusal := a.Authenticate(request("/mcp"), "owner.write")
+	_, refusal := a.Authenticate(request("/mcp"), "owner.write", netip.Addr{})
 	if refusal == nil || strings.Contains(refusal.Challenge, "resource_metadata") || a.asked.Load() != 0 {
 		t.Errorf("%+v, after %d requests to the issuer", refusal, a.asked.Load())
 	}

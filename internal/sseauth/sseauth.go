@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -66,12 +67,12 @@ func New(options Options) (*Authenticator, error) {
 }
 
 // Authenticate returns the caller behind r, or why there is none. pathSecret is
-// the SECRET of /k/SECRET/, if r came that way.
-func (a *Authenticator) Authenticate(r *http.Request, pathSecret string) (*Caller, *outcome.Refusal) {
+// the SECRET of /k/SECRET/, if r came that way, and client is where r came from.
+func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client netip.Addr) (*Caller, *outcome.Refusal) {
 	sent, refusal := a.extract(r, pathSecret)
 	if refusal == nil {
 		var caller *Caller
-		caller, refusal = a.identify(r, sent)
+		caller, refusal = a.identify(r, sent, client)
 		if refusal == nil {
 			return caller, nil
 		}
@@ -97,12 +98,12 @@ var challenges = map[outcome.Reason]oauth.Problem{
 	outcome.InsufficientScope:      oauth.InsufficientScope,
 }
 
-func (a *Authenticator) identify(r *http.Request, sent sentCredential) (*Caller, *outcome.Refusal) {
+func (a *Authenticator) identify(r *http.Request, sent sentCredential, client netip.Addr) (*Caller, *outcome.Refusal) {
 	// Only hashes are compared, so the time that this takes says nothing of a secret.
 	caller := a.lookUp(callers.Hash(sent.secret))
 	switch {
 	case caller == nil && a.verifier != nil && sent.kind == callers.Token && !callers.IsGenerated(sent.secret):
-		return a.identifyAccount(r, sent.secret)
+		return a.identifyAccount(r, sent.secret, client)
 	case caller == nil:
 		return nil, refuse(outcome.InvalidToken, "no caller has this credential")
 	case caller.stored.Kind != sent.kind:

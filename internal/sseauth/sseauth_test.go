@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,7 +91,7 @@ func request(target string, headers ...string) *http.Request {
 }
 
 func bearer(a *Authenticator, token string) (*Caller, *outcome.Refusal) {
-	return a.Authenticate(request("/mcp", "Authorization", "Bearer "+token), "")
+	return a.Authenticate(request("/mcp", "Authorization", "Bearer "+token), "", netip.Addr{})
 }
 
 // who is the caller's name, or the refusal's status and reason.
@@ -157,7 +158,7 @@ func TestAuthenticate(t *testing.T) {
 		{headers: []string{auth, `Bearer "` + vendorKey + `"`}, want: "401 invalid_token"},
 		{headers: []string{auth, lapsedKey}, want: "401 expired_token", detail: "lapsed"},
 	} {
-		caller, refusal := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path)
+		caller, refusal := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path, netip.Addr{})
 		if got := who(caller, refusal); got != c.want {
 			t.Errorf("%+v: %s", c, got)
 		}
@@ -180,7 +181,7 @@ func TestEverySpellingOfTheSchemeIsTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		value := rapid.StringMatching(`[ \t]*([bB](earer|EARER):?[ \t]+){0,3}`).Draw(t, "before") + vendorKey + rapid.StringMatching(`[ \t]*`).Draw(t, "after")
 		name := rapid.SampledFrom([]string{"authorization", "X-API-KEY"}).Draw(t, "header")
-		if got := who(a.Authenticate(request("/sse", name, value), "")); got != "vendor" {
+		if got := who(a.Authenticate(request("/sse", name, value), "", netip.Addr{})); got != "vendor" {
 			t.Fatalf("%q: %s", value, got)
 		}
 	})
@@ -196,7 +197,7 @@ func FuzzHeaders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, authorization, key, path, query string) {
 		r := request("/mcp", "Authorization", authorization, "X-API-Key", key)
 		r.URL.RawQuery = query
-		caller, refusal := a.Authenticate(r, path)
+		caller, refusal := a.Authenticate(r, path, netip.Addr{})
 		if (caller == nil) == (refusal == nil) {
 			t.Fatalf("%+v and %+v", caller, refusal)
 		}
@@ -253,7 +254,7 @@ func benchmark(b *testing.B, a *Authenticator, token, want string) {
 	b.ReportAllocs()
 	nobody := &Caller{}
 	for b.Loop() {
-		if caller, refusal := a.Authenticate(r, ""); cmp.Or(caller, nobody).Name != want {
+		if caller, refusal := a.Authenticate(r, "", netip.Addr{}); cmp.Or(caller, nobody).Name != want {
 			b.Fatal(who(caller, refusal))
 		}
 	}

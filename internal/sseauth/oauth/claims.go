@@ -87,7 +87,7 @@ func (c claims) isAccessToken() bool {
 		!among(c.Type, "refresh", "offline", "id", "logout", "dpop")
 }
 
-// hasScope allows for Entra ID, where a client asks for api://ID/name and scp then holds only the name.
+// hasScope allows for Entra ID, where a client asks for URI/name and scp then holds only the name.
 func (c claims) hasScope(scope string) bool {
 	scp := strings.Fields(c.ScopeAsSCP.String())
 	return slices.Contains(strings.Fields(c.Scope.String()), scope) ||

@@ -15,47 +15,44 @@ import (
 var errInactive = invalid("the issuer says that it is not active")
 
 // introspect asks the issuer for the claims of an opaque token (RFC 7662).
-func (i *issuer) introspect(token, clientID, clientSecret string) (claims, error) {
+func (i *issuer) introspect(token, clientID, clientSecret string) (c claims, err error) {
 	current, err := i.describe(keysMaxAge)
 	if err != nil {
-		return claims{}, err
+		return c, err
 	}
 	if current.introspectionURL == "" {
-		return claims{}, errors.New("the issuer publishes no introspection_endpoint: unset OAUTH_CLIENT_ID and have it issue JWTs")
+		return c, errors.New("the issuer publishes no introspection_endpoint: unset OAUTH_CLIENT_ID and have it issue JWTs")
 	}
 	form := url.Values{"token": {token}, "token_type_hint": {"access_token"}}
 	request, err := http.NewRequest(http.MethodPost, current.introspectionURL, strings.NewReader(form.Encode()))
 	if err != nil {
-		return claims{}, err
+		return c, err
 	}
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.SetBasicAuth(url.QueryEscape(clientID), url.QueryEscape(clientSecret)) // RFC 6749, 2.3.1
 
 	var reply jsontext.Value
-	var refused statusError
-	switch err := i.exchange(request, &reply); {
-	case errors.As(err, &refused) && refused.status == http.StatusUnauthorized:
-		return claims{}, fmt.Errorf("%w: check OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE", err)
-	case refused.status == http.StatusBadRequest: // some answer so to a token that is not in their format
-		return claims{}, invalid(err.Error())
-	case err != nil:
-		return claims{}, err
-	}
-	return i.readIntrospection(reply)
-}
-
-// readIntrospection blames the issuer for a reply that does not say whether the
-// token is active, and the token for claims that cannot be read.
-func (i *issuer) readIntrospection(reply jsontext.Value) (c claims, err error) {
+	err = i.exchange(request, &reply)
+	refused, _ := errors.AsType[statusError](err)
 	var state struct {
 		Active bool `json:"active"`
 	}
 	switch {
-	case json.Unmarshal(reply, &state) != nil:
+	case refused.status == http.StatusUnauthorized:
+		return c, fmt.Errorf("%w: check OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE", err)
+	case refused.status == http.StatusBadRequest: // some answer so to a token that is not in their format
+		return c, invalid(err.Error())
+	case err != nil:
+		return c, err
+	}
+	// A reply that does not say whether the token is active is the issuer's fault, not the token's.
+	if err := json.Unmarshal(reply, &state); err != nil {
 		return c, errors.New("the issuer's introspection_endpoint did not answer with the JSON that is expected")
-	case !state.Active:
+	}
+	if !state.Active {
 		return c, errInactive
-	case json.Unmarshal(reply, &c) != nil:
+	}
+	if err := json.Unmarshal(reply, &c); err != nil {
 		return c, errMalformed
 	}
 	c.Issuer = cmp.Or(c.Issuer, i.name) // optional, as the issuer itself is answering

@@ -37,23 +37,22 @@ type issuer struct {
 	fetching singleflight.Group
 	waiting  atomic.Int32
 	good     atomic.Pointer[metadata] // the last fetch that succeeded
-	last     atomic.Pointer[metadata] // the last fetch
+	last     *metadata                // the last fetch; only a flight of fetching uses it
 }
 
 // metadata is what the issuer says of itself.
 type metadata struct {
 	introspectionURL string
 	keys             []jose.JSONWebKey
-	fetched          stamp
+	fetched          time.Time
 	err              error
 }
 
-func (m *metadata) newerThan(age time.Duration) bool { return m != nil && m.fetched.newerThan(age) }
+func (m *metadata) newerThan(age time.Duration) bool { return m != nil && within(m.fetched, age) }
 
 func newIssuer(name string) (*issuer, error) {
 	u, err := url.Parse(name)
-	if err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" ||
-		u.Scheme != "https" && !isLoopbackHTTP(u) {
+	if err != nil || u.Host == "" || strings.ContainsAny(name, "@?#") || !isSafe(u, true) {
 		return nil, errors.New("OAUTH_ISSUER must be an https URL (or http on this machine) with no user, query or fragment")
 	}
 	return &issuer{url: u, name: name, client: &http.Client{
@@ -63,8 +62,10 @@ func newIssuer(name string) (*issuer, error) {
 	}}, nil
 }
 
-func isLoopbackHTTP(u *url.URL) bool {
-	return u.Scheme == "http" && access.IsLoopback(u.Hostname())
+// isSafe reports whether no network can read or change what is sent to a URL.
+func isSafe(u *url.URL, allowLoopback bool) bool {
+	local := allowLoopback && u.Scheme == "http" && access.IsLoopback(u.Hostname())
+	return local || u.Scheme == "https"
 }
 
 // CheckIssuer reports why no bridge could check the tokens of the issuer with this URL.
@@ -96,24 +97,25 @@ func (i *issuer) describe(maxAge time.Duration) (*metadata, error) {
 		return good, nil
 	}
 	defer i.waiting.Add(-1)
-	if i.waiting.Add(1) > maxWaiting {
+	waiting := i.waiting.Add(1)
+	if waiting > maxWaiting {
 		return nil, errors.New("too many tokens are waiting for the issuer to answer")
 	}
-	result, _, _ := i.fetching.Do("", func() (any, error) {
-		if last := i.last.Load(); last.newerThan(RetryInterval) {
-			return last, nil
-		}
-		m := &metadata{}
+	result, err, _ := i.fetching.Do("", i.refresh)
+	return result.(*metadata), err
+}
+
+func (i *issuer) refresh() (any, error) {
+	if !i.last.newerThan(RetryInterval) {
+		m := new(metadata)
 		m.err = i.fetch(m)
-		m.fetched = newStamp()
-		i.last.Store(m)
-		if m.err == nil {
-			i.good.Store(m)
-		}
-		return m, nil
-	})
-	m := result.(*metadata)
-	return m, m.err
+		m.fetched = time.Now()
+		i.last = m
+	}
+	if i.last.err == nil {
+		i.good.Store(i.last)
+	}
+	return i.last, i.last.err
 }
 
 func (i *issuer) fetch(into *metadata) error {
@@ -172,7 +174,7 @@ func (e statusError) Error() string { return fmt.Sprintf("%s answered %d", e.add
 // exchange never quotes the reply in an error, since that could echo a token.
 func (i *issuer) exchange(request *http.Request, reply any) error {
 	address := request.URL.Redacted()
-	if allowed := request.URL.Scheme == "https" || isLoopbackHTTP(i.url) && isLoopbackHTTP(request.URL); !allowed {
+	if !isSafe(request.URL, i.url.Scheme == "http") {
 		return fmt.Errorf("the issuer's endpoint %.200q is not https", address)
 	}
 	request.Header.Set("Accept", "application/json")

@@ -31,15 +31,15 @@ func (i *issuer) signedClaims(token *jose.JSONWebSignature) (claims, error) {
 		return c, err
 	}
 	payload, signed := current.verify(token)
-	if !signed && !current.hasKey(header.KeyID) {
-		// The issuer may have a new key.
-		if current, err = i.describe(RetryInterval); err != nil {
+	if !signed { // the issuer may have a new key
+		current, err = i.describe(RetryInterval)
+		if err != nil {
 			return c, err
 		}
 		payload, signed = current.verify(token)
 	}
 	if !signed {
-		return c, errUnsigned
+		return c, invalid("none of the issuer's keys signed it")
 	}
 	if json.Unmarshal(payload, &c) != nil {
 		return c, errMalformed
@@ -47,16 +47,12 @@ func (i *issuer) signedClaims(token *jose.JSONWebSignature) (claims, error) {
 	return c, nil
 }
 
-var errUnsigned = invalid("none of the issuer's keys signed it")
-
-func (m *metadata) hasKey(id string) bool {
-	return id != "" && slices.ContainsFunc(m.keys, func(key jose.JSONWebKey) bool { return key.KeyID == id })
-}
-
 func (m *metadata) verify(token *jose.JSONWebSignature) (payload []byte, signed bool) {
 	header := token.Signatures[0].Header
 	for _, key := range m.keys {
-		if header.KeyID != "" && header.KeyID != key.KeyID || key.Algorithm != "" && key.Algorithm != header.Algorithm {
+		otherKey := header.KeyID != "" && header.KeyID != key.KeyID
+		otherAlgorithm := key.Algorithm != "" && key.Algorithm != header.Algorithm
+		if otherKey || otherAlgorithm {
 			continue
 		}
 		if payload, err := token.Verify(key); err == nil {

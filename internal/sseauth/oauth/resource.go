@@ -96,5 +96,8 @@ func (r Resource) Metadata(path string) ([]byte, bool) {
 // isNamedBy reports whether an entry of a token's audience means this bridge.
 func (r Resource) isNamedBy(audience string) bool {
 	endpoint, ok := strings.CutPrefix(strings.TrimSuffix(audience, "/"), r.URL)
-	return ok && slices.Contains(endpoints, endpoint) || r.Audience != "" && audience == r.Audience
+	if ok && slices.Contains(endpoints, endpoint) {
+		return true
+	}
+	return r.Audience != "" && audience == r.Audience
 }

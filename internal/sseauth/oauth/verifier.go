@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 	"time"
 
@@ -27,12 +28,12 @@ func invalid(why string) error { return fmt.Errorf("%w: %s", ErrInvalid, why) }
 
 const (
 	resultMaxAge = 30 * time.Second
-	cachedTokens = 4096
+	cacheSize    = 4096
 
-	// Introspections a second of tokens never seen before. Addresses that keep
-	// sending wrong ones share the smaller allowance and leave the other alone.
+	// Introspections a second of tokens that are not in the cache: in all, and for one
+	// sender, who therefore cannot keep everybody else's new tokens waiting.
 	newTokenRate, newTokenBurst = 10, 30
-	suspectRate, suspectBurst   = 2, 2
+	senderRate, senderBurst     = 2, 10
 )
 
 var bearerSyntax = regexp.MustCompile(`^[\w.~+/-]+=*$`) // RFC 6750, 2.1
@@ -42,8 +43,8 @@ type Options struct {
 	Resource               Resource
 	ClientID, ClientSecret string // for introspection; without them only JWTs are accepted
 
-	// KnownSubject reports whether a subject may call. The tokens of those who may
-	// are kept where no number of other tokens can crowd them out.
+	// KnownSubject reports whether a subject may call. Only the tokens of those who may
+	// are cached, so that no number of other tokens can crowd them out.
 	KnownSubject func(subject string) bool
 
 	// Panicked is told what a check has recovered. Checks run beside any request.
@@ -52,20 +53,34 @@ type Options struct {
 
 // A Verifier checks access tokens. It is safe for concurrent use.
 type Verifier struct {
-	options                  Options
-	issuer                   *issuer
-	checking                 singleflight.Group
-	known, others            *lru.Cache[digest, checkResult]
-	newTokens, suspectTokens access.Allowance
+	options   Options
+	issuer    *issuer
+	checking  singleflight.Group
+	cache     *lru.Cache[digest, verdict]
+	newTokens access.Allowance
+	senders   *lru.Cache[netip.Prefix, access.Allowance]
 }
 
 type digest = [sha256.Size]byte
 
-type checkResult struct {
+type verdict struct {
 	token   Token
 	err     error
-	checked stamp
-	maxAge  time.Duration
+	checked time.Time
+}
+
+func (v verdict) isFresh() bool {
+	if v.err != nil {
+		return within(v.checked, RetryInterval)
+	}
+	return within(v.checked, resultMaxAge)
+}
+
+// within goes by the wall clock: the monotonic clock stops while the machine sleeps, and
+// would keep a revoked token overnight. It is false after the clock was set back.
+func within(then time.Time, maxAge time.Duration) bool {
+	age := time.Since(then.Round(0))
+	return 0 <= age && age < maxAge
 }
 
 // NewVerifier checks the options. The issuer is first contacted when a token needs it.
@@ -74,14 +89,9 @@ func NewVerifier(options Options) (*Verifier, error) {
 	if err := cmp.Or(err, options.Resource.checkScopes()); err != nil {
 		return nil, err
 	}
-	v := &Verifier{
-		options:       options,
-		issuer:        issuer,
-		newTokens:     access.NewAllowance(newTokenRate, newTokenBurst),
-		suspectTokens: access.NewAllowance(suspectRate, suspectBurst),
-	}
-	v.known, _ = lru.New[digest, checkResult](cachedTokens) // fails only for a size below one
-	v.others, _ = lru.New[digest, checkResult](cachedTokens)
+	v := &Verifier{options: options, issuer: issuer, newTokens: access.NewAllowance(newTokenRate, newTokenBurst)}
+	v.cache, _ = lru.New[digest, verdict](cacheSize) // fails only for a size below one
+	v.senders, _ = lru.New[netip.Prefix, access.Allowance](cacheSize)
 	return v, nil
 }
 
@@ -98,18 +108,18 @@ func (v *Verifier) recoverAs(err *error) {
 	}
 }
 
-// Verify returns what token proves. suspect says that its sender has been
-// sending wrong tokens, which matters only if the issuer must be asked.
-func (v *Verifier) Verify(ctx context.Context, token string, suspect bool) (Token, error) {
+// Verify returns what token proves. Its sender matters only if the issuer must be asked.
+func (v *Verifier) Verify(ctx context.Context, token string, sender netip.Addr) (Token, error) {
 	id := sha256.Sum256([]byte(token))
-	result, fresh := v.cached(id)
-	if !fresh {
+	result, _ := v.cache.Get(id)
+	if !result.isFresh() {
 		// The check is shared, so it does not end with the request that began it.
+		shared := v.checking.DoChan(token, func() (any, error) { return v.check(id, token, sender), nil })
 		select {
 		case <-ctx.Done():
 			return Token{}, ctx.Err()
-		case shared := <-v.checking.DoChan(string(id[:]), func() (any, error) { return v.check(id, token, suspect), nil }):
-			result = shared.Val.(checkResult)
+		case done := <-shared:
+			result = done.Val.(verdict)
 		}
 	}
 	if result.err == nil && !time.Now().Before(result.token.Expires) {
@@ -118,45 +128,29 @@ func (v *Verifier) Verify(ctx context.Context, token string, suspect bool) (Toke
 	return result.token, result.err
 }
 
-func (v *Verifier) cached(id digest) (result checkResult, fresh bool) {
-	result, ok := v.known.Get(id)
-	if !ok {
-		result, _ = v.others.Get(id)
-	}
-	return result, result.checked.newerThan(result.maxAge)
-}
-
-func (v *Verifier) check(id digest, token string, suspect bool) (result checkResult) {
+func (v *Verifier) check(id digest, token string, sender netip.Addr) (result verdict) {
 	defer v.recoverAs(&result.err)
-	if other, fresh := v.cached(id); fresh {
-		return other // another check ended while this one was starting
+	cached, known := v.cache.Get(id)
+	if cached.isFresh() {
+		return cached // another check ended while this one was starting
 	}
-	known := v.known.Contains(id)
-	var c claims
-	if c, result.err = v.claims(token, known, suspect); result.err == nil {
-		result.token, result.err = c.check(v.options.Resource, time.Now())
+	c, err := v.claims(token, known, sender)
+	if err == nil {
+		result.token, err = c.check(v.options.Resource, time.Now())
 	}
-	if known && errors.Is(result.err, errInactive) {
-		result.err = ErrExpired // its client is no guesser, and needs the 401 that makes it refresh
+	if known && errors.Is(err, errInactive) {
+		err = ErrExpired // it was good once
 	}
-
-	definite := result.err == nil || errors.Is(result.err, ErrInvalid) || errors.Is(result.err, ErrExpired)
-	result.checked, result.maxAge = newStamp(), RetryInterval
-	if definite && !errors.Is(result.err, errUnsigned) { // its key may be about to appear
-		result.maxAge = resultMaxAge
-	}
-	switch {
-	case errors.Is(result.err, ErrBusy):
-	case known && !definite, result.err == nil && v.options.KnownSubject(result.token.Subject):
-		v.known.Add(id, result)
-	default:
-		v.known.Remove(id)
-		v.others.Add(id, result)
+	result.err = err
+	result.checked = time.Now()
+	mayCall := err == nil && v.options.KnownSubject(result.token.Subject)
+	if known || mayCall {
+		v.cache.Add(id, result)
 	}
 	return result
 }
 
-func (v *Verifier) claims(token string, known, suspect bool) (claims, error) {
+func (v *Verifier) claims(token string, known bool, sender netip.Addr) (claims, error) {
 	if !bearerSyntax.MatchString(token) {
 		return claims{}, invalid("it has a scheme other than Bearer, or characters that no access token has")
 	}
@@ -166,12 +160,20 @@ func (v *Verifier) claims(token string, known, suspect bool) (claims, error) {
 	if v.options.ClientID == "" {
 		return claims{}, invalid("no caller has it, it is not a JWT signed with a public key, and OAUTH_CLIENT_ID is not set for introspection")
 	}
-	allowance := v.newTokens
-	if suspect {
-		allowance = v.suspectTokens
-	}
-	if !known && allowance.Take(time.Now(), 1) > 0 {
+	if !known && !v.mayIntrospect(sender) {
 		return claims{}, ErrBusy
 	}
 	return v.issuer.introspect(token, v.options.ClientID, v.options.ClientSecret)
+}
+
+// mayIntrospect spends one of the sender's introspections, and one of everybody's. An
+// IPv6 sender is its /64, in which it can choose any address.
+func (v *Verifier) mayIntrospect(sender netip.Addr) bool {
+	network, _ := sender.Prefix(min(64, sender.BitLen())) // the length fits
+	own, seen := v.senders.Get(network)
+	if !seen {
+		own = access.NewAllowance(senderRate, senderBurst)
+		v.senders.Add(network, own)
+	}
+	return own.Take(time.Now(), 1) == 0 && v.newTokens.Take(time.Now(), 1) == 0
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -17,8 +18,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-func outcome(v *Verifier, token string, suspect bool) string {
-	switch access, err := v.Verify(context.Background(), token, suspect); {
+var vendor = netip.MustParseAddr("192.0.2.1")
+
+func outcome(v *Verifier, token string) string { return outcomeFrom(vendor, v, token) }
+
+func outcomeFrom(sender netip.Addr, v *Verifier, token string) string {
+	switch access, err := v.Verify(context.Background(), token, sender); {
 	case errors.Is(err, ErrInvalid):
 		return "invalid"
 	case errors.Is(err, ErrExpired):
@@ -37,7 +42,7 @@ func outcome(v *Verifier, token string, suspect bool) string {
 
 func expect(t *testing.T, v *Verifier, what, token, want string) {
 	t.Helper()
-	if got := outcome(v, token, false); got != want {
+	if got := outcome(v, token); got != want {
 		t.Errorf("%s: %s, want %s", what, got, want)
 	}
 }
@@ -137,11 +142,11 @@ func TestNothingCachedSurvivesSleepOrAClockSetBack(t *testing.T) {
 		}
 		clear(issuer.opaque)
 		issuer.replies[keysPath] = object{"keys": []any{}}
-		v.issuer.good.Load().fetched.unixNano += int64(jump)
-		for _, id := range v.known.Keys() {
-			result, _ := v.known.Get(id)
-			result.checked.unixNano += int64(jump)
-			v.known.Add(id, result)
+		v.issuer.last.fetched = v.issuer.last.fetched.Add(jump)
+		for _, id := range v.cache.Keys() {
+			result, _ := v.cache.Get(id)
+			result.checked = result.checked.Add(jump)
+			v.cache.Add(id, result)
 		}
 		expect(t, v, "revoked meanwhile", tokens[0], "expired")
 		expect(t, v, "its key was withdrawn meanwhile", tokens[1], "invalid")
@@ -206,7 +211,7 @@ func TestItFailsClosedAndSaysWhy(t *testing.T) {
 			v, issuer := start("bridge")
 			issuer.replies[c.path] = c.reply
 			began := time.Now()
-			_, err := v.Verify(t.Context(), issuer.issue("the-token", nil), false)
+			_, err := v.Verify(t.Context(), issuer.issue("the-token", nil), vendor)
 			if err == nil || errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "the-token") {
 				t.Errorf("%v; want %q", err, c.want)
 			}
@@ -289,18 +294,19 @@ func TestAnOutageEndsAccessAndRecoveryIsQuick(t *testing.T) {
 
 func TestJunkIsNoFloodAndDisplacesNoCaller(t *testing.T) {
 	const seconds, perSecond = 40, 150 // more tokens than the cache holds, for longer than a result lasts
-	for suspect, allowed := range map[bool]int{false: newTokenBurst + newTokenRate*seconds, true: suspectBurst + suspectRate*seconds} {
+	for networks, allowed := range map[int]int{1: senderBurst + senderRate*seconds, 200: newTokenBurst + newTokenRate*seconds} {
 		synctest.Test(t, func(t *testing.T) {
 			v, issuer := start("bridge")
 			known := issuer.issue("known", nil)
 			expect(t, v, "before", known, "write")
 			for i := range seconds * perSecond {
+				sender := netip.MustParseAddr(fmt.Sprintf("2001:db8:0:%x::%x", i%networks, i))
 				header := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"alg":"EdDSA","kid":"%d"}`, i))
 				expect(t, v, "a JWT of an unknown key", header+".e30.c2ln", "invalid")
-				if got := outcome(v, fmt.Sprint("junk", i), suspect); got != "invalid" && got != "busy" {
+				if got := outcomeFrom(sender, v, fmt.Sprint("junk", i)); got != "invalid" && got != "busy" {
 					t.Fatal(got)
 				}
-				if got := outcome(v, known, suspect); got != "write" {
+				if got := outcome(v, known); got != "write" {
 					t.Fatalf("a caller's token after %d of junk: %s", i, got)
 				}
 				time.Sleep(time.Second / perSecond)
@@ -308,7 +314,7 @@ func TestJunkIsNoFloodAndDisplacesNoCaller(t *testing.T) {
 			if issuer.asked[introspectPath] > allowed+2 || issuer.asked[keysPath] > 1+int(seconds*time.Second/RetryInterval) {
 				t.Errorf("the issuer was asked %v", issuer.asked)
 			}
-			if suspect {
+			if networks == 1 {
 				expect(t, v, "a new token from elsewhere", issuer.issue("new", nil), "write")
 			}
 		})
@@ -335,7 +341,7 @@ func TestChecksDoNotPileUpBehindAnIssuerThatHangs(t *testing.T) {
 		gone, hangUp := context.WithCancel(t.Context())
 		hangUp()
 		for i := range 2 * maxWaiting {
-			if _, err := v.Verify(gone, issuer.sign(object{"jti": i}), false); err == nil {
+			if _, err := v.Verify(gone, issuer.sign(object{"jti": i}), vendor); err == nil {
 				t.Fatal("accepted")
 			}
 			synctest.Wait()
@@ -367,7 +373,7 @@ func TestNoChangeToAJWTWidensIt(t *testing.T) {
 		from := rapid.IntRange(0, len(token)-2).Draw(t, "from")
 		to := rapid.IntRange(from, min(from+3, len(token)-1)).Draw(t, "to")
 		changed := token[:from] + rapid.StringMatching(`[\w.=-]{0,3}`).Draw(t, "with") + token[to:]
-		got := outcome(v, changed, false)
+		got := outcome(v, changed)
 		if got != "invalid" && (got != "read" || decoded(changed) != decoded(token)) {
 			t.Fatalf("%s: %s", changed, got)
 		}
