@@ -42,7 +42,7 @@ func TestANameThatAClientChoseCarriesNoSecretIntoTheLog(t *testing.T) {
 	secrets := []string{testbed.Token, "9f86d081884c7d659a2feaa0c55ad015"}
 	for _, secret := range secrets {
 		s.client(secret, "x").Do(http.MethodGet, "/nowhere", "")
-		s.post(ping, secret, "x", "Origin", "https://"+secret)
+		s.post(ping, secret, "x", "Origin", secret)
 		s.client().Do(secret, "/mcp", "")
 		s.client().RPC(secret, `{"name":"`+secret+`"}`)
 		s.client().RPC("tools/call", `{"name":"`+secret+`"}`)
@@ -89,7 +89,7 @@ func TestEachRefusalIsLoggedWithHeaderNamesAndNoValues(t *testing.T) {
 	logged("token_in_query")
 	s.client("X-Vendor", secret).Do(http.MethodGet, "/k/"+secret+"/events", "")
 	logged("not_found", "X-Vendor")
-	s.post(ping, "Origin", "https://"+secret+".example")
+	s.post(ping, "Origin", "https://app.example/"+secret)
 	logged("origin_not_allowed", "Origin")
 	s.client().Do(http.MethodPost, "/sse", ping)
 	logged("method_not_allowed", "POST")

@@ -43,7 +43,7 @@ func TestTheBridgeDoesNotStartWithoutAGoodToken(t *testing.T) {
 func TestAPlaceholderIsNeverTheCredential(t *testing.T) {
 	t.Parallel()
 	for _, placeholder := range []string{"${AIPI_BRIDGE_MCP_TOKEN}", "$AIPI_BRIDGE_MCP_TOKEN", "%AIPI_BRIDGE_MCP_TOKEN%", "<paste-the-token-here>"} {
-		fails(t, "AIPI_BRIDGE_MCP_TOKEN: ", offline(t, testbed.Env{"TOKEN": placeholder}), "serve", "--dry-run")
+		fails(t, "AIPI_BRIDGE_MCP_TOKEN holds a placeholder", offline(t, testbed.Env{"TOKEN": placeholder}), "serve", "--dry-run")
 		fails(t, "CLUSTER_SECRET_FILE", offline(t, testbed.Env{"TOKEN": testbed.Token, "CLUSTER_SECRET_FILE": testbed.TempFile(t, placeholder)}), "serve", "--dry-run")
 	}
 }

@@ -18,15 +18,11 @@ import (
 type place struct {
 	name                string
 	line, headers, body string // line and body have defaults
-	// Trace state is any vendor's own random text, so only a credential that the
-	// bridge can know stands out in it.
-	onlyKnown bool
 }
 
 const (
-	traceParent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
-	dice        = `{"notation":"1d6"}`
-	stateless   = `"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}`
+	dice      = `{"notation":"1d6"}`
+	stateless = `"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}`
 )
 
 func initialize(revision, name, version string) string {
@@ -37,6 +33,7 @@ func rollWithMeta(meta string) string {
 	return testbed.Request(1, "tools/call", `{"name":"random_roll","arguments":`+dice+`,"_meta":{`+meta+`}}`)
 }
 
+// A valid trace and a valid origin are not among the places: both are taken as given.
 var places = []place{
 	{name: "the method", line: "SECRET /mcp"},
 	{name: "the path", line: "POST /ESCAPED"},
@@ -52,7 +49,6 @@ var places = []place{
 	{name: "a header name with a foreign origin", headers: "Origin: https://foreign.example\r\nSECRET: 1"},
 	{name: "a line that is no header", headers: "SECRET"},
 	{name: "the origin", headers: "Origin: SECRET"},
-	{name: "the origin's host", headers: "Origin: https://SECRET.example"},
 	{name: "a preflight", line: "OPTIONS /mcp", headers: "Origin: http://localhost\r\nAccess-Control-Request-Headers: SECRET"},
 	{name: "Authorization", headers: "Authorization: Bearer SECRET"},
 	{name: "another scheme", headers: "Authorization: SECRET SECRET"},
@@ -67,10 +63,8 @@ var places = []place{
 	{name: "Mcp-Method", headers: "MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: SECRET", body: rollWithMeta(stateless)},
 	{name: "Mcp-Name", headers: "MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: SECRET", body: rollWithMeta(stateless)},
 	{name: "traceparent", headers: "traceparent: SECRET"},
-	{name: "the trace id", headers: "traceparent: 00-SECRET-00f067aa0ba902b7-01"},
-	{name: "tracestate", headers: "traceparent: " + traceParent + "\r\ntracestate: vendor=SECRET", onlyKnown: true},
-	{name: "the trace id in _meta", body: rollWithMeta(`"traceparent":"00-QUOTED-00f067aa0ba902b7-01"`)},
-	{name: "tracestate in _meta", body: rollWithMeta(`"traceparent":"` + traceParent + `","tracestate":"vendor=QUOTED"`), onlyKnown: true},
+	{name: "traceparent in _meta", body: rollWithMeta(`"traceparent":"QUOTED"`)},
+	{name: "a client's name that is cut off", body: initialize(`"2025-06-18"`, `"`+strings.Repeat("my ", 15)+`QUOTED"`, `"1"`)},
 	{name: "a body that is no JSON", body: "SECRET"},
 	{name: "a repeated key", body: `{"jsonrpc":"2.0","id":1,"method":"ping","QUOTED":1,"QUOTED":2}`},
 	{name: "the JSON-RPC version", body: `{"jsonrpc":"QUOTED","id":1,"method":"ping"}`},

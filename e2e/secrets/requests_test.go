@@ -16,17 +16,14 @@ import (
 
 const publicURL = "https://bridge.example"
 
-type secret struct {
-	name, text string
-	known      bool // the bridge accepts it, or it has a form that only secrets have
-}
+type secret struct{ name, text string }
 
 // Shapes that AIPI_BRIDGE_MCP_TOKEN may have.
 var singleTokens = []struct {
 	shape string
 	make  func(generator) string
 }{
-	{"hex as long as a trace id", func(g generator) string { return g.text(hexDigits, 32) }},
+	{"hex", func(g generator) string { return g.text(hexDigits, 32) }},
 	{"base64", func(g generator) string { return g.text(base62+"+/", 43) + "=" }},
 	{"a phrase", func(g generator) string {
 		return g.text(letters, 6) + "-" + g.text(letters, 7) + "-" + g.text(letters, 5)
@@ -53,16 +50,16 @@ callers:
 		rig.Client(accepted).Call("random_roll", dice).Want(t, "ok")
 	}
 	return rig, []secret{
-		{"the single token", single, true},
-		{"a caller's token", token, true},
-		{"a token that the operator hashed", own, true},
-		{"a secret path", path, true},
-		{"a JWT", signed, true},
-		{"an opaque access token", opaque, true},
-		{"a revoked token", revoked, true},
-		{"a token that lacks its end", token[:40], true},
-		{"another bridge's single token", g.text(hexDigits, 64), false},
-		{"another service's key", "sk-" + g.text(base62, 40), false},
+		{"the single token", single},
+		{"a caller's token", token},
+		{"a token that the operator hashed", own},
+		{"a secret path", path},
+		{"a JWT", signed},
+		{"an opaque access token", opaque},
+		{"a revoked token", revoked},
+		{"a token that lacks its end", token[:40]},
+		{"another bridge's single token", g.text(hexDigits, 64)},
+		{"another service's key", "sk-" + g.text(base62, 40)},
 	}
 }
 
@@ -84,9 +81,6 @@ func TestNoPartOfARequestCarriesASecretOut(t *testing.T) {
 			for _, n := range g.Perm(len(places)) {
 				p := places[n]
 				for _, s := range secrets {
-					if p.onlyKnown && !s.known {
-						continue
-					}
 					p.post(rig, s.text, "")
 					if p.post(rig, s.text, token) == http.StatusOK {
 						served++

@@ -3,10 +3,15 @@
 package setup
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/nats-io/nats-server/v2/server"
 
 	"aipibridge/e2e/testbed"
 )
@@ -51,6 +56,70 @@ func TestAMistakeInTheFileIsNamedAndStopsNeitherRevokeNorRemove(t *testing.T) {
 	m.succeeds("version")
 	m.succeeds("token", "revoke", "aipi")
 	contains(t, m.succeeds("setup", "--remove"), "Removed")
+}
+
+func TestAPasswordIsTakenAsWritten(t *testing.T) {
+	t.Parallel()
+	for _, password := range []string{"pa$$WORD99", "${pass}<word>%AND%"} {
+		broker := testbed.StartBroker(t, func(o *server.Options) { o.Username, o.Password = "bridge", password })
+		testbed.StartBridge(t, broker, testbed.Env{"NATS_USER": "bridge", "NATS_PASSWORD": password})
+		testbed.StartBridge(t, broker, withSettings(t, "NATS_USER=bridge\nNATS_PASSWORD='"+password+"' # the broker's\n", 0o600))
+	}
+}
+
+// withSettings returns the variables under which a command finds this settings file.
+func withSettings(t *testing.T, text string, mode os.FileMode) testbed.Env {
+	t.Helper()
+	home := t.TempDir()
+	path := filepath.Join(home, settingsFile)
+	testbed.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testbed.Check(t, os.WriteFile(path, []byte(text), mode))
+	testbed.Check(t, os.Chmod(path, mode))
+	return testbed.Env{"HOME": home, "TOKEN": testbed.Token}
+}
+
+func TestWhatTheFileMayHoldAndWhoMayReadIt(t *testing.T) {
+	t.Parallel()
+	utf16 := "\xff\xfe" + strings.Join(strings.Split("PORT=1\r\n", ""), "\x00") + "\x00"
+	for _, c := range []struct {
+		text    string
+		mode    os.FileMode
+		refusal string
+	}{
+		{"PORT=1\nNATS_PASSWORD=\n", 0o644, ""},
+		{"PORT=1\n", 0o664, "chmod go-w"},
+		{utf16, 0o600, ""},
+		{"TOKEN=" + testbed.Token, 0o640, ""},
+		{"TOKEN=" + testbed.Token, 0o644, "chmod 600"},
+		{"NATS_URL=nats://bridge:hunter2@localhost", 0o644, "chmod 600"},
+		{"HTTPS_PROXY=http://bridge:hunter2@localhost", 0o604, "chmod 600"},
+		{"PORT=1\nexport NATS_USER=a NATS_PASSWORD=hunter2\n", 0o600, "line 2"},
+		{"PORT=1\nNATS_USER='a' NATS_PASSWORD='hunter2'\n", 0o600, "line 2"},
+		{"PORT=1\nNATS_TOKEN=hunter2RATE_LIMIT=5\n", 0o600, "line 2"},
+	} {
+		out := testbed.Run(t, withSettings(t, c.text, c.mode), "serve", "--dry-run")
+		if (out.Code == 0) != (c.refusal == "") || !strings.Contains(out.Stderr, c.refusal) {
+			t.Errorf("%q with mode %o: exit %d, %q; want %q", c.text, c.mode, out.Code, out.Stderr, c.refusal)
+		}
+		omits(t, out.Stdout+out.Stderr, "hunter2", testbed.Token)
+	}
+}
+
+func TestTheFilesProxyCarriesRequestsToTheIssuer(t *testing.T) {
+	t.Parallel()
+	var asked testbed.Transcript
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(&asked, r.Method, r.Host)
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(proxy.Close)
+	// Go sends nothing for "localhost" through a proxy, but does for a name under it.
+	issuer := strings.Replace(testbed.DeadEnd(t), "127.0.0.1", "login.localhost", 1)
+	env := withSettings(t, "HTTPS_PROXY="+proxy.URL+"\nOAUTH_ISSUER=https://"+issuer+"\n", 0o600)
+	env["PUBLIC_URL"] = "https://localhost"
+	env["CALLERS_FILE"] = testbed.TempFile(t, testbed.CallersFile(map[string]string{"vendor": "tools: all"}))
+	testbed.LaunchBridge(t, env)
+	testbed.Eventually(t, "the proxy is asked", func() bool { return strings.Contains(asked.String(), "CONNECT "+issuer) })
 }
 
 func TestTheServiceFindsATerminalsOwnFolders(t *testing.T) {

@@ -2,7 +2,6 @@ package access
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -22,15 +21,16 @@ type Limits struct {
 	Timeout     time.Duration
 }
 
-const maxCount = 1_000_000_000
+// MaxCount is the most that any limit may count.
+const MaxCount = 1_000_000_000
 
 // EachLimit has a row for every field of Limits. The callers file is read,
 // edited and listed from it.
 var EachLimit = []Limit{
-	newLimit("rate_limit", func(l *Limits) *int { return &l.Rate }, 1, maxCount),
-	newLimit("write_limit", func(l *Limits) *int { return &l.Writes }, 1, maxCount),
-	newLimit("max_calls", func(l *Limits) *int { return &l.Calls }, 1, maxCount),
-	newLimit("max_sessions", func(l *Limits) *int { return &l.Sessions }, 1, maxCount),
+	newLimit("rate_limit", func(l *Limits) *int { return &l.Rate }, 1, MaxCount),
+	newLimit("write_limit", func(l *Limits) *int { return &l.Writes }, 1, MaxCount),
+	newLimit("max_calls", func(l *Limits) *int { return &l.Calls }, 1, MaxCount),
+	newLimit("max_sessions", func(l *Limits) *int { return &l.Sessions }, 1, MaxCount),
 	newLimit("max_result_bytes", func(l *Limits) *int { return &l.ResultBytes }, MinResultBytes, MaxResultBytes),
 	newLimit("timeout", func(l *Limits) *time.Duration { return &l.Timeout }, 10*time.Millisecond, 15*time.Minute),
 }
@@ -66,16 +66,6 @@ func (l Limit) Format(value int64) string {
 func (l Limit) Check(name string, value int64) error {
 	if value < l.least || value > l.most {
 		return fmt.Errorf("%s is %s: set it between %s and %s", name, l.Format(value), l.Format(l.least), l.Format(l.most))
-	}
-	return nil
-}
-
-// Check names the first setting that is out of range.
-func (l Limits) Check() error {
-	for _, limit := range EachLimit {
-		if err := limit.Check(strings.ToUpper(limit.Key), limit.Get(l)); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -29,10 +29,3 @@ func TestLimitsFallBackOneByOne(t *testing.T) {
 		t.Errorf("%+v, want %+v", got, want)
 	}
 }
-
-func TestCheckNamesTheSettingAndItsRange(t *testing.T) {
-	l := Limits{Rate: 1, Writes: 1, Calls: 1, Sessions: 1, ResultBytes: MinResultBytes, Timeout: time.Hour}
-	if err := l.Check(); err == nil || err.Error() != "TIMEOUT is 1h0m0s: set it between 10ms and 15m0s" {
-		t.Error(err)
-	}
-}

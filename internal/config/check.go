@@ -2,13 +2,11 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"net/url"
 	"os"
-	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -16,142 +14,122 @@ import (
 	"aipibridge/internal/access"
 )
 
+const (
+	hostSyntax = `(?:[\w.-]+|\[[[:xdigit:]:.]+(?:%[\w.-]+)?\])`
+	siteSyntax = `://` + hostSyntax + `(?::\d{1,5})?`
+)
+
 var (
-	plainPath  = regexp.MustCompile(`^(/[\w~-][\w.~-]*)*$`)
+	hostName    = regexp.MustCompile(`^[\w.-]+$`)
+	hostAndPort = regexp.MustCompile(`^` + hostSyntax + `?:\d{1,5}$`)
+	origin      = regexp.MustCompile(`^[a-z][a-z0-9+.-]*` + siteSyntax + `$`)
+	defaultPort = regexp.MustCompile(`^(http://.*):80$|^(https://.*):443$`)
+	// People paste the URL that they gave the vendor, with its route or its secret path.
+	publicURL  = regexp.MustCompile(`^((?i:https?)` + siteSyntax + `)((?:/[\w~-][\w.~-]*)*?)(/sse|/mcp)?/*$`)
 	secretPath = regexp.MustCompile(`/k/[^/]{20}`)
-	hostName   = regexp.MustCompile(`^[\w.-]+$`)
 )
 
 // Check reports the first setting that is wrong, and leaves the rest in the one
 // spelling that the bridge compares.
 func (s *Settings) Check() error {
 	s.StateDir = cmp.Or(s.StateDir, DefaultStateDir())
+	s.Host = strings.Trim(s.Host, "[]")
+	_, addressErr := netip.ParseAddr(s.Host)
+	_, proxiesErr := s.Proxies()
 	return cmp.Or(
-		s.checkListener(),
+		require(addressErr == nil || hostName.MatchString(s.Host),
+			"HOST", "must be an address without scheme or port: 127.0.0.1, or 0.0.0.0 for every address"),
+		require(hostAndPort.MatchString(s.AdminAddr), "ADMIN_ADDR", "must be a host and a port, such as 127.0.0.1:39896"),
+		s.checkPublicURL(),
+		s.checkOrigins(),
+		proxiesErr,
+		together("TLS_CERT_FILE", s.TLSCertFile, "TLS_KEY_FILE", s.TLSKeyFile),
+		checkSecretPath("TLS_KEY_FILE", s.TLSKeyFile),
+		between("HEARTBEAT", s.Heartbeat, 10*time.Millisecond, 4*time.Minute),
+		together("OAUTH_CLIENT_ID", s.OAuthClientID, "OAUTH_CLIENT_SECRET_FILE", s.OAuthClientSecretFile),
 		s.NATS.Check(),
 		CheckTimeZone(),
 		s.CallLimits.Check(),
-		s.PerCaller(s.MaxSessions).Check(),
-		require(s.MaxConnections >= 1, "MAX_CONNECTIONS must be at least 1"),
-		require((s.OAuthClientID == "") == (s.OAuthClientSecretFile == ""),
-			"OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE go together: set both or neither"),
+		between("MAX_SESSIONS", s.MaxSessions, 1, access.MaxCount),
+		between("MAX_CONNECTIONS", s.MaxConnections, 1, access.MaxCount),
 	)
 }
 
 // Check reports the first limit that is out of range.
 func (c CallLimits) Check() error {
-	return cmp.Or(
-		c.PerCaller(1).Check(),
-		require(c.MaxBodyBytes >= 1024 && c.MaxBodyBytes <= 1<<20, "MAX_BODY_BYTES must be between 1024 and 1048576"),
-		require(c.WriteWindow >= time.Second && c.WriteWindow <= 24*time.Hour, "WRITE_WINDOW must be between 1s and 24h"),
-	)
+	for _, limit := range access.EachLimit {
+		name := strings.ToUpper(limit.Key)
+		if err := limit.Check(name, limit.Get(c.PerCaller(1))); err != nil {
+			return settingError{err, Prefix + name}
+		}
+	}
+	return cmp.Or(between("MAX_BODY_BYTES", c.MaxBodyBytes, 1024, 1<<20), between("WRITE_WINDOW", c.WriteWindow, time.Second, 24*time.Hour))
 }
 
-func (l *Listener) checkListener() error {
-	l.Host = strings.Trim(l.Host, "[] ")
-	adminHost, adminPort, _ := net.SplitHostPort(l.AdminAddr)
-	_, proxiesErr := l.Proxies()
-	return cmp.Or(
-		require(isHost(l.Host), "HOST must be an address without scheme or port: 127.0.0.1, or 0.0.0.0 for every address"),
-		require((adminHost == "" || isHost(adminHost)) && isPort(adminPort), "ADMIN_ADDR must be a host and a port, such as 127.0.0.1:39896"),
-		l.checkPublicURL(),
-		l.checkOrigins(),
-		proxiesErr,
-		require((l.TLSCertFile == "") == (l.TLSKeyFile == ""), "TLS_CERT_FILE and TLS_KEY_FILE go together: set both or neither"),
-		exists("TLS_KEY_FILE", l.TLSKeyFile),
-		require(l.Heartbeat >= 10*time.Millisecond && l.Heartbeat <= 4*time.Minute,
-			"HEARTBEAT must be between 10ms and 4m, since tunnels cut a stream that is quiet for five minutes"),
-	)
+func between[T cmp.Ordered](name string, value, least, most T) error {
+	return require(least <= value && value <= most, name, fmt.Sprintf("is %v: set it between %v and %v", value, least, most))
+}
+
+func together(name, value, otherName, otherValue string) error {
+	return require((value == "") == (otherValue == ""), name, "and "+otherName+" go together: set both or neither")
 }
 
 func (l *Listener) checkPublicURL() error {
-	if l.PublicURL == "" {
-		return nil
+	part := publicURL.FindStringSubmatch(l.PublicURL)
+	if part == nil {
+		return require(l.PublicURL == "", "PUBLIC_URL", "must look like https://NAME.ngrok-free.app or https://host/prefix, with no user, query or fragment")
 	}
-	u, ok := plainURL(l.PublicURL)
-	if !ok || u.Scheme != "http" && u.Scheme != "https" || !plainPath.MatchString(u.Path) {
-		return errors.New("PUBLIC_URL must look like https://NAME.ngrok-free.app or https://host/prefix, with no user, query or fragment")
-	}
-	// People paste the URL that they gave the vendor.
-	if secretPath.MatchString(u.Path) {
-		return errors.New("PUBLIC_URL holds a caller's secret path, which the bridge would publish: remove /k/ and what follows")
-	}
-	if route := "/" + path.Base(u.Path); route == "/sse" || route == "/mcp" {
-		l.RootRoute, u.Path = route, strings.TrimSuffix(u.Path, route)
-	}
-	l.PublicURL = u.String()
-	return nil
+	l.PublicURL = asBrowsersSend(part[1]) + part[2]
+	l.RootRoute = cmp.Or(part[3], l.RootRoute)
+	return require(!secretPath.MatchString(part[2]), "PUBLIC_URL", "holds a caller's secret path, which the bridge would publish: remove /k/ and what follows")
 }
 
-// PathPrefix is PUBLIC_URL's path, without a trailing slash.
+// PathPrefix is a checked PUBLIC_URL's path, without a trailing slash.
 func (l *Listener) PathPrefix() string {
-	u, _ := plainURL(l.PublicURL)
+	u, _ := url.Parse(l.PublicURL)
 	return u.Path
 }
 
 func (l *Listener) checkOrigins() error {
-	for i, origin := range l.AllowedOrigins {
-		u, ok := plainURL(origin)
-		switch {
-		case strings.EqualFold(origin, access.Loopback):
-			l.AllowedOrigins[i] = access.Loopback
-		case ok && u.Path == "" && !strings.Contains(u.Host, "*"):
-			l.AllowedOrigins[i] = u.String()
-		default:
-			return fmt.Errorf("ALLOWED_ORIGINS is wrong at entry %d: list exact origins such as https://app.example, or %s", i+1, access.Loopback)
+	l.AllowedOrigins = strings.Fields(strings.Join(l.AllowedOrigins, " ")) // kong splits only at commas
+	for i, typed := range l.AllowedOrigins {
+		entry := asBrowsersSend(typed)
+		if entry != access.Loopback && !origin.MatchString(entry) {
+			return blame("ALLOWED_ORIGINS", fmt.Errorf("entry %d is neither an exact origin, such as https://app.example, nor loopback", i+1))
 		}
+		l.AllowedOrigins[i] = entry
 	}
 	return nil
 }
 
-// plainURL reads a URL with no user, query or fragment into the spelling that browsers and clients send.
-func plainURL(text string) (url.URL, bool) {
-	u, err := url.Parse(text)
-	if err != nil {
-		return url.URL{}, false
-	}
-	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
-	clean := url.URL{
-		Scheme: u.Scheme,
-		Host:   strings.TrimSuffix(strings.ToLower(u.Host), defaultPort),
-		Path:   strings.TrimRight(u.Path, "/"),
-	}
-	return clean, u.Scheme != "" && u.Hostname() != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+func asBrowsersSend(origin string) string {
+	return defaultPort.ReplaceAllString(strings.ToLower(strings.TrimRight(origin, "/")), "$1$2")
 }
 
 // Proxies returns TRUSTED_PROXIES as ranges.
-func (l *Listener) Proxies() ([]netip.Prefix, error) {
-	var ranges []netip.Prefix
-	for _, entry := range l.TrustedProxies {
-		if strings.EqualFold(entry, access.Loopback) {
-			ranges = append(ranges, netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128"))
-		} else if addr, err := netip.ParseAddr(entry); err == nil {
-			ranges = append(ranges, netip.PrefixFrom(addr, addr.BitLen()))
-		} else if prefix, err := netip.ParsePrefix(entry); err == nil {
-			ranges = append(ranges, prefix)
-		} else {
-			return nil, fmt.Errorf("TRUSTED_PROXIES holds %q: list addresses, ranges such as 10.0.0.0/8, or %s", entry, access.Loopback)
+func (l *Listener) Proxies() (ranges []netip.Prefix, err error) {
+	list := strings.ReplaceAll(strings.ToLower(strings.Join(l.TrustedProxies, " ")), access.Loopback, "127.0.0.0/8 ::1")
+	for entry := range strings.FieldsSeq(list) {
+		prefix, _ := netip.ParsePrefix(entry)
+		if addr, err := netip.ParseAddr(entry); err == nil {
+			prefix = netip.PrefixFrom(addr, addr.BitLen())
 		}
+		if !prefix.IsValid() {
+			return nil, blame("TRUSTED_PROXIES", fmt.Errorf("%q is no address, no range such as 10.0.0.0/8, and not loopback", entry))
+		}
+		ranges = append(ranges, prefix)
 	}
 	return ranges, nil
 }
 
-func isHost(text string) bool {
-	_, err := netip.ParseAddr(text)
-	return err == nil || hostName.MatchString(text)
-}
-
-// exists checks a file that holds a secret, before some library's error can quote the setting.
-func exists(setting, path string) error {
-	if _, err := os.Stat(path); path != "" && err != nil {
-		return fmt.Errorf("%s: %w", setting, withoutPath(err))
+// CheckTimeZone refuses a TZ that Go would silently replace with UTC, since due dates depend on it.
+func CheckTimeZone() error {
+	zone := strings.TrimPrefix(os.Getenv("TZ"), ":")
+	_, err := time.LoadLocation(zone)
+	if filepath.IsAbs(zone) {
+		data, _ := os.ReadFile(zone)
+		_, err = time.LoadLocationFromTZData(zone, data)
 	}
-	return nil
-}
-
-func require(holds bool, otherwise string) error {
-	if holds {
-		return nil
-	}
-	return errors.New(otherwise)
+	posixUTC := zone == "UTC0" || zone == "UTC+0"
+	return require(err == nil || posixUTC, "TZ", "names no time zone: use a name such as Europe/Paris, or unset it for this machine's own")
 }

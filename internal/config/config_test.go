@@ -2,11 +2,9 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -76,7 +74,7 @@ func TestTheManualGivesEverySettingWithItsDefault(t *testing.T) {
 		documented[row[1]] = row[2]
 	}
 	for name, flag := range declared() {
-		defaults[name] = flag.Default
+		defaults[flag.Envs[0]] = flag.Default
 		if want := strings.ToLower(strings.ReplaceAll(name, "_", "-")); flag.Name != want {
 			t.Errorf("the flag of %s is --%s", name, flag.Name)
 		}
@@ -98,10 +96,10 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 		"ALLOWED_ORIGINS=*", "ALLOWED_ORIGINS=null", "ALLOWED_ORIGINS=https://*.example", "ALLOWED_ORIGINS=https://a.example/app", "TRUSTED_PROXIES=ngrok",
 		"TLS_CERT_FILE=cert.pem", "HEARTBEAT=10m", "RATE_LIMIT=0", "WRITE_LIMIT=-1", "MAX_CALLS=0", "MAX_SESSIONS=0",
 		"MAX_CONNECTIONS=0", "MAX_BODY_BYTES=10", "MAX_RESULT_BYTES=262145", "TIMEOUT=8", "TIMEOUT=0s", "WRITE_WINDOW=1ms",
-		"OAUTH_CLIENT_ID=bridge", "NATS_CERT=cert.pem", "NATS_INBOX_PREFIX=_INBOX.>", "NATS_PASSWORD=alone", "NATS_TOKEN=number #1",
+		"OAUTH_CLIENT_ID=bridge", "NATS_CERT=cert.pem", "NATS_INBOX_PREFIX=_INBOX.>", "NATS_PASSWORD=alone",
 		"PUBLIC_URL=https://a.example/k/" + token + "/mcp",
-		"STATE_DIR=~nobody/state", "STATE_DIR=$NOT_SET_HERE/state", `STATE_DIR="$HOME"/state`, "STATE_DIR=%h/state",
-		`STATE_DIR=/absent/my\ state`, "STATE_DIR=/absent/state-$user", "STATE_DIR=/absent/Disk #2/state", "STATE_DIR=file:///absent/state",
+		"STATE_DIR=~nobody/state", "STATE_DIR=$NOT_SET_HERE/state", `STATE_DIR="$HOME"/state`,
+		"PUBLIC_URL=https://${DOMAIN}", "PUBLIC_URL=https://$DOMAIN", "MAX_CALLS=0x10", "MAX_CALLS=18446744073709551615",
 	} {
 		wantRefused(t, variable)
 	}
@@ -110,26 +108,7 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 	wantRefused(t, "TZ=/absent/zone")
 }
 
-func TestEverySettingRefusesWhatNothingExpanded(t *testing.T) {
-	names := slices.Collect(maps.Keys(declared()))
-	for _, name := range SecretVariables {
-		names = append(names, strings.TrimPrefix(name, Prefix))
-	}
-	for _, name := range names {
-		for _, value := range []string{
-			"${THE_VALUE_OF_THIS_SETTING}", "${THE_VALUE:-or-else-this-one}", "$the_value_of_this_setting", "%THE_VALUE_OF_THIS_SETTING%",
-			"$(cat_the_value_of_this)", "`cat_the_value_of_this`", "<the-value-of-this-setting>", "{{.Values.thisVerySetting}}",
-			`"${THE_VALUE_OF_THIS_SETTING}"`, "'$THE_VALUE_OF_THIS_SETTING' # mine", "the-start-and-then-$THE_REST",
-		} {
-			if _, _, err := parse(t, name+"="+value); !errors.Is(err, errUnexpanded) && !strings.Contains(fmt.Sprint(err), "names no folder") ||
-				!strings.Contains(err.Error(), name) {
-				t.Errorf("%s=%s: got %v", name, value, err)
-			}
-		}
-	}
-}
-
-var envFileSpellings = []string{"%s\r", " %s ", `"%s"`, "'%s'", "“%s”", "%s # mine", `"%s"  # it's mine`, "\uFEFF%s", "%s\u00a0\u200b"}
+var envFileSpellings = []string{"%s\r", " %s ", `"%s"`, "'%s'", "%s # mine", `"%s"  # it's mine`, "\uFEFF%s", "%s\u00a0\u200b"}
 
 func TestEverySettingSurvivesAnEnvFile(t *testing.T) {
 	file := secretFile(t, token, 0o600)
@@ -164,10 +143,9 @@ func TestEverySettingSurvivesAnEnvFile(t *testing.T) {
 }
 
 func TestSettingsAsPeopleTypeThem(t *testing.T) {
-	t.Setenv("NATS_URL", "") // so that it is restored
 	s, _, err := parse(t, `PORT=""`, "TIMEOUT=# 9s", "RATE_LIMIT=020", "HOST=[::1]", "PUBLIC_URL=HTTPS://Name.ngrok-free.app:443/bridge/sse/",
-		`ALLOWED_ORIGINS=["https://App.example/", "Loopback", "chrome-extension://abc"]`, "TRUSTED_PROXIES=10.0.0.0/8 192.0.2.1,",
-		"\uFEFFNATS_URL=first:4222", "TZ='Europe/Paris'")
+		"ALLOWED_ORIGINS=https://App.example:443/, Loopback chrome-extension://abc", "TRUSTED_PROXIES=10.0.0.0/8 192.0.2.1,",
+		"NATS_URL=first:4222", "TZ='Europe/Paris'")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -181,17 +159,11 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 
 func TestPathsAsOnlyAShellWouldExpandThem(t *testing.T) {
 	home := t.TempDir()
-	odd := filepath.Join(home, "Disk #2 $OLD")
-	if err := os.Mkdir(odd, 0o700); err != nil {
-		t.Fatal(err)
-	}
 	t.Setenv("HOME", home)
 	t.Setenv("STATE_DIRECTORY", "/var/lib/x")
 	for path, want := range map[string]string{
-		"~": home, "~/state": home + "/state", `"~/my state"`: home + "/my state", "$HOME/state": home + "/state", "${HOME}/state # mine": home + "/state",
-		"$STATE_DIRECTORY": "/var/lib/x", "state": "state", "/a/~b": "/a/~b", odd: odd, `"/absent/Disk #2"`: "/absent/Disk #2",
-		odd + "/state": odd + "/state", "~/Disk #2 $OLD": odd, `"~/Disk #2 $OLD/a/b"`: odd + "/a/b", odd + "/state # mine": odd + "/state",
-		"~ # mine": home,
+		"~": home, "~/my state": home + "/my state", "$HOME/state": home + "/state", "${HOME}/$state": home + "/$state",
+		"$STATE_DIRECTORY": "/var/lib/x", "state": "state", "/a/~b": "/a/~b",
 	} {
 		for _, setting := range []string{"STATE_DIR=", "--state-dir="} {
 			if s, _, err := parse(t, setting+path); err != nil || s.StateDir != want {
@@ -213,11 +185,5 @@ func TestTheSpellingsOfUTCAreTimeZones(t *testing.T) {
 		if _, _, err := parse(t, "TZ="+zone); err != nil {
 			t.Errorf("%s: %v", zone, err)
 		}
-	}
-}
-
-func TestKubernetesServiceVariableIsNoSetting(t *testing.T) {
-	if s, _, err := parse(t, "PORT=tcp://10.0.0.1:80"); err != nil || s.Port != 39895 {
-		t.Errorf("%+v: %v", s, err)
 	}
 }

@@ -1,23 +1,19 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/adrg/xdg"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
 
-const maxFileBytes = 1 << 20
+	"aipibridge/internal/access"
+)
 
 // Dir is the user's configuration folder.
 func Dir() string {
@@ -28,126 +24,119 @@ func Dir() string {
 	return dir
 }
 
-// A File is the settings file: a NAME=value line for each variable, quoted as in
-// a shell. It keeps every line, so that an edit loses no comment.
+// A File is the settings file, with a NAME=value line for each variable. It keeps
+// every line, so that an edit loses no comment.
 type File struct {
 	Path    string
 	Exists  bool
-	lines   []fileLine
+	lines   []line
 	applied []string // the variables that Apply set
 }
 
-type fileLine struct {
-	text        string // as saved, with its line end
-	name, value string // empty for a comment
-	comment     string // what follows the value
+type line struct {
+	text  string
+	end   string // the line end, which the last line may lack
+	name  string // empty unless the line sets a variable
+	value value
 }
 
 // ReadFile reads the settings file, which need not exist. With an error that names
 // a line, the file still holds the other lines.
-func ReadFile() (*File, error) { return readFile(filepath.Join(Dir(), "settings.env")) }
-
-func readFile(path string) (*File, error) {
-	f := &File{Path: path}
+func ReadFile() (*File, error) {
+	f := &File{Path: filepath.Join(Dir(), "settings.env")}
 	// A service that has only variables may have no home folder that it can enter.
-	info, _ := os.Stat(path)
-	if f.Exists = info != nil; !f.Exists {
+	info, _ := os.Stat(f.Path)
+	if info == nil {
 		return f, nil
 	}
-	text, err := readSettingsText(path, info)
+	f.Exists = true
+	if !info.Mode().IsRegular() {
+		return f, fmt.Errorf("%s must be a text file", f.Path)
+	}
+	file, err := os.Open(f.Path)
 	if err != nil {
 		return f, err
 	}
-	return f, f.parse(text)
-}
-
-func readSettingsText(path string, info fs.FileInfo) (string, error) {
-	switch {
-	case !info.Mode().IsRegular() || info.Size() > maxFileBytes:
-		return "", fmt.Errorf("%s must be a text file of at most 1 MiB", path)
-	case info.Mode().Perm()&0o022 != 0:
-		return "", fmt.Errorf("other users can change %s: run `chmod go-w` on it", path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
 	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
-	return string(text), err
+	if access.OpenToOthers(file, 0o022) {
+		return f, fmt.Errorf("other users can change %s: run `chmod go-w` on it", f.Path)
+	}
+	text, err := readText(file)
+	if err == nil {
+		err = f.parse(text)
+	}
+	if slices.ContainsFunc(f.lines, line.isSecret) {
+		err = cmp.Or(err, checkPrivate(file))
+	}
+	return f, err
 }
 
-const (
-	blank           = `[\s\p{Zs}\p{Cf}]`
-	trailingComment = `(` + blank + `+#.*)?` + blank + `*$`
-)
+// isSecret includes a URL with a login.
+func (l line) isSecret() bool {
+	if strings.HasSuffix(l.name, "_URL") || strings.HasSuffix(l.name, "_PROXY") {
+		return strings.Contains(l.value.String(), "@")
+	}
+	return slices.Contains(SecretVariables, l.name) && l.value.String() != ""
+}
 
 var (
-	wholeLine  = regexp.MustCompile(`[^\r\n]*(?:\r\n?|\n)|[^\r\n]+`)
+	wholeLine  = regexp.MustCompile(`([^\r\n]*)(\r\n?|\n|$)`)
 	noSetting  = regexp.MustCompile(`^` + blank + "*(#|```|$)")
-	assignment = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?(\w+)` + blank + `*=(.*)`)
-
-	// The first spelling that fits a value reads it. Nothing is expanded, so a
-	// password keeps its dollar signs.
-	spellings = []struct{ pattern, escape *regexp.Regexp }{
-		{spelling(`*?()`), nil},
-		{spelling(`*'((?:[^']|'\\'')*)'`), regexp.MustCompile(`'\\(')'`)},
-		{spelling(`*"((?:[^"\\]|\\.)*)"`), regexp.MustCompile("\\\\([$`\"\\\\])")},
-		{spelling(`*[“‘]([^“”]*?)[”’]`), nil},
-		{spelling(`*([^'"“‘\s\p{Zs}\p{Cf}].*?)`), regexp.MustCompile(`\\(\W)`)},
-	}
+	assignment = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?(\w+)` + blank + `*=([^\r\n\x00\x{FFFD}]*)$`)
+	// In a bare value: a quote that is not closed, a second assignment, or a # that starts no comment.
+	unclear       = regexp.MustCompile(`^['"‘“]|[\s;]\w+=|\s#`)
+	needsNoQuotes = regexp.MustCompile(`^[\w@%+:,./-]*$`)
 )
 
-func spelling(value string) *regexp.Regexp {
-	return regexp.MustCompile(`^` + blank + value + trailingComment)
-}
-
 func (f *File) parse(text string) (first error) {
-	for i, text := range wholeLine.FindAllString(text, -1) {
-		line, err := parseFileLine(text)
-		if err != nil && first == nil {
-			first = fmt.Errorf("%s, line %d: %w", f.Path, i+1, err)
+	for i, match := range wholeLine.FindAllStringSubmatch(text, -1) {
+		parsed, err := parseLine(match[1])
+		if err != nil {
+			first = cmp.Or(first, fmt.Errorf("%s, line %d: %w", f.Path, i+1, err))
 		}
-		f.lines = append(f.lines, line)
+		parsed.end = match[2]
+		f.lines = append(f.lines, parsed)
 	}
 	return first
 }
 
-// parseFileLine's errors never quote a value, which may be a secret.
-func parseFileLine(text string) (fileLine, error) {
-	line := fileLine{text: text}
-	text = strings.TrimRight(text, "\r\n")
+// parseLine's errors never quote a value, which may be a secret.
+func parseLine(text string) (line, error) {
+	unset := line{text: text}
 	if noSetting.MatchString(text) {
-		return line, nil
+		return unset, nil
 	}
-	parts := assignment.FindStringSubmatch(text)
-	if parts == nil {
-		return line, errors.New("write NAME=value, or start a comment with #")
+	part := assignment.FindStringSubmatch(text)
+	if part == nil {
+		return unset, errors.New("write NAME=value in UTF-8, or start a comment with #")
 	}
-	name, err := variableNamed(parts[1])
-	if err != nil {
-		return line, err
+	name, v := variableNamed(part[1]), parseValue(part[2])
+	switch {
+	case name == "" && part[1] != strings.ToUpper(part[1]): // it may be a pasted secret
+		return unset, errors.New("no setting has this name: see `aipi-bridge serve --help`")
+	case name == "":
+		return unset, fmt.Errorf("no setting is named %.60s: see `aipi-bridge serve --help`", part[1])
+	case unclear.MatchString(v.bare), holdsSetting(v.bare), strings.Contains(v.bare+v.doubleQuoted, `\`):
+		return unset, fmt.Errorf("the value of %s holds an open quote, a backslash, a # or a second setting: "+
+			"give each setting its own line, or put the whole value in single quotes", name)
 	}
-	for _, s := range spellings {
-		value := s.pattern.FindStringSubmatch(parts[2])
-		if value == nil {
-			continue
+	return line{text: text, name: name, value: v}, nil
+}
+
+// holdsSetting finds one that was appended to a last line with no line end.
+func holdsSetting(text string) bool {
+	for name := range variables() {
+		if strings.Contains(strings.ToUpper(text), strings.TrimPrefix(name, Prefix)+"=") {
+			return true
 		}
-		if !utf8.ValidString(value[1]) || strings.ContainsAny(value[1], "\x00\uFFFD") {
-			return line, fmt.Errorf("the value of %s is not UTF-8 text: save the file as UTF-8", name)
-		}
-		if s.escape != nil {
-			value[1] = s.escape.ReplaceAllString(value[1], "$1")
-		}
-		return fileLine{line.text, name, value[1], value[2]}, nil
 	}
-	return line, fmt.Errorf("the value of %s must end with the quote that it starts with", name)
+	return false
 }
 
 // find returns the index of the line that sets a variable, or -1. As in a shell, the last one counts.
 func (f *File) find(name string) int {
-	for i, line := range slices.Backward(f.lines) {
-		if line.name == name {
+	for i, l := range slices.Backward(f.lines) {
+		if l.name == name {
 			return i
 		}
 	}
@@ -157,55 +146,47 @@ func (f *File) find(name string) int {
 // Get returns a variable's value in the file, or "".
 func (f *File) Get(name string) string {
 	if i := f.find(name); i >= 0 {
-		return f.lines[i].value
+		return f.lines[i].value.String()
 	}
 	return ""
 }
 
-var needsNoQuotes = regexp.MustCompile(`^[\w@%+=:,./-]*$`)
-
-// Set changes a variable's line, or adds one, and reports whether that changed anything.
-func (f *File) Set(name, value string) (changed bool, err error) {
-	if f.Get(name) == value {
+// Set changes a variable's line, adds one, or for an empty value removes it. It reports
+// whether that changed anything.
+func (f *File) Set(name, text string) (changed bool, err error) {
+	if f.Get(name) == text {
 		return false, nil
 	}
-	if strings.ContainsAny(value, "\r\n") || !utf8.ValidString(value) {
-		return false, fmt.Errorf("%s must be one line of UTF-8 text", name)
+	if text == "" {
+		f.lines = slices.DeleteFunc(f.lines, func(l line) bool { return l.name == name })
+		return true, nil
+	}
+	if !needsNoQuotes.MatchString(text) {
+		text = "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}
 	i := f.find(name)
 	if i < 0 {
 		i = len(f.lines)
 		f.AddComment("")
 	}
-	line, quoted := &f.lines[i], value
-	if !needsNoQuotes.MatchString(value) {
-		quoted = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-	}
-	line.name, line.value, line.text = name, value, name+"="+quoted+line.comment+f.lineEnd()
-	return true, nil
+	edited, err := parseLine(name + "=" + text + f.lines[i].value.comment)
+	edited.end = f.lines[i].end
+	f.lines[i] = edited
+	return true, require(err == nil, name, "must be one line of UTF-8 text")
 }
 
 // AddComment appends a line that sets nothing.
 func (f *File) AddComment(text string) {
-	end := f.lineEnd()
-	if n := len(f.lines); n > 0 && !strings.ContainsAny(f.lines[n-1].text, "\r\n") {
-		f.lines[n-1].text += end
+	if last := len(f.lines) - 1; last >= 0 {
+		f.lines[last].end = cmp.Or(f.lines[last].end, "\n")
 	}
-	f.lines = append(f.lines, fileLine{text: text + end})
-}
-
-func (f *File) lineEnd() string {
-	if len(f.lines) > 0 && strings.HasSuffix(f.lines[0].text, "\r\n") {
-		return "\r\n"
-	}
-	return "\n"
+	f.lines = append(f.lines, line{text: text, end: "\n"})
 }
 
 // Bytes is the file's text, with what was set.
-func (f *File) Bytes() []byte {
-	var text []byte
-	for _, line := range f.lines {
-		text = append(text, line.text...)
+func (f *File) Bytes() (text []byte) {
+	for _, l := range f.lines {
+		text = append(text, l.text+l.end...)
 	}
 	return text
 }

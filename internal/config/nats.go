@@ -2,12 +2,9 @@ package config
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,103 +20,79 @@ type NATS struct {
 	InboxPrefix string `name:"nats-inbox-prefix" env:"NATS_INBOX_PREFIX" default:"_INBOX" help:"Start of the subjects on which replies arrive."`
 }
 
-var plainSubject = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+var (
+	plainSubject = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
+	// Only a WebSocket has a path. Any other text after the host may be the rest of a password.
+	plainServer = regexp.MustCompile(`^((nats|tls)` + siteSyntax + `/?|wss?` + siteSyntax + `(/[^@?#]*)?)$`)
+)
 
 // Check reports the first NATS setting that is wrong.
 func (n NATS) Check() error {
-	_, err := parseServers(n.URL)
 	return cmp.Or(
-		err,
-		require(n.Creds == "" || n.NKey == "", "NATS_CREDS and NATS_NKEY are both set: keep one"),
-		require((n.Cert == "") == (n.Key == ""), "NATS_CERT and NATS_KEY go together: set both or neither"),
-		require(plainSubject.MatchString(n.InboxPrefix), "NATS_INBOX_PREFIX must be a subject without wildcards, such as _INBOX.aipi"),
-		exists("NATS_CREDS", n.Creds), exists("NATS_NKEY", n.NKey), exists("NATS_KEY", n.Key),
+		// This quotes nothing, because any part of a URL that cannot be read may be a password.
+		require(n.DialURL() != "", "NATS_URL", "must list servers such as nats://localhost:4222, all with one of the schemes nats, tls, ws and wss. "+
+			"Percent-encode a password's special characters, or move it to NATS_PASSWORD"),
+		require(n.Creds == "" || n.NKey == "", "NATS_CREDS", "and NATS_NKEY are both set: keep one"),
+		together("NATS_CERT", n.Cert, "NATS_KEY", n.Key),
+		require(plainSubject.MatchString(n.InboxPrefix), "NATS_INBOX_PREFIX", "must be a subject without wildcards, such as _INBOX.aipi"),
+		checkSecretPath("NATS_CREDS", n.Creds),
+		checkSecretPath("NATS_NKEY", n.NKey),
+		checkSecretPath("NATS_KEY", n.Key),
 	)
 }
 
-// DialURL is a checked NATS_URL in one spelling: each server has its scheme, and each
-// comma separates two servers. It holds the credentials.
+// DialURL is NATS_URL in one spelling: each server has its scheme, and each comma
+// separates two servers. It holds the credentials.
 func (n NATS) DialURL() string {
-	return n.join(func(server *url.URL) string { return strings.ReplaceAll(server.String(), ",", "%2C") })
+	return n.spell(func(server *url.URL) string { return strings.ReplaceAll(server.String(), ",", "%2C") })
 }
 
 // Servers is NATS_URL without the user, password or token that it may hold.
 func (n NATS) Servers() string {
-	return n.join(func(server *url.URL) string { return server.Scheme + "://" + server.Host })
+	return n.spell(func(server *url.URL) string { return server.Scheme + "://" + server.Host })
 }
 
-func (n NATS) join(spell func(*url.URL) string) string {
-	servers, _ := parseServers(n.URL)
-	var spelled []string
-	for _, server := range servers {
-		spelled = append(spelled, spell(server))
-	}
-	return strings.Join(spelled, ",")
-}
-
-// These quote nothing, because any part of a URL that cannot be read may be a password.
-var (
-	errNATSSyntax = errors.New("NATS_URL must list servers such as nats://localhost:4222, each with its scheme. " +
-		"Percent-encode a password's special characters, or move it to NATS_PASSWORD")
-	errNATSScheme = errors.New("NATS_URL must use nats://, tls://, ws:// or wss://, and the same one for every server; TLS is tls://")
-)
-
-// parseServers refuses every list in which a piece of a password could be taken for a host.
-func parseServers(list string) ([]*url.URL, error) {
-	var servers []*url.URL
+// spell writes each server of NATS_URL. It returns "" for a list that mixes schemes, or
+// in which a piece of a password could be taken for a host.
+func (n NATS) spell(write func(*url.URL) string) string {
+	var servers []string
 	scheme := "nats"
-	for entry := range strings.SplitSeq(list, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
-			continue
-		}
+	for entry := range strings.SplitSeq(strings.Trim(n.URL, ", "), ",") {
+		entry = strings.TrimSpace(entry)
 		hasScheme := strings.Contains(entry, "://")
 		if !hasScheme {
 			entry = scheme + "://" + entry
 		}
 		server, err := url.Parse(entry)
-		if err != nil || !isHost(server.Hostname()) || !isPort(cmp.Or(server.Port(), "0")) || hasRemainder(server) {
-			return nil, errNATSSyntax
-		}
-		if !slices.Contains([]string{"nats", "tls", "ws", "wss"}, server.Scheme) || len(servers) > 0 && server.Scheme != scheme {
-			return nil, errNATSScheme
+		if err != nil || !isPlain(*server) {
+			return ""
 		}
 		// In "nats://user:12,34@host" the comma belongs to the password.
-		if len(servers) > 0 && !hasScheme && server.User != nil {
-			return nil, errNATSSyntax
+		restOfPassword := !hasScheme && server.User != nil
+		mismatched := restOfPassword || server.Scheme != scheme
+		if len(servers) > 0 && mismatched {
+			return ""
 		}
-		servers, scheme = append(servers, server), server.Scheme
+		servers = append(servers, write(server))
+		scheme = server.Scheme
 	}
-	if len(servers) == 0 {
-		return nil, errNATSSyntax
-	}
-	return servers, nil
+	return strings.Join(servers, ",")
 }
 
-// hasRemainder reports text after the host, other than a WebSocket's path.
-func hasRemainder(server *url.URL) bool {
-	path := strings.TrimSuffix(server.Path, "/")
-	return server.RawQuery != "" || server.Fragment != "" || strings.Contains(path, "@") || path != "" && !strings.HasPrefix(server.Scheme, "ws")
-}
-
-func isPort(text string) bool {
-	_, err := strconv.ParseUint(text, 10, 16)
-	return err == nil
+func isPlain(server url.URL) bool {
+	server.User = nil
+	_, err := strconv.ParseUint(cmp.Or(server.Port(), "0"), 10, 16)
+	return err == nil && plainServer.MatchString(server.String())
 }
 
 // A NATSLogin is used for each server whose URL holds no credentials.
 type NATSLogin struct{ User, Password, Token string }
 
 // ReadNATSLogin reads the variables as the NATS CLI does, for which a user without a password is a token.
-func ReadNATSLogin() (login NATSLogin, err error) {
-	for name, into := range map[string]*string{"NATS_USER": &login.User, "NATS_PASSWORD": &login.Password, "NATS_TOKEN": &login.Token} {
-		raw := os.Getenv(name)
-		*into, err = readSecret(raw)
-		if err = cmp.Or(err, require(!doubtfulComment(raw), "its # could start a comment: remove the comment")); err != nil {
-			return login, fmt.Errorf("%s: %w. If that is the real value, percent-encode it in NATS_URL", name, err)
-		}
-	}
+func ReadNATSLogin() (NATSLogin, error) {
+	login := NATSLogin{User: os.Getenv("NATS_USER"), Password: os.Getenv("NATS_PASSWORD"), Token: os.Getenv("NATS_TOKEN")}
 	if login.Password == "" {
 		return NATSLogin{Token: cmp.Or(login.Token, login.User)}, nil
 	}
-	return login, require(login.User != "", "NATS_PASSWORD is set without NATS_USER: set both, or use NATS_TOKEN")
+	return login, require(login.User != "", "NATS_PASSWORD", "is set without NATS_USER: set both, or use NATS_TOKEN")
 }

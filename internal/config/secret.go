@@ -1,12 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -14,11 +13,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"aipibridge/internal/access"
-)
-
-const (
-	minSecretLength = 20
-	maxSecretLength = 4096
 )
 
 // SecretVariables are never flags, which every user of the machine could read.
@@ -32,19 +26,14 @@ type Secrets struct {
 
 // ReadSecrets reads them from their variables and files.
 func (s *Settings) ReadSecrets() (secrets Secrets, err error) {
-	if secrets.Token, err = s.Token.Read(); err != nil {
-		return secrets, err
-	}
-	if secrets.ClusterSecret, err = chosenSecret(Prefix+"CLUSTER_SECRET", s.ClusterSecretFile); err != nil {
-		return secrets, err
-	}
+	var tokenErr, clusterErr, natsErr error
+	secrets.Token, tokenErr = s.Token.Read()
+	secrets.ClusterSecret, clusterErr = ownSecret(Prefix+"CLUSTER_SECRET", s.ClusterSecretFile)
+	secrets.NATS, natsErr = ReadNATSLogin()
 	if s.OAuthClientSecretFile != "" {
-		if secrets.OAuthClientSecret, err = ReadSecretFile(s.OAuthClientSecretFile); err != nil {
-			return secrets, fmt.Errorf("%sOAUTH_CLIENT_SECRET_FILE: %w", Prefix, err)
-		}
+		secrets.OAuthClientSecret, err = ReadSecretFile(s.OAuthClientSecretFile)
 	}
-	secrets.NATS, err = ReadNATSLogin()
-	return secrets, err
+	return secrets, cmp.Or(tokenErr, clusterErr, natsErr, blame(Prefix+"OAUTH_CLIENT_SECRET_FILE", err))
 }
 
 // Token finds the single token.
@@ -53,51 +42,35 @@ type Token struct {
 }
 
 // Read returns the token, or "" when none is set.
-func (t Token) Read() (string, error) { return chosenSecret(Prefix+"TOKEN", t.TokenFile) }
+func (t Token) Read() (string, error) { return ownSecret(Prefix+"TOKEN", t.TokenFile) }
 
-// notASecret matches what anyone who has seen the operator's files could guess.
-var notASecret = regexp.MustCompile(strings.Join([]string{
-	// An example's wording, or a secret as a page masks it.
-	`(?i:change(me|this)|replace(me|with|this)|placeholder|(\b|_)(change|replace)[-_](me|with|this)(\b|_|\d))`,
-	`(?i:(^|[-_])your[-_].*(token|secret|key)|(token|secret|key)[-_](goes[-_])?here(\b|_|\d))`,
-	`\*{8}|(?i:x{12}$)`,
-	// A variable's name, bare or in any template's syntax. No random text spells these words.
-	`^_*[A-Z]+(_+[A-Z]+)+_*$`, `(?i:([$%{[(]|^[@#!]).*(token|secret|password))`,
-	// A reference to a file or a vault, or a value that was not decrypted.
-	`^\w+://`, `^@?(~|\.\.?|/run|/etc|/var|/home|/Users)/`, `^ENC\[`,
-}, "|"))
+var (
+	// placeholder matches a variable, template or reference that nothing replaced, and an
+	// example's wording. A stranger could guess each of these.
+	placeholder = regexp.MustCompile(`(?i)^(\$\w+|\$[{(].*|%\w+%|<.*>|\{\{.*|aipi_bridge.*|(\w+:/|~|/run|/etc)/.*)$|\$\{\w+\}|\b(change|replace).?(me|with)|your.*(token|secret)`)
+	oneWord     = regexp.MustCompile(`^[!-~]{20,}$`)
+)
 
-// chosenSecret reads a secret that the operator makes up, from a variable or its file.
-func chosenSecret(name, file string) (value string, err error) {
-	variable := os.Getenv(name)
-	switch {
-	case file == "" && unquote(variable) == "":
+// ownSecret reads a secret that opens this bridge, from a variable or its file.
+func ownSecret(name, file string) (secret string, err error) {
+	secret = os.Getenv(name)
+	if secret == "" && file == "" {
 		return "", nil
-	case file == "":
-		value, err = readSecret(variable)
-	case unquote(variable) != "" && os.Getenv(name+"_FILE") != "": // a flag would win
+	}
+	if secret != "" && file != "" && os.Getenv(name+"_FILE") != "" { // a flag alone would win
 		return "", fmt.Errorf("%s and %[1]s_FILE are both set: keep one", name)
-	default:
+	}
+	if file != "" {
 		name += "_FILE"
-		value, err = ReadSecretFile(file)
+		secret, err = ReadSecretFile(file)
 	}
-	const remedy = "make one with `openssl rand -hex 32`"
-	_, absent := os.Stat(value)
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("%s: %w", name, err)
-	case notASecret.MatchString(value), absent == nil:
-		return "", fmt.Errorf("%s holds a placeholder, a name or a path, where the secret itself belongs: %s", name, remedy)
-	case len(value) < minSecretLength || len(value) > maxSecretLength:
-		return "", fmt.Errorf("%s must hold at least %d characters, and at most %d: %s", name, minSecretLength, maxSecretLength, remedy)
-	case strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", fmt.Errorf("%s must hold one word of printable ASCII, without spaces", name)
-	}
-	return value, nil
+	const remedy = ": make one with `openssl rand -hex 32`"
+	return secret, cmp.Or(
+		blame(name, err),
+		require(!placeholder.MatchString(secret), name, "holds a placeholder or a path, where the secret itself belongs"+remedy),
+		require(oneWord.MatchString(secret) && len(secret) <= 4096, name, "must hold one word of printable ASCII, of at least 20 characters and at most 4096"+remedy),
+	)
 }
-
-// copiedLine starts a line that was copied whole from an env file.
-var copiedLine = regexp.MustCompile(`^(export )?` + Prefix + `\w+=`)
 
 // ReadSecretFile returns the one value in a file that is closed to other users.
 func ReadSecretFile(path string) (string, error) {
@@ -106,30 +79,43 @@ func ReadSecretFile(path string) (string, error) {
 		return "", withoutPath(err)
 	}
 	defer file.Close()
-	// The group may read: systemd and Kubernetes hand a file to a service that way.
-	if access.OpenToOthers(file, 0o026) {
-		return "", fmt.Errorf("%s is open to other users: run `chmod 600 %[1]s`, or mount it read-only", path)
-	}
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 16*maxSecretLength), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
+	text, err := readText(file)
+	if err := cmp.Or(checkPrivate(file), err); err != nil {
 		return "", err
 	}
-	value, err := readSecret(copiedLine.ReplaceAllString(trim(string(text)), ""))
-	if err == nil && value == "" {
-		err = fmt.Errorf("%s is empty: put the secret in it", path)
+	secret := parseValue(text).String()
+	if secret == "" || strings.ContainsAny(secret, "\r\n") {
+		return "", fmt.Errorf("%s is empty or has several lines: put the secret in it, on one line", path)
 	}
-	return value, err
+	return secret, nil
 }
 
-// withoutPath leaves out a path that may be the secret itself, since it leads to no folder.
+// checkPrivate lets the group read, since systemd and Kubernetes hand a file to a service that way.
+func checkPrivate(file *os.File) error {
+	if access.OpenToOthers(file, 0o026) {
+		return fmt.Errorf("%s holds a secret, and is open to other users: run `chmod 600` on it, or mount it read-only", file.Name())
+	}
+	return nil
+}
+
+func readText(file *os.File) (string, error) {
+	const limit = 1 << 20
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
+	if len(text) > limit {
+		return "", fmt.Errorf("%s is larger than 1 MiB", file.Name())
+	}
+	return string(text), err
+}
+
+// checkSecretPath finds a missing file before some library's error can quote the setting.
+func checkSecretPath(name, path string) error {
+	if _, err := os.Stat(path); path != "" && err != nil {
+		return blame(name, withoutPath(err))
+	}
+	return nil
+}
+
+// withoutPath hides a path that leads to no file, since it may be the secret itself.
 func withoutPath(err error) error {
-	failed, ok := errors.AsType[*fs.PathError](err)
-	if !ok || errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	dir := filepath.Dir(failed.Path)
-	if _, absent := os.Stat(dir); absent == nil && dir != "." && dir != "/" {
-		return err
-	}
-	return fmt.Errorf("%w: check that this is the file's path, and not what it holds", failed.Err)
+	return fmt.Errorf("%w: check that this is the path of a readable file, and not what it holds", errors.Unwrap(err))
 }

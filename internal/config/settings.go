@@ -12,7 +12,7 @@ import (
 // Prefix starts every variable but those of NATS, which keep the NATS CLI's names.
 const Prefix = "AIPI_BRIDGE_MCP_"
 
-// Settings configure `bridge serve`.
+// Settings configure `aipi-bridge serve`.
 type Settings struct {
 	Listener    `group:"Listening" envprefix:"AIPI_BRIDGE_MCP_"`
 	Credentials `group:"Callers"`
@@ -41,7 +41,7 @@ type Listener struct {
 // Credentials say who may call.
 type Credentials struct {
 	Token                 Token  `embed:""`
-	CallersFile           string `env:"AIPI_BRIDGE_MCP_CALLERS_FILE" placeholder:"FILE" help:"Named callers, as kept by 'bridge token'."`
+	CallersFile           string `env:"AIPI_BRIDGE_MCP_CALLERS_FILE" placeholder:"FILE" help:"Named callers, as kept by 'aipi-bridge token'."`
 	OAuthIssuer           string `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"Accept access tokens from this authorization server."`
 	OAuthClientID         string `name:"oauth-client-id" env:"AIPI_BRIDGE_MCP_OAUTH_CLIENT_ID" placeholder:"ID" help:"The bridge's client id at the issuer, for introspection."`
 	OAuthClientSecretFile string `name:"oauth-client-secret-file" env:"AIPI_BRIDGE_MCP_OAUTH_CLIENT_SECRET_FILE" placeholder:"FILE" help:"That client's secret."`

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -168,7 +169,9 @@ func FuzzFile(f *testing.F) {
 		list, _ := Parse([]byte(text))
 		seen := map[ID]bool{}
 		for _, c := range list {
-			if !namePattern.MatchString(c.Name) || c.Tools == 0 || c.Overrides.Or(defaults).Check() != nil {
+			limits := c.Overrides.Or(defaults)
+			outOfRange := func(l access.Limit) bool { return l.Check(l.Key, l.Get(limits)) != nil }
+			if !namePattern.MatchString(c.Name) || c.Tools == 0 || slices.ContainsFunc(access.EachLimit, outOfRange) {
 				t.Fatalf("accepted %+v", c)
 			}
 			for _, credential := range c.Credentials {
