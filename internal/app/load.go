@@ -36,7 +36,8 @@ func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry
 		return files, err
 	}
 	if settings.TLSCertFile != "" {
-		if files.certificate, err = edge.LoadCertificate(settings.TLSCertFile, settings.TLSKeyFile); err != nil {
+		files.certificate, err = edge.LoadCertificate(settings.TLSCertFile, settings.TLSKeyFile)
+		if err != nil {
 			return files, err
 		}
 	}
