@@ -62,6 +62,8 @@ var traps = map[string][][]string{
 		{"Cancel booking", "cancel book"},
 		{"Read the news", "read new"},
 		{"Buy glasses", "buy glass", "glass"},
+		{"Call Lucas", "call Luca", "call luca"},
+		{"Call Andrea", "call Andreas"},
 		{"Call Mrs Lee", "call Mr Lee", "Lee"},
 		{"Book the plane", "book plan E", "book plans"},
 		{"Visit the university", "visit the universe"},
@@ -86,7 +88,7 @@ var traps = map[string][][]string{
 		{"Licht nicht ausmachen", "Licht ausmachen", "Licht"},
 		{"Heizung an", "Heizung", "Heizung aus"},
 		{"Eis kaufen", "Ei kaufen"},
-		{"Ne pas arroser les plantes", "arroser les plantes", "plantes"},
+		{"Ne pas arroser les fleurs", "arroser les fleurs", "fleurs"},
 		{"Café sin azúcar", "café con azúcar", "azúcar"},
 		{"Не выключать свет", "выключать свет", "свет"},
 		{"Купить йод", "купить иод"},
@@ -159,6 +161,9 @@ func TestCloseTasksAreOfferedBestFirstForThePersonToChoose(t *testing.T) {
 	}
 	if got := completeTitle(rig, "sort box").Text; strings.Count(got, "\n- ") != 5 {
 		t.Errorf("want five candidates in %q", got)
+	}
+	if log := rig.Stop().Stderr; strings.Contains(log, "water") {
+		t.Errorf("a title is in the log: %s", log)
 	}
 }
 
