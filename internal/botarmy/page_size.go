@@ -41,7 +41,7 @@ func (s *taskSizes) add(t *Task) {
 		s.index[t.ID] = len(s.starts)
 	}
 	s.starts = append(s.starts, s.total)
-	s.total += t.bytes.end - t.bytes.start
+	s.total += t.size
 	s.heaviest = max(s.heaviest, s.recent())
 }
 

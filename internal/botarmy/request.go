@@ -21,10 +21,11 @@ type request struct {
 // send sends a message once. Its failures are all certain.
 func (r *Requester) send(ctx context.Context, message natsclient.Request, body any) (request, *outcome.Failure) {
 	c := r.Client
-	var err error
-	if message.Body, err = json.Marshal(body); err != nil {
+	encoded, err := json.Marshal(body)
+	if err != nil {
 		panic(err)
 	}
+	message.Body = encoded
 	message.Header = nats.Header{"x-correlation-id": {r.CorrelationID}}
 	r.Trace.AddTo(message.Header)
 

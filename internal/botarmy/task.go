@@ -26,8 +26,9 @@ type Task struct {
 
 	sourceMetadata, updatedAt string // as Bot Army wrote them; see sweep.go
 
-	ref         uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
-	bytes, text span      // of the whole task and of its description, in the reply
+	ref  uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
+	size int       // in the reply, in bytes
+	text span      // where its description is in the reply
 }
 
 // Open reports whether the task is yet to be done.
@@ -71,8 +72,12 @@ func (a *taskReader) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	const bareTaskBytes = 500
 	*a = make(taskReader, 0, min(len(d.UnreadBuffer())/bareTaskBytes+1, largestPage))
 	return readElements(d, func() error {
-		*a = append(*a, Task{bytes: span{start: int(d.InputOffset())}})
-		return readTask(d, &(*a)[len(*a)-1])
+		*a = append(*a, Task{})
+		t := &(*a)[len(*a)-1]
+		start := d.InputOffset()
+		err := readTask(d, t)
+		t.size = int(d.InputOffset() - start)
+		return err
 	})
 }
 
@@ -133,7 +138,7 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 	if err == nil {
 		_, err = d.ReadToken()
 	}
-	if t.bytes.end = int(d.InputOffset()); unreadable {
+	if unreadable {
 		t.ID = ""
 	}
 	if dueDate != "" {

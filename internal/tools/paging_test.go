@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -187,4 +188,36 @@ func TestFollowingTheOffsetLosesNoTaskWhateverTheSizeLimit(t *testing.T) {
 			return
 		}
 	})
+}
+
+func TestNoTaskIsSkippedHoweverTheListMoves(t *testing.T) {
+	t.Parallel()
+	const staying = 600
+	random := rand.New(rand.NewPCG(1, 2))
+	tasks := make([]standin.Task, 3*staying)
+	var leaving []string
+	for i := range tasks {
+		tasks[i] = standin.Task{ID: numberedID(i), Title: "Task"}
+		if i%3 == 0 {
+			tasks[i].Priority = "high"
+		} else {
+			leaving = append(leaving, tasks[i].ID)
+		}
+	}
+	random.Shuffle(len(leaving), func(i, j int) { leaving[i], leaving[j] = leaving[j], leaving[i] })
+	r := newRig(t, standin.Options{Tasks: tasks})
+	r.army.Intercept(standin.SubjectList, func(request *nats.Msg, reply []byte) {
+		for range min(random.IntN(12), len(leaving)) {
+			r.army.SetStatus(leaving[0], "completed")
+			leaving = leaving[1:]
+		}
+		r.army.Add(make([]standin.Task, random.IntN(8))...)
+		standin.Deliver(request, reply)
+	})
+	for range 20 {
+		got := r.caller().call(list, `{"priority":"high"}`).want(t, "ok", fmt.Sprintf("of %d:", staying))
+		if strings.Contains(got.text, "incomplete") {
+			t.Fatal(got.text)
+		}
+	}
 }
