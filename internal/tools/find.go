@@ -100,7 +100,7 @@ func (s *selection) addMiss(t *botarmy.Task, score words.Score) {
 		score = s.tags.Search(words.Text{Title: t.Title, Context: t.Context, Labels: t.Labels})
 	}
 	if score > 0 {
-		s.nearMisses = keepBest(s.nearMisses, scored(t, score), bestFirst)
+		s.nearMisses = keepBest(s.nearMisses, scored(t, score))
 	}
 }
 
@@ -176,9 +176,9 @@ func bestFirst(a, b scoredTask) int {
 const mostSuggestions = 5
 
 // keepBest adds a task to a few that are in order.
-func keepBest(best []scoredTask, t scoredTask, order func(a, b scoredTask) int) []scoredTask {
+func keepBest(best []scoredTask, t scoredTask) []scoredTask {
 	best = append(best, t)
-	slices.SortStableFunc(best, order)
+	slices.SortStableFunc(best, bestFirst)
 	return best[:min(len(best), mostSuggestions)]
 }
 

@@ -60,7 +60,7 @@ func keepOldestTwin(best []scoredTask, t scoredTask) []scoredTask {
 			return best
 		}
 	}
-	return keepBest(best, t, bestFirst)
+	return keepBest(best, t)
 }
 
 func sameTitle(a, b scoredTask) bool { return words.Normalize(a.Title) == words.Normalize(b.Title) }
@@ -86,7 +86,7 @@ func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query
 	}
 	var tasks []scoredTask
 	found, failed := c.army.FindByID(ctx, prefix, func(t *botarmy.Task) {
-		tasks = keepBest(tasks, scoredTask{Task: *t}, bestFirst)
+		tasks = keepBest(tasks, scoredTask{Task: *t})
 	})
 	switch {
 	case tasks == nil && uuid != "":
