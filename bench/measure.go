@@ -97,7 +97,7 @@ func (r *rig) round(ctx context.Context, run *runner, span time.Duration) (sampl
 	}
 	s := sample{cpu - run.counted, result.Elapsed, result.Times, r.responder.Requests() - before}
 	run.counted = cpu
-	if s.requests < int64(len(s.times)) {
+	if !run.job.Shared && s.requests < int64(len(s.times)) {
 		return sample{}, fmt.Errorf("%d calls made only %d requests of the responder", len(s.times), s.requests)
 	}
 	return s, nil

@@ -23,6 +23,9 @@ type Job struct {
 	// Steady says that every call has the same right answer.
 	Steady bool
 
+	// Shared says that calls made together may be answered from the same requests.
+	Shared bool
+
 	// Want is what call n must be given.
 	Want func(n int64) Expectation
 

@@ -51,8 +51,10 @@ func Docs(count int, words Vocabulary) *Job {
 		want.phrases = append(want.phrases, p.Title, p.Content)
 	}
 	answer := fmt.Appendf(nil, `{"ok":true,"count":%d,"results":[%s]}`, count, strings.Join(found, ","))
-	return steady("internal_docs_query", fmt.Sprintf(`{"query":%s,"limit":%d}`, encode(words.text(0, 20)), count),
-		want, map[string]reply{standin.SubjectDocs: always(answer)})
+	question := words.text(0, 20)
+	job := steady("internal_docs_query", "", want, map[string]reply{standin.SubjectDocs: always(answer)})
+	job.Arguments = func(n int64) []byte { return fmt.Appendf(nil, `{"query":"%s %d","limit":%d}`, question, n, count) }
+	return job
 }
 
 // Chat is answered at once, with this many bytes.

@@ -76,7 +76,9 @@ func List(count int, words Vocabulary) *Job {
 func Filter(open int, words Vocabulary) *Job {
 	tasks := openTasks(open, words)
 	urgent := slices.DeleteFunc(slices.Clone(tasks), func(t standin.Task) bool { return t.Priority != "urgent" })
-	return steady("gtd_task_list", `{"priority":"urgent"}`, showing(urgent, 20), map[string]reply{standin.SubjectList: paged(tasks)})
+	job := steady("gtd_task_list", `{"priority":"urgent"}`, showing(urgent, 20), map[string]reply{standin.SubjectList: paged(tasks)})
+	job.Shared = true
+	return job
 }
 
 // Search finds three among this many open tasks.
