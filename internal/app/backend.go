@@ -22,7 +22,7 @@ import (
 
 // lateReplyWait is how long shutdown listens for a write whose caller has left. The
 // next start settles the rest from their receipts, and cannot begin until this one ends.
-const lateReplyWait = time.Second / 2
+const lateReplyWait = time.Second / 4
 
 // A backend is what lies behind every transport: the log, the link to NATS, and the tools.
 type backend struct {
@@ -59,9 +59,12 @@ func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecre
 	b.broker.Start()
 	b.onClose(func() error { b.broker.Close(); return nil })
 	army := botarmy.New(b.broker, b.recorder)
-	options.Recorder, options.Look = b.recorder, army.Look
+	options.Monitor = b.recorder
+	options.Tasks = army
 	if clusterSecret != "" {
-		if options.Store, err = ledger.OpenBucket(ctx, b.broker.Conn, clusterSecret, options.Window); err != nil {
+		report := func(err error) { b.recorder.PartState(telemetry.Bucket, err) }
+		options.Bucket, err = ledger.OpenBucket(ctx, b.broker.Conn, clusterSecret, options.Window, report)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -69,11 +72,7 @@ func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecre
 	if err != nil {
 		return nil, err
 	}
-	b.onClose(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), lateReplyWait)
-		defer cancel()
-		return writes.Close(ctx)
-	})
+	b.onClose(func() error { return writes.Close(lateReplyWait) })
 	return mcp.NewServer(tools.New(army, writes, b.recorder), b.recorder, Version), nil
 }
 

@@ -103,7 +103,7 @@ func (r *Requester) Poll(ctx context.Context, jobID string) (answer string, fail
 		return "", failed, false
 	}
 	answer, failed, over = readJob(body)
-	r.Client.observe(SubjectJobStatus, 0, failed)
+	r.Client.observe(SubjectJobStatus, failed)
 	return answer, failed, over
 }
 

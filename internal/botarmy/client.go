@@ -17,20 +17,18 @@ type Client struct {
 	broker   *natsclient.Client
 	recorder *telemetry.Recorder
 	backlog  *backlog
-	breakers breakers
 
 	taskBytes atomic.Int64              // the mean size of a task on the heaviest page of the list; 0 before the first
 	lastList  atomic.Pointer[time.Time] // when the list was last asked for, or nil
 	lostPage  atomic.Pointer[span]      // a page of the list that may have been too large to arrive, or nil
 
-	looking      chan struct{} // holds a value while a look is under way
-	bareSearchAt time.Time     // guarded by looking
+	looking chan struct{} // holds a value while a look is under way
 }
 
 // New returns a client that reaches Bot Army through the broker.
 func New(broker *natsclient.Client, recorder *telemetry.Recorder) *Client {
 	c := &Client{broker: broker, recorder: recorder, looking: make(chan struct{}, 1)}
-	c.backlog, c.breakers.openUntil = newBacklog(c.noReply), map[string]time.Time{}
+	c.backlog = newBacklog(c.noReply)
 	recorder.WatchBotArmy(Subjects(), c.backlog.size)
 	return c
 }

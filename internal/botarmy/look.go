@@ -3,85 +3,65 @@ package botarmy
 import (
 	"cmp"
 	"context"
-	"maps"
-	"sync"
-	"time"
-
-	"github.com/google/uuid"
+	"slices"
 )
 
-// A bare reply to a search may mean that its breaker is open, and does not say for how long.
-const bareSearchPause = 5 * time.Second
-
-// deepestLook is how many tasks of the list a look reads at most.
+// deepestLook is how many tasks of the list a lookup reads at most.
 const deepestLook = 500
 
 // Look searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
-// proves nothing, and whether Bot Army really searched. Looks go one at a time, and
-// not at all while Bot Army is behind or a breaker is open.
+// proves nothing, and whether Bot Army really searched.
 func (c *Client) Look(ctx context.Context, correlationID, completes string) (taskID string, answered bool) {
+	subject := SubjectTaskCreate
+	proves := func(t Task) bool { return t.ref.String() == correlationID }
+	if completes != "" {
+		subject = SubjectTaskComplete
+		proves = func(t Task) bool { return ParseTaskID(t.ID) == completes && c.StaysCompleted(&t) }
+	}
+	var tasks []Task
+	c.inTurn(ctx, correlationID, func(r *Requester) {
+		p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: cmp.Or(completes, correlationID), Limit: largestPage})
+		if failed != nil {
+			return
+		}
+		tasks = p.tasks
+		// A bare reply may come from titles alone, but those would give no hit for a UUID.
+		answered = !p.bare || len(tasks) > 0
+		if answered || completes != "" { // the list drops a completed task
+			return
+		}
+		// A new task is near the top of the list.
+		listing, failed := r.List(ctx, 0, 0, func(t *Task) bool {
+			tasks = []Task{*t}
+			return !proves(*t) && t.Position < deepestLook
+		})
+		answered = failed == nil && listing.Gap == "" && listing.Ended
+	})
+	if i := slices.IndexFunc(tasks, proves); i >= 0 {
+		c.recorder.BotArmyState(subject, "")
+		return ParseTaskID(tasks[i].ID), true
+	}
+	return "", answered
+}
+
+// Gone reports whether Bot Army shows the task finished, or lacks it in its whole list.
+func (c *Client) Gone(ctx context.Context, taskID string) (gone bool) {
+	c.inTurn(ctx, taskID, func(r *Requester) {
+		open := false
+		found, failed := r.FindByID(ctx, taskID, func(t *Task) { open = t.Open() })
+		gone = !open && failed == nil && found.Gap == "" && found.Unreadable == 0
+	})
+	return gone
+}
+
+// inTurn runs one lookup at a time, unless ctx ends first. No caller has an empty name,
+// so its one slot in the backlog holds back the next lookup while a request is unanswered.
+func (c *Client) inTurn(ctx context.Context, correlationID string, look func(*Requester)) {
 	select {
 	case c.looking <- struct{}{}:
 		defer func() { <-c.looking }()
+		look(&Requester{Client: c, MaxCalls: 1, Writing: true, CorrelationID: correlationID})
 	case <-ctx.Done():
-		return "", false
 	}
-	if c.backlog.behindForLooks() || c.breakers.anyOpen() {
-		return "", false
-	}
-	subject := SubjectTaskCreate
-	if completes != "" {
-		subject = SubjectTaskComplete
-	}
-	notProof := func(t *Task) bool {
-		if id := ParseTaskID(t.ID); id != "" && (completes == "" && t.ref != uuid.Nil && t.ref.String() == correlationID || id == completes && c.StaysCompleted(t)) {
-			taskID = id
-			c.recorder.BotArmyState(subject, "")
-		}
-		return taskID == ""
-	}
-
-	// No caller has an empty name. Its one slot holds back the next look while this one is unanswered.
-	r := Requester{Client: c, MaxCalls: 1, Writing: true, CorrelationID: correlationID}
-	if time.Since(c.bareSearchAt) >= bareSearchPause {
-		p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: cmp.Or(completes, correlationID), Limit: largestPage})
-		if failed != nil {
-			return "", false
-		}
-		for i := range p.tasks {
-			notProof(&p.tasks[i])
-		}
-		// A bare reply may come from titles alone, but those would give no hit for a UUID.
-		if !p.bare || len(p.tasks) > 0 {
-			return taskID, true
-		}
-		c.bareSearchAt = time.Now()
-	} else if completes != "" {
-		return "", false // the list drops a completed task
-	}
-	// A new task is near the top of the list.
-	listing, failed := r.List(ctx, 0, 0, func(t *Task) bool { return notProof(t) && t.Position < deepestLook })
-	return taskID, taskID != "" || failed == nil && listing.Gap == "" && listing.Ended
-}
-
-// breakers remembers which of Bot Army's circuit breakers were last seen open.
-type breakers struct {
-	mu        sync.Mutex
-	openUntil map[string]time.Time
-}
-
-func (b *breakers) set(subject string, open time.Duration) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if delete(b.openUntil, subject); open > 0 {
-		b.openUntil[subject] = time.Now().Add(open)
-	}
-}
-
-func (b *breakers) anyOpen() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	maps.DeleteFunc(b.openUntil, func(_ string, until time.Time) bool { return time.Until(until) <= 0 })
-	return len(b.openUntil) > 0
 }

@@ -3,7 +3,6 @@ package botarmy
 import (
 	"errors"
 	"iter"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,13 +56,6 @@ func (r *reply[Fields]) check(subject string, accepted status) *outcome.Failure 
 		}
 	}
 	return nil
-}
-
-func (r *reply[Fields]) breakerTime() (longest time.Duration) {
-	for layer := range r.layers() {
-		longest = max(longest, layer.verdict.breakerTime())
-	}
-	return longest
 }
 
 // layers yields the envelopes from the outside in.

@@ -145,19 +145,16 @@ func read[Fields any](c *Client, subject string, body []byte, accepted status, t
 	if failed == nil {
 		failed = take(r)
 	}
-	c.observe(subject, r.breakerTime(), failed)
+	c.observe(subject, failed)
 	return failed
 }
 
-func (c *Client) observe(subject string, breakerTime time.Duration, failed *outcome.Failure) {
+func (c *Client) observe(subject string, failed *outcome.Failure) {
 	fault := ""
 	if failed != nil && (failed.Outcome.Fault() || failed.Outcome == outcome.Rejected && !failed.Certain) {
 		fault = failed.Detail
 	}
 	c.recorder.BotArmyState(subject, fault)
-	if isTaskSubject(subject) {
-		c.breakers.set(subject, breakerTime)
-	}
 }
 
 // noReply records that a request has not been answered, unless the link is to blame.

@@ -129,7 +129,7 @@ func (c *Client) readWrite(subject string, body []byte, completes string) (writt
 	} else if !proved || written.TaskID == "" {
 		failed = noEvidence("proof of success")
 	}
-	c.observe(subject, r.breakerTime(), failed)
+	c.observe(subject, failed)
 	return written, failed
 }
 

@@ -10,6 +10,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/seal"
 )
 
 const (
@@ -18,11 +21,12 @@ const (
 
 	requestTimeout = 1500 * time.Millisecond
 	openTimeout    = 10 * time.Second
-	electionTime   = 10 * time.Second // a cluster replaces a leader that has died in 4 to 9
+	retryInterval  = 250 * time.Millisecond
+	electionTime   = 12 * time.Second // a cluster replaces a leader that has died in 4 to 9
 	maxValueBytes  = 8 << 10
 	clusterCopies  = 3
 
-	// bucketCapacity bounds the entries. The broker keeps each until the horizon,
+	// bucketCapacity bounds the entries. The broker keeps each for the longest life of a write,
 	// since only recent servers can expire one alone.
 	bucketCapacity = 1 << 20
 )
@@ -38,75 +42,68 @@ func BucketSubjects() []string {
 	}
 }
 
-// bucket is the store that replicas share: a JetStream key-value bucket.
-type bucket struct {
+// A Bucket is the JetStream key-value bucket in which replicas claim their writes.
+type Bucket struct {
 	sealer
-	conn        func() *nats.Conn
-	maxAge      time.Duration
-	capacity    int64
-	bound       atomic.Pointer[binding]
-	silentSince atomic.Pointer[time.Time] // nil while the bucket answers
-	split       atomic.Bool               // another replica has a bucket of its own
+	conn   func() *nats.Conn
+	report func(error)
+	maxAge time.Duration
+
+	bound      atomic.Pointer[binding]
+	answeredAt atomic.Pointer[time.Time]
+	splitUntil atomic.Pointer[time.Time]
 }
 
-// binding is the bucket as reached through one connection.
+// A binding is the bucket as reached through one connection.
 type binding struct {
 	conn *nats.Conn
 	kv   jetstream.KeyValue
 }
 
-// OpenBucket finds or makes the replicas' bucket. conn returns the present
-// connection, or nil while there is none.
-func OpenBucket(ctx context.Context, conn func() *nats.Conn, secret string, window time.Duration) (Store, error) {
-	return openBucket(ctx, conn, secret, horizon(window), bucketCapacity)
-}
-
-func openBucket(ctx context.Context, conn func() *nats.Conn, secret string, maxAge time.Duration, capacity int64) (Store, error) {
-	sealer, err := newSealer(secret)
+// OpenBucket finds or makes the bucket. conn returns the present connection, or nil.
+// report is told every few seconds why the bucket takes no writes, or nil if it does.
+func OpenBucket(ctx context.Context, conn func() *nats.Conn, secret string, window time.Duration, report func(error)) (*Bucket, error) {
+	aead, naming, err := seal.Derive(secret, "aipi-bridge ledger v1", 32)
 	if err != nil {
 		return nil, err
 	}
-	b := &bucket{sealer: sealer, conn: conn, maxAge: maxAge, capacity: capacity}
+	b := &Bucket{sealer: sealer{naming, aead}, conn: conn, report: report, maxAge: longestLife(window)}
+	b.splitUntil.Store(new(time.Time))
+
 	// A broker that starts together with the bridge needs a moment to elect its leaders.
 	ctx, cancel := context.WithTimeout(ctx, openTimeout)
 	defer cancel()
 	for {
-		err := b.with(ctx, func(context.Context, jetstream.KeyValue) error { return nil })
-		switch {
-		case err == nil:
+		err := b.request(ctx, func(context.Context, jetstream.KeyValue) error { return nil })
+		if err == nil {
 			return b, nil
-		case b.lacksJetStream(err):
+		}
+		if b.lacksJetStream(err) {
 			return nil, errors.New("replicas keep their ledger in JetStream, which this broker or account does not have: " +
 				"enable it (nats-server -js), or unset CLUSTER_SECRET to run one bridge alone")
-		case !pause(ctx, retryInterval):
+		}
+		if !sleep(ctx, retryInterval) {
 			return nil, fmt.Errorf("the JetStream bucket %s cannot be opened (%w): check that NATS is up, that a cluster has three JetStream nodes, "+
 				"and that the bridge may publish to %s", bucketName, err, strings.Join(BucketSubjects(), ", "))
 		}
 	}
 }
 
-func (b *bucket) lacksJetStream(err error) bool {
+func (b *Bucket) lacksJetStream(err error) bool {
 	if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		return true
 	}
+	// A server without JetStream may still reach one that has it; then somebody answers.
+	unanswered := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded)
 	conn := b.conn()
-	if conn == nil || !conn.IsConnected() {
+	if !unanswered || conn == nil || !conn.IsConnected() {
 		return false
 	}
-	// A server without JetStream may still reach one that has it; then somebody answers.
 	enabled, _ := conn.ConnectedServerJetStream()
-	return !enabled && (errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded))
+	return !enabled
 }
 
-// with runs one request against the bucket.
-func (b *bucket) with(ctx context.Context, request func(context.Context, jetstream.KeyValue) error) (err error) {
-	defer func() {
-		if err == nil || errors.Is(err, jetstream.ErrKeyNotFound) {
-			b.silentSince.Store(nil)
-		} else {
-			b.silentSince.CompareAndSwap(nil, new(time.Now()))
-		}
-	}()
+func (b *Bucket) request(ctx context.Context, send func(context.Context, jetstream.KeyValue) error) error {
 	conn := b.conn()
 	if conn == nil || !conn.IsConnected() {
 		return nats.ErrDisconnected
@@ -122,32 +119,45 @@ func (b *bucket) with(ctx context.Context, request func(context.Context, jetstre
 		bound = &binding{conn, kv}
 		b.bound.Store(bound)
 	}
-	err = request(ctx, bound.kv)
-	if hasCode(err, jetstream.JSErrCodeStreamNotFound) {
-		// The broker has lost its storage. The next request makes the bucket again.
-		b.bound.CompareAndSwap(bound, nil)
+	err := send(ctx, bound.kv)
+	if err == nil {
+		b.answeredAt.Store(new(time.Now()))
+	}
+	// A put finds nobody, and a get no stream, when the broker has lost its storage.
+	// The next request then makes the bucket again.
+	if hasCode(err, jetstream.JSErrCodeStreamNotFound) || errors.Is(err, jetstream.ErrNoStreamResponse) {
+		b.bound.Store(nil)
 	}
 	return err
 }
 
-func (b *bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue, error) {
+func (b *Bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue, error) {
 	js, err := jetstream.New(conn)
 	if err != nil {
 		return nil, err
 	}
 	stream, err := js.Stream(ctx, streamName)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if stream, err = js.CreateStream(ctx, b.config(clusterCopies)); hasCode(err, codeNotClustered) {
-			stream, err = js.CreateStream(ctx, b.config(1))
-		}
+		stream, err = js.CreateStream(ctx, b.config(clusterCopies))
+	}
+	if hasCode(err, codeNotClustered) {
+		stream, err = js.CreateStream(ctx, b.config(1))
 	}
 	if err != nil {
 		return nil, err
 	}
-	// Replicas may differ in their limits while these are being changed; the largest hold.
+	// Replicas differ in their windows while the setting is being changed, and the longest
+	// holds. The first release also made a smaller bucket. A limit below one means none.
 	config := stream.CachedInfo().Config
-	if maxAge, maxMsgs := atLeast(config.MaxAge, b.maxAge), atLeast(config.MaxMsgs, b.capacity); maxAge != config.MaxAge || maxMsgs != config.MaxMsgs {
-		config.MaxAge, config.MaxMsgs = maxAge, maxMsgs
+	tooBrief := 0 < config.MaxAge && config.MaxAge < b.maxAge
+	tooSmall := 0 < config.MaxMsgs && config.MaxMsgs < bucketCapacity
+	if tooBrief {
+		config.MaxAge = b.maxAge
+	}
+	if tooSmall {
+		config.MaxMsgs = bucketCapacity
+	}
+	if tooBrief || tooSmall {
 		if _, err := js.UpdateStream(ctx, config); err != nil {
 			return nil, err
 		}
@@ -155,18 +165,10 @@ func (b *bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue,
 	return js.KeyValue(ctx, bucketName)
 }
 
-// atLeast raises one of a stream's limits, of which zero or less means none.
-func atLeast[T ~int64](limit, least T) T {
-	if limit <= 0 {
-		return limit
-	}
-	return max(limit, least)
-}
-
 // config is a key-value bucket's stream, written out for two things that
 // CreateKeyValue cannot say: a bound on the entries, and no direct gets, which a
 // follower may answer from a stale copy.
-func (b *bucket) config(copies int) jetstream.StreamConfig {
+func (b *Bucket) config(copies int) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:              streamName,
 		Description:       "Recent writes of the AIPI bridge, encrypted",
@@ -175,7 +177,7 @@ func (b *bucket) config(copies int) jetstream.StreamConfig {
 		Replicas:          copies,
 		MaxAge:            b.maxAge,
 		MaxMsgsPerSubject: 1,
-		MaxMsgs:           b.capacity,
+		MaxMsgs:           bucketCapacity,
 		MaxMsgSize:        maxValueBytes,
 		Discard:           jetstream.DiscardNew,
 		DenyDelete:        true,
@@ -183,57 +185,56 @@ func (b *bucket) config(copies int) jetstream.StreamConfig {
 	}
 }
 
-// load refuses while the ledger is split, since what is absent here may be in the other
-// bucket. For a call, which has a deadline, it waits out what may be an election.
-func (b *bucket) load(ctx context.Context, k key) (entry, revision, error) {
-	for !b.split.Load() {
-		e, at, err := b.get(ctx, k)
-		since := b.silentSince.Load()
-		if _, isCall := ctx.Deadline(); err == nil || !isCall || since == nil || time.Since(*since) > electionTime || !pause(ctx, retryInterval) {
-			return e, at, err
+// read is get for a call. It waits out what may be an election, and refuses while the
+// ledger is split, since what is absent here may be in the other bucket.
+func (b *Bucket) read(ctx context.Context, key string) (record, uint64, *outcome.Failure) {
+	for !b.split() {
+		r, revision, err := b.get(ctx, key)
+		if err == nil {
+			return r, revision, nil
+		}
+		hopeless := errors.Is(err, errForeignValue) || time.Since(*b.answeredAt.Load()) > electionTime
+		if hopeless || !sleep(ctx, retryInterval) {
+			return record{}, 0, errBucket
 		}
 	}
-	return entry{}, 0, ErrSplit
+	return record{}, 0, errSplit
 }
 
-func (b *bucket) get(ctx context.Context, k key) (entry, revision, error) {
-	var stored jetstream.KeyValueEntry
-	err := b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) (err error) {
-		stored, err = kv.Get(ctx, string(k))
+// get returns the zero record and revision for a key that has no value.
+func (b *Bucket) get(ctx context.Context, key string) (r record, revision uint64, err error) {
+	err = b.request(ctx, func(ctx context.Context, kv jetstream.KeyValue) error {
+		stored, err := kv.Get(ctx, key)
+		if errors.Is(err, jetstream.ErrKeyNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		v, err := b.open(key, stored.Value())
+		r = v.record
+		revision = stored.Revision()
 		return err
 	})
-	var e entry
-	if err == nil {
-		e, err = b.open(k, stored.Value())
-	}
-	switch {
-	case errors.Is(err, jetstream.ErrKeyNotFound):
-		return entry{}, 0, nil
-	case err != nil:
-		return entry{}, 0, fmt.Errorf("%w: %w", ErrStore, err)
-	}
-	return e, revision(stored.Revision()), nil
+	return r, revision, err
 }
 
-func (b *bucket) swap(ctx context.Context, k key, e entry, at revision) (revision, error) {
-	value, err := b.seal(k, e)
-	if err != nil {
-		return 0, fmt.Errorf("%w: %w", ErrStore, err)
-	}
-	var stored uint64
-	err = b.with(ctx, func(ctx context.Context, kv jetstream.KeyValue) (err error) {
-		stored, err = kv.Update(ctx, string(k), value, uint64(at))
+// After any other error of put's, it is not known whether the record was stored.
+var (
+	errChanged = jetstream.ErrKeyRevisionMismatch
+	errNoRoom  = errors.New(errFull.Detail)
+)
+
+// put stores a record if the key is still at that revision.
+func (b *Bucket) put(ctx context.Context, key string, r record, revision uint64) error {
+	err := b.request(ctx, func(ctx context.Context, kv jetstream.KeyValue) error {
+		_, err := kv.Update(ctx, key, b.seal(key, value{record: r}), revision)
 		return err
 	})
-	switch {
-	case err == nil:
-		return revision(stored), nil
-	case errors.Is(err, jetstream.ErrKeyRevisionMismatch):
-		return 0, errConflict
-	case hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum messages"):
-		return 0, ErrFull
+	if hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "maximum messages") {
+		return errNoRoom
 	}
-	return 0, fmt.Errorf("%w: %w", ErrStore, err)
+	return err
 }
 
 // Server errors that the client library has no name for.

@@ -2,9 +2,8 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/hex"
-	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -16,11 +15,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/outcome"
 )
-
-func replicaOn(t *testing.T, conn *nats.Conn) *rig {
-	return open(t, Options{Window: time.Hour, Store: bucketOn(t, conn, time.Hour, capacity)})
-}
 
 // through connects to the broker over a link that can be broken.
 func through(t *testing.T, broker *testbed.Broker) (*nats.Conn, *testbed.Proxy) {
@@ -38,7 +34,7 @@ func TestWithoutJetStreamOpeningSaysSo(t *testing.T) {
 			if watched {
 				testbed.Must(conn.SubscribeSync(">"))
 			}
-			_, err := OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, time.Hour)
+			_, err := OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, time.Hour, nil)
 			if err == nil || !strings.Contains(err.Error(), "nats-server -js") {
 				t.Fatal(err)
 			}
@@ -47,7 +43,9 @@ func TestWithoutJetStreamOpeningSaysSo(t *testing.T) {
 }
 
 func TestWithoutABrokerOpeningSaysWhatToCheck(t *testing.T) {
-	_, err := OpenBucket(ended(t), func() *nats.Conn { return nil }, secret, time.Hour)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := OpenBucket(ctx, func() *nats.Conn { return nil }, secret, time.Hour, nil)
 	if err == nil || !strings.Contains(err.Error(), "check that NATS is up") {
 		t.Fatal(err)
 	}
@@ -63,14 +61,14 @@ func TestBucketSubjectsAreEnough(t *testing.T) {
 		}}}
 	})
 	conn := broker.Connect()
-	bucketOn(t, conn, time.Minute, 10)
+	bucketOn(t, conn, time.Minute)
 	l := replicaOn(t, conn)
 	l.sends(create("milk"), done)
 	l.repeats(create("milk"), done)
 
-	bucketOn(t, conn, time.Minute, 10)
-	if kept := testbed.Must(testbed.Must(jetstream.New(conn)).Stream(t.Context(), streamName)).CachedInfo().Config; kept.MaxAge != 2*time.Hour || kept.MaxMsgs != capacity || conn.LastError() != nil {
-		t.Errorf("%d entries are kept for %v, want the largest limits (%v)", kept.MaxMsgs, kept.MaxAge, conn.LastError())
+	bucketOn(t, conn, time.Minute)
+	if kept := testbed.Must(testbed.Must(jetstream.New(conn)).Stream(t.Context(), streamName)).CachedInfo().Config; kept.MaxAge != 2*time.Hour || conn.LastError() != nil {
+		t.Errorf("entries are kept for %v, want the longest time (%v)", kept.MaxAge, conn.LastError())
 	}
 }
 
@@ -78,13 +76,12 @@ func TestAClaimWhoseAnswerIsLostDoesNotHoldBackTheRetry(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
 	conn, link := through(t, broker)
-	l := replicaOn(t, conn)
-	_, err := l.Do(t.Context(), create("milk"), func() error { link.Freeze(); return nil }, l.neverSend)
-	if !errors.Is(err, ErrStore) {
-		t.Fatal(err)
-	}
+	a, b := replicaOn(t, conn), replicaOn(t, broker.Connect())
+	w := create("milk")
+	w.Admit = func() *outcome.Failure { link.Freeze(); return nil }
+	a.refuses(w, errBucket)
 	link.Restore() // the claim arrives only now
-	l.sends(create("milk"), done)
+	b.sends(create("milk"), done)
 }
 
 func TestAnOutcomeIsStoredOnceTheBucketIsBack(t *testing.T) {
@@ -92,93 +89,71 @@ func TestAnOutcomeIsStoredOnceTheBucketIsBack(t *testing.T) {
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
 	conn, link := through(t, broker)
 	a, b := replicaOn(t, conn), replicaOn(t, broker.Connect())
-	result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { link.Cut(); return done })
-	if err != nil || result.Outcome != done {
-		t.Fatalf("got %+v, %v", result, err)
+	result := a.call(create("milk"), func(context.Context, func()) (string, *outcome.Failure) {
+		link.Cut()
+		return taskID, nil
+	})
+	if !done.is(result) {
+		t.Fatalf("got %+v", result)
 	}
 	// It cannot tell whether another replica has completed the task since.
-	a.repeats(create("milk"), Outcome{Detail: ErrStore.Error()})
-	a.refuses(create("eggs"), ErrStore)
-	link.Restore()
-	b.repeats(create("milk"), done)
-	a.sends(create("eggs"), done)
-}
-
-func TestACallWaitsOutAShortOutageOfTheBucket(t *testing.T) {
-	t.Parallel()
-	conn, link := through(t, testbed.StartBroker(t, testbed.JetStream(t)))
-	l := replicaOn(t, conn)
-	l.sends(create("milk"), done)
-	link.Cut()
-	time.AfterFunc(2*requestTimeout, link.Restore)
-	if result, _ := l.call(create("milk"), l.neverSend); result.Outcome != done {
-		t.Errorf("%+v", result)
+	if result := a.callWithin(time.Second, create("milk"), a.neverSend); result.Failure != errBucket {
+		t.Fatalf("got %+v", result)
 	}
+	// A call waits out a short outage.
+	time.AfterFunc(time.Second, link.Restore)
+	a.repeats(create("milk"), done)
+	b.repeats(create("milk"), done)
 }
 
 func TestADeletedBucketIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()
 	l := replicaOn(t, conn)
-	if err := testbed.Must(jetstream.New(conn)).DeleteKeyValue(t.Context(), bucketName); err != nil {
-		t.Fatal(err)
-	}
-	testbed.Eventually(t, "a write succeeds", func() bool {
-		_, err := l.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { return done })
-		return err == nil
-	})
-	l.repeats(create("milk"), done)
+	testbed.Check(t, testbed.Must(jetstream.New(conn)).DeleteKeyValue(t.Context(), bucketName))
+	l.sends(create("milk"), done)
+	replicaOn(t, conn).repeats(create("milk"), done)
 }
 
-func TestAFullBucketRefusesAndIsDegraded(t *testing.T) {
+func TestAFullBucketRefusesAndIsReported(t *testing.T) {
 	t.Parallel()
 	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()
-	l := open(t, Options{Window: time.Hour, Store: bucketOn(t, conn, time.Hour, 8)})
+	var degraded atomic.Bool
+	report := func(err error) { degraded.Store(err != nil) }
+	bucket := testbed.Must(OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, time.Hour, report))
+	l := open(t, Options{Window: time.Hour, Bucket: bucket})
 	l.sends(create("milk"), done)
-	testbed.Eventually(t, "the bucket is full", func() bool {
-		_, err := l.Do(t.Context(), create(rand.Text()), admitted, func(context.Context, func()) Outcome { return unknown })
-		return errors.Is(err, ErrFull)
-	})
+
+	small := bucket.config(1)
+	small.MaxMsgs = 8
+	testbed.Must(testbed.Must(jetstream.New(conn)).UpdateStream(t.Context(), small))
+	for i := range small.MaxMsgs {
+		l.call(create(fmt.Sprint(i)), other.send)
+	}
+	l.refuses(create("eggs"), errFull)
 	l.repeats(create("milk"), done)
-	testbed.Eventually(t, "that is reported", func() bool { return l.recorder.DegradedParts() != nil })
+	testbed.Eventually(t, "that is reported", degraded.Load)
 
-	bucketOn(t, conn, time.Hour, capacity)
-	testbed.Eventually(t, "the room is noticed", func() bool { return l.recorder.DegradedParts() == nil })
+	bucketOn(t, conn, time.Hour) // a start enlarges a bucket that is too small
+	l.sends(create("eggs"), done)
+	testbed.Eventually(t, "the room is noticed", func() bool { return !degraded.Load() })
 }
 
-func TestAnotherReplicaSettlesAWriteAndItsSenderLearnsOfIt(t *testing.T) {
-	t.Parallel()
-	broker, blind, seeing := testbed.StartBroker(t, testbed.JetStream(t)), &searcher{down: true}, &searcher{}
-	replica := func(army *searcher) *rig {
-		return open(t, Options{Window: time.Hour, Look: army.look, Store: bucketOn(t, broker.Connect(), time.Hour, capacity)})
-	}
-	a, b := replica(blind), replica(seeing)
-	garbled, unanswered := create("garbled"), create("unanswered")
-	seeing.shows(garbled, taskID)
-	seeing.shows(unanswered, otherID)
-	a.sends(garbled, unknown)
-	reply := a.abandons(unanswered)
-	b.repeats(create("garbled"), done)
-	b.repeats(create("unanswered"), other)
-
-	reply <- unknown // which must not undo what the other replica has proved
-	for _, w := range []Write{garbled, unanswered} {
-		testbed.Eventually(t, "the sender logs it", func() bool { return a.logged(w.CorrelationID + " by=replica") })
-	}
-	a.repeats(create("unanswered"), other)
-}
-
-func TestTheBucketFollowsANewConnection(t *testing.T) {
+func TestASenderLearnsWhatAnotherReplicaHasProved(t *testing.T) {
 	t.Parallel()
 	broker := testbed.StartBroker(t, testbed.JetStream(t))
-	var conn atomic.Pointer[nats.Conn]
-	conn.Store(broker.Connect())
-	l := open(t, Options{Window: time.Hour, Store: testbed.Must(OpenBucket(t.Context(), conn.Load, secret, time.Hour))})
-	l.sends(create("milk"), done)
-	conn.Load().Close()
-	broker.Restart()
-	conn.Store(broker.Connect())
-	l.repeats(create("milk"), done)
+	a, b := replicaOn(t, broker.Connect()), replicaOn(t, broker.Connect())
+	w := create("milk")
+	b.army.shows(w, taskID)
+	late := a.abandons(w)
+	if result := b.callWithin(2*time.Second, create("milk"), b.neverSend); !done.is(result) {
+		t.Fatalf("got %+v", result)
+	}
+	late <- garbled // which must not undo the proof
+	a.repeats(create("milk"), done)
+	if !a.logged(w.CorrelationID + " by=replica") {
+		t.Error("the sender has not logged it")
+	}
 }
 
 func TestAValueThatNoReplicaPutThereIsNeverBelieved(t *testing.T) {
@@ -187,14 +162,15 @@ func TestAValueThatNoReplicaPutThereIsNeverBelieved(t *testing.T) {
 	l := replicaOn(t, conn)
 	kv := testbed.Must(testbed.Must(jetstream.New(conn)).KeyValue(t.Context(), bucketName))
 	l.sends(create("milk"), done)
-	milk, eggs := l.store.key(create("milk").identity()), l.store.key(create("eggs").identity())
-	for _, value := range [][]byte{
-		testbed.Must(kv.Get(t.Context(), string(milk))).Value(),
-		testbed.Must(testbed.Must(newSealer("another secret")).seal(eggs, entry{Outcome: done, Until: time.Now().Add(time.Hour)})),
+	milk, eggs := l.writeKey(create("milk")).shared, l.writeKey(create("eggs")).shared
+	stranger := testbed.Must(OpenBucket(t.Context(), func() *nats.Conn { return conn }, "another secret", time.Hour, nil))
+	for _, sealed := range [][]byte{
+		testbed.Must(kv.Get(t.Context(), milk)).Value(),
+		stranger.seal(eggs, value{record: record{State: Done, Until: time.Now().Add(time.Hour)}}),
 		[]byte(`{"state":1}`), {valueVersion}, nil,
 	} {
-		testbed.Must(kv.Put(t.Context(), string(eggs), value))
-		l.refuses(create("eggs"), ErrStore)
+		testbed.Must(kv.Put(t.Context(), eggs, sealed))
+		l.refuses(create("eggs"), errBucket)
 	}
 }
 
@@ -204,24 +180,26 @@ func TestTheBucketOutlivesItsLeader(t *testing.T) {
 	l := replicaOn(t, cluster.Nodes[0].Connect())
 	l.sends(create("milk"), done)
 	cluster.Leader(streamName).Kill()
-	testbed.Eventually(t, "the repeat is answered", func() bool {
-		result, err := l.Do(t.Context(), create("milk"), admitted, l.neverSend)
-		return err == nil && result.Outcome == done
-	})
+	testbed.Eventually(t, "the repeat is answered", func() bool { return done.is(l.call(create("milk"), l.neverSend)) })
 }
 
-// The sample is a key and a value that format version 1 wrote. Never regenerate it.
-func TestVersion1ValuesStillOpen(t *testing.T) {
-	sample := strings.Fields(string(testbed.Must(os.ReadFile("testdata/bucket-v1.txt"))))
-	s := testbed.Must(newSealer(secret))
-	k := s.key(create("Oil the gate").identity())
-	got, err := s.open(k, testbed.Must(hex.DecodeString(sample[1])))
-	// Its reason, "reason", is no outcome's word, and only a write that is NotDone has a use for one.
-	want := entry{
-		Outcome: Outcome{State: Done, Detail: "detail", TaskID: taskID},
-		Until:   time.Date(2000, 1, 1, 0, 2, 0, 0, time.UTC), Attempt: "attempt", Pending: true, Mark: true,
-	}
-	if string(k) != sample[0] || err != nil || got != want {
-		t.Fatalf("key %s: %+v, %v", k, got, err)
+// Each sample is a key and a value that a release wrote. Never regenerate one.
+func TestValuesOfEarlierReleasesStillOpen(t *testing.T) {
+	t.Parallel()
+	l := replicaOn(t, testbed.StartBroker(t, testbed.JetStream(t)).Connect())
+	sent := time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+	for file, want := range map[string]record{
+		"bucket-v1.txt": {State: Done, TaskID: taskID, Until: sent.Add(window)},
+		"bucket-v1-remembered.txt": {
+			State: Done, TaskID: taskID, CorrelationID: "c1", Completes: taskID,
+			Sent: sent, Until: sent.Add(window), Remembered: sent.Add(time.Hour),
+		},
+	} {
+		sample := strings.Fields(string(testbed.Must(os.ReadFile("testdata/" + file))))
+		key := l.writeKey(create("Oil the gate")).shared
+		got, err := l.options.Bucket.open(key, testbed.Must(hex.DecodeString(sample[1])))
+		if key != sample[0] || err != nil || got.record != want {
+			t.Errorf("%s: key %s: %+v, %v", file, key, got, err)
+		}
 	}
 }

@@ -1,211 +1,237 @@
-// Package ledger makes a write happen once. Before a write is sent it is claimed
-// in a store and recorded in the journal; whoever repeats it within the window
-// gets the first one's outcome. A write whose reply is lost is settled by looking
-// for its task, and is remembered until a caller has heard that it happened.
+// Package ledger makes a write happen once. It keeps the recent writes in one table,
+// which it reloads from the receipts after a restart. Replicas also claim each write
+// in a bucket that they share.
+//
+//	State             Event                                      Next
+//	none              a call is admitted                         Sending
+//	Sending           a standby refuses it                       Doubted
+//	Sending, Doubted  Bot Army certainly did nothing             NotDone, and forgotten
+//	Sending, Doubted  the reply is unusable, or the window ends  Unknown
+//	any of the three  a reply or a lookup proves it              Done
+//	Done              the answer reaches a caller                Done, and the window starts again
+//
+// A write is forgotten when that last window ends, or else after an hour.
 package ledger
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/receipts"
-	"aipibridge/internal/telemetry"
 )
 
-// Like every error from Do, these mean that the call sent nothing and never will.
-var (
-	ErrFull    = errors.New("the ledger of recent writes is full")
-	ErrJournal = errors.New("the write's receipt could not be stored")
-	ErrStore   = errors.New("the replicas' ledger cannot be reached")
-	ErrSplit   = errors.New("the replicas do not share one ledger, so a write could happen twice: tell the operator")
-	ErrClosed  = errors.New("the bridge is shutting down")
-)
-
-// Write is a create or a complete. Two are the same when Caller, Tool and Arguments are.
+// A Write is a create or a complete. Two are the same when Caller, Tool and Arguments are.
 type Write struct {
-	Caller, Tool  string
-	Arguments     []byte // normalised
-	Completes     string // the one task that a complete's arguments fit now, if any
-	CorrelationID string
-	// OnDelivery asks that fn be called once the call's result has been written to the
-	// caller. Without it, a success counts as heard when Do returns it.
+	outcome.Write
+	Arguments []byte // normalised
+	Target    Target // zero for a create, and for a complete that fits no open task
+
+	// Admit may refuse a write that is not a repeat. It can be called more than once.
+	Admit func() *outcome.Failure
+	// Send runs at most once, and may outlive the call. It calls doubt after a reply
+	// that decides nothing, and listens on.
+	Send func(ctx context.Context, doubt func()) (taskID string, failed *outcome.Failure)
+	// OnDelivery asks that fn be called once the result has been written to the caller.
 	OnDelivery func(fn func())
 }
 
-func (w Write) identity() []byte {
-	return fmt.Appendf(nil, "write %q %q %s", w.Caller, w.Tool, w.Arguments)
+// A Target is the task that a complete means. A time that is not known is zero.
+type Target struct {
+	ID       string
+	Created  time.Time
+	SeenOpen time.Time // when the reading began that showed it open
 }
 
-// State is what is known of a write that was sent.
-type State int
-
-// Unknown is the zero value, so that nothing is claimed by accident.
-const (
-	Unknown State = iota
-	Done
-	NotDone
-)
-
-// Outcome is how a write ended.
-type Outcome struct {
-	State          State
-	Reason         outcome.Outcome // why a write is NotDone
-	Detail, TaskID string
-}
-
-// Result is an outcome as one call sees it. A complete's TaskID is set also when it is Unknown.
+// A Result is what one call can say of a write.
 type Result struct {
-	Outcome
-	Repeat        bool      // an earlier call sent the write
-	HeldUntil     time.Time // when the window ends
-	CorrelationID string    // of the call that sent it
+	State         State // Done, NotDone or Unknown
+	TaskID        string
+	Failure       *outcome.Failure // why it is NotDone, or perhaps why it is Unknown
+	Repeat        bool             // another call sent the write
+	CorrelationID string           // of the call that sent it
+	HeldUntil     time.Time        // when the window ends
 }
 
-// Send sends a write and waits for its reply. It calls doubt, which does not block,
-// after a reply that decides nothing and that a better one may yet follow.
-type Send func(ctx context.Context, doubt func()) Outcome
+// Tasks asks Bot Army what became of a write.
+type Tasks interface {
+	// Look returns the task that proves a write, or "". It reports whether Bot Army really searched.
+	Look(ctx context.Context, correlationID, completes string) (taskID string, answered bool)
+	// Gone reports whether Bot Army shows that a task is no longer open.
+	Gone(ctx context.Context, taskID string) bool
+}
 
-// Look asks Bot Army for proof of a write: the task that carries the correlation id,
-// or the task that it completes, finished. It returns that task's id, or "", which
-// proves nothing. It reports answered only if Bot Army really searched.
-type Look func(ctx context.Context, correlationID, completes string) (taskID string, answered bool)
+// A Monitor is told what becomes of the writes whose calls ended without an outcome.
+type Monitor interface {
+	WriteUnknown(w outcome.Write, sent time.Time)
+	WriteSettled(w outcome.Write, as outcome.Outcome, by outcome.Evidence)
+	WriteAbandoned(w outcome.Write)
+	Panicked(what string, cause any, attributes ...any)
+	Log() *slog.Logger
+}
 
 // Options configure a Ledger.
 type Options struct {
-	Window   time.Duration
-	Journal  *receipts.Journal // nil keeps no receipts
-	Store    Store             // nil keeps the ledger in memory, reloaded from Journal
-	Look     Look              // nil never looks
-	Recorder *telemetry.Recorder
+	Window  time.Duration
+	Tasks   Tasks // nil looks nothing up
+	Monitor Monitor
+	Journal *receipts.Journal // nil keeps no receipts
+	Bucket  *Bucket           // nil for a bridge that runs alone
 }
 
-// rememberFor is how long a write is kept while no caller has heard that it happened.
-const rememberFor = time.Hour
-
-// horizon is the longest that a write can matter: a caller may hear of it at the
-// last moment, and its window begins then.
-func horizon(window time.Duration) time.Duration { return max(rememberFor, window) + window }
-
-// Ledger remembers recent writes.
+// A Ledger remembers recent writes. It is safe for concurrent use.
 type Ledger struct {
-	window   time.Duration
-	started  time.Time
-	journal  *receipts.Journal
-	store    Store
-	look     Look
-	recorder *telemetry.Recorder
+	options Options
 
-	open     context.Context // ends when Close begins
-	refuse   context.CancelFunc
-	life     context.Context // ends when Close stops waiting for replies
-	end      context.CancelFunc
-	calls    atomic.Int64 // those in Do
-	working  sync.WaitGroup
-	lookTurn chan struct{} // held by the one background look
+	open, listening    context.Context // end when Close begins, and when it stops waiting for replies
+	refuse, stopListen context.CancelFunc
+	working            sync.WaitGroup
+	backgroundLook     chan struct{} // holds a value while one is under way
 
-	mu          sync.Mutex
-	operations  map[key]*operation
-	watched     map[string]context.CancelFunc // unknown writes, by correlation id
-	undelivered map[string]*time.Timer        // successes on their way to a caller, likewise
+	mu    sync.Mutex
+	table map[string]*entry
+	swept time.Time
 }
 
-// Open returns a ledger that knows the recent writes, also those of a process that
-// crashed, and looks for those that it left unknown.
+// Open returns a ledger that knows the recent writes, and looks for the unknown ones.
 func Open(o Options) (*Ledger, error) {
-	l := &Ledger{
-		window: o.Window, started: time.Now(), journal: o.Journal, store: o.Store, look: o.Look, recorder: o.Recorder,
-		lookTurn: make(chan struct{}, 1), operations: map[key]*operation{},
-		watched: map[string]context.CancelFunc{}, undelivered: map[string]*time.Timer{},
-	}
-	if l.recorder == nil {
-		l.recorder = telemetry.Discard()
-	}
-	if l.store == nil {
-		l.store = newMemory(o.Journal, capacity)
-	}
-	l.life, l.end = context.WithCancel(context.Background())
-	l.open, l.refuse = context.WithCancel(l.life)
+	l := &Ledger{options: o, table: map[string]*entry{}, backgroundLook: make(chan struct{}, 1)}
+	l.listening, l.stopListen = context.WithCancel(context.Background())
+	l.open, l.refuse = context.WithCancel(l.listening)
 	if err := l.replay(); err != nil {
-		l.end()
 		return nil, err
 	}
-	if b, shared := l.store.(*bucket); shared {
-		b.checkPeers(l.life, l.recorder)
+	if o.Bucket != nil {
+		o.Bucket.checkPeers(l.open)
 	}
 	return l, nil
 }
 
-// Do sends the write unless it repeats an earlier one. An error means that this
-// call certainly sent nothing.
-//
-// admit runs only for a write that is not a repeat, and its error is returned as
-// it is. send runs at most once, on a context that outlives ctx and ends soon after
-// the window, with Close, or once a look has settled the write. When ctx ends first
-// the result is Unknown, and what is learnt later is kept for the repeat.
-func (l *Ledger) Do(ctx context.Context, w Write, admit func() error, send Send) (Result, error) {
-	l.calls.Add(1)
-	defer l.calls.Add(-1)
-	ref := l.refOf(w)
+// Do sends the write unless it repeats an earlier one. ctx must have a deadline.
+func (l *Ledger) Do(ctx context.Context, w Write) Result {
 	for {
-		op, first, err := l.join(ref)
-		switch {
-		case err != nil:
-			return Result{}, err
-		case first:
-			return l.run(ctx, op, w, admit, send)
+		result := l.try(ctx, w)
+		if result.Failure != errTaken {
+			return result
 		}
-		if result, ok := l.share(ctx, op, w); ok {
-			return result, nil
+		if !sleep(ctx, firstPoll) {
+			return Result{State: Unknown, Repeat: true}
 		}
-		l.forget(op)
 	}
 }
 
-const (
-	// replyTime is long enough for a healthy Bot Army to answer a write.
-	replyTime = 250 * time.Millisecond
-	// closeGrace is how long a stuck disk or bucket may hold up shutdown.
-	closeGrace = time.Second
-)
+// try fails with errTaken if another call changed the write's keys after it had read them.
+func (l *Ledger) try(ctx context.Context, w Write) Result {
+	own, failed := l.find(ctx, l.writeKey(w))
+	if failed != nil {
+		return notDone(failed)
+	}
+	if own.record.live() {
+		repeats, failed := l.repeats(ctx, w, own)
+		if failed != nil {
+			return notDone(failed)
+		}
+		if repeats {
+			l.recordTold(ctx, own.entry)
+			return l.answer(w, own.entry, own)
+		}
+	}
+	result := l.sendOrShare(ctx, w, own)
 
-// Close refuses new writes, and listens for replies while a call waits for one or
-// until ctx ends. The other writes are recorded as unknown, for the next start to
-// look for. Close the journal and the NATS connection afterwards.
-func (l *Ledger) Close(ctx context.Context) error {
+	// This call did nothing, but the one that it would have sent anew may have.
+	resent := own.record.live() && own.record.Completes == w.Target.ID
+	if resent && result.State == NotDone && result.Failure != errTaken && l.read(own.entry).State == Unknown {
+		earlier := l.answer(w, own.entry, own)
+		earlier.Failure = result.Failure
+		return earlier
+	}
+	return result
+}
+
+// sendOrShare sends a new write, unless it is a complete and can share the outcome of
+// another complete of its task.
+func (l *Ledger) sendOrShare(ctx context.Context, w Write, own slot) Result {
+	slots := []slot{own}
+	if w.Target.ID != "" {
+		task, failed := l.find(ctx, l.completedKey(w.Target.ID))
+		if failed != nil {
+			return notDone(failed)
+		}
+		// A task that was completed earlier, and that this call has not seen, may be open again.
+		unverified := task.record.State == Done && w.Target.SeenOpen.IsZero()
+		if task.record.inWindow() && !unverified && l.stands(ctx, w, task) {
+			l.file(task.entry, own) // so that a retry of these words completes no other task
+			return l.answer(w, task.entry, own)
+		}
+		slots = append(slots, task)
+	}
+	e, failed := l.start(ctx, w, slots)
+	if failed != nil {
+		return notDone(failed)
+	}
+	l.await(ctx, e)
+	return l.answer(w, e, own)
+}
+
+func notDone(failed *outcome.Failure) Result { return Result{State: NotDone, Failure: failed} }
+
+// answer returns what a call can say of an entry now. own is the slot of the call's arguments.
+func (l *Ledger) answer(w Write, e *entry, own slot) Result {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	result := Result{
+		State: e.State, TaskID: e.TaskID, Failure: e.failure,
+		Repeat: e.CorrelationID != w.CorrelationID, CorrelationID: e.CorrelationID, HeldUntil: e.Until,
+	}
+	if e.State == Done {
+		w.OnDelivery(func() { l.delivered(e, own) })
+	}
+	if !e.State.settled() {
+		result.State = Unknown
+		if !result.Repeat {
+			e.late = true
+			l.options.Monitor.WriteUnknown(e.name, e.Sent)
+		}
+	}
+	return result
+}
+
+// closeGrace is how long a stuck disk or bucket may hold up shutdown.
+const closeGrace = time.Second
+
+// Close refuses new writes, and listens for replies for at most wait. The next start
+// takes up what is still unknown. Close the journal and the NATS connection afterwards.
+func (l *Ledger) Close(wait time.Duration) error {
 	l.mu.Lock()
 	l.refuse()
 	l.mu.Unlock()
+	time.AfterFunc(wait, l.stopListen)
 
-	idle, markIdle := context.WithCancel(ctx)
-	stopped := make(chan struct{})
+	idle, markIdle := context.WithCancel(context.Background())
 	go func() {
 		l.working.Wait()
 		markIdle()
-		close(stopped)
 	}()
-	for waiting := true; waiting; {
-		waiting = pause(idle, replyTime) && l.calls.Load() > 0
-	}
-	l.end()
-	select {
-	case <-stopped:
-		return nil
-	case <-time.After(closeGrace):
+	if sleep(idle, wait+closeGrace) {
 		return errors.New("the outcome of some writes could not be stored in time; they stay unknown")
 	}
+	return nil
 }
 
-// pause reports false when the context ended first.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep reports false if the context ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	sleepUnless(ctx, nil, d)
+	return ctx.Err() == nil
+}
+
+// sleepUnless also ends when the channel is closed.
+func sleepUnless(ctx context.Context, closed <-chan struct{}, d time.Duration) {
 	select {
 	case <-ctx.Done():
-		return false
+	case <-closed:
 	case <-time.After(d):
-		return true
 	}
 }

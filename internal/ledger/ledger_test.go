@@ -2,23 +2,21 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/outcome"
 )
 
 func TestARepeatGetsTheFirstOutcome(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
-		for title, outcome := range map[string]Outcome{"milk": done, "eggs": unknown} {
-			first := a.sends(create(title), outcome)
-			repeat := b.repeats(create(title), outcome)
-			if !repeat.HeldUntil.Equal(first.HeldUntil) || time.Until(first.HeldUntil) < 59*time.Minute || repeat.CorrelationID != first.CorrelationID {
+	aloneAndOnReplicas(t, func(t *testing.T, a, b *rig) {
+		for title, want := range map[string]reply{"milk": done, "eggs": garbled} {
+			first := a.sends(create(title), want)
+			if repeat := b.repeats(create(title), want); repeat.CorrelationID != first.CorrelationID || repeat.HeldUntil.Before(first.HeldUntil) {
 				t.Errorf("first %+v, then %+v", first, repeat)
 			}
 		}
@@ -26,27 +24,35 @@ func TestARepeatGetsTheFirstOutcome(t *testing.T) {
 }
 
 func TestOnlyTheSameCallerToolAndArgumentsAreARepeat(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(_ *testing.T, a, _ *rig) {
-		for _, w := range [][3]string{{"a", "b", "c"}, {"x", "b", "c"}, {"a", "x", "c"}, {"a", "b", "x"}, {"ab", "", "c"}, {"a", "bc", ""}, {`a" "b`, "", "c"}} {
-			a.sends(Write{Caller: w[0], Tool: w[1], Arguments: []byte(w[2])}, done)
+	aloneAndOnReplicas(t, func(_ *testing.T, a, _ *rig) {
+		for _, row := range [][3]string{{"a", "b", "c"}, {"x", "b", "c"}, {"a", "x", "c"}, {"a", "b", "x"}, {"ab", "", "c"}, {"a", "bc", ""}, {`a" "b`, "", "c"}} {
+			w := create("")
+			w.Caller, w.Tool, w.Arguments = row[0], row[1], []byte(row[2])
+			a.sends(w, done)
 		}
 	})
 }
 
-func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
+func TestOfConcurrentCallsOneSends(t *testing.T) {
+	aloneAndOnReplicas(t, func(t *testing.T, a, b *rig) {
 		for round := range 20 {
+			id, seen := fmt.Sprint(round), time.Now()
 			var sent, firsts atomic.Int32
 			var calls sync.WaitGroup
 			for i := range 16 {
+				w := create(id)
+				if round%2 == 0 { // in four wordings
+					w = complete(fmt.Sprint(id, " ", i/4), id)
+					w.Target.SeenOpen = seen
+				}
 				calls.Go(func() {
-					result, err := []*rig{a, b}[i%2].Do(t.Context(), create(fmt.Sprint(round)), admitted, func(context.Context, func()) Outcome {
+					result := []*rig{a, b}[i%2].call(w, func(context.Context, func()) (string, *outcome.Failure) {
 						sent.Add(1)
 						time.Sleep(time.Duration(round%3) * time.Millisecond)
-						return done
+						return id, nil
 					})
-					if err != nil || result.Outcome != done {
-						t.Errorf("got %+v, %v", result, err)
+					if result.State != Done || result.TaskID != id {
+						t.Errorf("got %+v", result)
 					}
 					if !result.Repeat {
 						firsts.Add(1)
@@ -55,121 +61,151 @@ func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
 			}
 			calls.Wait()
 			if sent.Load() != 1 || firsts.Load() != 1 {
-				t.Fatalf("sent %d times, and %d calls were told that they came first", sent.Load(), firsts.Load())
+				t.Fatalf("round %d: sent %d times, and %d calls were told that they came first", round, sent.Load(), firsts.Load())
 			}
 		}
 	})
 }
 
-func TestALateReplySettlesTheRepeatAndTheLog(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
-		reply := a.abandons(create("milk"))
-
-		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
-		defer cancel()
-		if result, err := b.Do(ctx, create("milk"), admitted, b.neverSend); err != nil || result.State != Unknown || !result.Repeat || result.HeldUntil.IsZero() {
-			t.Fatalf("before the reply: %+v, %v", result, err)
-		}
-		time.AfterFunc(20*time.Millisecond, func() { reply <- done })
+func TestARepeatWaitsForALateReply(t *testing.T) {
+	aloneAndOnReplicas(t, func(t *testing.T, a, b *rig) {
+		milk, eggs := a.abandons(create("milk")), a.abandons(create("eggs"))
+		time.AfterFunc(20*time.Millisecond, func() { milk <- done })
 		b.repeats(create("milk"), done)
-		if !a.logged(`"write settled late" tool=gtd_task_create outcome=ok caller=kitchen`) {
-			t.Error("the log does not tell of the late reply")
-		}
+		time.AfterFunc(20*time.Millisecond, func() { eggs <- refused })
+		b.sends(create("eggs"), other)
+		testbed.Eventually(t, "the log tells of both", func() bool { return a.logged("outcome=ok") && a.logged("outcome=rejected") })
 	})
 }
 
 func TestAWriteThatDidNotHappenIsForgottenAtOnce(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
-		if result := a.sends(create("milk"), notDone); !result.HeldUntil.IsZero() {
-			t.Errorf("held until %v", result.HeldUntil)
-		}
-		b.sends(create("milk"), notDone)
+	aloneAndOnReplicas(t, func(_ *testing.T, a, b *rig) {
+		w := create("milk")
+		w.Admit = func() *outcome.Failure { return refused.failed }
+		a.refuses(w, refused.failed)
+		a.sends(create("milk"), refused)
+		b.sends(create("milk"), refused)
 		a.sends(create("milk"), done)
 		b.repeats(create("milk"), done)
 	})
 }
 
-func TestAWriteThatIsNotAdmittedLeavesNoTrace(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
-		limit := errors.New("over the limit")
-		if _, err := a.Do(t.Context(), create("milk"), func() error { return limit }, a.neverSend); !errors.Is(err, limit) {
-			t.Fatal(err)
-		}
-		if _, err := a.Do(ended(t), create("milk"), admitted, a.neverSend); !errors.Is(err, context.Canceled) {
-			t.Fatal(err)
-		}
-		b.sends(create("milk"), done)
-	})
-}
-
 func TestACallerToldNotSentIsNeverProvedWrong(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, _ *rig) {
-		var refused, sent [300]bool
-		for i := range refused {
-			ctx, cancel := context.WithCancel(t.Context())
-			_, err := a.Do(ctx, create(fmt.Sprint(i)), func() error {
-				if i%2 == 0 {
-					cancel()
-				} else {
-					time.AfterFunc(time.Duration(i)*time.Microsecond, cancel)
-				}
-				return nil
-			}, func(context.Context, func()) Outcome { sent[i] = true; return done })
-			refused[i] = err != nil
+	aloneAndOnReplicas(t, func(t *testing.T, a, _ *rig) {
+		var notSent, sent [200]bool
+		for i := range sent {
+			result := a.callWithin(time.Duration(i)*10*time.Microsecond, create(fmt.Sprint(i)), func(context.Context, func()) (string, *outcome.Failure) {
+				sent[i] = true
+				return taskID, nil
+			})
+			notSent[i] = result.State == NotDone
 		}
-		if err := a.Close(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		for i := range refused {
-			if refused[i] == sent[i] {
-				t.Errorf("write %d: refused %v, sent %v", i, refused[i], sent[i])
+		testbed.Check(t, a.Close(callTimeout))
+		for i := range sent {
+			if notSent[i] == sent[i] {
+				t.Errorf("write %d: refused %v, sent %v", i, notSent[i], sent[i])
 			}
 		}
 	})
 }
 
-func TestAnUnknownWriteIsHeldUntilItsWindowEnds(t *testing.T) {
-	eachStore(t, Options{Window: 2 * time.Second}, func(t *testing.T, a, b *rig) {
-		a.abandons(create("milk"))
-		result, err := b.Do(t.Context(), create("milk"), admitted, b.neverSend)
-		if err != nil || result.State != Unknown || !result.Repeat {
-			t.Fatalf("got %+v, %v", result, err)
+func TestACreateIsNewOnceItsTaskMayHaveBeenCompleted(t *testing.T) {
+	aloneAndOnReplicas(t, func(_ *testing.T, a, b *rig) {
+		for id, finish := range map[string]func(Write){
+			"done":      func(w Write) { b.sends(w, reply{taskID: w.Target.ID}) },
+			"garbled":   func(w Write) { b.sends(w, garbled) },
+			"in flight": func(w Write) { b.abandons(w) },
+		} {
+			a.sends(create(id), reply{taskID: id})
+			finish(complete(id, id))
+			a.sends(create(id), other)
+			b.repeats(create(id), other)
 		}
-		time.Sleep(time.Until(result.HeldUntil))
-		b.sends(create("milk"), done)
+		a.sends(create("milk"), done)
+		b.sends(complete("milk", taskID), refused)
 		a.repeats(create("milk"), done)
 	})
 }
 
-func TestASendThatPanicsIsUnknown(t *testing.T) {
-	eachStore(t, Options{Window: time.Hour}, func(t *testing.T, a, b *rig) {
-		result, err := a.Do(t.Context(), create("milk"), admitted, func(context.Context, func()) Outcome { panic("a bug") })
-		if err != nil || result.State != Unknown || !a.logged("a bug") {
-			t.Fatalf("got %+v, %v", result, err)
-		}
-		b.repeats(create("milk"), Outcome{})
+func TestTheSameWordsGoOnOnlyToATaskThatWasMadeSince(t *testing.T) {
+	aloneAndOnReplicas(t, func(_ *testing.T, a, b *rig) {
+		a.sends(create("twin"), other)
+		time.Sleep(time.Millisecond)
+		a.sends(complete("milk", taskID), done)
+		b.repeats(complete("milk", otherID), done)
+		b.repeats(complete("milk", ""), done)
+
+		time.Sleep(time.Millisecond)
+		a.sends(create("milk"), reply{taskID: "second"})
+		b.abandons(complete("milk", "second"))
+		third := complete("milk", "third")
+		third.Target.Created = time.Now().Add(time.Second)
+		a.sends(third, reply{taskID: "third"})
 	})
 }
 
-func TestCloseWaitsOnlyForRepliesThatACallWaitsFor(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		l := open(t, Options{Window: time.Hour})
+func TestCompletesOfOneTaskShareAnOutcome(t *testing.T) {
+	aloneAndOnReplicas(t, func(t *testing.T, a, b *rig) {
+		late := a.abandons(complete("milk", taskID))
+		if result := b.callWithin(time.Second, complete("buy milk", taskID), b.neverSend); result.State != Unknown || !result.Repeat {
+			t.Fatalf("%+v", result)
+		}
+		late <- done
+		a.repeats(complete("milk", taskID), done)
+		b.army.shows(complete("", taskID), taskID)
+		b.repeats(complete("buy milk", otherID), done)
+
+		late = a.abandons(complete("eggs", otherID))
+		time.AfterFunc(20*time.Millisecond, func() { late <- refused })
+		b.sends(complete("buy eggs", otherID), other)
+	})
+}
+
+func TestOnlyAReadingAfterACompleteShowsThatItWasUndone(t *testing.T) {
+	aloneAndOnReplicas(t, func(_ *testing.T, a, b *rig) {
+		for _, title := range []string{"milk", "buy milk"} {
+			before := complete(title, taskID)
+			before.Target.SeenOpen = time.Now()
+			time.Sleep(time.Millisecond)
+			after := complete(title, taskID)
+			after.Target.SeenOpen = time.Now()
+			a.sends(after, done)
+			b.repeats(before, done)
+			time.Sleep(time.Millisecond)
+		}
+	})
+}
+
+func TestASendThatPanicsIsUnknown(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, l *rig) {
+		result := l.call(create("milk"), func(context.Context, func()) (string, *outcome.Failure) { panic("a bug") })
+		if result.State != Unknown || !l.logged("a bug") {
+			t.Fatalf("got %+v", result)
+		}
+		l.repeats(create("milk"), garbled)
+	})
+}
+
+func TestAFullLedgerRefusesAndForgetsNothing(t *testing.T) {
+	onFakeTime(t, func(_ *testing.T, l *rig) {
+		for i := range capacity / 2 {
+			l.sends(create(fmt.Sprint(i)), reply{taskID: fmt.Sprint(i)})
+		}
+		l.refuses(create("milk"), errFull)
+		l.repeats(create("0"), reply{taskID: "0"})
+		time.Sleep(window)
+		l.sends(create("milk"), done)
+	})
+}
+
+func TestCloseListensForAWhileAndRefusesNewWrites(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, l *rig) {
+		milk := l.abandons(create("milk"))
 		l.abandons(create("eggs"))
-		go l.Do(t.Context(), create("milk"), admitted, func(ctx context.Context, _ func()) Outcome { //nolint:errcheck // the store is checked
-			if pause(ctx, 5*time.Second) {
-				return done
-			}
-			return Outcome{}
-		})
-		synctest.Wait()
-		began := time.Now()
-		testbed.Check(t, l.Close(t.Context()))
-		if held, _, _ := l.store.load(t.Context(), l.refOf(create("milk")).key); held.State != Done || time.Since(began) > 6*time.Second {
-			t.Errorf("after %v: %+v", time.Since(began), held)
-		}
-		if l.logged("settled late") {
-			t.Error("the write that nothing answered is logged as settled")
-		}
-		l.refuses(create("bread"), ErrClosed)
+		time.AfterFunc(time.Second, func() { milk <- done })
+		testbed.Check(t, l.Close(2*time.Second))
+		l.repeats(create("milk"), done)
+		l.repeats(create("eggs"), garbled)
+		l.refuses(create("bread"), errClosed)
 	})
 }

@@ -2,57 +2,61 @@ package ledger
 
 import (
 	"context"
-	"time"
+
+	"aipibridge/internal/outcome"
 )
 
-// repeat answers a call from the entry of the same write. It reports false if the
-// call is a new write after all.
-func (l *Ledger) repeat(ctx context.Context, ref writeRef, w Write, held entry) (Result, bool) {
-	switch superseded, err := l.superseded(ctx, w, held); {
-	case superseded:
-		return Result{}, false
-	case err != nil:
-		// The task may be gone, so neither naming it nor sending again is safe.
-		held.Outcome = Outcome{Detail: ErrStore.Error()}
-	case held.State == Done && !held.Remembered.IsZero() && ctx.Err() == nil:
-		held = l.tell(ctx, ref, held)
-		l.awaitDelivery(ref, w, held, true)
-	case held.State == Done:
-		l.awaitDelivery(ref, w, held, false)
+// repeats reports whether a call is answered by the earlier write with the same
+// arguments. It is not if that write did not happen, or if the words now mean a new one.
+func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *outcome.Failure) {
+	// A complete goes on to another task only if that was made after the first was sent.
+	if w.Target.ID != "" && w.Target.ID != earlier.record.Completes {
+		// Bot Army's times are whole seconds, so the ledger's own create decides a tie.
+		creation, failed := l.find(ctx, l.createdKey(w.Target.ID))
+		sent := earlier.record.Sent
+		if failed != nil || w.Target.Created.After(sent) || creation.record.Sent.After(sent) {
+			return false, failed
+		}
 	}
-	return held.result(true), true
-}
-
-// An inquiry is a repeat's attempt to settle the write that it repeats.
-type inquiry struct {
-	arrived  time.Time
-	looks    int
-	next     time.Time // when it may look again
-	answered bool      // Bot Army answered its last look
-}
-
-// inquire looks for an unknown write's task if a look is due, and returns the entry as it then stands.
-func (l *Ledger) inquire(ctx context.Context, q *inquiry, ref writeRef, held entry) entry {
-	if now := time.Now(); now.Before(q.next) || held.Pending && now.Sub(held.Sent).Abs() < replyTime {
-		return held
+	afterWindow := !earlier.record.inWindow()
+	if !l.stands(ctx, w, earlier) {
+		return false, nil
 	}
-	var taskID string
-	taskID, q.answered = l.lookFor(ctx, held)
-	q.looks++
-	q.next = time.Now().Add(pauseBefore(q.looks))
-	if taskID == "" {
-		return held
+	r := l.read(earlier.entry)
+	if r.State != Done || r.Completes != "" {
+		return true, nil
 	}
-	return l.settle(ctx, ref, held.done(taskID))
+
+	// A create is new once its task is, or may be, no longer open.
+	completion, failed := l.find(ctx, l.completedKey(r.TaskID))
+	if failed != nil || completion.record.live() {
+		return false, failed
+	}
+	gone := afterWindow && l.options.Tasks != nil && l.options.Tasks.Gone(ctx, r.TaskID)
+	return !gone, nil
 }
 
-// allowsResend reports whether an unknown write may be sent anew: the call came after
-// its window, a look has found nothing, and it would complete no other task.
-func (q *inquiry) allowsResend(w Write, held entry) bool {
-	return held.State == Unknown && !before(q.arrived, held.Until) && q.answered && held.Completes == w.Completes
-}
+// stands waits for an earlier write's outcome, and reports whether nothing speaks against it.
+func (l *Ledger) stands(ctx context.Context, w Write, earlier slot) bool {
+	afterWindow := !earlier.record.inWindow()
+	if earlier.entry.remote {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		go l.follow(ctx, earlier.entry)
+	}
+	searched := l.await(ctx, earlier.entry)
 
-// worthWaiting reports whether a reply or another look may yet settle the write in this call.
-func (q *inquiry) worthWaiting(held entry) bool {
-	return held.State == Unknown && (held.Pending && held.inWindow() || !q.answered && q.looks < quickLooks)
+	r := l.read(earlier.entry)
+	switch {
+	case r.State == NotDone:
+		return false
+	case r.Completes != w.Target.ID:
+		return true
+	case r.State == Done:
+		reopened := w.Target.SeenOpen.After(r.Settled)
+		return !reopened
+	}
+	noTrace := searched || !w.Target.SeenOpen.IsZero()
+	sendAnew := r.State == Unknown && afterWindow && noTrace
+	return !sendAnew
 }

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -21,90 +21,107 @@ import (
 )
 
 const (
-	secret  = "a secret for the tests, and no more"
-	taskID  = "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d"
-	otherID = "9d1c0b7a-2e3f-4a5b-8c6d-7e8f9a0b1c2d"
+	secret      = "a secret for the tests, and no more"
+	taskID      = "3f2b8c1e-7a4d-4e9b-9c55-0d6f1a2b3c4d"
+	otherID     = "9d1c0b7a-2e3f-4a5b-8c6d-7e8f9a0b1c2d"
+	window      = 2 * time.Minute
+	callTimeout = 8 * time.Second
 )
+
+// A reply is what a write's Send returns.
+type reply struct {
+	taskID string
+	failed *outcome.Failure
+}
 
 var (
-	done    = Outcome{State: Done, TaskID: taskID}
-	other   = Outcome{State: Done, TaskID: otherID}
-	notDone = Outcome{State: NotDone, Reason: outcome.Rejected, Detail: "validation_error"}
-	unknown = Outcome{Reason: outcome.Unknown, Detail: "empty reply"}
+	done    = reply{taskID: taskID}
+	other   = reply{taskID: otherID}
+	refused = reply{failed: &outcome.Failure{Outcome: outcome.Rejected, Detail: "invalid", Certain: true}}
+	garbled = reply{failed: outcome.Fail(outcome.BadReply, "garbled")}
 )
 
+type sender = func(ctx context.Context, doubt func()) (string, *outcome.Failure)
+
+func (r reply) send(context.Context, func()) (string, *outcome.Failure) { return r.taskID, r.failed }
+
+func (r reply) is(result Result) bool {
+	switch {
+	case r.failed == nil:
+		return result.State == Done && result.TaskID == r.taskID
+	case r.failed.Certain:
+		return result.State == NotDone && result.Failure == r.failed
+	}
+	return result.State == Unknown
+}
+
+// silent is a send whose reply never comes.
+func silent(ctx context.Context, _ func()) (string, *outcome.Failure) {
+	<-ctx.Done()
+	return "", garbled.failed
+}
+
 func create(title string) Write {
-	return Write{Caller: "kitchen", Tool: "gtd_task_create", Arguments: fmt.Appendf(nil, `{"title":%q}`, title), CorrelationID: rand.Text()}
+	return Write{
+		Write:      outcome.Write{Caller: "kitchen", Tool: "gtd_task_create", CorrelationID: rand.Text()},
+		Arguments:  fmt.Appendf(nil, `{"title":%q}`, title),
+		Admit:      func() *outcome.Failure { return nil },
+		OnDelivery: func(func()) {},
+	}
 }
 
-func complete(caller, id string) Write {
-	return Write{Caller: caller, Tool: "gtd_task_complete", Arguments: fmt.Appendf(nil, `{"task_id":%q}`, id), Completes: id, CorrelationID: rand.Text()}
-}
-
-// byTitle completes the task that the words fit now.
-func byTitle(words, fits string) Write {
-	w := complete("kitchen", fits)
-	w.Arguments = fmt.Appendf(nil, `{"title":%q}`, words)
+// complete completes the task that the title fits now.
+func complete(title, fits string) Write {
+	w := create(title)
+	w.Tool = "gtd_task_complete"
+	w.Target.ID = fits
 	return w
 }
 
-// searcher plays Bot Army's search.
-type searcher struct {
+// army plays Bot Army's search.
+type army struct {
 	mu     sync.Mutex
 	proofs map[string]string // task ids, by correlation id or completed task
 	down   bool
 	looks  int
 }
 
-func (s *searcher) look(_ context.Context, correlationID, completes string) (string, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.looks++; s.down {
+func (a *army) Look(_ context.Context, correlationID, completes string) (string, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.looks++
+	if a.down {
 		return "", false
 	}
-	return s.proofs[cmp.Or(completes, correlationID)], true
+	return a.proofs[cmp.Or(completes, correlationID)], true
 }
+
+func (a *army) Gone(context.Context, string) bool { return false }
 
 // shows makes the write's task visible from now on.
-func (s *searcher) shows(w Write, taskID string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.proofs == nil {
-		s.proofs = map[string]string{}
-	}
-	s.proofs[cmp.Or(w.Completes, w.CorrelationID)] = taskID
+func (a *army) shows(w Write, taskID string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.proofs[cmp.Or(w.Target.ID, w.CorrelationID)] = taskID
 }
 
-func (s *searcher) setDown(down bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.down = down
+func (a *army) setDown(down bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.down = down
 }
 
-func (s *searcher) count() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.looks
+func (a *army) count() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.looks
 }
 
-// silent is a send whose reply never comes.
-func silent(ctx context.Context, _ func()) Outcome {
-	<-ctx.Done()
-	return Outcome{}
-}
-
-func admitted() error { return nil }
-
-func ended(t *testing.T) context.Context {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	return ctx
-}
-
-// rig is a ledger with its log.
+// rig is a ledger with its Bot Army and its log.
 type rig struct {
 	*Ledger
-	t *testing.T
+	t    *testing.T
+	army *army
 
 	logMu sync.Mutex
 	log   bytes.Buffer
@@ -112,10 +129,12 @@ type rig struct {
 
 func open(t *testing.T, o Options) *rig {
 	t.Helper()
-	r := &rig{t: t}
-	o.Recorder = telemetry.New(slog.New(slog.NewTextHandler(r, nil)), telemetry.Build{}, []string{"gtd_task_create", "gtd_task_complete"})
+	r := &rig{t: t, army: &army{proofs: map[string]string{}}}
+	o.Window = cmp.Or(o.Window, window)
+	o.Tasks = r.army
+	o.Monitor = telemetry.New(slog.New(slog.NewTextHandler(r, nil)), telemetry.Build{}, []string{"gtd_task_create", "gtd_task_complete"})
 	r.Ledger = testbed.Must(Open(o))
-	t.Cleanup(func() { _ = r.Close(ended(t)) })
+	t.Cleanup(func() { _ = r.Close(0) })
 	return r
 }
 
@@ -131,89 +150,95 @@ func (r *rig) logged(text string) bool {
 	return strings.Contains(r.log.String(), text)
 }
 
-// same allows an unknown complete to name its task.
-func same(got, want Outcome) bool {
-	if want.State == Unknown {
-		want.TaskID = cmp.Or(want.TaskID, got.TaskID)
-	}
-	return got == want
+// call makes a call with the usual timeout, and delivers its result.
+func (r *rig) call(w Write, send sender) Result { return r.callWithin(callTimeout, w, send) }
+
+func (r *rig) callWithin(timeout time.Duration, w Write, send sender) Result {
+	ctx, cancel := context.WithTimeout(r.t.Context(), timeout)
+	defer cancel()
+	deliver := func() {}
+	w.Send = send
+	w.OnDelivery = func(fn func()) { deliver = fn }
+	result := r.Do(ctx, w)
+	deliver()
+	return result
 }
 
-// sends checks that the write is sent, and has it end in this outcome.
-func (r *rig) sends(w Write, outcome Outcome) Result {
+// sends checks that the write is sent, and has it end in this reply.
+func (r *rig) sends(w Write, want reply) Result {
 	r.t.Helper()
-	result, err := r.Do(r.t.Context(), w, admitted, func(context.Context, func()) Outcome { return outcome })
-	if err != nil || result.Repeat || !same(result.Outcome, outcome) {
-		r.t.Fatalf("%s: got %+v, %v; want it sent", w.Arguments, result, err)
+	result := r.call(w, want.send)
+	if result.Repeat || !want.is(result) {
+		r.t.Fatalf("%s: got %+v, want it sent", w.Arguments, result)
 	}
 	return result
 }
 
-func (r *rig) neverSend(context.Context, func()) Outcome {
+func (r *rig) neverSend(context.Context, func()) (string, *outcome.Failure) {
 	r.t.Error("the write was sent")
-	return Outcome{}
+	return "", garbled.failed
 }
 
 // repeats checks that the write is neither admitted nor sent, and gets this outcome.
-func (r *rig) repeats(w Write, want Outcome) Result {
+func (r *rig) repeats(w Write, want reply) Result {
 	r.t.Helper()
-	result, err := r.Do(r.t.Context(), w, func() error { return errors.New("counted against the limit") }, r.neverSend)
-	if err != nil || !result.Repeat || !same(result.Outcome, want) {
-		r.t.Fatalf("%s: got %+v, %v; want a repeat of %+v", w.Arguments, result, err, want)
+	w.Admit = func() *outcome.Failure { return outcome.OverLimit("it was counted", time.Second) }
+	result := r.call(w, r.neverSend)
+	if !result.Repeat || !want.is(result) {
+		r.t.Fatalf("%s: got %+v, want a repeat of %+v", w.Arguments, result, want)
 	}
 	return result
 }
 
-func (r *rig) refuses(w Write, want error) {
+func (r *rig) refuses(w Write, want *outcome.Failure) {
 	r.t.Helper()
-	if result, err := r.Do(r.t.Context(), w, admitted, r.neverSend); !errors.Is(err, want) {
-		r.t.Fatalf("%s: got %+v, %v; want %v", w.Arguments, result, err, want)
+	if result := r.call(w, r.neverSend); result.State != NotDone || result.Failure != want {
+		r.t.Fatalf("%s: got %+v, want %v", w.Arguments, result, want)
 	}
 }
 
 // abandons sends the write and gives up on it. Its late reply goes into the channel.
-func (r *rig) abandons(w Write) chan<- Outcome {
+func (r *rig) abandons(w Write) chan<- reply {
 	r.t.Helper()
-	reply := make(chan Outcome, 1)
-	ctx, giveUp := context.WithCancel(r.t.Context())
+	replies := make(chan reply, 1)
+	ctx, giveUp := context.WithTimeout(r.t.Context(), callTimeout)
 	defer giveUp()
-	result, err := r.Do(ctx, w, admitted, func(ctx context.Context, _ func()) Outcome {
+	w.Send = func(ctx context.Context, doubt func()) (string, *outcome.Failure) {
 		giveUp()
 		select {
-		case outcome := <-reply:
-			return outcome
+		case late := <-replies:
+			return late.send(ctx, doubt)
 		case <-ctx.Done():
-			return Outcome{}
+			return garbled.send(ctx, doubt)
 		}
-	})
-	if err != nil || result.State != Unknown || result.Repeat || result.HeldUntil.IsZero() {
-		r.t.Fatalf("got %+v, %v; want an unknown outcome", result, err)
 	}
-	return reply
+	if result := r.Do(ctx, w); result.State != Unknown || result.Repeat {
+		r.t.Fatalf("got %+v, want an unknown outcome", result)
+	}
+	return replies
 }
 
-func bucketOn(t *testing.T, conn *nats.Conn, window time.Duration, capacity int) Store {
+func onFakeTime(t *testing.T, test func(t *testing.T, l *rig)) {
+	synctest.Test(t, func(t *testing.T) { test(t, open(t, Options{})) })
+}
+
+func bucketOn(t *testing.T, conn *nats.Conn, window time.Duration) *Bucket {
 	t.Helper()
-	return testbed.Must(openBucket(t.Context(), func() *nats.Conn { return conn }, secret, horizon(window), int64(capacity)))
+	return testbed.Must(OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, window, func(error) {}))
 }
 
-// eachStore runs a test on two views of one ledger: the same one twice in
-// memory, and two replicas on a bucket. Unless the options say how to look, none does.
-func eachStore(t *testing.T, o Options, test func(t *testing.T, a, b *rig)) {
+func replicaOn(t *testing.T, conn *nats.Conn) *rig {
+	return open(t, Options{Window: time.Hour, Bucket: bucketOn(t, conn, time.Hour)})
+}
+
+// aloneAndOnReplicas runs a test on one ledger as both a and b, and on two replicas.
+func aloneAndOnReplicas(t *testing.T, test func(t *testing.T, a, b *rig)) {
 	t.Parallel()
-	t.Run("memory", func(t *testing.T) {
-		t.Parallel()
-		only := open(t, o)
-		test(t, only, only)
+	t.Run("alone", func(t *testing.T) {
+		onFakeTime(t, func(t *testing.T, l *rig) { test(t, l, l) })
 	})
-	t.Run("bucket", func(t *testing.T) {
-		t.Parallel()
+	t.Run("replicas", func(t *testing.T) {
 		broker := testbed.StartBroker(t, testbed.JetStream(t))
-		replica := func() *rig {
-			o := o
-			o.Store = bucketOn(t, broker.Connect(), o.Window, capacity)
-			return open(t, o)
-		}
-		test(t, replica(), replica())
+		test(t, replicaOn(t, broker.Connect()), replicaOn(t, broker.Connect()))
 	})
 }

@@ -2,118 +2,74 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/receipts"
-	"aipibridge/internal/telemetry"
 )
 
-// execute takes a claimed write to its end, whether or not anyone still waits for it.
-// The first call's context only tells it whether that call will hear the outcome.
-func (l *Ledger) execute(call context.Context, op *operation, c *claim, send Send) {
-	e := c.entry
-	e.Outcome, e.Pending = Outcome{State: NotDone, Reason: outcome.Unavailable}, false
-	var task *claim
-	if err := l.record(context.Background(), op.writeRef, receipts.Sending, c.entry); err != nil {
-		op.err = fmt.Errorf("%w: %w", ErrJournal, err)
-	} else {
-		listener := l.listen(c.entry)
-		switch {
-		case l.life.Err() != nil:
-			op.err = ErrClosed
-		case !c.inWindow():
-			op.err = fmt.Errorf("%w: storing it took the whole window", ErrJournal)
-		case op.begin(listener):
-			task, e.Outcome = l.sendOnce(op, listener, send)
-			e = l.conclude(call, op, e, listener)
-		}
-		listener.close()
-		// The journal keeps an outcome that it cannot store yet, and record logs it.
-		_ = l.record(context.Background(), op.writeRef, events[e.State], e)
-		if e.State == Unknown {
-			l.watch(op.writeRef, e, quickLooks)
-		}
+// start claims a new write and stores its receipt. Only then does it hand the write to a
+// goroutine of its own, so a caller that is told of a failure is never proved wrong.
+func (l *Ledger) start(ctx context.Context, w Write, slots []slot) (*entry, *outcome.Failure) {
+	e, failed := l.enter(ctx, w, slots)
+	if failed != nil {
+		return nil, failed
 	}
-
-	store := func() error { return l.storeOutcome(op.writeRef, c, task, e) }
-	err := store()
-	// While the store lacks the outcome, the operation answers this process's repeats.
-	if err == nil || e.State == NotDone {
-		l.forget(op)
+	claimed, failed := l.claim(ctx, e, slots)
+	if failed == nil {
+		failed = l.recordSending(ctx, e)
 	}
-	close(op.done)
-	if err != nil {
-		l.keepTrying(c, store, err)
-		l.forget(op)
+	if failed != nil {
+		defer l.working.Done()
+		l.release(e, claimed)
+		l.withdraw(e, slots)
+		l.change(e, NotDone, "", failed)
+		e.markSettled()
+		return nil, failed
 	}
-}
-
-// sendOnce returns what the reply says, and for a complete the claim on its task.
-func (l *Ledger) sendOnce(op *operation, listener *listener, send Send) (task *claim, ended Outcome) {
-	e := listener.entry
-	defer func() {
-		// No caller's recovery covers this goroutine.
-		if cause := recover(); cause != nil {
-			l.recorder.Panicked("write", cause, "tool", op.tool, "correlation_id", e.CorrelationID)
-		}
+	go func() {
+		defer l.working.Done()
+		l.send(w, e, slots)
 	}()
-	if e.Completes != "" {
-		if task, ended = l.claimTask(listener.ctx, e); task == nil {
-			op.mu.Lock()
-			defer op.mu.Unlock()
-			op.follower = ended.State != NotDone
-			return nil, ended
+	return e, nil
+}
+
+// send takes a write to its end, whether or not anyone still waits for it.
+func (l *Ledger) send(w Write, e *entry, slots []slot) {
+	taskID, failed := l.listen(w, e)
+	switch {
+	case taskID != "" && failed == nil:
+		l.settle(e, taskID, nil, outcome.ByReply)
+	case failed != nil && failed.Certain:
+		l.release(e, slots)
+		l.withdraw(e, slots)
+		l.settle(e, "", failed, outcome.ByReply)
+	default:
+		unsettled := l.change(e, Unknown, "", failed)
+		if unsettled {
+			_ = l.record(l.listening, e, receipts.Receipt{Event: receipts.Unknown})
+			l.share(e, l.read(e), e.keys...)
+			l.watch(e, firstBackgroundPause)
 		}
 	}
-	return task, send(listener.ctx, func() { listener.doubt() })
 }
 
-// conclude looks for the task if the reply has decided nothing, and fixes the
-// operation's outcome.
-func (l *Ledger) conclude(call context.Context, op *operation, e entry, listener *listener) entry {
-	if e.State == Unknown {
-		op.mu.Lock()
-		op.entry.Outcome = e.Outcome // for a call that cannot wait for the looks
-		op.mu.Unlock()
-		listener.lookQuickly()
-	}
-	evidence := telemetry.ByReply
-	if taskID := listener.proof(); taskID != "" && e.State != Done {
-		e, evidence = e.done(taskID), telemetry.ByLook
-	}
+// listenGrace lets a process that was frozen past the window read the reply from its socket.
+const listenGrace = time.Second
 
-	op.mu.Lock()
-	defer op.mu.Unlock()
-	op.settled = true
-	if e.State == Done && !op.left && call.Err() == nil {
-		e = l.told(e, time.Now())
-	}
-	if op.entry = e; op.left && e.State != Unknown {
-		l.recorder.WriteSettled(op.named(e), e.settledAs(), evidence)
-	}
-	return e
+// listen sends the write, and waits for its reply until the window ends or a lookup settles it.
+func (l *Ledger) listen(w Write, e *entry) (taskID string, failed *outcome.Failure) {
+	defer l.logPanic(e)
+	ctx, stop := context.WithCancel(l.listening)
+	defer stop()
+	defer context.AfterFunc(e.settled, stop)()
+	defer time.AfterFunc(l.options.Window, func() { time.AfterFunc(listenGrace, stop) }).Stop()
+	return w.Send(ctx, func() { l.change(e, Doubted, "", nil) })
 }
 
-// storeOutcome tells the store how a write ended. The mark goes first, so that no
-// call can see the write without it.
-func (l *Ledger) storeOutcome(ref writeRef, c, task *claim, e entry) (err error) {
-	// Not l.life: an outcome that Close cuts short is still worth storing.
-	ctx := context.Background()
-	switch {
-	case task != nil && e.State == NotDone:
-		err = l.replace(ctx, task, task.previous)
-	case task != nil:
-		err = l.replace(ctx, task, l.markOf(e))
-	case e.State == Done:
-		err = l.markDone(ctx, ref, e)
+// logPanic is deferred where no caller's recovery covers the goroutine. The write stays unknown.
+func (l *Ledger) logPanic(e *entry) {
+	if cause := recover(); cause != nil {
+		l.options.Monitor.Panicked("write", cause, "correlation_id", e.name.CorrelationID)
 	}
-	if e.State == NotDone {
-		e = c.previous
-	}
-	if err != nil {
-		return err
-	}
-	return l.replace(ctx, c, e)
 }

@@ -6,95 +6,139 @@ import (
 
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/receipts"
-	"aipibridge/internal/telemetry"
 )
 
 const (
-	// maxWatched bounds the unknown writes that are looked for in the background.
-	// The others are still settled by a repeat.
-	maxWatched = 4096
-	// lastRetry is the look whose pause, under a minute, is kept while Bot Army does not answer.
-	lastRetry = 6
+	// Each pause between a write's lookups is four times the last.
+	firstPause           = 50 * time.Millisecond
+	firstBackgroundPause = 3 * time.Second
+	longestRetryPause    = time.Minute // while Bot Army does not answer
+
+	quickLooks  = 4 // that a call waits for once no reply can come: about a second
+	lookTimeout = 10 * time.Second
 )
 
-// watch looks for an unknown write of this process's, from this look of the schedule
-// on, until it is settled or no longer remembered.
-func (l *Ledger) watch(ref writeRef, e entry, look int) {
-	l.recorder.WriteUnknown(ref.named(e), e.Sent)
+// await is how every call waits for a write. It gives the reply half the call's time,
+// and then looks for the task. It reports whether Bot Army answered the last lookup.
+func (l *Ledger) await(ctx context.Context, e *entry) (searched bool) {
+	deadline, _ := ctx.Deadline()
+	sleepUnless(ctx, e.doubted.Done(), time.Until(deadline)/2-time.Since(l.read(e).Sent))
+	pause := firstPause
+	for looks := 1; e.settled.Err() == nil && ctx.Err() == nil; looks++ {
+		searched = l.look(ctx, e)
+		lookedEnough := looks >= quickLooks || l.options.Tasks == nil
+		if lookedEnough && l.read(e).State == Unknown {
+			break
+		}
+		// One lookup comes shortly before the call ends.
+		pause = min(pause, time.Until(deadline)*3/4+firstPause)
+		sleepUnless(ctx, e.settled.Done(), pause)
+		pause *= 4
+	}
+	return searched
+}
+
+// watch looks for an unknown write in the background, for as long as it is remembered.
+func (l *Ledger) watch(e *entry, pause time.Duration) {
+	for r := l.read(e); r.live(); pause *= 4 {
+		sleepUnless(l.open, e.settled.Done(), min(pause, time.Until(r.Remembered)))
+		if l.open.Err() != nil || e.settled.Err() != nil {
+			return
+		}
+		// Taking turns keeps all but one from queueing ahead of a caller's lookup.
+		l.backgroundLook <- struct{}{}
+		answered := l.look(l.open, e)
+		<-l.backgroundLook
+		if !answered {
+			pause = min(pause, longestRetryPause/4)
+		}
+	}
+	if e.settled.Err() == nil {
+		l.options.Monitor.WriteAbandoned(e.name)
+	}
+}
+
+// look settles the write if Bot Army shows its task. Not finding it proves nothing.
+func (l *Ledger) look(ctx context.Context, e *entry) (answered bool) {
+	defer l.logPanic(e)
+	r := l.read(e)
+	if r.State.settled() || l.options.Tasks == nil {
+		return false
+	}
+	ctx, stop := context.WithTimeout(ctx, lookTimeout)
+	defer stop()
+	defer context.AfterFunc(e.settled, stop)()
+	taskID, answered := l.options.Tasks.Look(ctx, r.CorrelationID, r.Completes)
+	if taskID != "" {
+		l.settle(e, taskID, nil, outcome.ByLook)
+	}
+	return answered
+}
+
+// change moves a write to another state. It reports false if the write was settled
+// already, since the first evidence counts.
+func (l *Ledger) change(e *entry, to State, taskID string, failed *outcome.Failure) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case l.open.Err() != nil: // the next start looks for it
-	case len(l.watched) >= maxWatched:
-		l.recorder.WriteAbandoned(ref.named(e))
-	default:
-		ctx, cancel := context.WithCancel(l.open)
-		l.watched[e.CorrelationID] = cancel
-		l.working.Go(func() { l.keepWatching(ctx, ref, e, look) })
+	if e.State.settled() {
+		return false
+	}
+	e.State = to
+	e.TaskID = taskID
+	e.failure = failed
+	if to.settled() {
+		e.Settled = time.Now()
+	} else {
+		e.markDoubted()
+	}
+	return true
+}
+
+// settle stores the outcome of a write that was sent, and then wakes the calls that wait.
+// The write is Done unless there is a failure.
+func (l *Ledger) settle(e *entry, taskID string, failed *outcome.Failure, by outcome.Evidence) {
+	state, as := Done, outcome.OK
+	if failed != nil {
+		state, as = NotDone, failed.Outcome
+	}
+	first := l.change(e, state, taskID, failed)
+	if !first {
+		return
+	}
+	defer e.markSettled()
+
+	l.mu.Lock()
+	r, late := e.record, e.late
+	l.mu.Unlock()
+	if !e.remote { // the receipt is the sender's to write
+		receipt := receipts.Receipt{Event: receipts.Done, TaskID: taskID, Late: late}
+		if failed != nil {
+			receipt = receipts.Receipt{Event: receipts.NotDone, Reason: as.String()}
+		}
+		_ = l.record(l.listening, e, receipt)
+	}
+	if late {
+		l.options.Monitor.WriteSettled(e.name, as, by)
+	}
+	if state == Done {
+		if r.Completes == "" {
+			l.file(e, slot{key: l.createdKey(taskID)})
+		}
+		l.share(e, r, e.keys...)
 	}
 }
 
-func (l *Ledger) keepWatching(ctx context.Context, ref writeRef, e entry, look int) {
-	for e.live() {
-		if !pause(ctx, min(pauseBefore(look), time.Until(e.Remembered))) {
-			return
-		}
-		if held, _, _ := l.store.load(ctx, ref.key); held.State == Done && held.CorrelationID == e.CorrelationID {
-			l.reportSettled(l.life, ref, e.done(held.TaskID), telemetry.ByReplica)
-			return
-		}
-		taskID, answered := l.lookInTurn(ctx, e)
-		if taskID != "" {
-			l.settle(l.life, ref, e.done(taskID))
-			return
-		}
-		if answered || look < lastRetry {
-			look++
-		}
-	}
-	if ctx.Err() == nil && l.unwatch(e) {
-		l.recorder.WriteAbandoned(ref.named(e))
-	}
-}
-
-// lookInTurn keeps the background from queueing more than one look ahead of a caller's.
-func (l *Ledger) lookInTurn(ctx context.Context, e entry) (taskID string, answered bool) {
-	select {
-	case l.lookTurn <- struct{}{}:
-		defer func() { <-l.lookTurn }()
-		return l.lookFor(ctx, e)
-	case <-ctx.Done():
-		return "", false
-	}
-}
-
-// unwatch reports whether the write was still being watched.
-func (l *Ledger) unwatch(e entry) bool {
+// delivered starts the window again when a success first reaches a caller, and ends the
+// hour for which the write is otherwise kept.
+func (l *Ledger) delivered(e *entry, own slot) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	cancel, watched := l.watched[e.CorrelationID]
-	if watched {
-		delete(l.watched, e.CorrelationID)
-		cancel()
+	if e.heard() {
+		return
 	}
-	return watched
-}
-
-// settle stores what a look has proved. If the store fails, the next look proves it again.
-func (l *Ledger) settle(ctx context.Context, ref writeRef, e entry) entry {
-	l.reportSettled(ctx, ref, e, telemetry.ByLook)
-	if l.markDone(ctx, ref, e) == nil {
-		_, _ = l.update(ctx, ref.key, func(held entry) (entry, bool) {
-			return held.done(e.TaskID), held.live() && held.State == Unknown && held.CorrelationID == e.CorrelationID
-		})
-	}
-	return e
-}
-
-// reportSettled leaves the receipt and the log line to the process that sent the write.
-func (l *Ledger) reportSettled(ctx context.Context, ref writeRef, e entry, by telemetry.Evidence) {
-	if l.unwatch(e) {
-		l.recorder.WriteSettled(ref.named(e), outcome.OK, by)
-		_ = l.record(ctx, ref, receipts.Done, e)
+	e.Until = time.Now().Add(l.options.Window)
+	e.Remembered = time.Time{}
+	if l.options.Bucket != nil {
+		go l.share(e, e.record, own.key)
 	}
 }

@@ -7,27 +7,13 @@ import (
 )
 
 // A Write names a create or a complete by the call that sent it.
-type Write struct {
-	Caller        string `json:"caller"`
-	Tool          string `json:"tool"`
-	CorrelationID string `json:"correlation_id"`
-}
+type Write = outcome.Write
 
 // An UnknownWrite was sent, and nothing has yet shown whether it happened.
 type UnknownWrite struct {
 	Write
 	Sent time.Time `json:"sent"`
 }
-
-// Evidence is how an unknown write was settled.
-type Evidence string
-
-// The kinds of evidence.
-const (
-	ByReply   Evidence = "reply"
-	ByLook    Evidence = "look"
-	ByReplica Evidence = "replica"
-)
 
 // A settlement is kept in case the call that sent the write is recorded after it.
 type settlement struct {
@@ -45,7 +31,7 @@ func (r *Recorder) WriteUnknown(w Write, sent time.Time) {
 }
 
 // WriteSettled records the true outcome of a write whose caller was told that it is unknown.
-func (r *Recorder) WriteSettled(w Write, as outcome.Outcome, by Evidence) {
+func (r *Recorder) WriteSettled(w Write, as outcome.Outcome, by outcome.Evidence) {
 	r.mu.Lock()
 	delete(r.unknown, w)
 	r.settlements.add(settlement{w.CorrelationID, as})

@@ -22,7 +22,7 @@ func TestASettledWriteIsNoLongerAFaultInWhicheverOrderItIsHeard(t *testing.T) {
 		'r': func(r *Recorder) {
 			call(r, Call{Tool: create, Outcome: outcome.Unknown, CorrelationID: "second", RepeatOf: "first"})
 		},
-		's': func(r *Recorder) { r.WriteSettled(w, outcome.OK, ByLook) },
+		's': func(r *Recorder) { r.WriteSettled(w, outcome.OK, outcome.ByLook) },
 	}
 	for _, order := range []string{"ucrs", "uscr", "sucr", "ucsur"} {
 		r := New(slog.New(slog.DiscardHandler), Build{}, []string{create})

@@ -54,7 +54,6 @@ type rig struct {
 	broker  *testbed.Broker
 	army    *standin.Army
 	client  *natsclient.Client
-	writes  *ledger.Ledger
 	box     *tools.Toolbox
 	log     testbed.Transcript
 	callers atomic.Int64
@@ -74,13 +73,9 @@ func newRig(t testing.TB, options standin.Options) *rig {
 	testbed.Eventually(t, "the bridge is on the broker", r.client.Connected)
 
 	army := botarmy.New(r.client, recorder)
-	writes := testbed.Must(ledger.Open(ledger.Options{Window: 2 * time.Minute, Recorder: recorder}))
-	t.Cleanup(func() {
-		ended, end := context.WithCancel(context.Background())
-		end()
-		_ = writes.Close(ended) // some writes are never answered
-	})
-	r.writes, r.box = writes, tools.New(army, writes, recorder)
+	writes := testbed.Must(ledger.Open(ledger.Options{Window: 2 * time.Minute, Monitor: recorder}))
+	t.Cleanup(func() { _ = writes.Close(0) }) // some writes are never answered
+	r.box = tools.New(army, writes, recorder)
 	return r
 }
 

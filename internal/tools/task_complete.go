@@ -3,9 +3,11 @@ package tools
 import (
 	"context"
 	"strings"
+	"time"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/ledger"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/words"
 )
@@ -24,22 +26,25 @@ var taskCompleteTool = Tool{
 	run:    completeTask,
 }
 
+// A completeIdentity has one of its fields. Receipts and buckets depend on its encoding.
 type completeIdentity struct {
 	TaskID string `json:"task_id,omitempty"`
 	Title  string `json:"title,omitempty"`
 }
 
 func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	var identity completeIdentity
 	var title *words.Query
 	if v := c.args.of(completeTitle); v.given {
 		title = words.NewQuery(v.text)
 	}
+	var identity completeIdentity
 	var found target
+	began := time.Now()
 	switch typed := c.args.of(completeTaskID); {
 	case typed.given:
 		identity.TaskID = idPrefix(strings.TrimPrefix(strings.TrimPrefix(typed.text, "id "), "#"))
-		if identity.TaskID == "" || len(identity.TaskID) == len(uuidPattern) && botarmy.ParseTaskID(identity.TaskID) == "" {
+		badUUID := len(identity.TaskID) == len(uuidPattern) && botarmy.ParseTaskID(identity.TaskID) == ""
+		if identity.TaskID == "" || badUUID {
 			return answer{}, invalid("task_id must be a task's UUID or the short id that a result gave; pass words as title instead")
 		}
 		found = c.targetByID(ctx, identity.TaskID, title)
@@ -50,45 +55,58 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, invalid("title or task_id is required")
 	}
 
-	w := write{identity: identity, cannot: found.failed}
-	if found.alreadyCompleted {
-		w.cannot = outcome.Fail(outcome.NotFound, "the task is already completed")
-	}
-	if id := found.task.ID; w.cannot == nil {
-		c.army.AwaitSweep(ctx, &found.task)
-		task := found.task
-		w.completes = id
-		w.send = func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
-			return army.Complete(ctx, task, doubt)
+	result, failed := c.complete(ctx, identity, found, began)
+	if failed == nil && result.TaskID != found.task.ID {
+		// This repeats a call whose task the words no longer single out. That task may be open again.
+		began = time.Now()
+		found = c.targetByID(ctx, result.TaskID, nil)
+		found.task.ID = result.TaskID
+		if found.seenOpen() {
+			result, failed = c.complete(ctx, identity, found, began)
 		}
 	}
-	result, failed := c.write(ctx, w)
 	switch {
-	case found.alreadyCompleted && failed == w.cannot:
-		return c.showCompleted("Already completed", found, written{AlreadyCompleted: true}), nil
-	case failed != nil && failed == found.failed:
-		return c.showCandidates(found), failed
-	case failed != nil && failed.Outcome == outcome.NotFound && found.task.Title != "":
-		return answer{}, outcome.Fail(outcome.Unavailable, "Bot Army lists the task, but did not find it to complete it")
-	case failed != nil:
+	case failed == nil:
+		return c.showCompleted("Completed", found.task, written{Repeat: result.Repeat}), nil
+	case failed != errNoTarget:
 		return answer{}, failed
-	case result.TaskID != found.task.ID: // the first call completed a task that no longer fits
-		found = c.targetByID(ctx, result.TaskID, nil)
+	case found.alreadyCompleted:
+		return c.showCompleted("Already completed", found.task, written{AlreadyCompleted: true}), nil
 	}
-	return c.showCompleted("Completed", found, written{Repeat: result.Repeat}), nil
+	return c.showCandidates(found), found.failed
+}
+
+// seenOpen is false for a UUID that could not be looked up.
+func (t *target) seenOpen() bool { return t.task.Status != "" && t.task.Open() }
+
+// complete completes the target, whose reading began at that time.
+func (c *call) complete(ctx context.Context, identity completeIdentity, found target, began time.Time) (ledger.Result, *outcome.Failure) {
+	w := write{identity: identity}
+	if found.failed != nil || found.alreadyCompleted {
+		return c.write(ctx, w)
+	}
+	w.target = ledger.Target{ID: found.task.ID, Created: found.task.Created()}
+	if found.seenOpen() {
+		w.target.SeenOpen = began
+	}
+	c.army.AwaitSweep(ctx, &found.task)
+	w.send = func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
+		return army.Complete(ctx, found.task, doubt)
+	}
+	return c.write(ctx, w)
 }
 
 // seesTasks reports whether the caller may learn a task's title.
 func (c *call) seesTasks() bool { return c.Grant.Tools&(access.TaskList|access.TaskSearch) != 0 }
 
-func (c *call) showCompleted(verb string, found target, done written) answer {
-	done.TaskID = found.task.ID
-	return answer{width: len(found.task.Title), render: func(_, width int) Result {
+func (c *call) showCompleted(verb string, task botarmy.Task, done written) answer {
+	done.TaskID = task.ID
+	return answer{width: len(task.Title), render: func(_, width int) Result {
 		named := " task "
-		if c.seesTasks() && found.task.Title != "" {
-			done.Title = cut(found.task.Title, width)
+		if c.seesTasks() && task.Title != "" {
+			done.Title = cut(task.Title, width)
 			named = ": " + oneLine(done.Title) + " id "
 		}
-		return Result{Text: verb + named + shortID(done.TaskID) + done.note(), Data: done}
+		return Result{Text: verb + named + shortID(task.ID) + done.note(), Data: done}
 	}}
 }

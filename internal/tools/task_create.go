@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/access"
@@ -57,10 +58,15 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, invalid("the task takes %d bytes, and at most %d are allowed: shorten its description or labels", len(request), botarmy.MaxTaskBytes)
 	}
 
+	var proof atomic.Pointer[botarmy.Written] // nil unless a reply proved the write
 	result, failed := c.write(ctx, write{
 		identity: identity,
 		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
-			return army.Create(ctx, request, doubt)
+			shown, failed := army.Create(ctx, request, doubt)
+			if failed == nil {
+				proof.Store(&shown)
+			}
+			return shown, failed
 		},
 	})
 	if failed != nil {
@@ -71,10 +77,10 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	if !date.IsZero() && !result.Repeat {
 		done.Due = date.InWords(now)
 		when = " (due " + done.Due + ")"
-		if result.Detail == noDueDate {
-			c.warn("Bot Army holds the due date only as a note in the description.")
-		} else if result.Detail != dueDateStored {
+		if shown := proof.Load(); shown == nil || !shown.ShowsTask {
 			c.warn("Bot Army may hold the due date only as a note in the description.")
+		} else if !shown.HasDueDate {
+			c.warn("Bot Army holds the due date only as a note in the description.")
 		}
 	}
 	return answer{width: len(task.Title), render: func(_, width int) Result {

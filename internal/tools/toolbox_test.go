@@ -36,16 +36,6 @@ func TestTheWriteLimitCountsOnlyNewWrites(t *testing.T) {
 	r.caller(twoAMinute).callUsual(create).want(t, "ok")
 }
 
-func TestAWriteThatTheLedgerRefusesIsUnavailable(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Options{})
-	if err := r.writes.Close(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	r.caller().callUsual(create).want(t, unavailable, "shutting down", "safe to try again")
-	r.wantNothingSent(t)
-}
-
 func TestCallsInFlightAreLimitedPerCaller(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, standin.Options{})

@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -15,12 +14,14 @@ import (
 
 // A write is a create or a complete.
 type write struct {
-	identity  any    // two writes are the same when this is
-	completes string // the task that a complete names
-	// cannot says why it cannot be sent. It may still be the repeat of one that could.
-	cannot *outcome.Failure
-	send   func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure)
+	identity any           // two writes are the same when this is
+	target   ledger.Target // of a complete
+	// send is nil for a complete without an open task, which can only be a repeat.
+	send func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure)
 }
+
+// errNoTarget is the failure of a write that has no send and is no repeat.
+var errNoTarget = outcome.Fail(outcome.NotFound, "there is no open task to complete")
 
 // written is the structured result of a write.
 type written struct {
@@ -38,91 +39,58 @@ func (w written) note() string {
 	return ""
 }
 
-// The details of a write whose reply showed the task. A look or a restart gives neither.
-const (
-	dueDateStored = "with its due date"
-	noDueDate     = "without a due date"
-)
-
 // write sends w unless the ledger knows it already.
 func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Failure) {
-	// The send can outlive the call, so it shares only these with it.
-	var sentAt, answeredAt atomic.Pointer[time.Time]
-	var refusal atomic.Pointer[outcome.Failure]
-	army, meter, admitted := c.army, c.Grant.Meter, false
-
-	admit := func() error {
-		if w.cannot != nil {
-			return w.cannot
+	counted := false // against WRITE_LIMIT
+	admit := func() *outcome.Failure {
+		if w.send == nil {
+			return errNoTarget
 		}
-		if wait := meter.TakeWrite(); wait > 0 {
-			return outcome.OverLimit("this caller has made too many writes (WRITE_LIMIT)", wait)
+		if !counted {
+			if wait := c.Grant.Meter.TakeWrite(); wait > 0 {
+				return outcome.OverLimit("this caller has made too many writes (WRITE_LIMIT)", wait)
+			}
 		}
-		admitted = true
+		counted = true
 		return nil
 	}
-	send := func(ctx context.Context, doubt func()) ledger.Outcome {
+
+	// The send can outlive the call, so it shares only these with it.
+	army := c.army
+	var sentAt, answeredAt atomic.Pointer[time.Time]
+	send := func(ctx context.Context, doubt func()) (string, *outcome.Failure) {
 		sentAt.Store(new(time.Now()))
 		proof, failed := w.send(ctx, &army, doubt)
 		answeredAt.Store(new(time.Now()))
-		switch {
-		case failed == nil && proof.HasDueDate:
-			return ledger.Outcome{State: ledger.Done, TaskID: proof.TaskID, Detail: dueDateStored}
-		case failed == nil && proof.ShowsTask:
-			return ledger.Outcome{State: ledger.Done, TaskID: proof.TaskID, Detail: noDueDate}
-		case failed == nil:
-			return ledger.Outcome{State: ledger.Done, TaskID: proof.TaskID}
-		case !failed.Certain:
-			return ledger.Outcome{State: ledger.Unknown, Reason: outcome.Unknown, Detail: failed.Detail}
-		case failed.Outcome != outcome.Rejected && failed.Outcome != outcome.NotFound: // it reached no bot
-			meter.ReturnWrite()
-			sentAt.Store(nil)
-		}
-		refusal.Store(failed)
-		return ledger.Outcome{State: ledger.NotDone, Reason: failed.Outcome, Detail: failed.Detail}
+		return proof.TaskID, failed
 	}
-	result, err := c.box.ledger.Do(ctx, ledger.Write{
-		Caller: c.Grant.Name, Tool: c.Tool.Name, Arguments: encode(w.identity), Completes: w.completes, CorrelationID: army.CorrelationID,
-		OnDelivery: c.Output.OnDelivery,
-	}, admit, send)
-	if sent := sentAt.Load(); sent != nil {
-		c.army.Waited += cmp.Or(answeredAt.Load(), new(time.Now())).Sub(*sent)
-	}
+
+	result := c.box.ledger.Do(ctx, ledger.Write{
+		Write:     outcome.Write{Caller: c.Grant.Name, Tool: c.Tool.Name, CorrelationID: c.army.CorrelationID},
+		Arguments: encode(w.identity), Target: w.target,
+		Admit: admit, Send: send, OnDelivery: c.Output.OnDelivery,
+	})
 	c.repeat = result.Repeat
 
+	neverArrived := result.State == ledger.NotDone && result.Failure.Outcome != outcome.Rejected
+	reachedNoBot := result.Repeat || neverArrived
+	if sent := sentAt.Load(); sent != nil && !reachedNoBot {
+		c.army.Waited += cmp.Or(answeredAt.Load(), new(time.Now())).Sub(*sent)
+	}
+	if counted && reachedNoBot {
+		c.Grant.Meter.ReturnWrite()
+	}
+
 	switch {
-	case err != nil:
-		if admitted {
-			meter.ReturnWrite()
-		}
-		return result, notSent(err)
 	case result.State == ledger.Done:
 		c.box.jobs.noteWrite(c.Grant.Name)
 		return result, nil
 	case result.State == ledger.NotDone:
-		return result, cmp.Or(refusal.Load(), outcome.Fail(result.Reason, result.Detail))
+		return result, result.Failure
 	case result.Repeat:
 		c.repeatOf = result.CorrelationID
 	}
 	return result, unknownOutcome(result)
-}
-
-// notSent gives the ledger's own words. What they wrap, such as a path, is for the log alone.
-func notSent(err error) *outcome.Failure {
-	if failed, ok := errors.AsType[*outcome.Failure](err); ok {
-		return failed
-	}
-	for _, noLedger := range []error{ledger.ErrSplit, ledger.ErrStore} {
-		if errors.Is(err, noLedger) { // so nothing is known of an earlier call
-			return &outcome.Failure{Outcome: outcome.Unavailable, Detail: noLedger.Error(), Advice: "This call sent nothing. It is safe to try again."}
-		}
-	}
-	for _, known := range []error{ledger.ErrFull, ledger.ErrJournal, ledger.ErrClosed} {
-		if errors.Is(err, known) {
-			return outcome.Fail(outcome.Unavailable, known.Error())
-		}
-	}
-	return outcome.Fail(outcome.Unavailable, "the call ended before the write was sent")
 }
 
 func unknownOutcome(result ledger.Result) *outcome.Failure {
@@ -133,5 +101,6 @@ func unknownOutcome(result ledger.Result) *outcome.Failure {
 	if held := time.Until(result.HeldUntil).Round(time.Second); held > 0 {
 		advice += fmt.Sprintf(": it is not sent again before %s, in %v", result.HeldUntil.UTC().Format(time.RFC3339), held)
 	}
-	return &outcome.Failure{Outcome: outcome.Unknown, Detail: cmp.Or(result.Detail, "Bot Army has not answered"), Advice: advice + "."}
+	cause := cmp.Or(result.Failure, &outcome.Failure{Detail: "Bot Army has not answered"})
+	return &outcome.Failure{Outcome: outcome.Unknown, Detail: cause.Detail, Code: cause.Code, Advice: advice + "."}
 }
