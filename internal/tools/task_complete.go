@@ -82,7 +82,8 @@ func (t *target) seenOpen() bool { return t.task.Status != "" && t.task.Open() }
 // complete completes the target, whose reading began at that time.
 func (c *call) complete(ctx context.Context, identity completeIdentity, found target, began time.Time) (ledger.Result, *outcome.Failure) {
 	w := write{identity: identity}
-	if found.failed != nil || found.alreadyCompleted {
+	// A task that a sweep is about to reopen is completed like an open one.
+	if found.failed != nil || c.box.army.StaysCompleted(&found.task) {
 		return c.write(ctx, w)
 	}
 	w.target = ledger.Target{ID: found.task.ID, Created: found.task.Created()}
