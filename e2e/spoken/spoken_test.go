@@ -107,10 +107,11 @@ func TestATitleCompletesOnlyTheTaskWithTheSameWords(t *testing.T) {
 			rig.Army.Add(task)
 		}
 		said := randomPhrase(random, 1+random.IntN(2))
-		if asked[said.text] { // that would be a retry
+		meaningful := strings.ReplaceAll(said.text, "the ", "")
+		if asked[meaningful] { // that would be a retry
 			continue
 		}
-		asked[said.text] = true
+		asked[meaningful] = true
 
 		want, before := meant(said, open), rig.Army.Tasks()
 		result := rig.Call(complete, fmt.Sprintf(`{"title":%q}`, said.text))

@@ -191,7 +191,8 @@ func TestARewordedRetryCompletesNoLongerTitle(t *testing.T) {
 			addTitles(rig, "Milk", "Oat milk")
 			completeTitle(rig, "milk").Want(t, "ok", "Completed: Milk")
 			hideTheFirst(rig.Army)
-			completeTitle(rig, "the milk").Want(t, "not_found", "- Oat milk")
+			completeTitle(rig, "the milk").Want(t, "ok", "repeat")
+			completeTitle(rig, "milks").Want(t, "not_found", "- Oat milk")
 			wantHandled(t, rig, standin.SubjectComplete, 1)
 		})
 	}
@@ -203,7 +204,9 @@ func TestOfTwinsTheOldestIsCompletedAndARetryLeavesTheOthers(t *testing.T) {
 	addTasks(rig, standin.Task{Title: "milk.", Status: "inbox"})
 	addTitles(rig, slices.Repeat([]string{"Milk"}, 7)...)
 	completeTitle(rig, "milk").Want(t, "ok", "id 00000001")
-	completeTitle(rig, "milk").Want(t, "ok", "id 00000001", "repeat")
+	for _, retry := range []string{"milk", "the milk", "bought some milk"} {
+		completeTitle(rig, retry).Want(t, "ok", "id 00000001", "repeat")
+	}
 	wantHandled(t, rig, standin.SubjectComplete, 1)
 }
 

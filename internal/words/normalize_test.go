@@ -36,7 +36,13 @@ func TestNormalizeMergesOnlyWhatMeansTheSame(t *testing.T) {
 		{"ガス", "ｶﾞｽ", "カ\u3099ス"}, {"カス"}, {"❤", "❤\ufe0f"}, {"💔"}, {"?"}, {"!"},
 	}
 	wantClasses(t, Normalize, classes)
-	wantClasses(t, func(s string) string { return NewQuery(s).Key() }, classes)
+}
+
+func TestACompletesKeyIsItsMeaningfulWords(t *testing.T) {
+	wantClasses(t, func(s string) string { return NewQuery(s).Key() }, [][]string{
+		{"milk", "The milk.", "Buy milk", "bought some milk"}, {"oat milk"}, {"no milk"}, {"milks"},
+		{"bò"}, {"bơ"}, {"C"}, {"C++"}, {"plan"}, {"plan a"}, {"1.5"}, {"15"}, {"❤"}, {"💔"}, {"?"}, {"!"},
+	})
 }
 
 func TestTagIgnoresHowALabelIsWritten(t *testing.T) {

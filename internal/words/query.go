@@ -66,9 +66,14 @@ var everything = regexp.MustCompile(`^(\*?|all|everything|(all|all the|all my|my
 // which a search matches with every task.
 func (q *Query) All() bool { return q.all }
 
-// Key identifies a complete by these words. Retries that differ only as
-// Normalize allows have the same key.
-func (q *Query) Key() string { return q.key }
+// Key identifies a complete by its meaningful words, so that "the milk" repeats "milk".
+// It keeps accents and endings, which can be all that tells two tasks apart.
+func (q *Query) Key() string {
+	if len(q.phrases) == 0 || len(q.phrases[0].words) == 0 {
+		return q.key
+	}
+	return strings.Join(q.phrases[0].words, " ") + q.phrases[0].accents
+}
 
 // Substring returns what to ask of Bot Army's own search, which looks for one
 // substring and tells accents apart: the longest key word, without its ending.
