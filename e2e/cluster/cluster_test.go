@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
@@ -96,6 +98,23 @@ func TestAWriteIsNotRepeatedWhenItsSenderDies(t *testing.T) {
 		return p.b.Client(testbed.Token).Call(create, milk).Data.TaskID == p.army.Tasks()[0].ID
 	})
 	wantTasks(t, p.army, 1)
+}
+
+func TestTheSweepOfAnotherReplicasListCounts(t *testing.T) {
+	p := startPair(t, testbed.Env{"TIMEOUT": "3s"})
+	p.army.Add(standin.Task{Title: "Oil the gate"}.Expired())
+	release := p.army.HoldSweeps()
+	p.army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+		standin.Deliver(request, reply)
+		release()
+	})
+	p.a.Client(testbed.Token).Call("gtd_task_list", `{}`).Want(t, "ok")
+	byID := fmt.Sprintf(`{"task_id":%q}`, p.army.Tasks()[0].ID)
+	testbed.Eventually(t, "it is completed", func() bool { return !p.b.Client(testbed.Token).Call("gtd_task_complete", byID).IsError })
+	testbed.Eventually(t, "the sweeps end", func() bool { return !p.army.Sweeping() })
+	if status := p.army.Tasks()[0].Status; status != "completed" {
+		t.Fatalf("the task is %s", status)
+	}
 }
 
 func wantNoSession(t *testing.T, response testbed.Response) {

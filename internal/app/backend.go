@@ -59,6 +59,7 @@ func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecre
 	b.broker.Start()
 	b.onClose(func() error { b.broker.Close(); return nil })
 	army := botarmy.New(b.broker, b.recorder)
+	army.Replicated = clusterSecret != ""
 	options.Monitor = b.recorder
 	options.Tasks = army
 	if clusterSecret != "" {

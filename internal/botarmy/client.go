@@ -14,13 +14,16 @@ import (
 
 // A Client is the bridge's way to Bot Army. It is safe for concurrent use.
 type Client struct {
+	// Replicated says that other bridges serve the same callers. Set it before the first request.
+	Replicated bool
+
 	broker   *natsclient.Client
 	recorder *telemetry.Recorder
 	backlog  *backlog
+	sweeps   sweeps
 
-	taskBytes atomic.Int64              // the mean size of a task on the heaviest page of the list; 0 before the first
-	lastList  atomic.Pointer[time.Time] // when the list was last asked for, or nil
-	lostPage  atomic.Pointer[span]      // a page of the list that may have been too large to arrive, or nil
+	taskBytes atomic.Int64         // the mean size of a task on the heaviest page of the list; 0 before the first
+	lostPage  atomic.Pointer[span] // a page of the list that may have been too large to arrive, or nil
 
 	looking chan struct{} // holds a value while a look is under way
 }

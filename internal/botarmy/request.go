@@ -39,7 +39,7 @@ func (r *Requester) send(ctx context.Context, message natsclient.Request, body a
 		}
 	}
 	if message.Subject == SubjectTaskList {
-		c.lastList.Store(new(time.Now()))
+		c.sweeps.begin()
 	}
 	pending, notSent := c.broker.Send(ctx, message)
 	if notSent != nil {

@@ -1,7 +1,9 @@
 package botarmy
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,92 +18,123 @@ import (
 const (
 	// sweepTime is how long a sweep is taken to run at most.
 	sweepTime = 30 * time.Second
-	// overlapTime is how long after one sweep has moved a task another may move it again.
-	// They follow each other closely, but updated_at has only whole seconds.
-	overlapTime = 3 * time.Second
+	// Sweeps overlap, and each moves the task again. They take turns at one database,
+	// so the more there are, the further apart they reach it.
+	settlePerSweep = 20 * time.Millisecond
+	mostSweeps     = 100
 
-	sweepPause       = 200 * time.Millisecond // before each look at the task
-	looksBeforeWrite = 5
-	mostResends      = 3
+	sweepPause  = 200 * time.Millisecond // the least time before a look at the task
+	longestWait = 2 * time.Second        // for a sweep to go first
+	mostResends = 3
 )
 
-// AwaitSweep gives the sweeps that are about to move the task a second to do so, which
-// spares most such completes from being undone. It updates the task.
-func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
-	waiting := r.Client.sweepMayReach(task)
-	for looks := 0; waiting && looks < looksBeforeWrite; looks++ {
-		// Once it has moved, one more pause lets the overlapping sweeps pass.
-		waiting = r.Client.awaitsMove(task)
-		if seen, _ := r.lookAgain(ctx, task.ID); seen != nil {
-			task.Status = seen.Status
-			task.sourceMetadata = seen.sourceMetadata
-			task.updatedAt = seen.updatedAt
+// sweeps remembers when the list was last asked for.
+type sweeps struct {
+	mu    sync.Mutex
+	began []time.Time
+}
+
+func (s *sweeps) begin() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.began = append(s.began[max(0, len(s.began)-mostSweeps):], time.Now())
+}
+
+// running returns when the last sweep began, or zero if all have ended, and how long
+// a task that they have reached must stay as it is before all are taken to have passed.
+func (s *sweeps) running() (last time.Time, settleTime time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	settleTime = sweepPause
+	for _, began := range s.began {
+		if time.Since(began) < sweepTime {
+			last = began
+			settleTime += settlePerSweep
 		}
 	}
+	return last, settleTime
+}
+
+// awaitsMove reports whether the task's active_until had passed when a running sweep began.
+func (s *sweeps) awaitsMove(t *Task) bool {
+	last, _ := s.running()
+	return t.expiredAt(last)
+}
+
+// mayMoveAgain reports whether the task may have been moved and then changed, at this
+// time, too lately for the overlapping sweeps to have passed. Timestamps have whole seconds.
+func (s *sweeps) mayMoveAgain(t *Task, changedAt string) bool {
+	last, settleTime := s.running()
+	return !last.IsZero() && t.activeUntil().IsZero() && time.Since(parseTime(changedAt)) < settleTime+time.Second
+}
+
+// mayReach reports whether a complete of the open task has to be checked.
+func (s *sweeps) mayReach(t *Task) bool {
+	justMoved := t.Status == "inbox" && s.mayMoveAgain(t, t.updatedAt)
+	return justMoved || s.awaitsMove(t)
 }
 
 // StaysCompleted reports whether the task is completed, and no sweep is still to reopen it.
 func (c *Client) StaysCompleted(t *Task) bool {
 	// Only a sweep that began before the complete can have noted the task.
-	mayBeReopened := c.awaitsMove(t) && isWithin(t.CompletedAt, sweepTime)
-	return t.Completed() && !mayBeReopened
+	pending := c.sweeps.awaitsMove(t) && time.Since(parseTime(t.CompletedAt)) < sweepTime
+	return t.Completed() && !pending && !c.sweeps.mayMoveAgain(t, t.CompletedAt)
 }
 
-// sweepMayReach reports whether a complete of the task has to be checked.
-func (c *Client) sweepMayReach(t *Task) bool {
-	justMoved := t.Status == "inbox" && isWithin(t.updatedAt, overlapTime) && !c.recentList().IsZero()
-	return justMoved || c.awaitsMove(t)
-}
-
-// awaitsMove reports whether the task's active_until had passed at a recent list request.
-func (c *Client) awaitsMove(t *Task) bool {
-	until := t.activeUntil()
-	swept := t.Status == "active" || t.Completed()
-	return swept && !until.IsZero() && until.Before(c.recentList())
-}
-
-// recentList returns the time of the last list request, or zero if its sweep has ended.
-func (c *Client) recentList() time.Time {
-	if last := c.lastList.Load(); last != nil && time.Since(*last) < sweepTime {
-		return *last
+// AwaitSweep gives the sweeps that are about to move the task a part of the call's time
+// to do so, which spares most such completes from being undone. It marks the task for Complete.
+func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
+	sweeps := &r.Client.sweeps
+	if r.Client.Replicated && task.expiredAt(time.Now()) && !sweeps.awaitsMove(task) {
+		// Another replica may have begun a sweep. Only one of our own is sure to show when it has passed.
+		_, _ = r.fetchPage(ctx, SubjectTaskList, pageRequest{Limit: 1})
 	}
-	return time.Time{}
+	task.inSweep = sweeps.mayReach(task)
+	if !task.inSweep {
+		return
+	}
+	deadline, _ := ctx.Deadline()
+	wait, cancel := context.WithTimeout(ctx, min(time.Until(deadline)/3, longestWait))
+	defer cancel()
+	for seen := task; wait.Err() == nil && sweeps.awaitsMove(seen); {
+		pause(wait, sweepPause)
+		now, _ := r.searchByID(ctx, task.ID)
+		seen = cmp.Or(now, seen)
+	}
+	_, settleTime := sweeps.running()
+	pause(wait, settleTime)
 }
 
-// outlastSweep watches a task whose complete Bot Army has confirmed, and returns nil once
-// that is seen to hold. Its failures are never certain, as the first complete was carried out.
-func (r *Requester) outlastSweep(ctx context.Context, id string, resend func() (Written, *outcome.Failure)) *outcome.Failure {
+// outlastSweep watches a task whose complete was sent, and perhaps confirmed, until that
+// is seen to hold. It sends the complete again whenever the task is seen open.
+func (r *Requester) outlastSweep(ctx context.Context, id string, confirmed bool, send func() *outcome.Failure) *outcome.Failure {
 	ctx, cancel := context.WithTimeout(ctx, sweepTime)
 	defer cancel()
 	for resends := 0; ctx.Err() == nil; {
-		task, answered := r.lookAgain(ctx, id)
+		_, settleTime := r.Client.sweeps.running()
+		pause(ctx, settleTime)
+		task, answered := r.searchByID(ctx, id)
 		switch {
 		case !answered:
-		case task == nil: // an older task bot returns no completed task, but it would return a reopened one
+		case task == nil && confirmed: // an older task bot returns no completed task, but it would a reopened one
 			return nil
-		case !task.Open():
-			if resends > 0 || !r.Client.awaitsMove(task) {
+		case task != nil && task.Completed():
+			if resends > 0 || !r.Client.sweeps.awaitsMove(task) {
 				return nil
 			}
-		case resends == mostResends:
-			return outcome.Fail(outcome.Unavailable, "Bot Army keeps reopening the task")
-		default:
+		case task != nil && task.Open() && resends < mostResends:
 			resends++
-			if _, failed := resend(); failed != nil {
-				return outcome.Fail(outcome.Unavailable, "Bot Army reopened the task, and did not confirm a second complete")
-			}
+			confirmed = send() == nil
+		default:
+			cancel()
 		}
 	}
-	return outcome.Fail(outcome.Timeout, "Bot Army completed the task, but may have reopened it")
+	// Whatever became of a later complete, the first may have been carried out.
+	return outcome.Fail(outcome.Timeout, "the task was not seen to stay completed while Bot Army moved it to the inbox")
 }
 
-// lookAgain pauses, and then searches for the task. A search starts no sweep.
-func (r *Requester) lookAgain(ctx context.Context, id string) (task *Task, answered bool) {
-	select {
-	case <-time.After(sweepPause):
-	case <-ctx.Done():
-		return nil, false
-	}
+// searchByID starts no sweep.
+func (r *Requester) searchByID(ctx context.Context, id string) (task *Task, answered bool) {
 	p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: id, Limit: largestPage})
 	if failed != nil {
 		return nil, false
@@ -113,6 +146,20 @@ func (r *Requester) lookAgain(ctx context.Context, id string) (task *Task, answe
 	}
 	// A bare reply may come from titles alone.
 	return nil, !p.bare && p.last
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+// expiredAt reports whether a sweep that began at that time would note the task, had it not been completed.
+func (t *Task) expiredAt(when time.Time) bool {
+	until := t.activeUntil()
+	wasActive := t.Status == "active" || t.Completed()
+	return wasActive && !until.IsZero() && until.Before(when)
 }
 
 // activeUntil returns zero for a task that has none. Its source_metadata can be any JSON.
@@ -131,8 +178,4 @@ func parseTime(text string) time.Time {
 		t, _ = time.Parse(time.RFC3339, text+"Z")
 	}
 	return t
-}
-
-func isWithin(timestamp string, age time.Duration) bool {
-	return time.Since(parseTime(timestamp)) < age
 }

@@ -26,6 +26,7 @@ type Task struct {
 	Position                             int      // in Bot Army's list
 
 	sourceMetadata, updatedAt string // as Bot Army wrote them; see sweep.go
+	inSweep                   bool   // a sweep may undo its complete
 
 	ref         uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
 	bytes, text span      // of the whole task and of its description, in the reply

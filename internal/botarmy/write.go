@@ -49,16 +49,20 @@ type completeRequest struct {
 	TaskID string `json:"task_id"`
 }
 
-// Complete sends a complete once, and again only if a sweep is seen to have undone it.
+// Complete sends a complete once, and again only if a sweep is seen to have undone it. Call AwaitSweep first.
 func (r *Requester) Complete(ctx context.Context, task Task, doubt func()) (Written, *outcome.Failure) {
-	send := func() (Written, *outcome.Failure) {
-		return r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, doubt)
+	send := func() *outcome.Failure {
+		_, failed := r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, doubt)
+		return failed
 	}
-	written, failed := send()
-	if failed == nil && r.Client.sweepMayReach(&task) {
-		failed = r.outlastSweep(ctx, task.ID, send)
+	failed := send()
+	notDone := failed != nil && failed.Certain
+	// A sweep can also have begun since AwaitSweep.
+	threatened := task.inSweep || r.Client.sweeps.awaitsMove(&task)
+	if threatened && !notDone {
+		failed = r.outlastSweep(ctx, task.ID, failed == nil, send)
 	}
-	return written, failed
+	return Written{TaskID: task.ID}, failed
 }
 
 // write listens for the reply until ctx ends, also across a reconnect. After a

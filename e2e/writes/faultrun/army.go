@@ -28,7 +28,7 @@ func (r *run) armyFaults() []Fault {
 	return []Fault{
 		{"a standby's refusal is the only answer", standby(standin.StandbyFirstAnswer)},
 		{"a standby's refusal is the first answer", standby(standin.StandbyBothAnswers)},
-		{"a sweep outlasted the wait for it", func(*rand.Rand) { time.AfterFunc(1500*time.Millisecond, r.Army.HoldSweeps()) }},
+		{"a sweep outlasted the wait for it", func(*rand.Rand) { time.AfterFunc(2500*time.Millisecond, r.Army.HoldSweeps()) }},
 		{"a breaker opened", func(*rand.Rand) {
 			r.Army.OpenBreaker(subjects[0])
 			subjects = append(subjects[1:], subjects[0])
