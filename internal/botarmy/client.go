@@ -4,7 +4,6 @@
 package botarmy
 
 import (
-	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/natsclient"
@@ -21,24 +20,23 @@ type Recorder interface {
 
 // A Client is the bridge's way to Bot Army. It is safe for concurrent use.
 type Client struct {
+	// Replicated says that other bridges serve the same callers. Set it before the first request.
+	Replicated bool
+
 	broker   *natsclient.Client
 	recorder Recorder
 	backlog  backlog
 	readings readings
 	pages    pageSizer
-	breakers breakers
+	sweeps   sweeps
 
-	lastList atomic.Pointer[time.Time] // when the list was last asked for, or nil
-
-	looking      chan struct{} // holds a value while a look is under way
-	bareSearchAt time.Time     // guarded by looking
+	looking chan struct{} // holds a value while a look is under way
 }
 
 // New returns a client that reaches Bot Army through the broker.
 func New(broker *natsclient.Client, recorder Recorder) *Client {
 	c := &Client{broker: broker, recorder: recorder, looking: make(chan struct{}, 1)}
 	c.backlog.lost = c.noReply
-	c.breakers.openUntil = map[string]time.Time{}
 	recorder.WatchBotArmy(Subjects(), c.backlog.size)
 	return c
 }

@@ -85,7 +85,7 @@ func (r *Requester) poll(ctx context.Context, job Job) ([]byte, *outcome.Failure
 		return nil, failed
 	}
 	result, failed := readJobStatus(body)
-	r.Client.observe(SubjectJobStatus, 0, failed)
+	r.Client.observe(SubjectJobStatus, failed)
 	return result, failed
 }
 
