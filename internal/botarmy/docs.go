@@ -107,7 +107,7 @@ func storedPassages(r *reply[docsReply]) (stored []storedPassage) {
 			return found.Results
 		}
 	}
-	if json.Unmarshal(r.core().Data.other, &stored, lenientText) != nil {
+	if err := json.Unmarshal(r.core().Data.other, &stored, lenientText); err != nil {
 		return nil
 	}
 	return stored

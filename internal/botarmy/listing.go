@@ -63,7 +63,7 @@ func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 				return failed
 			}
 			w.Gap = failed.Detail
-			return nil //nolint:nilerr // what was read counts, and the gap says why there is no more
+			return nil // what was read counts, and the gap says why there is no more
 		}
 		w.Total = p.total
 		if p.total == nil {
