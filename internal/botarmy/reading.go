@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"aipibridge/internal/natsclient"
 	"aipibridge/internal/outcome"
 )
 
@@ -32,6 +33,9 @@ const abandonedTime = time.Second
 
 // readAll visits every task of the list. If ctx ends first, it fails with errNoReply.
 func (r *Requester) readAll(ctx context.Context, visit func(*Task)) (Listing, *outcome.Failure) {
+	if ctx.Err() != nil {
+		return Listing{}, linkFailure(natsclient.ErrTooLate)
+	}
 	began := time.Now()
 	defer func() { r.Waited += time.Since(began) }()
 	shared := r.join(visit)

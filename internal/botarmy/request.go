@@ -157,8 +157,11 @@ func read[Fields any](c *Client, subject string, body []byte, accepted status, t
 
 func (c *Client) observe(subject string, failed *outcome.Failure) {
 	fault := ""
-	if failed != nil && (failed.Outcome.Fault() || failed.Outcome == outcome.Rejected && !failed.Certain) {
-		fault = failed.Detail
+	if failed != nil {
+		unexplained := failed.Outcome == outcome.Rejected && !failed.Certain
+		if failed.Outcome.Fault() || unexplained {
+			fault = failed.Detail
+		}
 	}
 	c.recorder.BotArmyState(subject, fault)
 }

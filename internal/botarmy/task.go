@@ -102,7 +102,8 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 	_, err := d.ReadToken()
 	for err == nil && d.PeekKind() != '}' {
 		var name jsontext.Value
-		if name, err = d.ReadValue(); err != nil {
+		name, err = d.ReadValue()
+		if err != nil {
 			break
 		}
 		switch string(unquote(name)) {
@@ -154,7 +155,8 @@ func readTask(d *jsontext.Decoder, t *Task) error {
 // for a due date, which is all that a plain list shows of it.
 func (t *Task) describe(body []byte, ownText bool) {
 	quoted := body[t.text.start:t.text.end]
-	if len(quoted) == 0 || !ownText && !bytes.Contains(quoted, []byte(dueLabel)) {
+	needed := ownText || bytes.Contains(quoted, []byte(dueLabel))
+	if len(quoted) == 0 || !needed {
 		return
 	}
 	parts := readDescription(validText(quoted))
