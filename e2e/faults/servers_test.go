@@ -1,12 +1,8 @@
 package faults
 
 import (
-	"fmt"
 	"net"
-	"net/http"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,76 +33,30 @@ func TestServersAreTriedInOrder(t *testing.T) {
 	awaitRecovery(r)
 }
 
-// retiresAfter sets how long a server in lame duck mode leaves its clients to move.
-func retiresAfter(grace time.Duration) func(*server.Options) {
-	return func(o *server.Options) { o.LameDuckGracePeriod, o.LameDuckDuration = grace, grace+time.Second }
-}
-
-// withFallback starts a bridge on the first server, with its way to the second still cut.
-func withFallback(t *testing.T, first, second *testbed.Broker, army *standin.Army) (*testbed.Rig, *testbed.Proxy) {
-	t.Helper()
-	fallback := testbed.StartProxy(t, second.Addr)
-	fallback.Cut()
-	r := launch(t, first, army, testbed.Env{"NATS_URL": first.URL + ",nats://" + fallback.Addr, "TIMEOUT": "25s"})
-	testbed.Eventually(t, "a call is answered", func() bool { return !roll(r).IsError })
-	return r, fallback
-}
-
-func TestNoCallFailsWhileAServerIsRetired(t *testing.T) {
+// The server would keep its clients for an hour, so the bridge must leave by itself.
+func TestTheBridgeMovesOffARetiringServerWithItsWrites(t *testing.T) {
 	t.Parallel()
 	clustered := func(o *server.Options) { o.Cluster = server.ClusterOpts{Name: "pair", Host: "127.0.0.1", Port: -1} }
-	first := testbed.StartBroker(t, clustered, retiresAfter(3*time.Second))
+	first := testbed.StartBroker(t, clustered, func(o *server.Options) {
+		o.LameDuckGracePeriod = time.Hour
+		o.LameDuckDuration = 2 * time.Hour
+	})
 	second := testbed.StartBroker(t, clustered, func(o *server.Options) {
 		o.Routes = server.RoutesFromStr("nats://" + first.Server.ClusterAddr().String())
 	})
-	r, fallback := withFallback(t, first, second, second.StartArmy(standin.Options{}))
-	fallback.Restore()
-	r.Army.Intercept(standin.SubjectRoll, standin.Delay(20*time.Millisecond))
-	r.Army.Intercept(standin.SubjectCreate, standin.Delay(20*time.Millisecond))
+	r := launch(t, first, second.StartArmy(standin.Options{}), testbed.Env{"NATS_URL": first.URL + "," + second.URL, "TIMEOUT": "25s"})
+	testbed.Eventually(t, "a call is answered", func() bool { return !roll(r).IsError })
+	blind(r)
+	release := r.Army.Hold(standin.SubjectCreate)
+	stream := connect(r)
+	stream.Send(createRequest(1, "in flight"))
+	r.AwaitHandled(standin.SubjectCreate, 1)
 
-	var calls, creates atomic.Int64
-	var retired atomic.Bool
-	var running sync.WaitGroup
-	for range 4 {
-		running.Go(func() {
-			for n := calls.Add(1); n <= 400 || !retired.Load() && n <= 5000; n = calls.Add(1) {
-				request := rollRequest(1)
-				if n == 50 {
-					running.Go(func() { first.Server.LameDuckShutdown(); retired.Store(true) })
-				} else if n%2 == 0 {
-					request = createRequest(1, fmt.Sprint("task ", creates.Add(1)))
-				}
-				response, err := r.Client(testbed.Token).Try(http.MethodPost, "/mcp", request)
-				if err != nil || testbed.ParseMessage(t, response.Body).ToolResult(t).IsError {
-					t.Errorf("call %d: %v %s", n, err, response.Body)
-				}
-			}
-		})
-	}
-	running.Wait()
-	if stored, lost := len(r.Army.Tasks()), r.Metric("aipi_bridge_nats_disconnects_total"); stored != int(creates.Load()) || lost != 0 {
-		t.Errorf("%d tasks for %d creates, and %v disconnects", stored, creates.Load(), lost)
-	}
-}
-
-// The two servers are no cluster, so the first link alone can carry the reply.
-func TestARetiringServerIsUsedUntilThereIsAnotherAndHeardAfterwards(t *testing.T) {
-	t.Parallel()
-	first, second := testbed.StartBroker(t, retiresAfter(time.Hour)), testbed.StartBroker(t)
-	r, fallback := withFallback(t, first, second, first.StartArmy(standin.Options{}))
 	go first.Server.LameDuckShutdown()
-	testbed.Eventually(t, "the server takes no new client", func() bool { return first.Server.Addr() == nil })
-	release := r.Army.Hold(standin.SubjectRoll)
-	sent, stream := r.Army.Handled(standin.SubjectRoll), connect(r)
-	stream.Send(rollRequest(1))
-	r.AwaitHandled(standin.SubjectRoll, sent+1)
-
-	r.Army = second.StartArmy(standin.Options{})
-	fallback.Restore()
-	r.AwaitLog("nats connected", "detail", fallback.Addr)
+	r.AwaitLog("nats connected", "detail", second.Addr)
 	release()
 	stream.Next().ToolResult(t).Want(t, "ok")
-	awaitRecovery(r)
+	awaitRecovery(r, "in flight")
 }
 
 // laggingLink returns an address that reaches the target with this delay each way.

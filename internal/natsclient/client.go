@@ -4,24 +4,17 @@ package natsclient
 
 import (
 	"context"
-	"crypto/rand"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
-const (
-	// startWait is the longest that a silent broker delays the bridge's start.
-	startWait = 3 * time.Second
+// startWait is the longest that a silent broker delays the bridge's start.
+const startWait = 3 * time.Second
 
-	// maxQueuedReplies is far above the number of requests that the bridge has in flight.
-	maxQueuedReplies = 8192
-)
-
-// Options say how to reach the broker. The files are read at each attempt to connect.
+// Options say how to reach the broker. The files are read again as it reconnects.
 type Options struct {
 	URL                        string // one or more servers, with commas between, in order of preference
 	InboxPrefix                string
@@ -41,29 +34,18 @@ type Client struct {
 	options  Options
 	recorder Recorder
 	services map[string]nats.MsgHandler
-	link     atomic.Pointer[link] // the newest, which may have been lost
-	stop     context.CancelFunc
 
-	// Every link subscribes to the same inbox, so a reply can arrive after a reconnect.
-	// replies is a channel because nats.go discards a callback's queue when a link closes.
-	inbox   string
-	replies chan *nats.Msg
+	// link is the newest, which may have been lost. Callers ask it rather than nats.go,
+	// which holds the connection's mutex while it dials.
+	link atomic.Pointer[link]
 
-	mu      sync.Mutex
-	pending map[string]*Pending // by reply subject
-	serial  uint64
+	stop      func()
+	attempted func() // lets Start return
 }
 
 // New returns a client that has not dialled yet.
 func New(options Options, recorder Recorder) *Client {
-	return &Client{
-		options:  options,
-		recorder: recorder,
-		services: map[string]nats.MsgHandler{},
-		inbox:    options.InboxPrefix + "." + rand.Text() + ".",
-		replies:  make(chan *nats.Msg, maxQueuedReplies),
-		pending:  map[string]*Pending{},
-	}
+	return &Client{options: options, recorder: recorder, services: map[string]nats.MsgHandler{}}
 }
 
 // Serve answers requests on a subject; a nil answer is not sent. Call it before Start.
@@ -85,8 +67,8 @@ func (c *Client) Start() {
 	ctx, stop := context.WithCancel(context.Background())
 	c.stop = stop
 	starting, attempted := context.WithTimeout(ctx, startWait)
-	go c.keepConnected(ctx, attempted)
-	go c.receiveReplies(ctx)
+	c.attempted = attempted
+	go c.keepConnected(ctx)
 	<-starting.Done()
 }
 

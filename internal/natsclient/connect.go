@@ -8,151 +8,190 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 )
 
 const (
-	shortestPause = 50 * time.Millisecond
-	longestPause  = time.Second
+	retryPause = 250 * time.Millisecond
 
 	// connectTimeout is for each of the dial, the handshake and the subscriptions.
 	connectTimeout = 5 * time.Second
 )
 
-// A link is one connection to the broker.
+// A link is a connection between two reconnects.
 type link struct {
-	conn     *nats.Conn
-	lost     context.Context
-	cut      context.CancelCauseFunc
-	retiring context.Context // ends with lost, or when the server enters lame duck mode
+	conn    *nats.Conn
+	version string          // the server's
+	closed  context.Context // ends when nats.go will not reconnect
+	lost    context.Context
+	lose    func()
 
-	// unconfirmed counts, by subject, the requests for which neither a message nor a
-	// denial has come back. Client.mu guards it.
-	unconfirmed map[string]int
+	mu          sync.Mutex
+	permissions map[string]*permission // by subject
 }
 
 func (l *link) usable() bool { return l != nil && l.lost.Err() == nil }
 
-// An endpoint is a server in Options.URL.
-type endpoint struct {
-	url      string
-	tlsFirst bool // begin with the TLS handshake, for a server that has handshake_first
-	tlsOnly  bool // that has worked, so the login is never again sent in plain text
-}
-
-// keepConnected stands in for the reconnecting of nats.go, which gives up for good on an
-// error that it does not know, keeps its first nkey, and blocks publishers while it dials.
-//
-// A link to a retiring server carries requests until there is another, and after
-// that still hears replies until the server closes it.
-func (c *Client) keepConnected(ctx context.Context, attempted func()) {
-	var servers []*endpoint
+// keepConnected makes a new connection whenever nats.go gives one up or cannot mend it: after
+// a refused login, which may need a new nkey, an error that it does not know, or a change of TLS mode.
+func (c *Client) keepConnected(ctx context.Context) {
+	d := dialer{Client: c, tlsFirst: map[string]bool{}}
 	for server := range strings.SplitSeq(c.options.URL, ",") {
-		expectsTLS := strings.HasPrefix(server, "tls:") || c.options.CA != ""
-		servers = append(servers, &endpoint{url: server, tlsFirst: expectsTLS})
+		d.servers = append(d.servers, server)
+		d.tlsFirst[server] = strings.HasPrefix(server, "tls:") || c.options.CA != ""
 	}
-	for pause := shortestPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-		l, err := c.dial(ctx, servers)
-		if err == nil {
-			c.link.Store(l)
-			c.recorder.NATSState(true, l.conn.ConnectedAddr())
-			attempted()
-			<-l.retiring.Done()
-			err = context.Cause(l.retiring)
-			pause = shortestPause
+	for {
+		closed, hangUp := context.WithCancelCause(ctx)
+		conn, err := d.dial(closed, hangUp)
+		if err != nil {
+			hangUp(err)
 		}
-		if ctx.Err() == nil && !c.Connected() {
-			c.recorder.NATSState(false, err.Error())
+		<-closed.Done()
+		conn.Close()
+		if ctx.Err() != nil {
+			return
 		}
-		attempted()
+		c.down(context.Cause(closed))
 		select {
-		case <-time.After(pause):
+		case <-time.After(2 * retryPause):
 		case <-ctx.Done():
+			return
 		}
 	}
 }
 
-// dial returns a link to the first server that accepts one, or else every server's error.
-func (c *Client) dial(ctx context.Context, servers []*endpoint) (*link, error) {
+// A dialer finds a server that accepts the bridge, and the way in which it starts TLS.
+type dialer struct {
+	*Client
+	servers  []string
+	tlsFirst map[string]bool // begin with the TLS handshake, for a server that has handshake_first
+	tlsOnly  bool            // that has worked, so the login is never again sent in plain text
+}
+
+// dial returns a connection to the first server that accepts one, or else every server's error.
+func (d *dialer) dial(closed context.Context, hangUp func(error)) (*nats.Conn, error) {
 	var failures []string
-	for _, server := range servers {
-		l, err := c.open(ctx, server)
-		// An ordinary server answers the handshake with its greeting, in plain text.
-		if _, greeted := errors.AsType[tls.RecordHeaderError](err); greeted {
-			server.tlsFirst = false
-			l, err = c.open(ctx, server)
+	for _, server := range d.servers {
+		conn, err := d.connect(closed, hangUp, server)
+		if greetedInPlainText(err) {
+			d.tlsFirst[server] = false
+			conn, err = d.connect(closed, hangUp, server)
 		}
 		if err == nil {
-			server.tlsOnly = server.tlsOnly || server.tlsFirst
-			return l, nil
+			d.tlsOnly = d.tlsOnly || d.tlsFirst[server]
+			return conn, nil
 		}
-		// A server that sends no greeting may be waiting for the handshake.
-		server.tlsFirst = server.tlsFirst || os.IsTimeout(err)
+		if os.IsTimeout(err) {
+			d.tlsFirst[server] = true // a server that sends no greeting may be waiting for the handshake
+		}
 		if loginRefusal.MatchString(err.Error()) {
-			c.recorder.NATSError("authorization", err.Error())
+			d.recorder.NATSError("authorization", err.Error())
 		}
-		failures = append(failures, server.describe(err))
+		withoutLogin := server[strings.LastIndex(server, "@")+1:]
+		failures = append(failures, withoutLogin+": "+err.Error())
 	}
 	return nil, errors.New(strings.Join(failures, "; "))
 }
 
-var localAddress = regexp.MustCompile(`\S+->`)
-
-// describe leaves out the URL's login, and the local port, which would make each
-// attempt's failure look new to the log.
-func (e *endpoint) describe(err error) string {
-	address := e.url[strings.LastIndex(e.url, "@")+1:]
-	return address + ": " + localAddress.ReplaceAllString(err.Error(), "")
+// greetedInPlainText recognises an ordinary server's answer to a TLS handshake that came first.
+func greetedInPlainText(err error) bool {
+	_, greeted := errors.AsType[tls.RecordHeaderError](err)
+	return greeted
 }
 
-// open returns a link once the broker has accepted every subscription, so that no
-// request is sent whose reply could not be heard.
-func (c *Client) open(ctx context.Context, server *endpoint) (*link, error) {
-	lost, cut := context.WithCancelCause(ctx)
-	retiring, retire := context.WithCancel(lost)
-	l := &link{lost: lost, cut: cut, retiring: retiring, unconfirmed: map[string]int{}}
+func (d *dialer) connect(closed context.Context, hangUp func(error), server string) (*nats.Conn, error) {
 	options := nats.Options{
-		Name:                    "aipi-bridge",
-		Url:                     server.url,
-		InboxPrefix:             c.options.InboxPrefix,
-		Secure:                  server.tlsOnly,
-		TLSHandshakeFirst:       server.tlsFirst && !strings.HasPrefix(server.url, "ws"),
+		Name:              "aipi-bridge",
+		Url:               server,
+		InboxPrefix:       d.options.InboxPrefix,
+		Secure:            d.tlsOnly,
+		TLSHandshakeFirst: d.tlsFirst[server] && !strings.HasPrefix(server, "ws"),
+		SkipHostLookup:    true, // the dial does it, under the timeout
+		Timeout:           connectTimeout,
+		FlusherTimeout:    2 * time.Second,
+		PingInterval:      2 * time.Second,
+		MaxPingsOut:       3,
+
+		AllowReconnect:          true,
+		MaxReconnect:            -1,
+		ReconnectWait:           retryPause,
+		ReconnectBufSize:        -1, // a request that was refused must not go out later
+		NoRandomize:             true,
 		IgnoreDiscoveredServers: true,
-		SkipHostLookup:          true, // the dial does it, under the timeout
-		Timeout:                 connectTimeout,
-		FlusherTimeout:          2 * time.Second,
-		PingInterval:            2 * time.Second,
-		MaxPingsOut:             3,
-		AsyncErrorCB:            func(_ *nats.Conn, _ *nats.Subscription, err error) { c.brokerError(l, err) },
-		LameDuckModeHandler:     func(*nats.Conn) { retire() },
-		ClosedCB:                func(conn *nats.Conn) { cut(conn.LastError()) },
+
+		// nats.go makes these calls one at a time.
+		ConnectedCB: func(conn *nats.Conn) {
+			if err := cmp.Or(conn.SetServerPool(d.servers), d.subscribe(conn)); err != nil {
+				hangUp(err)
+				return
+			}
+			d.up(closed, hangUp, conn)
+		},
+		ReconnectedCB:     func(conn *nats.Conn) { d.up(closed, hangUp, conn) },
+		DisconnectedErrCB: func(_ *nats.Conn, err error) { d.down(err) },
+		ReconnectErrCB: func(_ *nats.Conn, err error) {
+			d.down(err)
+			if greetedInPlainText(err) || os.IsTimeout(err) {
+				hangUp(err) // the server may start TLS the other way
+			}
+		},
+		LameDuckModeHandler: func(conn *nats.Conn) {
+			d.down(errors.New("the server is in lame duck mode"))
+			_ = conn.ForceReconnect() // it fails only on a closed connection
+		},
+		AsyncErrorCB: func(_ *nats.Conn, _ *nats.Subscription, err error) { d.brokerError(err, hangUp) },
+		ClosedCB:     func(conn *nats.Conn) { hangUp(conn.LastError()) },
 	}
-	err := addCredentials(&options, c.options)
-	if err == nil {
-		l.conn, err = options.Connect()
+	if err := addCredentials(&options, d.options); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		context.AfterFunc(lost, l.conn.Close)
-		err = c.subscribe(l.conn)
-	}
-	if err != nil {
-		cut(err)
-	}
-	return l, err
+	return options.Connect()
 }
 
+// newInbox has as many parts as the inboxes that nats.go makes for reads, so one permission fits both.
+func newInbox(conn *nats.Conn) string { return conn.NewInbox() + ".0" }
+
+// subscribe adds the services, and an unused inbox by which the broker's denial of inboxes shows.
 func (c *Client) subscribe(conn *nats.Conn) error {
+	_, err := conn.ChanSubscribe(newInbox(conn), make(chan *nats.Msg))
+	for subject, handler := range c.services {
+		_, failed := conn.Subscribe(subject, handler)
+		err = cmp.Or(err, failed)
+	}
 	if !conn.HeadersSupported() {
 		return errors.New("the broker has no message headers: it needs NATS 2.2 or later")
 	}
-	_, err := conn.ChanSubscribe(c.inbox+"*", c.replies)
-	for subject, handler := range c.services {
-		// The queue has a request delivered once while two links overlap.
-		_, failed := conn.QueueSubscribe(subject, "aipi-bridge", handler)
-		err = cmp.Or(err, failed)
-	}
+	return err
+}
+
+// up lets requests through once the broker has accepted every subscription, so that
+// none is sent whose reply could not be heard.
+func (c *Client) up(closed context.Context, hangUp func(error), conn *nats.Conn) {
 	flushed := conn.FlushTimeout(connectTimeout)
-	return cmp.Or(conn.LastError(), err, flushed)
+	if err := cmp.Or(conn.LastError(), flushed); err != nil {
+		hangUp(err)
+		return
+	}
+	l := &link{conn: conn, version: conn.ConnectedServerVersion(), closed: closed, permissions: map[string]*permission{}}
+	l.lost, l.lose = context.WithCancel(closed)
+	c.link.Store(l)
+	c.recorder.NATSState(true, conn.ConnectedAddr())
+	c.attempted()
+}
+
+// localAddress would make each attempt's failure look new to the log.
+var localAddress = regexp.MustCompile(`\S+->`)
+
+func (c *Client) down(cause error) {
+	if cause == nil {
+		return // the bridge has hung up, and has reported why
+	}
+	if l := c.link.Load(); l != nil {
+		l.lose()
+	}
+	c.recorder.NATSState(false, localAddress.ReplaceAllString(cause.Error(), ""))
+	c.attempted()
 }

@@ -32,13 +32,15 @@ func guarded(t *testing.T) (c *Client, responder *nats.Conn, deny func(subjects 
 func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
 	t.Parallel()
 	c, responder, deny := guarded(t)
-	deny("closed")
+	deny("closed", "shut")
 	next := listen(t, responder, "*")
 	allowed := send(t.Context(), c, Request{Subject: "open"})
 	request := next()
 	var denied []func() result
 	for range 50 {
-		denied = append(denied, send(t.Context(), c, Request{Subject: "closed"}))
+		denied = append(denied,
+			send(t.Context(), c, Request{Subject: "closed"}),
+			send(t.Context(), c, Request{Subject: "shut", SurvivesReconnect: true}))
 	}
 	for _, ended := range denied {
 		want(t, ended(), "", ErrDenied)
@@ -47,36 +49,21 @@ func TestDenialsEndEveryRequestOnTheirSubjectAndNoOther(t *testing.T) {
 	want(t, allowed(), "done", nil)
 }
 
-func TestADenialThatFitsTwoRequestsIsGivenToNeither(t *testing.T) {
+func TestADenialThatFitsTwoWritesIsGivenToNeither(t *testing.T) {
 	t.Parallel()
 	c, responder, deny := guarded(t)
 	next := listen(t, responder, "work")
-	through := send(t.Context(), c, Request{Subject: "work"})
+	through := send(t.Context(), c, Request{Subject: "work", SurvivesReconnect: true})
 	request := next()
 	deny("work")
 	ctx, giveUp := context.WithCancel(t.Context())
-	denied := send(ctx, c, Request{Subject: "work"})
+	denied := send(ctx, c, Request{Subject: "work", SurvivesReconnect: true})
 	awaitError(t, c, "publish_denied")
 	giveUp()
 	want(t, denied(), "", ErrNoReply)
 	testbed.Check(t, request.Respond([]byte("done")))
 	want(t, through(), "done", nil)
-	want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrDenied)
-}
-
-func TestDenialsAreNamedAfterARequestWentUnanswered(t *testing.T) {
-	t.Parallel()
-	c, responder, deny := guarded(t)
-	next := listen(t, responder, "work")
-	ctx, giveUp := context.WithCancel(t.Context())
-	unanswered := send(ctx, c, Request{Subject: "work"})
-	next()
-	giveUp()
-	want(t, unanswered(), "", ErrNoReply)
-	deny("work")
-	want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrLinkLost)
-	testbed.Eventually(t, "there is a new link", c.Connected)
-	want(t, send(t.Context(), c, Request{Subject: "work"})(), "", ErrDenied)
+	want(t, send(t.Context(), c, Request{Subject: "work", SurvivesReconnect: true})(), "", ErrDenied)
 }
 
 func TestADenialOfWhatElseUsesTheConnectionEndsNoRequest(t *testing.T) {

@@ -3,7 +3,6 @@ package natsclient
 import (
 	"context"
 	"errors"
-	"strconv"
 
 	"github.com/nats-io/nats.go"
 
@@ -37,29 +36,23 @@ type Request struct {
 	Subject string
 	Header  nats.Header
 	Body    []byte
-	// SurvivesReconnect keeps listening when the link breaks: the reply may come on the next one.
+	// SurvivesReconnect marks a write. It is sent only once, its reply may come after a
+	// reconnect, and its Failure.NotSent is exact. Any other request must be safe to repeat.
 	SurvivesReconnect bool
-	// Interim, if set, picks out replies that another may follow. It must not block, or call the client.
+	// Interim, if set, picks out replies that another may follow.
 	Interim func(reply []byte) bool
 }
 
-// A Pending is a request that has been sent.
+// A Pending is a request whose reply is being listened for.
 type Pending struct {
-	Request
-	client  *Client
-	link    *link
-	replyTo string
-
-	// confirmed is set by the first message for the request, after which it can no longer
-	// count as not sent. Client.mu guards it.
-	confirmed bool
+	Abandon func() // stops listening
 
 	done    chan struct{} // closed once reply and failure are set
 	reply   []byte
 	failure *Failure
 }
 
-// Request sends r once, and waits for the responder's reply until ctx ends.
+// Request sends r, and waits for the responder's reply until ctx ends.
 func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	p, failure := c.Send(ctx, r)
 	if failure != nil {
@@ -69,7 +62,7 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	return p.Wait(ctx)
 }
 
-// Send publishes r once, unless ctx has ended. Its failures all mean that nothing was sent.
+// Send starts r, unless ctx has ended. Its failures all mean that nothing was sent.
 func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 	l := c.link.Load()
 	switch {
@@ -78,61 +71,51 @@ func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 	case !l.usable():
 		return nil, ErrDisconnected
 	}
-	p := &Pending{Request: r, client: c, link: l, done: make(chan struct{})}
-	c.mu.Lock()
-	c.serial++
-	p.replyTo = c.inbox + strconv.FormatUint(c.serial, 36)
-	c.pending[p.replyTo] = p
-	l.unconfirmed[r.Subject]++
-	c.mu.Unlock()
-
-	// nats.go makes both of these checks before it buffers a byte. After any other error,
-	// some of the request may have left.
-	switch err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: p.replyTo, Header: r.Header, Data: r.Body}); {
-	case errors.Is(err, nats.ErrConnectionClosed):
-		p.Abandon()
-		return nil, ErrDisconnected
-	case errors.Is(err, nats.ErrMaxPayload):
-		p.Abandon()
-		c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
-		return nil, ErrOversized
+	exchange, lifetime := l.read, l.readLifetime(r.Subject)
+	if r.SurvivesReconnect {
+		exchange, lifetime = l.listen, l.closed
 	}
+	listening, abandon := context.WithCancel(lifetime)
+	p := &Pending{Abandon: abandon, done: make(chan struct{}), failure: ErrServiceError} // it stays after a panic
+	go func() {
+		defer close(p.done)
+		defer abandon()
+		defer c.recoverPanic()
+		reply, err := exchange(listening, r)
+		p.reply, p.failure = reply, failureOf(err)
+		if p.failure == ErrOversized {
+			c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
+		}
+	}()
 	return p, nil
+}
+
+func failureOf(err error) *Failure {
+	failure, known := errors.AsType[*Failure](err)
+	switch {
+	case known, err == nil:
+		return failure
+	case errors.Is(err, nats.ErrNoResponders):
+		return ErrNoResponders
+	case errors.Is(err, nats.ErrMaxPayload):
+		return ErrOversized
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		return ErrDisconnected
+	}
+	return ErrLinkLost // some of the request may have left
 }
 
 // Wait returns the reply. When ctx ends first it returns ErrNoReply, and the request
 // stays pending: wait again, or abandon it.
 func (p *Pending) Wait(ctx context.Context) ([]byte, *Failure) {
-	var lost <-chan struct{}
-	if !p.SurvivesReconnect {
-		lost = p.link.lost.Done()
-	}
-	failure := ErrNoReply
 	select {
 	case <-p.done:
 	case <-ctx.Done():
-	case <-lost:
-		p.Abandon()
-		failure = ErrLinkLost
 	}
 	select {
-	case <-p.done: // if several were ready, the reply is worth most
+	case <-p.done: // if both were ready, the reply is worth more
 		return p.reply, p.failure
 	default:
-		return nil, failure
+		return nil, ErrNoReply
 	}
-}
-
-// Abandon stops listening for the reply. It does nothing once there has been one.
-func (p *Pending) Abandon() {
-	p.client.mu.Lock()
-	defer p.client.mu.Unlock()
-	delete(p.client.pending, p.replyTo)
-}
-
-// finish is called with Client.mu held.
-func (p *Pending) finish(reply []byte, failure *Failure) {
-	delete(p.client.pending, p.replyTo)
-	p.reply, p.failure = reply, failure
-	close(p.done)
 }

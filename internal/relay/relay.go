@@ -117,7 +117,8 @@ func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]by
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	sealed := r.keys.request.Seal(nil, nil, plain, []byte(replica))
-	reply, failure := r.nats.Request(ctx, natsclient.Request{Subject: subjectPrefix + replica, Body: sealed})
+	carriesMessage := plain != nil // a request for a ticket is safe to repeat
+	reply, failure := r.nats.Request(ctx, natsclient.Request{Subject: subjectPrefix + replica, Body: sealed, SurvivesReconnect: carriesMessage})
 	if failure != nil {
 		return nil, failure
 	}
