@@ -130,7 +130,7 @@ func TestEachCallHasACorrelationIDThatTheLogShares(t *testing.T) {
 		}
 		seen[id] = true
 		r.wantLogged(t, `"correlation_id":"`+id)
-		if tool == chat && next(t, polls).Header.Get("x-correlation-id") != id {
+		if polled := tool == chat || tool == docs; polled && next(t, polls).Header.Get("x-correlation-id") != id {
 			t.Fatal("a poll lacks its call's id")
 		}
 	}
