@@ -29,6 +29,7 @@ const (
 // attempt is one call and what the client made of it.
 type attempt struct {
 	began   time.Time
+	took    time.Duration
 	outcome string // an outcome's word, noAnswer, noConnection or noLedger
 	taskID  string
 	repeat  bool
@@ -180,6 +181,7 @@ func (s *session) call(ctx context.Context, w *write, wait time.Duration) attemp
 	defer cancel()
 	a.began = time.Now()
 	result, err := s.open.CallTool(ctx, &mcp.CallToolParams{Name: "gtd_task_" + w.kind(), Arguments: map[string]string{"title": w.title}})
+	a.took = time.Since(a.began)
 	switch {
 	case err != nil:
 		s.close()

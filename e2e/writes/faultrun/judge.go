@@ -35,6 +35,9 @@ func (r *run) judge(t *testing.T) {
 			broken[promise] = append(broken[promise], w)
 		}
 		r.tally[w.kind()+": "+ending(w, done)]++
+		if ending(w, done) == leftUnknown {
+			t.Logf("%q was left unknown: work %v, undone %d times, calls:%s", w.title, done, w.reopened, story(w))
+		}
 		if w.cameBack {
 			r.tally[w.kind()+": of those, retried after the window and "+ending(w, done)]++
 		}
@@ -97,6 +100,8 @@ var refusals = map[string][]string{
 	"complete": {"unavailable", "rate_limited", "timeout", "ambiguous"}, // it reads the list first
 }
 
+const leftUnknown = "left unknown, and done"
+
 func ending(w *write, done []work) string {
 	switch {
 	case slices.ContainsFunc(w.attempts, attempt.succeeded):
@@ -104,14 +109,14 @@ func ending(w *write, done []work) string {
 	case !slices.ContainsFunc(w.attempts, attempt.mayBeDone):
 		return "refused"
 	case len(done) > 0:
-		return "left unknown, and done"
+		return leftUnknown
 	}
 	return "left unknown, and not done"
 }
 
 func story(w *write) (text string) {
 	for _, a := range w.attempts {
-		text += fmt.Sprintf("\n%s %s %s", a.began.Format(time.StampMilli), a.outcome, a.taskID)
+		text += fmt.Sprintf("\n%s +%v %s %s", a.began.Format(time.StampMilli), a.took.Round(time.Millisecond), a.outcome, a.taskID)
 	}
 	return text
 }
