@@ -75,6 +75,21 @@ func TestACompleteThatASweepHasYetToReachIsUnknown(t *testing.T) {
 	wantGate(t, rig, "completed", 2)
 }
 
+func TestACompleteThatIsUndoneAfterACrashIsSentAgainByItsRepeat(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), testbed.Env{"TIMEOUT": "3s"})
+	release := rig.Army.HoldSweeps()
+	rig.Client(testbed.Token).Connect().Send(testbed.CallRequest(1, complete, gateByTitle))
+	rig.AwaitHandled(standin.SubjectComplete, 1)
+	rig.Kill()
+	release()
+	wantGate(t, rig, "inbox", 1)
+
+	rig.Restart()
+	rig.AwaitReady()
+	testbed.Eventually(t, "it is completed", func() bool { return !rig.Call(complete, gateByTitle).IsError })
+	wantGate(t, rig, "completed", 2)
+}
+
 func TestACompleteThatNoSweepCanUndoIsNotChecked(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

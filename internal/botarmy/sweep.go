@@ -55,6 +55,12 @@ func (s *sweeps) running() (last time.Time, settleTime time.Duration) {
 	return last, settleTime
 }
 
+// settle pauses until the sweeps that have reached a task are taken to have passed it.
+func (s *sweeps) settle(ctx context.Context) {
+	_, settleTime := s.running()
+	pause(ctx, settleTime)
+}
+
 // awaitsMove reports whether the task's active_until had passed when a running sweep began.
 func (s *sweeps) awaitsMove(t *Task) bool {
 	last, _ := s.running()
@@ -77,7 +83,7 @@ func (s *sweeps) mayReach(t *Task) bool {
 // StaysCompleted reports whether the task is completed, and no sweep is still to reopen it.
 func (c *Client) StaysCompleted(t *Task) bool {
 	// Only a sweep that began before the complete can have noted the task.
-	pending := c.sweeps.awaitsMove(t) && time.Since(parseTime(t.CompletedAt)) < sweepTime
+	pending := c.sweeps.awaitsMove(t) && time.Since(t.LastCompleted()) < sweepTime
 	return t.Completed() && !pending && !c.sweeps.mayMoveAgain(t, t.CompletedAt)
 }
 
@@ -101,8 +107,7 @@ func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
 		now, _ := r.searchByID(ctx, task.ID)
 		seen = cmp.Or(now, seen)
 	}
-	_, settleTime := sweeps.running()
-	pause(wait, settleTime)
+	sweeps.settle(wait)
 }
 
 // outlastSweep watches a task whose complete was sent, and perhaps confirmed, until that
@@ -111,8 +116,7 @@ func (r *Requester) outlastSweep(ctx context.Context, id string, confirmed bool,
 	ctx, cancel := context.WithTimeout(ctx, sweepTime)
 	defer cancel()
 	for resends := 0; ctx.Err() == nil; {
-		_, settleTime := r.Client.sweeps.running()
-		pause(ctx, settleTime)
+		r.Client.sweeps.settle(ctx)
 		task, answered := r.searchByID(ctx, id)
 		switch {
 		case !answered:

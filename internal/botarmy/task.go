@@ -40,10 +40,10 @@ func (t *Task) Completed() bool { return statusOf(t.Status) == finished }
 
 // Created returns when the task was made, or the zero time if Bot Army did not say.
 // Its clock is UTC, which it does not always write.
-func (t *Task) Created() time.Time {
-	created, _ := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(t.CreatedAt, "Z"))
-	return created
-}
+func (t *Task) Created() time.Time { return parseTime(t.CreatedAt) }
+
+// LastCompleted returns zero for a task that never was. One that is open again keeps the time.
+func (t *Task) LastCompleted() time.Time { return parseTime(t.CompletedAt) }
 
 // ParseTaskID returns a UUID in lower case, or "" for anything else, which could raise
 // inside Bot Army's store.

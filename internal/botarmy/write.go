@@ -61,6 +61,9 @@ func (r *Requester) Complete(ctx context.Context, task Task, doubt func()) (Writ
 	threatened := task.inSweep || r.Client.sweeps.awaitsMove(&task)
 	if threatened && !notDone {
 		failed = r.outlastSweep(ctx, task.ID, failed == nil, send)
+	} else if failed != nil && !notDone && task.Status == "inbox" {
+		// The lookups that follow take such a task for proof only once it has settled.
+		r.Client.sweeps.settle(ctx)
 	}
 	return Written{TaskID: task.ID}, failed
 }

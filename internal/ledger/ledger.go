@@ -44,6 +44,8 @@ type Target struct {
 	ID       string
 	Created  time.Time
 	SeenOpen time.Time // when the reading began that showed it open
+	// Completed is when it was last completed, in whole seconds. A sweep that reopens it leaves that time.
+	Completed time.Time
 }
 
 // A Result is what one call can say of a write.

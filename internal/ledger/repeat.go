@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"time"
 
 	"aipibridge/internal/outcome"
 )
@@ -38,6 +39,9 @@ func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *out
 
 // stands waits for an earlier write's outcome, and reports whether nothing speaks against it.
 func (l *Ledger) stands(ctx context.Context, w Write, earlier slot) bool {
+	if earlier.record.State == Unknown && w.Target.undoes(earlier.record) {
+		return false
+	}
 	afterWindow := !earlier.record.inWindow()
 	if earlier.entry.remote {
 		ctx, stop := context.WithCancel(ctx)
@@ -59,4 +63,9 @@ func (l *Ledger) stands(ctx context.Context, w Write, earlier slot) bool {
 	noTrace := searched || !w.Target.SeenOpen.IsZero()
 	sendAnew := r.State == Unknown && afterWindow && noTrace
 	return !sendAnew
+}
+
+// undoes reports whether the task shows that a complete of it was carried out, and then undone.
+func (t Target) undoes(r record) bool {
+	return t.ID == r.Completes && t.SeenOpen.After(r.Sent) && !t.Completed.Before(r.Sent.Truncate(time.Second))
 }

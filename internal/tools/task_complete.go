@@ -86,7 +86,7 @@ func (c *call) complete(ctx context.Context, identity completeIdentity, found ta
 	if found.failed != nil || c.box.army.StaysCompleted(&found.task) {
 		return c.write(ctx, w)
 	}
-	w.target = ledger.Target{ID: found.task.ID, Created: found.task.Created()}
+	w.target = ledger.Target{ID: found.task.ID, Created: found.task.Created(), Completed: found.task.LastCompleted()}
 	if found.seenOpen() {
 		w.target.SeenOpen = began
 	}
