@@ -102,12 +102,14 @@ var notPassedOn = map[string]string{
 // ids and the request. It is certain only where Bot Army is known to refuse before it acts.
 func (v *verdict) refusal(subject, code string) *outcome.Failure {
 	const tryLater = "Try again later, and tell the operator if it goes on."
-	term, _ := v.term()
+	// An error is often a printed Elixir term: ":atom" or "{:atom, rest}".
+	term, rest, _ := strings.Cut(strings.Trim(textOf(v.Error), "{}"), ", ")
 	switch {
 	case code == "upstream_error" && notPassedOn[term] != "":
 		failed := &outcome.Failure{Outcome: outcome.Unavailable, Detail: notPassedOn[term], Certain: true}
-		if wait := v.breakerTime(); wait > 0 {
-			wait = (wait + time.Second - 1).Truncate(time.Second)
+		millisLeft, err := strconv.ParseUint(rest, 10, 22) // about an hour at most
+		if term == ":circuit_open" && err == nil {
+			wait := time.Duration(max(millisLeft+999, 1000)/1000) * time.Second
 			failed.Detail += " for another " + wait.String()
 			failed.Advice = "Nothing happened. Try again in " + wait.String() + "."
 		}
@@ -125,28 +127,6 @@ func (v *verdict) refusal(subject, code string) *outcome.Failure {
 		return &outcome.Failure{Outcome: outcome.Rejected, Detail: "Bot Army found the request invalid", Certain: true}
 	}
 	return &outcome.Failure{Outcome: outcome.Rejected, Detail: "Bot Army answered with an error", Advice: tryLater}
-}
-
-// term splits a printed Elixir term, ":atom" or "{:atom, rest}".
-func (v *verdict) term() (atom, rest string) {
-	atom, rest, _ = strings.Cut(strings.Trim(textOf(v.Error), "{}"), ", ")
-	return atom, rest
-}
-
-// usualBreakerTime is how long a responder's circuit breaker stays open.
-const usualBreakerTime = 30 * time.Second
-
-// breakerTime is how much longer the circuit breaker is open, or 0.
-func (v *verdict) breakerTime() time.Duration {
-	atom, rest := v.term()
-	if atom != ":circuit_open" {
-		return 0
-	}
-	millis, err := strconv.ParseUint(rest, 10, 22) // about an hour at most
-	if err != nil {
-		return usualBreakerTime
-	}
-	return time.Duration(max(millis, 1)) * time.Millisecond
 }
 
 // notLeader proves nothing: the leader has the same request, and usually acts on it.

@@ -120,7 +120,7 @@ func (j *Journal) Recent(window, period time.Duration) (writes []Write, err erro
 		lines = append(lines, line{record: l.record})
 	}
 	slices.Reverse(lines)
-	for w := range gather(slices.Values(lines)) {
+	for w := range gather(slices.Values(lines)) { //nolint:errcheck // these lines are all records
 		writes = append(writes, w)
 	}
 	return writes, nil
