@@ -30,6 +30,10 @@ func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *out
 
 	// A create is new once its task is, or may be, no longer open.
 	completion, failed := l.find(ctx, l.completedKey(r.TaskID))
+	if failed != nil && earlier.record.State.awaitsReply() {
+		// This call overlapped the write. A proxy may have sent it twice, and then no other tells the caller.
+		return true, nil
+	}
 	if failed != nil || completion.record.live() {
 		return false, failed
 	}
