@@ -10,66 +10,54 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - gocognit
     - gocritic
     - intrange
     - misspell
+    - nestif
     - nilerr
     - nolintlint
+    - revive
     - unconvert
+    - unparam
     - usestdlibvars
     - wastedassign
   settings:
     depguard:
       rules:
-        # Leaves import only each other. Telemetry stands directly above them.
-        leaves:
+        # These import nothing of the bridge but each other, so none of them links NATS.
+        foundations:
           list-mode: lax
           files:
-            - "**/internal/{access,outcome,trace,words,due,description,program,seal,watch}/*.go"
-            - "**/internal/telemetry/*.go"
+            - "**/internal/{access,outcome,due,monitor,check,config}/*.go"
+            - "**/internal/{tools/words,ledger/receipts,sseauth}/**"
             - "!$test"
           allow:
             - aipibridge/internal/access$
             - aipibridge/internal/outcome$
-            - aipibridge/internal/trace$
-            - aipibridge/internal/words$
-            - aipibridge/internal/due$
-            - aipibridge/internal/description$
-            - aipibridge/internal/program$
-            - aipibridge/internal/seal$
-          deny:
-            - {pkg: aipibridge/, desc: it may import only leaves}
-            - {pkg: github.com/nats-io, desc: it must not link NATS}
-        # Every package that these may import is here too, or a leaf, so none of them links NATS.
-        no-nats:
-          list-mode: lax
-          files:
-            - "**/internal/{sseauth,probe,receipts,admin}/**"
-            - "!$test"
-          allow:
-            - aipibridge/internal/access$
-            - aipibridge/internal/outcome$
-            - aipibridge/internal/trace$
-            - aipibridge/internal/words$
-            - aipibridge/internal/due$
-            - aipibridge/internal/description$
-            - aipibridge/internal/program$
-            - aipibridge/internal/seal$
-            - aipibridge/internal/telemetry$
+            - aipibridge/internal/monitor$
             - aipibridge/internal/sseauth/
           deny:
-            - {pkg: aipibridge/, desc: it must not link NATS}
+            - {pkg: aipibridge/, desc: it may import only the foundations}
             - {pkg: github.com/nats-io, desc: it must not link NATS}
         # Other packages take options of their own.
         settings:
           list-mode: lax
           files:
             - "**/internal/**"
-            - "!**/internal/{app,setup,config}/**"
+            - "!**/internal/{app,setup,check,config}/**"
             - "!$test"
           deny:
-            - {pkg: aipibridge/internal/config, desc: "only app, setup and cmd read the settings"}
-            - {pkg: aipibridge/internal/app, desc: only setup and cmd start the bridge}
+            - {pkg: aipibridge/internal/config, desc: only app and the commands read the settings}
+            - {pkg: aipibridge/internal/app, desc: only the commands start the bridge}
+        # Lower packages report through functions and interfaces of their own.
+        monitor:
+          list-mode: lax
+          files:
+            - "**/internal/{tools,botarmy,natsclient,ledger,sseauth,server/relay}/**"
+            - "!$test"
+          deny:
+            - {pkg: aipibridge/internal/monitor, desc: app connects it to the monitor}
         # The protocol knows no transport, and reaches Bot Army only through the tools.
         mcp:
           list-mode: lax
@@ -77,7 +65,7 @@ linters:
             - "**/internal/mcp/*.go"
             - "!$test"
           deny:
-            - {pkg: net/http, desc: transports belong in edge and sse}
+            - {pkg: net/http, desc: transports belong in server}
             - {pkg: github.com/nats-io, desc: only the tools reach Bot Army}
             - {pkg: aipibridge/internal/natsclient, desc: only the tools reach Bot Army}
             - {pkg: aipibridge/internal/botarmy, desc: only the tools reach Bot Army}
@@ -102,11 +90,29 @@ linters:
             - "!$test"
           deny:
             - {pkg: aipibridge/e2e, desc: it is for tests}
+    gocognit:
+      min-complexity: 25
+    gocritic:
+      # The first two find an effect that hides in the header of an if or a switch.
+      enabled-checks: [initClause, sloppyReassign, boolExprSimplify, nestingReduce]
+    nestif:
+      min-complexity: 4
+    revive:
+      rules:
+        - name: early-return
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: superfluous-else
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # A test is one long story with a check at each step.
+      - path: _test\.go
+        linters: [gocognit, nestif, unparam]
 
 formatters:
   enable: [gofmt]

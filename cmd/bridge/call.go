@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
-	"aipibridge/internal/probe"
 	"aipibridge/internal/setup"
 )
 
@@ -37,7 +37,7 @@ func (c *callCmd) Run(ctx context.Context, file *config.File) error {
 	if len(words) < len(c.Words) && strings.TrimSpace(url) == "" {
 		return errors.New("the URL is empty: give it a value, or leave it out")
 	}
-	arguments, err := probe.ParseArguments(words[1:])
+	arguments, err := check.ParseArguments(words[1:])
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
-	"aipibridge/internal/probe"
 	"aipibridge/internal/setup"
 )
 
@@ -32,7 +32,7 @@ func (c *checkCmd) Run(ctx context.Context, file *config.File) error {
 		return err
 	}
 	plan.Chat = c.Chat
-	report := probe.Check(ctx, plan, func(step probe.Step) {
+	report := check.Check(ctx, plan, func(step check.Step) {
 		if !c.JSON {
 			fmt.Print(step)
 		}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
-	"aipibridge/internal/probe"
 	"aipibridge/internal/setup"
 )
 
@@ -17,7 +17,7 @@ type healthCmd struct {
 }
 
 func (h *healthCmd) Run(ctx context.Context) error {
-	client, err := probe.New(probe.Options{URL: setup.LocalURL(h.Listener), Local: true, Timeout: 4 * time.Second})
+	client, err := check.New(check.Options{URL: setup.LocalURL(h.Listener), Local: true, Timeout: 4 * time.Second})
 	if err != nil {
 		return err
 	}

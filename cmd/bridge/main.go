@@ -13,7 +13,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"aipibridge/internal/config"
-	"aipibridge/internal/program"
 	"aipibridge/internal/setup"
 )
 
@@ -32,7 +31,7 @@ type cli struct {
 }
 
 const description = "Seven MCP tools for Bot Army, behind authentication and limits.\n\n" +
-	"Start with `bridge setup`, `bridge connect aipi` and `bridge check`. `bridge serve --help` lists every setting."
+	"Start with `aipi-bridge setup`, `aipi-bridge connect aipi` and `aipi-bridge check`. `aipi-bridge serve --help` lists every setting."
 
 // strayArgument finds one in the parser's error that is more than a mistyped word.
 var strayArgument = regexp.MustCompile(`(?s)(unexpected argument) (?:\S{20}|\S*[=@]).*`)
@@ -45,7 +44,7 @@ func main() {
 }
 
 func printError(err error) {
-	fmt.Fprintf(os.Stderr, "%s: %s\n", program.Name, program.Commands(err.Error()))
+	fmt.Fprintf(os.Stderr, "%s: %s\n", "aipi-bridge", err.Error())
 }
 
 func run() error {
@@ -56,11 +55,11 @@ func run() error {
 	file, fileErr := config.ReadFile()
 	file.Apply(os.Args[1:])
 	commands := new(cli)
-	command, err := kong.Must(commands, config.Flags(), kong.Name(program.Name), kong.Description(program.Commands(description)),
+	command, err := kong.Must(commands, config.Flags(), kong.Name("aipi-bridge"), kong.Description(description),
 		kong.Vars{"vendors": setup.VendorNames()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Bind(file), kong.BindTo(ctx, (*context.Context)(nil))).Parse(os.Args[1:])
 	if err != nil {
-		return fmt.Errorf("%s; see %s --help", strayArgument.ReplaceAllString(file.Locate(err).Error(), "$1, not shown in case it is a secret"), program.Name)
+		return fmt.Errorf("%s; see %s --help", strayArgument.ReplaceAllString(file.Locate(err).Error(), "$1, not shown in case it is a secret"), "aipi-bridge")
 	}
 	switch name := command.Selected().Path(); {
 	case name == "version" || name == "run-logged": // which use no setting

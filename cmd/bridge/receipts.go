@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"aipibridge/internal/config"
-	"aipibridge/internal/receipts"
+	"aipibridge/internal/ledger/receipts"
 )
 
 type receiptsCmd struct {

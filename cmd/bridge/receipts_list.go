@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"aipibridge/internal/receipts"
+	"aipibridge/internal/ledger/receipts"
 	"aipibridge/internal/sseauth/callers"
 )
 

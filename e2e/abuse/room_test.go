@@ -103,21 +103,21 @@ func TestManyCallersThatListShareOneBoundOnMemory(t *testing.T) {
 	}
 }
 
-func TestOneCallerGetsHalfOfTheMemoryForRequestsInFlight(t *testing.T) {
-	const peers, share = 100, 64
-	lt := startLoadTest(t, testbed.Env{"MAX_BODY_BYTES": fmt.Sprint(mib)})
+func TestOneCallerHoldsOnlySoManyHalfSentRequests(t *testing.T) {
+	const peers, bound = 400, 16 + 256
+	lt := startLoadTest(t, testbed.Env{"MAX_CONNECTIONS": "1024"})
 	var refused atomic.Int32
 	lt.underLoad(func() error {
 		return lt.withPeers(peers, func(_ int, p *peer) error {
 			// The body is asked for only once there is room for it.
-			response, err := p.ask(head("POST", "/mcp", unmeteredToken) + fmt.Sprintf("Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", mib))
+			response, err := p.ask(head("POST", "/mcp", unmeteredToken) + "Expect: 100-continue\r\nContent-Length: 65536\r\n\r\n")
 			if response.Status == http.StatusServiceUnavailable && response.Reason() == "overloaded" && response.Header.Get("Retry-After") != "" {
 				refused.Add(1)
 			}
 			return err
 		})
 	})
-	if held := peers - refused.Load(); held > share || held < share-2 {
-		t.Errorf("%d requests of 1 MiB were in flight", held)
+	if held := peers - refused.Load(); held != bound {
+		t.Errorf("%d requests were in flight", held)
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"aipibridge/e2e/testbed"
 )
 
@@ -58,17 +56,11 @@ func TestTheStatusSaysWhichOfTwoCredentialsIsInUse(t *testing.T) {
 	pings(t, s.Client(old), http.StatusOK, "")
 	s.applied(func() { s.token("rotate", "vendor") })
 
-	var status struct {
-		Callers []struct {
-			Credentials []struct {
-				Expires  time.Time `json:"expires"`
-				LastUsed time.Time `json:"last_used"`
-			} `json:"credentials"`
-		} `json:"callers"`
+	credentials := s.Status().Credentials
+	first, second := credentials[0], credentials[1]
+	if first.Expires.After(second.Expires) {
+		first, second = second, first
 	}
-	page := testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body
-	testbed.Check(t, json.Unmarshal([]byte(page), &status))
-	first, second := status.Callers[0].Credentials[0], status.Callers[0].Credentials[1]
 	if first.LastUsed.IsZero() || !second.LastUsed.IsZero() || time.Until(first.Expires) > 24*time.Hour || time.Until(second.Expires) < 89*24*time.Hour {
 		t.Errorf("the old one is %+v, and the new one %+v", first, second)
 	}

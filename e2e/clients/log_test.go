@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
-
 	"aipibridge/e2e/testbed"
 )
 
@@ -62,13 +60,7 @@ func TestRoutineRefusalsAreMarked(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(request, " ")
 		s.Client("").Do(method, path, "")
-		var status struct {
-			Refusals []struct {
-				Routine bool `json:"routine"`
-			} `json:"refusals"`
-		}
-		testbed.Check(t, json.Unmarshal([]byte(testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body), &status))
-		equal(t, request, status.Refusals[0].Routine, routine)
+		equal(t, request, s.Status().Events[0].Routine, routine)
 	}
 }
 

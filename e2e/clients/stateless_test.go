@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"aipibridge/e2e/testbed"
@@ -81,7 +82,7 @@ func TestStatelessChecks(t *testing.T) {
 		"unpadded base64":          {dice, routed("tools/call", "Mcp-Name", "=?base64?cmFuZG9tX3JvbGw?="), 400, -32020},
 		"an unknown tool":          {statelessCall("gtd_task_update", `{}`), routed("tools/call", "Mcp-Name", "gtd_task_update"), 200, -32602},
 	}
-	for _, method := range []string{"initialize", "ping", "logging/setLevel", "prompts/list", "resources/list", "subscriptions/listen"} {
+	for _, method := range []string{"initialize", "ping", "logging/setLevel", "prompts/list", "resources/list"} {
 		checks[method] = check{statelessRequest(method), routed(method), 404, -32601}
 	}
 	for name, c := range checks {
@@ -112,4 +113,15 @@ func TestHangingUpCancelsACall(t *testing.T) {
 	s.AwaitHandled(standin.SubjectRoll, 1)
 	conn.Close()
 	s.AwaitLog("call", "outcome", "cancelled")
+}
+
+func TestASubscriptionIsAcknowledgedWithNothingAndEnded(t *testing.T) {
+	s := startSite(t, nil)
+	request := statelessRequest("subscriptions/listen")
+	overHTTP := s.post(request, routed("subscriptions/listen")...)
+	equal(t, "the status", overHTTP.Status, http.StatusOK)
+	acknowledged, ended, _ := strings.Cut(overHTTP.Body, "\n\n")
+	const id = `"io.modelcontextprotocol/subscriptionId":7`
+	contains(t, acknowledged, `"method":"notifications/subscriptions/acknowledged"`, `"notifications":{}`, id)
+	contains(t, ended, `"id":7,"result":{"resultType":"complete"`, id)
 }

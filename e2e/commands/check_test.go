@@ -18,14 +18,14 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/probe"
+	"aipibridge/internal/check"
 	"aipibridge/internal/standin"
 )
 
-func check(t *testing.T, env testbed.Env, args ...string) probe.Report {
+func runCheck(t *testing.T, env testbed.Env, args ...string) check.Report {
 	t.Helper()
 	out := testbed.Run(t, env, append([]string{"check", "--json"}, args...)...)
-	var report probe.Report
+	var report check.Report
 	if err := json.Unmarshal([]byte(out.Stdout), &report); err != nil || report.OK != (out.Code == 0) {
 		t.Fatalf("exit %d, %v:\n%s%s", out.Code, err, out.Stdout, out.Stderr)
 	}
@@ -33,7 +33,7 @@ func check(t *testing.T, env testbed.Env, args ...string) probe.Report {
 	return report
 }
 
-func steps(report probe.Report, status string) (names []string) {
+func steps(report check.Report, status string) (names []string) {
 	for _, step := range report.Steps {
 		if step.Status == status {
 			names = append(names, step.Name)
@@ -43,9 +43,9 @@ func steps(report probe.Report, status string) (names []string) {
 }
 
 // wantFirstFailure asserts the first failure of a report.
-func wantFirstFailure(t *testing.T, report probe.Report, step, cause string) probe.Step {
+func wantFirstFailure(t *testing.T, report check.Report, step, cause string) check.Step {
 	t.Helper()
-	i := slices.IndexFunc(report.Steps, func(s probe.Step) bool { return s.Status == probe.Failed })
+	i := slices.IndexFunc(report.Steps, func(s check.Step) bool { return s.Status == check.Failed })
 	if i < 0 || report.OK || report.Steps[i].Name != step || report.Steps[i].Cause != cause || report.Steps[i].Remedy == "" {
 		t.Fatalf("want %q to fail first, with %s:\n%v", step, cause, report.Steps)
 	}
@@ -79,8 +79,8 @@ func TestCheckPassesAGoodDeploymentAndChangesNothing(t *testing.T) {
 		"gtd_task_list", "gtd_task_search", "internal_docs_query", "random_roll",
 	}
 	for _, endpoint := range []string{"", "/sse", "/mcp"} {
-		report := check(t, withToken, rig.URL+endpoint)
-		if !report.OK || !report.BridgeUp || !report.BotArmyAnswers || !slices.Equal(steps(report, probe.Passed), want) || report.Steps[0].Milliseconds <= 0 {
+		report := runCheck(t, withToken, rig.URL+endpoint)
+		if !report.OK || !report.BridgeUp || !report.BotArmyAnswers || !slices.Equal(steps(report, check.Passed), want) || report.Steps[0].Milliseconds <= 0 {
 			t.Errorf("%+v", report)
 		}
 	}
@@ -98,7 +98,7 @@ func TestCheckPassesAGoodDeploymentAndChangesNothing(t *testing.T) {
 
 func TestCheckWaitsOutALowRateLimit(t *testing.T) {
 	t.Parallel()
-	if report := check(t, withToken, testbed.StartRig(t, testbed.Options{Env: testbed.Env{"RATE_LIMIT": "2"}}).URL); !report.OK {
+	if report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: testbed.Env{"RATE_LIMIT": "2"}}).URL); !report.OK {
 		t.Error(report.Steps)
 	}
 }
@@ -111,8 +111,8 @@ func TestCheckNeverPrintsASecretPath(t *testing.T) {
 	rig := testbed.StartRig(t, testbed.Options{Env: callers})
 
 	// The server's own token is set too, as it is in an operator's shell.
-	report := check(t, withToken, rig.URL+"/k/"+secret+"/sse")
-	if !report.OK || !report.BotArmyAnswers || len(steps(report, probe.Skipped)) != 3 {
+	report := runCheck(t, withToken, rig.URL+"/k/"+secret+"/sse")
+	if !report.OK || !report.BotArmyAnswers || len(steps(report, check.Skipped)) != 3 {
 		t.Errorf("%+v", report)
 	}
 	omits(t, fmt.Sprint(report), secret)
@@ -153,23 +153,23 @@ func TestCheckTellsWhyNoBridgeAnswers(t *testing.T) {
 		{"connection_refused", "http://" + testbed.ClosedPort(t)},
 		{"connection_failed", "http://" + testbed.DeadEnd(t)},
 	} {
-		report := check(t, withToken, c.url)
+		report := runCheck(t, withToken, c.url)
 		if wantFirstFailure(t, report, "reachable", c.cause); report.BridgeUp || len(report.Steps) != 1 {
 			t.Errorf("%+v", report)
 		}
 	}
-	wantFirstFailure(t, check(t, withToken, "--timeout=50ms", silent.Addr), "reachable", "no_answer")
-	wantFirstFailure(t, check(t, withToken, page(http.StatusNotFound, "Server", "nginx")), "refuses strangers", "not_a_bridge")
+	wantFirstFailure(t, runCheck(t, withToken, "--timeout=50ms", silent.Addr), "reachable", "no_answer")
+	wantFirstFailure(t, runCheck(t, withToken, page(http.StatusNotFound, "Server", "nginx")), "refuses strangers", "not_a_bridge")
 }
 
 func TestCheckBlamesTheCredentialOrThePath(t *testing.T) {
 	t.Parallel()
 	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
-	wantFirstFailure(t, check(t, nil, rig.URL), "stream", "no_token")
-	wantFirstFailure(t, check(t, withToken, rig.URL+"/elsewhere"), "reachable", "wrong_path")
+	wantFirstFailure(t, runCheck(t, nil, rig.URL), "stream", "no_token")
+	wantFirstFailure(t, runCheck(t, withToken, rig.URL+"/elsewhere"), "reachable", "wrong_path")
 	wrong := testbed.Env{"TOKEN": "not-the-token-0123456789"}
-	report := check(t, wrong, rig.URL)
-	if wantFirstFailure(t, report, "stream", "wrong_token"); !report.BridgeUp || len(steps(report, probe.Failed)) != 1 {
+	report := runCheck(t, wrong, rig.URL)
+	if wantFirstFailure(t, report, "stream", "wrong_token"); !report.BridgeUp || len(steps(report, check.Failed)) != 1 {
 		t.Errorf("%+v", report)
 	}
 	contains(t, fails(t, "The bridge is up", wrong, "check", rig.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
@@ -194,18 +194,18 @@ func TestCheckBlamesTheProxy(t *testing.T) {
 	}
 
 	strips := altering(func(r *http.Request) { r.Header.Del("Authorization") })
-	wantFirstFailure(t, check(t, withToken, strips), "stream", "token_stripped")
+	wantFirstFailure(t, runCheck(t, withToken, strips), "stream", "token_stripped")
 
 	adds := altering(func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+testbed.Token) })
-	wantFirstFailure(t, check(t, withToken, adds), "refuses strangers", "open_door")
+	wantFirstFailure(t, runCheck(t, withToken, adds), "refuses strangers", "open_door")
 
 	underPrefix := serve(t, http.StripPrefix("/bridge", proxy).ServeHTTP)
-	wantFirstFailure(t, check(t, withToken, underPrefix+"/bridge"), "handshake /sse", "wrong_endpoint")
+	wantFirstFailure(t, runCheck(t, withToken, underPrefix+"/bridge"), "handshake /sse", "wrong_endpoint")
 
 	unrelatedReplica := diverting("/messages", proxyTo(t, testbed.StartBridge(t, rig.Broker, nil)))
-	wantFirstFailure(t, check(t, withToken, unrelatedReplica), "handshake /sse", "session_lost")
+	wantFirstFailure(t, runCheck(t, withToken, unrelatedReplica), "handshake /sse", "session_lost")
 
-	if report := check(t, withToken, diverting("/health", http.NotFoundHandler())); !report.OK || !report.BridgeUp {
+	if report := runCheck(t, withToken, diverting("/health", http.NotFoundHandler())); !report.OK || !report.BridgeUp {
 		t.Errorf("a proxy may keep /health private: %v", report.Steps)
 	}
 }
@@ -217,7 +217,7 @@ func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 		// The wrapper hides Flush.
 		proxy.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
 	})
-	report := check(t, withToken, "--timeout=3s", buffering)
+	report := runCheck(t, withToken, "--timeout=3s", buffering)
 	if wantFirstFailure(t, report, "stream", "buffering_proxy"); !report.BotArmyAnswers {
 		t.Errorf("/mcp should still work: %v", report.Steps)
 	}
@@ -225,9 +225,9 @@ func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 
 func TestCheckTellsTheBridgeFromBotArmy(t *testing.T) {
 	t.Parallel()
-	wantBotArmyFault := func(bridge *testbed.Bridge, step, cause string) probe.Step {
+	wantBotArmyFault := func(bridge *testbed.Bridge, step, cause string) check.Step {
 		t.Helper()
-		report := check(t, withToken, bridge.URL)
+		report := runCheck(t, withToken, bridge.URL)
 		if !report.BridgeUp || report.BotArmyAnswers {
 			t.Errorf("%+v", report)
 		}
@@ -270,7 +270,7 @@ func TestCheckWithOnlyVariablesFindsThisMachinesBridge(t *testing.T) {
 	rig := testbed.StartRig(t, testbed.Options{Env: env, NoWait: true})
 	rig.AwaitLog("nats connected")
 	_, env["PORT"], _ = strings.Cut(rig.Addr, ":")
-	if report := check(t, env); !report.BotArmyAnswers || !report.OK {
+	if report := runCheck(t, env); !report.BotArmyAnswers || !report.OK {
 		t.Error(report.Steps)
 	}
 }
@@ -279,11 +279,11 @@ func TestCheckGivesTheIssuerAStepOfItsOwn(t *testing.T) {
 	t.Parallel()
 	env := testbed.StartIssuer(t).Env(t, "https://bridge.example")
 	env["CALLERS_FILE"] = testbed.TempFile(t, testbed.CallersFile(map[string]string{"kitchen": "tools: all"}))
-	if report := check(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL); !report.OK || !slices.Contains(steps(report, probe.Passed), "OAuth issuer") {
+	if report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL); !report.OK || !slices.Contains(steps(report, check.Passed), "OAuth issuer") {
 		t.Error(report.Steps)
 	}
 	env["OAUTH_ISSUER"] = serve(t, http.NotFound)
-	report := check(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL)
+	report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL)
 	if wantFirstFailure(t, report, "OAuth issuer", "issuer_broken"); !report.BotArmyAnswers {
 		t.Errorf("tokens go on working: %v", report.Steps)
 	}
@@ -294,13 +294,13 @@ func TestCheckReportsADegradedPartAndDoesNotBlameNATS(t *testing.T) {
 	rig := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"kitchen": "tools: all"}})
 	testbed.Check(t, os.WriteFile(rig.Env["CALLERS_FILE"], []byte("version: [\n"), 0o600))
 	rig.AwaitLog("reload failed")
-	report := check(t, withToken, rig.URL)
+	report := runCheck(t, withToken, rig.URL)
 	if contains(t, wantFirstFailure(t, report, "callers", "degraded").Remedy, "token list"); !report.BotArmyAnswers {
 		t.Error(report.Steps)
 	}
 	rig.Broker.Stop()
 	rig.AwaitLog("nats disconnected")
-	if failed := steps(check(t, withToken, rig.URL), probe.Failed); !slices.Equal(failed, []string{"NATS", "callers"}) {
+	if failed := steps(runCheck(t, withToken, rig.URL), check.Failed); !slices.Equal(failed, []string{"NATS", "callers"}) {
 		t.Errorf("%q failed", failed)
 	}
 }

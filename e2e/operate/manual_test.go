@@ -2,21 +2,19 @@ package operate
 
 import (
 	"fmt"
-	"io/fs"
-	"log/slog"
 	"maps"
-	"path/filepath"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/telemetry"
 )
 
 // captures returns the distinct matches of the pattern's one group, sorted.
@@ -64,9 +62,9 @@ func wantRows(t *testing.T, manual, code map[string]string) {
 
 func TestTheManualGivesEveryOutcomesRemedy(t *testing.T) {
 	code := map[string]string{}
-	for o := range outcome.Outcomes() {
+	for _, o := range outcome.Outcomes() {
 		if o != outcome.OK {
-			code[o.String()] = o.Remedy()
+			code[string(o)] = o.Remedy()
 		}
 	}
 	wantRows(t, manualTable(t, "troubleshooting.md", "Outcome", 1), code)
@@ -74,31 +72,30 @@ func TestTheManualGivesEveryOutcomesRemedy(t *testing.T) {
 
 func TestTheManualGivesEveryRefusalsStatusAndRemedy(t *testing.T) {
 	code := map[string]string{}
-	for reason := range outcome.Reasons() {
-		status := "none"
-		if reason.Status() != 0 {
-			status = strconv.Itoa(reason.Status())
+	for _, reason := range outcome.Reasons() {
+		status := strconv.Itoa(reason.Status())
+		if reason.Advice() == "" { // there is no response to carry any
+			status = "none"
 		}
-		code[reason.String()] = status + " | " + reason.Remedy()
+		code[string(reason)] = status + " | " + reason.Remedy()
 	}
 	wantRows(t, manualTable(t, "troubleshooting.md", "Reason", 2), code)
 }
 
 func TestTheManualListsEveryMetricWithItsLabels(t *testing.T) {
 	// Some series appear only with their first event.
-	rec := telemetry.New(slog.New(slog.DiscardHandler), telemetry.Build{}, access.All.Names())
-	use := new(telemetry.Use)
-	use.Touch()
-	rec.Callers([]telemetry.CallerInfo{{Credentials: []telemetry.Credential{{Expires: time.Now(), Use: use}}}})
-	rec.CallEnded(telemetry.Call{Tool: "random_roll"})
-	rec.BotArmyState("", "")
-	rec.StreamClosed("")
-	for range 100 {
-		rec.Connected(telemetry.Client{})
+	expiring := strings.Replace(testbed.CallersFile(map[string]string{"hall": "tools: all"}), "[{", "[{expires: 2100-01-01, ", 1)
+	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"CALLERS_FILE": testbed.TempFile(t, expiring), "MAX_SESSIONS": "1"}})
+	r.As("hall").Connect()
+	r.As("hall").Connect().Call("random_roll", `{"notation":"d6"}`)
+	for range 30 {
+		r.Client("").Do(http.MethodGet, "/nowhere", "")
 	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	page := testbed.NewClient(t, r.AdminURL, "").Do(http.MethodGet, "/metrics", "").Body
 
 	code := map[string]string{}
-	for _, family := range testbed.Must(rec.Metrics().Gather()) {
+	for _, family := range testbed.Must(parser.TextToMetricFamilies(strings.NewReader(page))) {
 		if name, ours := strings.CutPrefix(family.GetName(), "aipi_bridge_"); ours {
 			var labels []string
 			for _, label := range family.GetMetric()[0].GetLabel() {
@@ -111,26 +108,6 @@ func TestTheManualListsEveryMetricWithItsLabels(t *testing.T) {
 		}
 	}
 	wantRows(t, manualTable(t, "monitoring.md", "Metric", 0), code)
-}
-
-func TestTheManualListsEveryLogLine(t *testing.T) {
-	var source strings.Builder
-	for _, dir := range []string{"internal", "cmd/bridge"} {
-		testbed.Check(t, filepath.WalkDir(inRepo(t, dir), func(path string, _ fs.DirEntry, err error) error {
-			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
-				source.WriteString(read(t, path))
-			}
-			return err
-		}))
-	}
-	code := map[string]string{}
-	for _, msg := range captures(`(?:\.Info\(|\.Warn\(|\.Error\(|slog\.NewRecord\([^"\n]*)"([^"]+)"`, source.String()) {
-		code[msg] = ""
-	}
-	for _, what := range captures(`\.(?:Panicked\(|recovering\(|run\(|keepRunning\(ctx, )"([^"]+)"`, source.String()) {
-		code[what+" panicked"] = ""
-	}
-	wantRows(t, manualTable(t, "monitoring.md", "`msg`", 0), code)
 }
 
 func TestTheManualListsEveryAlertWithItsSeverity(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/edge"
+	"aipibridge/internal/server"
 )
 
 const metadataPath = "/.well-known/oauth-protected-resource"
@@ -68,7 +68,7 @@ func tunnelPasses(t *testing.T) func(path string) bool {
 func TestTheTunnelPassesEveryRoute(t *testing.T) {
 	passes := tunnelPasses(t)
 	paths := []string{"/sse/messages", metadataPath + "/mcp", metadataPath + "/prefix/sse"}
-	for _, route := range edge.Routes() {
+	for _, route := range server.Routes {
 		paths = append(paths, strings.TrimSuffix(route.Path, "/"))
 	}
 	for _, path := range paths {

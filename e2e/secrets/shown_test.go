@@ -18,7 +18,7 @@ func TestWhatIsShownDependsOnNoSecret(t *testing.T) {
 		"https://" + single[:12] + ".example": "https://" + single[:12] + ".example",
 		"https://pear-otter-h.example":        "https://pear-otter-h.example",
 		extension:                             extension,
-		"https://aipi_key_" + strings.Repeat("0123456789ab", 4): "https://…",
+		"https://aipi_key_" + strings.Repeat("0123456789ab", 4): "is null, or not one scheme and host",
 	} {
 		client := bridge.Client("")
 		client.Header.Set("Origin", origin)

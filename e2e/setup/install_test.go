@@ -189,13 +189,13 @@ func TestAServiceThatCannotStartIsAFailureWithItsCause(t *testing.T) {
 	m.succeeds("setup")
 }
 
-func TestAnInstalledProgramIsNotCopiedAndKeepsItsName(t *testing.T) {
+func TestAnInstalledProgramIsNotCopied(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
-	installed := filepath.Join(m.bin, "bridge")
+	installed := filepath.Join(m.bin, "aipi-bridge")
 	testbed.Check(t, os.Symlink(m.program, installed))
 	m.program = installed
-	contains(t, m.wantSuccess(m.firstSetup()), "Next: bridge connect aipi")
+	contains(t, m.wantSuccess(m.firstSetup()), "Next: aipi-bridge connect aipi")
 	contains(t, m.read(".config/systemd/user/aipi-bridge.service"), `ExecStart="`+installed+`"`)
 	if _, copied := m.files()[".local/bin/aipi-bridge"]; copied {
 		t.Error("an upgrade of the installed program would not reach the service")

@@ -16,7 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/admin"
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/standin"
 )
 
@@ -91,8 +91,12 @@ func TestThreeCommandsFromADownloadToATaskAndPastAReboot(t *testing.T) {
 		if !regexp.MustCompile(`(?s)^ok +bridge service.*\nok +tunnel service.*\nok +reachable.*\nok +gtd_task_list.*\nok +tunnel catalogue`).MatchString(checked) {
 			t.Errorf("want the services, the bridge, Bot Army and the tunnel, in that order:\n%s", checked)
 		}
-		if status := testbed.Must(admin.Fetch(t.Context(), m.admin)); len(status.Refusals)+len(status.Contacts) > 0 {
-			t.Errorf("the checks show on the status page: %+v %+v", status.Refusals, status.Contacts)
+		for _, event := range testbed.Must(monitor.FetchStatus(t.Context(), m.admin)).Events {
+			vendors := event.Caller != "" && !strings.HasPrefix(event.Caller, "bridge-")
+			trouble := event.Reason != "" && !event.Routine
+			if vendors || trouble {
+				t.Errorf("a check shows on the status page as a vendor's doing: %+v", event)
+			}
 		}
 
 		streamable := copyFrom(t, connected)

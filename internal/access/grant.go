@@ -3,7 +3,7 @@
 // It imports nothing of the bridge.
 package access
 
-import "context"
+import "time"
 
 // A Grant is what one caller was given. It says nothing of how that was proved.
 type Grant struct {
@@ -13,7 +13,20 @@ type Grant struct {
 	Meter    *Meter
 }
 
-// WithTimeout starts the clock of one call.
-func (g Grant) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, g.Meter.Limits().Timeout)
+// A Credential is what may be shown of one way in which a caller proves itself.
+type Credential struct {
+	Caller   string    `json:"caller"`
+	Tools    []string  `json:"tools"`
+	Kind     string    `json:"kind"`
+	Created  time.Time `json:"created,omitzero"`
+	Expires  time.Time `json:"expires,omitzero"`   // zero for never
+	LastUsed time.Time `json:"last_used,omitzero"` // zero if not since start-up
+}
+
+// Outlasts reports whether c ends after other.
+func (c Credential) Outlasts(other Credential) bool {
+	if other.Expires.IsZero() {
+		return false
+	}
+	return c.Expires.IsZero() || c.Expires.After(other.Expires)
 }

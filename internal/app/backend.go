@@ -10,13 +10,12 @@ import (
 	"syscall"
 	"time"
 
-	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/config"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/mcp"
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/natsclient"
-	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
 )
 
@@ -24,26 +23,18 @@ import (
 // next start settles the rest from their receipts, and cannot begin until this one ends.
 const lateReplyWait = time.Second / 4
 
-// A backend is what lies behind every transport: the log, the link to NATS, and the tools.
+// A backend is what lies behind every transport: the monitor, the link to NATS, and the tools.
 type backend struct {
-	recorder *telemetry.Recorder
-	broker   *natsclient.Client
-	closers  []func() error
+	monitor *monitor.Monitor
+	broker  *natsclient.Client
+	closers []func() error
 }
 
 func newBackend(nats config.NATS, login config.NATSLogin, logOutput io.Writer) *backend {
-	b := new(backend)
 	signal.Ignore(syscall.SIGPIPE) // Go would end the process when the log's reader has gone
-	lines := newLogWriter(logOutput, func(dropped int, cause error) {
-		b.recorder.LogLinesDropped(dropped)
-		b.recorder.PartState(telemetry.LogOutput, cause)
-	})
-	b.onClose(lines.Close)
-	log := slog.New(slog.NewJSONHandler(lines, nil))
-	b.recorder = telemetry.New(log, Build(), access.All.Names())
-	slog.SetDefault(log) // so that no library writes to standard error itself, and waits there
-	b.broker = natsclient.New(natsOptions(nats, login), b.recorder)
-	return b
+	m := monitor.New(logOutput, Build())
+	slog.SetDefault(m.Log()) // so that no library writes to standard error itself, and waits there
+	return &backend{monitor: m, broker: natsclient.New(natsOptions(nats, login), m)}
 }
 
 func natsOptions(n config.NATS, login config.NATSLogin) natsclient.Options {
@@ -53,18 +44,21 @@ func natsOptions(n config.NATS, login config.NATSLogin) natsclient.Options {
 	}
 }
 
+func checkNATSFiles(nats config.NATS) error {
+	return natsclient.CheckFiles(natsOptions(nats, config.NATSLogin{}))
+}
+
 // open connects to NATS, and returns the MCP server with the tools behind it. With a
-// cluster secret, the ledger is the one that the replicas share.
+// cluster secret, the replicas share their writes through a bucket.
 func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecret string) (_ *mcp.Server, err error) {
 	b.broker.Start()
 	b.onClose(func() error { b.broker.Close(); return nil })
-	army := botarmy.New(b.broker, b.recorder)
-	army.Replicated = clusterSecret != ""
-	options.Monitor = b.recorder
+	army := botarmy.New(b.broker, b.monitor)
+	options.Monitor = b.monitor
 	options.Tasks = army
 	if clusterSecret != "" {
-		report := func(err error) { b.recorder.PartState(telemetry.Bucket, err) }
-		options.Bucket, err = ledger.OpenBucket(ctx, b.broker.Conn, clusterSecret, options.Window, report)
+		army.Replicated = true
+		options.Bucket, err = ledger.OpenBucket(ctx, b.broker.Conn, clusterSecret, options.Window, b.monitor.PartState(monitor.Bucket))
 		if err != nil {
 			return nil, err
 		}
@@ -74,13 +68,14 @@ func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecre
 		return nil, err
 	}
 	b.onClose(func() error { return writes.Close(lateReplyWait) })
-	return mcp.NewServer(tools.New(army, writes, b.recorder), b.recorder, Version), nil
+	return &mcp.Server{Toolbox: tools.New(army, writes, b.monitor.Panicked), Monitor: b.monitor, Version: Version}, nil
 }
 
 func (b *backend) onClose(closer func() error) { b.closers = append(b.closers, closer) }
 
 // close closes what was opened, last first.
 func (b *backend) close() (err error) {
+	defer b.monitor.Close()
 	for _, closer := range slices.Backward(b.closers) {
 		err = errors.Join(err, b.recovering("shutdown", closer))
 	}
@@ -91,14 +86,9 @@ func (b *backend) close() (err error) {
 func (b *backend) recovering(what string, run func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			b.recorder.Panicked(what, cause)
+			b.monitor.Panicked(what, cause)
 			err = errors.New(what + " panicked: the log has its stack")
 		}
 	}()
 	return run()
-}
-
-// drainTime lets a call that has just begun run its course, within what supervisors allow.
-func drainTime(callTimeout time.Duration) time.Duration {
-	return min(callTimeout+time.Second/2, 25*time.Second)
 }

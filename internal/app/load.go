@@ -1,18 +1,15 @@
 package app
 
 import (
-	"aipibridge/internal/config"
-	"aipibridge/internal/edge"
-	"aipibridge/internal/natsclient"
-	"aipibridge/internal/sseauth"
-	"aipibridge/internal/telemetry"
-)
+	"cmp"
+	"io"
 
-// loaded is what the settings' files hold.
-type loaded struct {
-	auth        *sseauth.Authenticator
-	certificate *edge.Certificate // nil for plain HTTP
-}
+	"aipibridge/internal/config"
+	"aipibridge/internal/monitor"
+	"aipibridge/internal/server"
+	"aipibridge/internal/sseauth"
+	"aipibridge/internal/sseauth/oauth"
+)
 
 // Check reports what would keep the bridge from accepting the settings and their
 // secrets. It opens no connection and writes nothing.
@@ -21,30 +18,42 @@ func Check(settings *config.Settings) error {
 	if err != nil {
 		return err
 	}
-	files, err := load(settings, secrets, telemetry.Discard())
+	m := monitor.New(io.Discard, Build())
+	defer m.Close()
+	options, err := load(settings, secrets, m)
 	if err != nil {
 		return err
 	}
-	return files.auth.Mistake()
+	return options.Auth.Mistake()
 }
 
-func load(settings *config.Settings, secrets config.Secrets, recorder *telemetry.Recorder) (files loaded, err error) {
-	if err := settings.Check(); err != nil {
-		return files, err
+// load checks the settings, and reads the files that they name.
+func load(settings *config.Settings, secrets config.Secrets, m *monitor.Monitor) (options server.Options, err error) {
+	if err := cmp.Or(settings.Check(), checkNATSFiles(settings.NATS)); err != nil {
+		return options, err
 	}
-	if err := checkNATSFiles(settings.NATS); err != nil {
-		return files, err
+	proxies, _ := settings.Proxies() // Check has read them
+	options = server.Options{
+		PathPrefix: settings.PathPrefix(), RootRoute: settings.RootRoute, AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
+		Heartbeat: settings.Heartbeat, MaxConnections: settings.MaxConnections, MaxBodyBytes: settings.MaxBodyBytes, Monitor: m,
 	}
 	if settings.TLSCertFile != "" {
-		files.certificate, err = edge.LoadCertificate(settings.TLSCertFile, settings.TLSKeyFile)
+		options.Certificate, err = server.LoadCertificate(settings.TLSCertFile, settings.TLSKeyFile)
 		if err != nil {
-			return files, err
+			return options, err
 		}
 	}
-	files.auth, err = newAuthenticator(settings, secrets, recorder)
-	return files, err
-}
-
-func checkNATSFiles(nats config.NATS) error {
-	return natsclient.CheckFiles(natsOptions(nats, config.NATSLogin{}))
+	options.Auth, err = sseauth.New(sseauth.Options{
+		Token: secrets.Token, CallersFile: settings.CallersFile, Defaults: settings.PerCaller(settings.MaxSessions),
+		OAuth: oauth.Options{
+			Resource: oauth.Resource{
+				URL: settings.PublicURL, Issuer: settings.OAuthIssuer, Audience: settings.OAuthAudience,
+				ReadScope: cmp.Or(settings.OAuthReadScope, "read"), WriteScope: cmp.Or(settings.OAuthWriteScope, "write"),
+			},
+			ClientID: settings.OAuthClientID, ClientSecret: secrets.OAuthClientSecret,
+			Panicked: func(cause any) { m.Panicked("request", cause) },
+		},
+		Log: m.Log(), Reloaded: m.Reloaded(monitor.CallersFile), IssuerChecked: m.PartState(monitor.Issuer),
+	})
+	return options, err
 }

@@ -16,25 +16,27 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"aipibridge/internal/admin"
 	"aipibridge/internal/config"
-	"aipibridge/internal/edge"
 	"aipibridge/internal/ledger"
-	"aipibridge/internal/receipts"
-	"aipibridge/internal/relay"
+	"aipibridge/internal/ledger/receipts"
+	"aipibridge/internal/monitor"
+	"aipibridge/internal/server"
+	"aipibridge/internal/server/relay"
 )
 
 const (
 	adminTimeout = 30 * time.Second
 	// maxAdminConnections fits within the descriptors that the public listener leaves free.
 	maxAdminConnections = 32
+	// longestDrain is within the time that supervisors allow for stopping.
+	longestDrain = 25 * time.Second
 )
 
 // A Bridge is a running server.
 type Bridge struct {
 	PublicAddr, AdminAddr string
 
-	backend *backend
+	*backend
 	running *errgroup.Group
 }
 
@@ -42,9 +44,9 @@ type Bridge struct {
 func Start(ctx context.Context, settings *config.Settings, secrets config.Secrets, logOutput io.Writer) (*Bridge, error) {
 	b := &Bridge{backend: newBackend(settings.NATS, secrets.NATS, logOutput)}
 	if err := b.start(ctx, settings, secrets); err != nil {
-		return nil, errors.Join(err, b.backend.close())
+		return nil, errors.Join(err, b.close())
 	}
-	b.backend.recorder.Log().Info("listening", "public", b.PublicAddr, "admin", b.AdminAddr, "version", Version)
+	b.monitor.Log().Info("listening", "public", b.PublicAddr, "admin", b.AdminAddr, "version", Version)
 	return b, nil
 }
 
@@ -52,15 +54,15 @@ func Start(ctx context.Context, settings *config.Settings, secrets config.Secret
 // first the calls in flight finish, and then the ledger, NATS, the journal and the log close.
 func (b *Bridge) Wait() error {
 	err := b.running.Wait()
-	return errors.Join(err, b.backend.close())
+	return errors.Join(err, b.close())
 }
 
 func (b *Bridge) start(ctx context.Context, settings *config.Settings, secrets config.Secrets) error {
-	recorder := b.backend.recorder
-	files, err := load(settings, secrets, recorder)
+	options, err := load(settings, secrets, b.monitor)
 	if err != nil {
 		return err
 	}
+	b.monitor.Credentials = options.Auth.Credentials
 	// Even with no callers file, or the signal would end the process.
 	hangUp := make(chan os.Signal, 1)
 	signal.Notify(hangUp, syscall.SIGHUP)
@@ -73,74 +75,77 @@ func (b *Bridge) start(ctx context.Context, settings *config.Settings, secrets c
 	if err != nil {
 		return err
 	}
-	b.PublicAddr, b.AdminAddr = publicListener.Addr().String(), adminListener.Addr().String()
-	public, err := b.openPublic(ctx, settings, secrets.ClusterSecret, files)
+	b.PublicAddr = publicListener.Addr().String()
+	b.AdminAddr = adminListener.Addr().String()
+	public, err := b.openServer(ctx, settings, secrets.ClusterSecret, options)
 	if err != nil {
 		return err
 	}
-	adminServer := &http.Server{Handler: admin.Handler(recorder, settings.AdminAddr), ReadTimeout: adminTimeout, WriteTimeout: adminTimeout}
+	admin := &http.Server{Handler: b.monitor.Handler(settings.AdminAddr), ReadTimeout: adminTimeout, WriteTimeout: adminTimeout}
 
 	b.running, ctx = errgroup.WithContext(ctx)
 	b.run("listener", func() error { return public.Serve(publicListener) })
 	b.run("admin listener", func() error {
-		return ignore(adminServer.Serve(edge.LimitConnections(adminListener, maxAdminConnections)), http.ErrServerClosed)
+		return admin.Serve(server.LimitConnections(adminListener, maxAdminConnections, func() {}))
 	})
-	b.keepRunning(ctx, "reload", func() { files.auth.Watch(ctx, hangUp) })
-	if files.certificate != nil {
-		b.keepRunning(ctx, "reload", func() { files.certificate.Watch(ctx, recorder) })
+	b.keepRunning(ctx, "reload", func() { options.Auth.Watch(ctx, hangUp) })
+	if options.Certificate != nil {
+		b.keepRunning(ctx, "reload", func() { options.Certificate.Watch(ctx, b.monitor.Reloaded(monitor.Certificate)) })
 	}
 	b.run("shutdown", func() error {
 		<-ctx.Done()
-		recorder.Log().Info("draining")
-		defer adminServer.Close()
-		deadline, cancel := context.WithTimeout(context.Background(), drainTime(settings.Timeout))
+		b.monitor.Log().Info("draining")
+		// A call that has just begun may run its course.
+		drain, cancel := context.WithTimeout(context.Background(), min(settings.Timeout+time.Second/2, longestDrain))
 		defer cancel()
-		public.Shutdown(deadline)
-		return nil
+		public.Shutdown(drain)
+		return admin.Close()
 	})
 	return nil
 }
 
-// openPublic opens the journal and the tools, and returns the server in front of them.
-func (b *Bridge) openPublic(ctx context.Context, settings *config.Settings, clusterSecret string, files loaded) (*edge.Server, error) {
-	backend := b.backend
-	proxies, err := settings.Proxies()
+// openServer opens the journal and the tools, and returns the server in front of them.
+func (b *Bridge) openServer(ctx context.Context, settings *config.Settings, clusterSecret string, options server.Options) (*server.Server, error) {
+	journal, err := receipts.Open(settings.StateDir, receipts.Hooks{
+		Log:    b.monitor.Log(),
+		State:  b.monitor.PartState(monitor.Journal),
+		Mended: func(detail string) { b.monitor.Mended(monitor.Journal, detail) },
+	})
 	if err != nil {
 		return nil, err
 	}
-	options := edge.Options{
-		PathPrefix: settings.PathPrefix(), RootRoute: settings.RootRoute, AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
-		Heartbeat: settings.Heartbeat, MaxConnections: settings.MaxConnections, MaxBodyBytes: settings.MaxBodyBytes,
-		Auth: files.auth, Recorder: backend.recorder, Connected: backend.broker.Connected,
-	}
-	if files.certificate != nil {
-		options.TLS = files.certificate.Config()
-	}
+	b.onClose(journal.Close)
 	if clusterSecret != "" {
-		if options.Relay, err = relay.New(backend.broker, clusterSecret); err != nil {
+		options.Relay, err = relay.New(b.broker, clusterSecret)
+		if err != nil {
 			return nil, err
 		}
 	}
-	journal, err := receipts.Open(settings.StateDir, journalHooks(backend.recorder))
+	options.Connected = b.broker.Connected
+	options.MCP, err = b.open(ctx, ledger.Options{Window: settings.WriteWindow, Journal: journal}, clusterSecret)
 	if err != nil {
 		return nil, err
 	}
-	backend.onClose(journal.Close)
-	if options.MCP, err = backend.open(ctx, ledger.Options{Window: settings.WriteWindow, Journal: journal}, clusterSecret); err != nil {
-		return nil, err
-	}
-	return edge.New(options), nil
+	return server.New(options), nil
 }
 
 // run starts a task whose failure shuts the bridge down in good order.
 func (b *Bridge) run(what string, task func() error) {
-	b.running.Go(func() error { return b.backend.recovering(what, task) })
+	b.running.Go(func() error {
+		if err := b.recovering(what, task); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
 }
 
 // keepRunning starts a task that lasts as long as ctx, and starts it again after a panic.
 func (b *Bridge) keepRunning(ctx context.Context, what string, task func()) {
 	b.running.Go(func() error {
-		for b.backend.recovering(what, func() error { task(); return nil }) != nil && ctx.Err() == nil {
+		for ctx.Err() == nil {
+			if err := b.recovering(what, func() error { task(); return nil }); err == nil {
+				break
+			}
 			time.Sleep(time.Second / 2)
 		}
 		return nil
@@ -155,13 +160,6 @@ func (b *Bridge) listen(setting, addr string) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: stop what uses that address, or change %s", err, setting)
 	}
-	b.backend.onClose(func() error { return ignore(listener.Close(), net.ErrClosed) })
+	b.onClose(func() error { listener.Close(); return nil }) // its server has usually closed it
 	return listener, nil
-}
-
-func ignore(err, expected error) error {
-	if errors.Is(err, expected) {
-		return nil
-	}
-	return err
 }

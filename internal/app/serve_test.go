@@ -3,17 +3,18 @@ package app
 import (
 	"context"
 	"errors"
+	"io"
 	"testing"
 	"testing/synctest"
 
 	"golang.org/x/sync/errgroup"
 
-	"aipibridge/internal/telemetry"
+	"aipibridge/internal/monitor"
 )
 
 func idleBridge(ctx context.Context) (*Bridge, context.Context) {
 	running, ctx := errgroup.WithContext(ctx)
-	return &Bridge{backend: &backend{recorder: telemetry.Discard()}, running: running}, ctx
+	return &Bridge{backend: &backend{monitor: monitor.New(io.Discard, monitor.Build{})}, running: running}, ctx
 }
 
 func TestAWatcherThatPanicsIsStartedAgain(t *testing.T) {

@@ -7,15 +7,14 @@ import (
 	"time"
 
 	"aipibridge/internal/natsclient"
-	"aipibridge/internal/trace"
 )
 
-// A Recorder is told how Bot Army deals with the bridge's requests.
-type Recorder interface {
+// A Monitor is told how Bot Army deals with the bridge's requests.
+type Monitor interface {
 	WatchBotArmy(subjects []string, outstanding func() int)
 	// BotArmyState takes an empty fault for a proper answer, a plain no included.
 	BotArmyState(subject, fault string)
-	Panicked(what string, cause any, attrs ...any)
+	Panicked(where string, cause any)
 }
 
 // A Client is the bridge's way to Bot Army. It is safe for concurrent use.
@@ -24,7 +23,7 @@ type Client struct {
 	Replicated bool
 
 	broker   *natsclient.Client
-	recorder Recorder
+	monitor  Monitor
 	backlog  backlog
 	readings readings
 	pages    pageSizer
@@ -34,10 +33,10 @@ type Client struct {
 }
 
 // New returns a client that reaches Bot Army through the broker.
-func New(broker *natsclient.Client, recorder Recorder) *Client {
-	c := &Client{broker: broker, recorder: recorder, looking: make(chan struct{}, 1)}
+func New(broker *natsclient.Client, monitor Monitor) *Client {
+	c := &Client{broker: broker, monitor: monitor, looking: make(chan struct{}, 1)}
 	c.backlog.lost = c.noReply
-	recorder.WatchBotArmy(Subjects(), c.backlog.size)
+	monitor.WatchBotArmy(Subjects(), c.backlog.size)
 	return c
 }
 
@@ -48,7 +47,8 @@ type Requester struct {
 	MaxCalls      int  // the caller's requests that may be outstanding
 	Writing       bool // the call is a write, so its look-up shares the room kept for writes
 	CorrelationID string
-	Trace         trace.Context
+	// The caller's W3C trace context, or empty.
+	TraceParent, TraceState string
 
 	// Waited is the time spent waiting for replies.
 	Waited time.Duration

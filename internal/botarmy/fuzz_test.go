@@ -1,6 +1,7 @@
 package botarmy
 
 import (
+	"io"
 	"regexp"
 	"strings"
 	"testing"
@@ -8,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/natsclient"
-	"aipibridge/internal/telemetry"
 )
 
 const seedID = "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b"
@@ -29,7 +30,7 @@ func FuzzReplies(f *testing.F) {
 	} {
 		f.Add([]byte(seed), uint8(2), uint8(1))
 	}
-	c := New(natsclient.New(natsclient.Options{}, telemetry.Discard()), telemetry.Discard())
+	c := New(natsclient.New(natsclient.Options{}, monitor.New(io.Discard, monitor.Build{})), monitor.New(io.Discard, monitor.Build{}))
 	f.Fuzz(func(t *testing.T, body []byte, limit, offset uint8) {
 		// A second, untyped reading of the body checks each claim of success.
 		var plain any

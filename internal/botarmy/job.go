@@ -40,7 +40,7 @@ func (c *Client) jobIn(subject string, first []byte) Job {
 	for layer := range r.layers() {
 		id := layer.Fields.ID
 		if failed == nil && statusOf(layer.Status) == working && !Blank(id) && len(id) <= longestJobID {
-			c.recorder.BotArmyState(subject, "")
+			c.monitor.BotArmyState(subject, "")
 			return Job{id: id}
 		}
 	}

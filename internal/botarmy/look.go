@@ -39,7 +39,7 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 		answered = failed == nil && listing.Gap == "" && listing.Ended
 	})
 	if i := slices.IndexFunc(tasks, proves); i >= 0 {
-		c.recorder.BotArmyState(subject, "")
+		c.monitor.BotArmyState(subject, "")
 		return ParseTaskID(tasks[i].ID), true
 	}
 	return "", answered

@@ -83,7 +83,7 @@ func (r *Requester) run(shared *reading) {
 	defer close(shared.done)
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.Client.recorder.Panicked("call", cause, "correlation_id", r.CorrelationID)
+			r.Client.monitor.Panicked("call "+r.CorrelationID, cause)
 			shared.failed = outcome.Fail(outcome.InternalError, "the bridge has a fault")
 		}
 	}()

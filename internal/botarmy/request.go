@@ -27,7 +27,12 @@ func (r *Requester) send(ctx context.Context, message natsclient.Request, body a
 	}
 	message.Body = encoded
 	message.Header = nats.Header{"x-correlation-id": {r.CorrelationID}}
-	r.Trace.AddTo(message.Header)
+	if r.TraceParent != "" {
+		message.Header.Set("traceparent", r.TraceParent)
+	}
+	if r.TraceState != "" {
+		message.Header.Set("tracestate", r.TraceState)
+	}
 
 	s, failed := c.backlog.admit(r, message.Subject)
 	if failed != nil {
@@ -63,7 +68,7 @@ func (q request) wait(ctx context.Context) ([]byte, *outcome.Failure) {
 	case natsclient.ErrNoReply:
 		return nil, errNoReply
 	case natsclient.ErrNoResponders, natsclient.ErrServiceError:
-		q.client.recorder.BotArmyState(q.slot.subject, lost.Error())
+		q.client.monitor.BotArmyState(q.slot.subject, lost.Error())
 	}
 	q.client.backlog.remove(q.slot)
 	return nil, linkFailure(lost)
@@ -163,12 +168,12 @@ func (c *Client) observe(subject string, failed *outcome.Failure) {
 			fault = failed.Detail
 		}
 	}
-	c.recorder.BotArmyState(subject, fault)
+	c.monitor.BotArmyState(subject, fault)
 }
 
 // noReply records that a request has not been answered, unless the link is to blame.
 func (c *Client) noReply(subject string) {
 	if c.broker.Connected() {
-		c.recorder.BotArmyState(subject, errNoReply.Detail)
+		c.monitor.BotArmyState(subject, errNoReply.Detail)
 	}
 }

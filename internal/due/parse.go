@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 // An error's text follows the argument's name. It never quotes the input, since it is logged.

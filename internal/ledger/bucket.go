@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"aipibridge/internal/natsclient"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/seal"
 )
 
 const (
@@ -63,7 +63,7 @@ type binding struct {
 // OpenBucket finds or makes the bucket. conn returns the present connection, or nil.
 // report is told every few seconds why the bucket takes no writes, or nil if it does.
 func OpenBucket(ctx context.Context, conn func() *nats.Conn, secret string, window time.Duration, report func(error)) (*Bucket, error) {
-	aead, naming, err := seal.Derive(secret, "aipi-bridge ledger v1", 32)
+	aead, naming, err := natsclient.DeriveCipher(secret, "aipi-bridge ledger v1", 32)
 	if err != nil {
 		return nil, err
 	}

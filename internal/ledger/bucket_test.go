@@ -151,7 +151,7 @@ func TestASenderLearnsWhatAnotherReplicaHasProved(t *testing.T) {
 	}
 	late <- garbled // which must not undo the proof
 	a.repeats(create("milk"), done)
-	if !a.logged(w.CorrelationID + " by=replica") {
+	if !a.logged(w.CorrelationID + `","by":"replica"`) {
 		t.Error("the sender has not logged it")
 	}
 }

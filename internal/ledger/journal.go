@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"aipibridge/internal/ledger/receipts"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/receipts"
 )
 
 // record appends one of a write's receipts. Only an error for Sending needs handling:
@@ -29,7 +29,7 @@ func (l *Ledger) record(ctx context.Context, e *entry, r receipts.Receipt) error
 func (l *Ledger) recordSending(ctx context.Context, e *entry) *outcome.Failure {
 	err := l.record(ctx, e, receipts.Receipt{Event: receipts.Sending})
 	if ctx.Err() != nil { // the receipt may yet reach the disk
-		_ = l.record(ctx, e, receipts.Receipt{Event: receipts.NotDone, Reason: outcome.Unavailable.String()})
+		_ = l.record(ctx, e, receipts.Receipt{Event: receipts.NotDone, Reason: string(outcome.Unavailable)})
 		return errJournal
 	}
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/ledger/receipts"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/receipts"
 )
 
 func openOn(t *testing.T, dir string) *rig {
@@ -84,7 +84,7 @@ func TestTheReceiptIsOnDiskBeforeTheSendAndHoldsNoText(t *testing.T) {
 func TestVersion1ReceiptsStillNameTheirWrites(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2000, 2, 1, 0, 1, 0, 0, time.UTC)))
-		l := openOn(t, copyOf(t, "../receipts/testdata/v1"))
+		l := openOn(t, copyOf(t, "receipts/testdata/v1"))
 		l.repeats(create("Sweep"), garbled)
 		byID := complete("", "")
 		byID.Arguments = []byte(`{"task_id":"` + taskID + `"}`)

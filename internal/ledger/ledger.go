@@ -20,8 +20,8 @@ import (
 	"sync"
 	"time"
 
+	"aipibridge/internal/ledger/receipts"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/receipts"
 )
 
 // A Write is a create or a complete. Two are the same when Caller, Tool and Arguments are.
@@ -71,7 +71,7 @@ type Monitor interface {
 	WriteUnknown(w outcome.Write, sent time.Time)
 	WriteSettled(w outcome.Write, as outcome.Outcome, by outcome.Evidence)
 	WriteAbandoned(w outcome.Write)
-	Panicked(what string, cause any, attributes ...any)
+	Panicked(where string, cause any)
 	Log() *slog.Logger
 }
 

@@ -74,7 +74,7 @@ func TestARepeatWaitsForALateReply(t *testing.T) {
 		b.repeats(create("milk"), done)
 		time.AfterFunc(20*time.Millisecond, func() { eggs <- refused })
 		b.sends(create("eggs"), other)
-		testbed.Eventually(t, "the log tells of both", func() bool { return a.logged("outcome=ok") && a.logged("outcome=rejected") })
+		testbed.Eventually(t, "the log tells of both", func() bool { return a.logged(`"outcome":"ok"`) && a.logged(`"outcome":"rejected"`) })
 	})
 }
 

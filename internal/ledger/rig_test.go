@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -16,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/telemetry"
 )
 
 const (
@@ -123,8 +122,9 @@ type rig struct {
 	t    *testing.T
 	army *army
 
-	logMu sync.Mutex
-	log   bytes.Buffer
+	monitor *monitor.Monitor
+	logMu   sync.Mutex
+	log     bytes.Buffer
 }
 
 func open(t *testing.T, o Options) *rig {
@@ -132,7 +132,9 @@ func open(t *testing.T, o Options) *rig {
 	r := &rig{t: t, army: &army{proofs: map[string]string{}}}
 	o.Window = cmp.Or(o.Window, window)
 	o.Tasks = r.army
-	o.Monitor = telemetry.New(slog.New(slog.NewTextHandler(r, nil)), telemetry.Build{}, []string{"gtd_task_create", "gtd_task_complete"})
+	r.monitor = monitor.New(r, monitor.Build{})
+	t.Cleanup(r.monitor.Close)
+	o.Monitor = r.monitor
 	r.Ledger = testbed.Must(Open(o))
 	t.Cleanup(func() { _ = r.Close(0) })
 	return r
@@ -145,6 +147,7 @@ func (r *rig) Write(line []byte) (int, error) {
 }
 
 func (r *rig) logged(text string) bool {
+	time.Sleep(50 * time.Millisecond) // lines are written in the background
 	r.logMu.Lock()
 	defer r.logMu.Unlock()
 	return strings.Contains(r.log.String(), text)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"aipibridge/internal/ledger/receipts"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/receipts"
 )
 
 // start claims a new write and stores its receipt. Only then does it hand the write to a
@@ -70,6 +70,6 @@ func (l *Ledger) listen(w Write, e *entry) (taskID string, failed *outcome.Failu
 // logPanic is deferred where no caller's recovery covers the goroutine. The write stays unknown.
 func (l *Ledger) logPanic(e *entry) {
 	if cause := recover(); cause != nil {
-		l.options.Monitor.Panicked("write", cause, "correlation_id", e.name.CorrelationID)
+		l.options.Monitor.Panicked("write "+e.name.CorrelationID, cause)
 	}
 }

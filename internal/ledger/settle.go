@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"aipibridge/internal/ledger/receipts"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/receipts"
 )
 
 const (
@@ -113,7 +113,7 @@ func (l *Ledger) settle(e *entry, taskID string, failed *outcome.Failure, by out
 	if !e.remote { // the receipt is the sender's to write
 		receipt := receipts.Receipt{Event: receipts.Done, TaskID: taskID, Late: late}
 		if failed != nil {
-			receipt = receipts.Receipt{Event: receipts.NotDone, Reason: as.String()}
+			receipt = receipts.Receipt{Event: receipts.NotDone, Reason: string(as)}
 		}
 		_ = l.record(l.listening, e, receipt)
 	}

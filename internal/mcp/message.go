@@ -11,38 +11,30 @@ import (
 	"aipibridge/internal/outcome"
 )
 
-const (
-	maxNesting = 32
-	maxBatch   = 16
-	maxIDBytes = 256
-)
+const maxIDBytes = 256
 
-// A message is whatever a client sends, with the parameters of every method. The
-// decoder matches names exactly and refuses duplicates, so it has one reading.
+// A message is whatever a client sends. The decoder matches names exactly and refuses
+// duplicates, so it has one reading. Its members stay raw, so that one of the wrong
+// type does not keep the id from being read.
 type message struct {
-	envelope
-	Params params `json:"params"`
-}
-
-type envelope struct {
-	JSONRPC string         `json:"jsonrpc"`
+	JSONRPC jsontext.Value `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id"` // echoed as it was spelled
-	Method  string         `json:"method"`
+	Method  jsontext.Value `json:"method"`
+	Params  object[params] `json:"params"`
 	Result  jsontext.Value `json:"result"`
 	Error   jsontext.Value `json:"error"`
 }
 
+// params has the parameters of every method.
 type params struct {
-	Name            string         `json:"name"`
+	Name            jsontext.Value `json:"name"`
 	Arguments       jsontext.Value `json:"arguments"`
-	Cursor          cursor         `json:"cursor"`
+	Cursor          jsontext.Value `json:"cursor"`
 	ProtocolVersion jsontext.Value `json:"protocolVersion"`
 	ClientInfo      jsontext.Value `json:"clientInfo"`
 	RequestID       jsontext.Value `json:"requestId"`
-	Meta            meta           `json:"_meta"`
+	Meta            object[meta]   `json:"_meta"`
 }
-
-type cursor string
 
 type meta struct {
 	Revision      jsontext.Value `json:"io.modelcontextprotocol/protocolVersion"`
@@ -53,106 +45,68 @@ type meta struct {
 	TraceState    jsontext.Value `json:"tracestate"`
 }
 
-// isRequest is false for a notification and for a client's response: neither is answered.
-func (m *message) isRequest() bool { return m.ID != nil && m.Method != "" }
-
-// split returns the messages of a body, and whether they came as a batch.
-func split(body []byte) (messages []jsontext.Value, batch bool, refused *outcome.Refusal) {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	if nestsTooDeep(body) {
-		return nil, false, refuse(outcome.TooDeep, "Nest JSON at most %d levels deep.", maxNesting)
-	}
-	if jsontext.Value(body).Kind() != '[' {
-		return []jsontext.Value{body}, false, nil
-	}
-	if err := json.Unmarshal(body, &messages); err != nil {
-		return nil, true, notJSON(err)
-	}
-	if len(messages) == 0 || len(messages) > maxBatch {
-		return nil, true, refuse(outcome.BadBatch, "Send 1 to %d messages in a batch.", maxBatch)
-	}
-	return messages, true, nil
-}
-
-func nestsTooDeep(body []byte) bool {
-	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= maxNesting {
-		return false
-	}
-	for d := jsontext.NewDecoder(bytes.NewBuffer(body)); d.StackDepth() <= maxNesting; {
-		if _, err := d.ReadToken(); err != nil {
-			return false
-		}
-	}
-	return true
-}
-
-// read fills m. Afterwards m.ID is set only if it can be echoed.
-func (m *message) read(text []byte) *outcome.Refusal {
-	var refused *outcome.Refusal
-	if json.Unmarshal(text, m) != nil {
-		refused = m.readLeniently(text)
-	}
-	// Some serialisers write every member that they know, null or not.
-	if m.ID.Kind() == 'n' && strings.HasPrefix(m.Method, "notifications/") {
-		m.ID = nil
-	}
-	switch {
-	case refused != nil && refused.Reason != outcome.InvalidParams:
-	case m.JSONRPC == "2.0" && m.Method == "" && (m.Result != nil || m.Error != nil):
-		m.ID, refused = nil, nil // a response, though the bridge asks nothing
-	case m.ID != nil && !validID(m.ID):
-		refused = refuse(outcome.InvalidRequest, "Give a request an id that is a string or a number, of at most %d bytes.", maxIDBytes)
-	case m.JSONRPC != "2.0" || m.Method == "" || present(m.Result) || present(m.Error):
-		refused = refuse(outcome.InvalidRequest, `Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
-	case m.ID == nil:
-		refused = nil // a notification is not told of its params
-	}
-	if !validID(m.ID) {
-		m.ID = nil
-	}
-	return refused
-}
-
-// readLeniently is the slower second try, which takes an empty value of the wrong kind for
-// an absent one. If the text is still no message, it reads what it can for the refusal.
-func (m *message) readLeniently(text []byte) *outcome.Refusal {
-	*m = message{}
-	err := json.Unmarshal(text, m, emptyIsAbsent)
-	if err == nil {
-		return nil
-	}
-	*m = message{}
-	if err := json.Unmarshal(text, new(jsontext.Value)); err != nil {
+// decode fills the request from its text. Afterwards r.id is set only if it can be echoed.
+func (r *request) decode(text []byte) *outcome.Refusal {
+	var m message
+	err := json.Unmarshal(text, &m)
+	if _, notObject := errors.AsType[*json.SemanticError](err); err != nil && !notObject {
 		return notJSON(err)
 	}
-	if mistyped, ok := errors.AsType[*json.SemanticError](err); ok && json.Unmarshal(text, &m.envelope) == nil {
-		return refuse(outcome.InvalidParams, "Give %s its proper type.", mistyped.JSONPointer)
+	r.method = stringOf(m.Method)
+	r.params = m.Params.members
+	r.meta = r.params.Meta.members
+
+	isJSONRPC := stringOf(m.JSONRPC) == "2.0"
+	hasAnswer := m.Result != nil || m.Error != nil
+	if isJSONRPC && r.method == "" && hasAnswer {
+		return nil // a response, though the bridge asks nothing
 	}
-	var onlyID struct {
-		ID jsontext.Value `json:"id"`
+	// Some serialisers write every member that they know, null or not.
+	nullForAbsent := m.ID.Kind() == 'n' && strings.HasPrefix(r.method, "notifications/")
+	if m.ID != nil && !nullForAbsent {
+		if !validID(m.ID) {
+			return refuse(outcome.InvalidRequest, "Give a request an id that is a string or a number, of at most %d bytes.", maxIDBytes)
+		}
+		r.id = m.ID
 	}
-	_ = json.Unmarshal(text, &onlyID) // what is not an object has none
-	m.envelope = envelope{ID: onlyID.ID}
-	return refuse(outcome.InvalidRequest, "Send a JSON-RPC message: an object whose jsonrpc and method are strings.")
+	if !isJSONRPC || r.method == "" || present(m.Result) || present(m.Error) {
+		return refuse(outcome.InvalidRequest, `Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
+	}
+	switch {
+	case r.id == nil: // a notification is not told of its params
+	case m.Params.wrongType || r.params.Meta.wrongType:
+		return refuse(outcome.InvalidParams, "Send params and _meta as JSON objects.")
+	case !isEmpty(r.params.Cursor):
+		return refuse(outcome.InvalidParams, "Leave out /params/cursor: every list has one page.")
+	}
+	return nil
 }
 
-func present(v jsontext.Value) bool { return v != nil && v.Kind() != 'n' }
+// notJSON leaves out the decoder's own words, which quote the body.
+func notJSON(err error) *outcome.Refusal {
+	if errors.Is(err, jsontext.ErrDuplicateName) {
+		return refuse(outcome.NotJSON, "Name each member of an object once.")
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return refuse(outcome.NotJSON, "%s It goes wrong at byte %d.", outcome.NotJSON.Advice(), syntax.ByteOffset)
+	}
+	return &outcome.Refusal{Reason: outcome.NotJSON}
+}
 
 func validID(id jsontext.Value) bool {
-	const quotes = 2
-	return id.Kind() == '"' && len(id) <= maxIDBytes+quotes || id.Kind() == '0' && len(id) <= maxIDBytes
+	switch id.Kind() {
+	case '"':
+		return len(id) <= maxIDBytes+len(`""`)
+	case '0':
+		return len(id) <= maxIDBytes
+	}
+	return false
 }
 
 // sameID holds for two spellings of one string, and never for "1" and 1.
 func sameID(a, b jsontext.Value) bool {
-	return bytes.Equal(a, b) || a.Kind() == '"' && b.Kind() == '"' && stringOf(a) == stringOf(b)
-}
-
-// stringOf returns a JSON string's text, and "" for any other value.
-func stringOf(v jsontext.Value) string {
-	if v.Kind() != '"' {
-		return ""
+	if a.Kind() == '"' && b.Kind() == '"' {
+		return stringOf(a) == stringOf(b)
 	}
-	text, _ := jsontext.AppendUnquote(nil, v) // the decoder has checked it
-	return string(text)
+	return bytes.Equal(a, b)
 }

@@ -73,11 +73,11 @@ func TestEverySpellingOfARequestReadsTheSame(t *testing.T) {
 		text := s.blank() + s.object(member{"jsonrpc", s.text("2.0")}, member{"id", id}, member{"method", s.text(method)},
 			member{"params", s.object(member{"name", s.text(name)}, member{"arguments", arguments})}) + s.blank()
 
-		var m message
-		if refused := m.read([]byte(text)); refused != nil {
+		var m request
+		if refused := m.decode([]byte(text)); refused != nil {
 			t.Fatalf("%s: %+v", text, refused)
 		}
-		if string(m.ID) != id || m.Method != method || m.Params.Name != name || string(m.Params.Arguments) != arguments {
+		if string(m.id) != id || m.method != method || stringOf(m.params.Name) != name || string(m.params.Arguments) != arguments {
 			t.Fatalf("%s reads as %+v", text, m)
 		}
 	})
@@ -88,7 +88,8 @@ func TestARepeatedNameIsRefusedAtAnyLevel(t *testing.T) {
 		s := speller{t}
 		repeatAt, level := rapid.IntRange(1, 4).Draw(t, "level"), 0
 		object := func(members ...member) string {
-			if level++; level == repeatAt {
+			level++
+			if level == repeatAt {
 				members = append(slices.Clone(members), rapid.SampledFrom(members).Draw(t, "repeated"))
 			}
 			return s.object(members...)
@@ -96,8 +97,8 @@ func TestARepeatedNameIsRefusedAtAnyLevel(t *testing.T) {
 		params := object(member{"name", `"random_roll"`}, member{"arguments", object(member{"notation", `"d6"`})}, member{"unread", object(member{"a", "1"})})
 		text := object(member{"jsonrpc", `"2.0"`}, member{"id", s.id()}, member{"method", `"tools/call"`}, member{"params", params})
 
-		var m message
-		if refused := m.read([]byte(text)); refused == nil || refused.Reason != outcome.NotJSON || m.ID != nil || m.Method != "" {
+		var m request
+		if refused := m.decode([]byte(text)); refused == nil || refused.Reason != outcome.NotJSON || m.id != nil || m.method != "" {
 			t.Fatalf("%s reads as %+v, with %+v", text, m, refused)
 		}
 	})

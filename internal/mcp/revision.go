@@ -1,6 +1,14 @@
 package mcp
 
-import "slices"
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+
+	"aipibridge/internal/outcome"
+)
 
 // The revisions that differ in what the bridge does. Being dates, they compare as text.
 const (
@@ -15,10 +23,84 @@ var Revisions = []string{revisionStateless, revisionHandshake, revisionStructure
 
 func hasHandshake(revision string) bool { return slices.Contains(Revisions[1:], revision) }
 
-// negotiate answers the revision that a client's initialize asks for.
-func negotiate(asked string) string {
-	if hasHandshake(asked) {
-		return asked
+// revisionOf decides which revision a request is in. A mismatch is an error, never a downgrade.
+func (p *Peer) revisionOf(r *request) (string, *outcome.Refusal) {
+	header, agree := single(p.Headers.Revision)
+	if !agree {
+		return "", mismatch("MCP-Protocol-Version")
 	}
-	return revisionHandshake
+	// A client that hopes for the newest revision in the header still negotiates in the body.
+	negotiates := r.method == "initialize" && p.Headers.Method == nil
+	statelessHeader := header == revisionStateless && !negotiates
+	statelessBody := !isEmpty(r.meta.Revision) && p.Transport != SSE // that revision has no binding to SSE
+	asked := stringOf(r.params.ProtocolVersion)
+	switch {
+	case statelessHeader || statelessBody:
+		return revisionStateless, p.checkStateless(r, header)
+	case r.method == "initialize" && hasHandshake(asked):
+		return asked, nil
+	case r.method == "initialize":
+		return revisionHandshake, nil
+	case p.Session != nil:
+		return cmp.Or(p.Session.agreedRevision(), revisionAssumed), nil
+	case header == "" || hasHandshake(header):
+		return cmp.Or(header, revisionAssumed), nil
+	}
+	return "", unsupported(header)
+}
+
+var statelessMethods = []string{"server/discover", "tools/list", "tools/call", "subscriptions/listen"}
+
+func (p *Peer) checkStateless(r *request, header string) *outcome.Refusal {
+	revision := stringOf(r.meta.Revision)
+	capabilities := r.meta.Capabilities
+	emptyObject := present(capabilities) && isEmpty(capabilities)
+	hasCapabilities := emptyObject || capabilities.Kind() == '{'
+	overHTTP := p.Transport == Streamable
+	switch {
+	case r.id == nil:
+		return nil
+	case revision == "" || !hasCapabilities:
+		return refuse(outcome.InvalidParams, "Put io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities in params._meta.")
+	case overHTTP && header != revision:
+		return mismatch("MCP-Protocol-Version")
+	case revision != revisionStateless:
+		return unsupported(revision)
+	case overHTTP && !slices.Equal(p.Headers.Method, []string{r.method}):
+		return mismatch("Mcp-Method")
+	case overHTTP && r.method == "tools/call" && !p.Headers.names(stringOf(r.params.Name)):
+		return mismatch("Mcp-Name")
+	case !slices.Contains(statelessMethods, r.method):
+		return &outcome.Refusal{Reason: outcome.UnknownMethod}
+	}
+	return nil
+}
+
+// names reports whether Mcp-Name is this name, in either of the two spellings that MCP allows.
+func (h Headers) names(name string) bool {
+	encoded := "=?base64?" + base64.StdEncoding.EncodeToString([]byte(name)) + "?="
+	return slices.Equal(h.Name, []string{name}) || slices.Equal(h.Name, []string{encoded})
+}
+
+// single returns a header's one value. Clients that set it twice get a comma between.
+func single(lines []string) (value string, agree bool) {
+	for next := range strings.SplitSeq(strings.Join(lines, ","), ",") {
+		next = strings.TrimSpace(next)
+		if value != "" && next != value {
+			return "", false
+		}
+		value = next
+	}
+	return value, true
+}
+
+func mismatch(header string) *outcome.Refusal {
+	return refuse(outcome.HeaderMismatch, "Send the header %s once, with the value that the body has.", header)
+}
+
+func unsupported(revision string) *outcome.Refusal {
+	return &outcome.Refusal{Reason: outcome.UnsupportedRevision, Data: struct {
+		Supported []string `json:"supported"`
+		Requested string   `json:"requested"`
+	}{Revisions, fmt.Sprintf("%.64s", revision)}}
 }

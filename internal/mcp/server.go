@@ -1,15 +1,15 @@
-// Package mcp is JSON-RPC and the MCP methods of every revision, written once for
-// all transports. It knows no HTTP server and no NATS.
+// Package mcp is JSON-RPC and the MCP methods of every revision, written once for all
+// transports. A transport calls Parse on what a client sent, then Handle, and writes
+// the answer. The package knows no HTTP server and no NATS.
 package mcp
 
 import (
 	"context"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
-	"aipibridge/internal/trace"
 )
 
 // The transports, as the log names them.
@@ -21,19 +21,14 @@ const (
 
 // A Toolbox runs tool calls, as tools.Toolbox does.
 type Toolbox interface {
-	Run(context.Context, tools.Call) *outcome.Refusal
+	Run(context.Context, tools.Call) (*tools.Reply, *outcome.Refusal)
 }
 
 // A Server answers messages. It is safe for concurrent use.
 type Server struct {
-	toolbox   Toolbox
-	recorder  *telemetry.Recorder
-	catalogue *catalogue
-}
-
-// NewServer returns a server that reports this version of itself.
-func NewServer(toolbox Toolbox, recorder *telemetry.Recorder, version string) *Server {
-	return &Server{toolbox: toolbox, recorder: recorder, catalogue: newCatalogue(version)}
+	Toolbox Toolbox
+	Monitor *monitor.Monitor
+	Version string
 }
 
 // A Peer is where a message comes from.
@@ -42,17 +37,16 @@ type Peer struct {
 	Transport string
 	Session   *Session // nil on Streamable, which keeps no state
 	Headers   Headers  // on Streamable only
-	Trace     trace.Context
+	Trace     Trace
 }
 
 // Headers repeat parts of a message for proxies. Nothing is decided by them but the revision.
 type Headers struct{ Revision, Method, Name []string }
 
-// A Sink carries messages to a peer. Each is one line, and is valid until the method returns.
-type Sink interface {
-	// Notify sends a notification, if the transport can.
-	Notify(message []byte)
-	// Respond sends the response. It calls delivered, unless that is nil, only when
-	// all of the response has been written, which may be later or never.
-	Respond(message []byte, delivered func())
+// An Outgoing is one message for a peer.
+type Outgoing struct {
+	Text []byte // one line of JSON
+	// Delivered, unless nil, is to be called when all of Text has been written. Until
+	// then the bridge keeps the answer for a client that asks again.
+	Delivered func()
 }

@@ -1,57 +1,75 @@
 package mcp
 
 import (
-	"cmp"
+	"context"
 	"slices"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A Session is the little that a stream or a pipe remembers. Nothing depends on a
 // handshake, since clients reconnect without one. The zero value is ready.
 type Session struct {
-	mu               sync.Mutex
-	revision, client string
-	running          []*request
+	mu       sync.Mutex
+	revision string
+	calls    []*request // those that are running
 }
 
-// Client returns the name and revision of the handshake, if there was one.
-func (s *Session) Client() (name, revision string) {
+// Start is Handle for a peer that has a session. It returns at once, passes every message
+// for the peer to send, and then calls done.
+func (s *Server) Start(b *Batch, send func(Outgoing), done func()) {
+	session := b.peer.Session
+	session.accept(b)
+	go func() {
+		defer func() {
+			done()
+			if cause := recover(); cause != nil {
+				s.Monitor.Panicked("request", cause)
+			}
+		}()
+		response := s.Handle(b, send)
+		session.forget(b)
+		if response.Text != nil {
+			send(response)
+		}
+	}()
+}
+
+// accept does, in the order of arrival, what the peer's next message may rely on.
+func (s *Session) accept(b *Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.client, s.revision
+	for _, r := range b.requests {
+		switch {
+		case r.refused != nil:
+		case r.method == "initialize" && r.id != nil:
+			s.revision = r.revision
+		case r.tool != nil:
+			r.ctx, r.cancel = context.WithCancel(r.ctx)
+			s.calls = append(s.calls, r)
+		case r.method == "notifications/cancelled":
+			// Only within a session: without one, a client's id could name another's call.
+			for _, call := range s.calls {
+				if sameID(call.id, r.params.RequestID) {
+					call.cancel()
+				}
+			}
+		}
+	}
 }
 
-func (s *Session) revisionOr(assumed string) string {
-	_, revision := s.Client()
-	return cmp.Or(revision, assumed)
-}
-
-func (s *Session) setClient(client, revision string) {
+func (s *Session) forget(b *Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.client, s.revision = client, revision
-}
-
-func (s *Session) add(r *request) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running = append(s.running, r)
-}
-
-func (s *Session) remove(r *request) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running = slices.DeleteFunc(s.running, func(other *request) bool { return other == r })
-}
-
-func (s *Session) cancel(id jsontext.Value) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, r := range s.running {
-		if sameID(r.ID, id) {
+	for _, r := range b.requests {
+		if i := slices.Index(s.calls, r); i >= 0 {
+			s.calls = slices.Delete(s.calls, i, i+1)
 			r.cancel()
 		}
 	}
+}
+
+func (s *Session) agreedRevision() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.revision
 }

@@ -6,126 +6,102 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/telemetry"
 )
 
-// Backlog is how many responses, beyond its calls in flight, a peer may leave unread.
-const Backlog = 64
+// MaxUnread is how many responses, beyond its calls in flight, a session may leave unread.
+const MaxUnread = 64
 
-// ServeStdio answers the lines of in, until that or stop ends, and then
-// finishes the calls in flight.
-func (s *Server) ServeStdio(stop context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) error {
-	served := make(chan error, 1)
-	go func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				s.recorder.Panicked("stdio", cause)
-				served <- errors.New("stdio panicked: the log has its stack")
-			}
-		}()
-		served <- s.serveLines(stop, in, out, grant, maxBytes)
-	}()
-	select {
-	case err := <-served:
-		return err
-	case <-stop.Done():
+// ServeStdio answers the lines of in, until that or ctx ends, and then finishes the calls in flight.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) (err error) {
+	limits := grant.Meter.Limits()
+	room := int64(limits.Calls + MaxUnread)
+	p := &pipe{
+		server:     s,
+		peer:       Peer{Grant: grant, Transport: Stdio, Session: new(Session)},
+		unanswered: semaphore.NewWeighted(room),
+		out:        out,
 	}
-	// Nothing interrupts a write to standard output.
+	// In a goroutine, because nothing interrupts a read of standard input.
+	ended := make(chan error, 1)
+	go func() { ended <- p.read(ctx, in, maxBytes) }()
 	select {
-	case err := <-served:
-		return err
-	case <-time.After(grant.Meter.Limits().Timeout + time.Second):
+	case err = <-ended:
+		// A host that has closed the input may take its time to read.
+		if p.unanswered.Acquire(ctx, room) == nil {
+			return err
+		}
+	case <-ctx.Done():
+	}
+
+	// Nothing interrupts a write to standard output either.
+	grace, cancel := context.WithTimeout(context.Background(), limits.Timeout+time.Second)
+	defer cancel()
+	if p.unanswered.Acquire(grace, room) != nil {
 		return errors.New("some answers were not delivered, because nothing reads standard output")
 	}
+	return err
 }
 
-func (s *Server) serveLines(stop context.Context, in io.Reader, out io.Writer, grant access.Grant, maxBytes int) error {
-	peer := Peer{Grant: grant, Transport: Stdio, Session: new(Session)}
-	sink := &lineSink{out: out}
-	var running errgroup.Group
-	running.SetLimit(grant.Meter.Limits().Calls + Backlog)
-	defer running.Wait() //nolint:errcheck // nothing in it fails
+// A pipe is the one session of stdio.
+type pipe struct {
+	server     *Server
+	peer       Peer
+	unanswered *semaphore.Weighted
 
-	answer := func(text []byte) *outcome.Refusal {
-		exchange, refused := s.Read(text, peer)
-		if refused == nil {
-			exchange.Begin(context.WithoutCancel(stop))
-			running.Go(func() error { exchange.Finish(sink); return nil })
-		}
-		return refused
-	}
-	for lines := readLines(stop, in, maxBytes); ; {
-		var next line
-		select {
-		case <-stop.Done():
-			return nil
-		case next = <-lines:
-		}
-		var refused *outcome.Refusal
-		if len(next.text) > maxBytes {
-			refused = withResponse(TooLarge(maxBytes), nil, "")
-		} else if len(bytes.TrimSpace(next.text)) > 0 {
-			refused = answer(next.text)
-		}
-		if refused != nil {
-			s.recorder.Refused(telemetry.Refusal{Reason: refused.Reason, Caller: grant.Name, Transport: Stdio, Detail: refused.Detail})
-			sink.Notify(refused.Response)
-		}
-		if errors.Is(next.err, io.EOF) {
-			return nil
-		} else if next.err != nil {
-			return next.err
-		}
-	}
-}
-
-type line struct {
-	text []byte // without its ending; of a line that is too long, enough to tell
-	err  error  // what ended the input after it
-}
-
-// readLines reads in a goroutine, because nothing interrupts a read of standard input.
-func readLines(stop context.Context, in io.Reader, maxBytes int) <-chan line {
-	lines := make(chan line)
-	go func() {
-		reader := bufio.NewReaderSize(in, maxBytes+len("\r\n"))
-		for err := error(nil); err == nil; {
-			var text []byte
-			text, err = reader.ReadSlice('\n')
-			text = bytes.Clone(bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r")))
-			for errors.Is(err, bufio.ErrBufferFull) {
-				_, err = reader.ReadSlice('\n')
-			}
-			select {
-			case lines <- line{text, err}:
-			case <-stop.Done():
-				return
-			}
-		}
-	}()
-	return lines
-}
-
-type lineSink struct {
 	mu  sync.Mutex
 	out io.Writer
 }
 
-func (l *lineSink) Notify(message []byte) { l.Respond(message, nil) }
+func (p *pipe) read(ctx context.Context, in io.Reader, maxBytes int) error {
+	reader := bufio.NewReaderSize(in, maxBytes+len("\r\n"))
+	for {
+		line, tooLong, err := reader.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		switch {
+		case tooLong || len(line) > maxBytes:
+			p.refuse(withResponse(TooLarge(maxBytes), nil))
+		case len(bytes.TrimSpace(line)) > 0:
+			p.serve(ctx, line)
+		}
+		for tooLong {
+			_, tooLong, _ = reader.ReadLine() // an error comes again at the next line
+		}
+	}
+}
 
-func (l *lineSink) Respond(message []byte, delivered func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (p *pipe) serve(ctx context.Context, line []byte) {
+	batch, refused := Parse(context.WithoutCancel(ctx), line, p.peer)
+	if refused != nil {
+		p.refuse(refused)
+	} else if p.unanswered.Acquire(ctx, 1) == nil {
+		p.server.Start(batch, p.send, func() { p.unanswered.Release(1) })
+	}
+}
+
+func (p *pipe) refuse(refused *outcome.Refusal) {
+	p.server.Monitor.Refused(monitor.Event{Reason: refused.Reason, Caller: p.peer.Grant.Name, Transport: Stdio, Detail: refused.Detail})
+	p.send(Outgoing{Text: refused.Response})
+}
+
+func (p *pipe) send(message Outgoing) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	// A failure needs no more handling: a host that has gone also ends the input.
-	if _, err := l.out.Write(slices.Concat(message, []byte("\n"))); err == nil && delivered != nil {
-		delivered()
+	_, err := p.out.Write(append(message.Text, '\n'))
+	if err == nil && message.Delivered != nil {
+		message.Delivered()
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/telemetry"
 )
 
 func TestALineIsDeliveredOnlyIfItWasWritten(t *testing.T) {
@@ -17,17 +16,10 @@ func TestALineIsDeliveredOnlyIfItWasWritten(t *testing.T) {
 	broken.Close()
 	for out, want := range map[io.Writer]bool{io.Discard: true, broken: false} {
 		delivered := false
-		(&lineSink{out: out}).Respond([]byte("{}"), func() { delivered = true })
+		(&pipe{out: out}).send(Outgoing{Text: []byte("{}"), Delivered: func() { delivered = true }})
 		if delivered != want {
 			t.Errorf("%T: delivered is %v", out, delivered)
 		}
-	}
-}
-
-func TestAPanicOnStdioEndsItWithAnError(t *testing.T) {
-	var noMeter access.Grant
-	if err := NewServer(nil, telemetry.Discard(), "test").ServeStdio(t.Context(), strings.NewReader("{}"), io.Discard, noMeter, 1024); err == nil {
-		t.Error("no error")
 	}
 }
 
@@ -40,7 +32,8 @@ func TestAHostThatDoesNotReadCannotHoldUpTheExit(t *testing.T) {
 		grant := access.Grant{Meter: access.NewMeter(access.Limits{Rate: 1, Calls: 1, Timeout: 8 * time.Second})}
 		in := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
 		began := time.Now()
-		if err := NewServer(nil, telemetry.Discard(), "test").ServeStdio(stop, in, out, grant, 1024); err == nil || time.Since(began) != 10*time.Second {
+		err := new(Server).ServeStdio(stop, in, out, grant, 1024)
+		if err == nil || time.Since(began) != 10*time.Second {
 			t.Errorf("got %v after %v", err, time.Since(began))
 		}
 	})

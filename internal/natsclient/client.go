@@ -22,17 +22,17 @@ type Options struct {
 	Creds, NKey, Cert, Key, CA string // paths
 }
 
-// A Recorder is told what happens to the connection.
-type Recorder interface {
+// A Monitor is told what happens to the connection.
+type Monitor interface {
 	NATSState(connected bool, detail string)
 	NATSError(kind, detail string)
-	Panicked(what string, cause any, fields ...any)
+	Panicked(where string, cause any)
 }
 
 // A Client keeps a connection to the broker for as long as it runs.
 type Client struct {
 	options  Options
-	recorder Recorder
+	monitor  Monitor
 	services map[string]nats.MsgHandler
 
 	// link is the newest, which may have been lost. Callers ask it rather than nats.go,
@@ -44,8 +44,8 @@ type Client struct {
 }
 
 // New returns a client that has not dialled yet.
-func New(options Options, recorder Recorder) *Client {
-	return &Client{options: options, recorder: recorder, services: map[string]nats.MsgHandler{}}
+func New(options Options, monitor Monitor) *Client {
+	return &Client{options: options, monitor: monitor, services: map[string]nats.MsgHandler{}}
 }
 
 // Serve answers requests on a subject; a nil answer is not sent. Call it before Start.
@@ -98,6 +98,6 @@ func (c *Client) MaxPayload() int {
 // recoverPanic is deferred wherever a message from the broker runs other packages' code.
 func (c *Client) recoverPanic() {
 	if cause := recover(); cause != nil {
-		c.recorder.Panicked("nats", cause)
+		c.monitor.Panicked("nats", cause)
 	}
 }

@@ -14,12 +14,12 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-// errorKinds is a Recorder that keeps the kinds of the errors.
+// errorKinds is a Monitor that keeps the kinds of the errors.
 type errorKinds struct{ sync.Map }
 
-func (*errorKinds) NATSState(bool, string)       {}
-func (*errorKinds) Panicked(string, any, ...any) {}
-func (e *errorKinds) NATSError(kind, _ string)   { e.Store(kind, true) }
+func (*errorKinds) NATSState(bool, string)     {}
+func (*errorKinds) Panicked(string, any)       {}
+func (e *errorKinds) NATSError(kind, _ string) { e.Store(kind, true) }
 
 type result struct {
 	reply   []byte
@@ -74,7 +74,7 @@ func want(t *testing.T, got result, reply string, failure *Failure) {
 func awaitError(t *testing.T, c *Client, kind string) {
 	t.Helper()
 	testbed.Eventually(t, kind+" is recorded", func() bool {
-		_, found := c.recorder.(*errorKinds).Load(kind)
+		_, found := c.monitor.(*errorKinds).Load(kind)
 		return found
 	})
 }

@@ -88,7 +88,7 @@ func (d *dialer) dial(closed context.Context, hangUp func(error)) (*nats.Conn, e
 			d.tlsFirst[server] = true // a server that sends no greeting may be waiting for the handshake
 		}
 		if loginRefusal.MatchString(err.Error()) {
-			d.recorder.NATSError("authorization", err.Error())
+			d.monitor.NATSError("authorization", err.Error())
 		}
 		withoutLogin := server[strings.LastIndex(server, "@")+1:]
 		failures = append(failures, withoutLogin+": "+err.Error())
@@ -178,7 +178,7 @@ func (c *Client) up(closed context.Context, hangUp func(error), conn *nats.Conn)
 	l := &link{conn: conn, version: conn.ConnectedServerVersion(), closed: closed, permissions: map[string]*permission{}}
 	l.lost, l.lose = context.WithCancel(closed)
 	c.link.Store(l)
-	c.recorder.NATSState(true, conn.ConnectedAddr())
+	c.monitor.NATSState(true, conn.ConnectedAddr())
 	c.attempted()
 }
 
@@ -192,6 +192,6 @@ func (c *Client) down(cause error) {
 	if l := c.link.Load(); l != nil {
 		l.lose()
 	}
-	c.recorder.NATSState(false, localAddress.ReplaceAllString(cause.Error(), ""))
+	c.monitor.NATSState(false, localAddress.ReplaceAllString(cause.Error(), ""))
 	c.attempted()
 }

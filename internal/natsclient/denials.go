@@ -33,7 +33,7 @@ func (c *Client) brokerError(err error, hangUp func(error)) {
 	case loginRefusal.MatchString(err.Error()):
 		kind = "authorization"
 	}
-	c.recorder.NATSError(kind, err.Error())
+	c.monitor.NATSError(kind, err.Error())
 }
 
 // A permission is what the requests on one subject and one link wait on for a denial.

@@ -84,7 +84,7 @@ func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
 		reply, err := exchange(listening, r)
 		p.reply, p.failure = reply, failureOf(err)
 		if p.failure == ErrOversized {
-			c.recorder.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
+			c.monitor.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
 		}
 	}()
 	return p, nil

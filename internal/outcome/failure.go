@@ -25,5 +25,5 @@ func OverLimit(detail string, wait time.Duration) *Failure {
 
 // Error is the text that the caller reads.
 func (f *Failure) Error() string {
-	return f.Outcome.String() + ": " + f.Detail + ". " + cmp.Or(f.Advice, f.Outcome.Advice())
+	return string(f.Outcome) + ": " + f.Detail + ". " + cmp.Or(f.Advice, f.Outcome.Advice())
 }

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/admin"
 	"aipibridge/internal/config"
-	"aipibridge/internal/program"
-	"aipibridge/internal/telemetry"
+	"aipibridge/internal/monitor"
 )
 
 const (
@@ -20,21 +18,19 @@ const (
 	stallTime   = 10 * time.Second // between one step of a client and its next
 )
 
-func fetchStatus(ctx context.Context, settings *config.Settings) (telemetry.Status, error) {
+func fetchStatus(ctx context.Context, settings *config.Settings) (monitor.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, reloadTime)
 	defer cancel()
-	return admin.Fetch(ctx, settings.AdminAddr)
+	return monitor.FetchStatus(ctx, settings.AdminAddr)
 }
 
 // awaitCredential reports whether a running bridge has loaded the credential that a caller was given at this time.
-func awaitCredential(ctx context.Context, settings *config.Settings, name string, created time.Time) (status telemetry.Status, loaded bool) {
+func awaitCredential(ctx context.Context, settings *config.Settings, name string, created time.Time) (status monitor.Status, loaded bool) {
 	await(ctx, reloadTime, func() bool {
 		var err error
 		status, err = fetchStatus(ctx, settings)
-		loaded = slices.ContainsFunc(status.Callers, func(caller telemetry.CallerStatus) bool {
-			return caller.Name == name && slices.ContainsFunc(caller.Credentials, func(c telemetry.CredentialStatus) bool {
-				return !c.Created.Before(created.Truncate(time.Second))
-			})
+		loaded = slices.ContainsFunc(status.Credentials, func(c access.Credential) bool {
+			return c.Caller == name && !c.Created.Before(created.Truncate(time.Second))
 		})
 		return loaded || err != nil
 	})
@@ -59,29 +55,32 @@ func awaitContact(ctx context.Context, settings *config.Settings, vendor Vendor,
 	if !connected {
 		fmt.Fprintf(out, "\n%s has not connected yet. Its first contact will show at http://%s/\n", vendor.Title, access.Reachable(settings.AdminAddr))
 	}
-	fmt.Fprintf(out, "Next: %s\n", program.Command("check"))
+	fmt.Fprintf(out, "Next: %s\n", command("check"))
 }
 
 // contactNews quotes what a client chose, so that it cannot drive the terminal.
-func contactNews(status telemetry.Status, name string, since time.Time) (lines []string, done bool) {
-	for _, r := range slices.Backward(status.Refusals) {
+func contactNews(status monitor.Status, name string, since time.Time) (lines []string, done bool) {
+	client := ""
+	for _, e := range slices.Backward(status.Events) {
 		// A request with a wrong credential has no caller.
-		if r.At.After(since) && !r.Routine && (r.Caller == "" || r.Caller == name) {
-			lines = append(lines, fmt.Sprintf("A request was refused: %s. %s", r.Reason, program.Commands(r.Reason.Remedy())))
+		mayBeOurs := e.Caller == "" || e.Caller == name
+		if e.Reason != "" && mayBeOurs && !e.Routine && e.Time.After(since) {
+			lines = append(lines, fmt.Sprintf("A request was refused: %s. %s", e.Reason, e.Remedy))
+		}
+		if e.Caller == name && e.ClientName != "" {
+			client = e.ClientName
 		}
 	}
-	for _, c := range status.Contacts {
-		switch {
-		case c.Caller != name || !c.At.After(since):
-		case c.Step >= telemetry.ListedTools:
-			did := "listed the tools"
-			if c.Step == telemetry.CalledTool {
-				did = "called a tool"
-			}
-			return append(lines, fmt.Sprintf("Connected: %s (client %q) has %s over /%s.", name, c.Client, did, c.Transport)), true
-		case status.Now.Sub(c.At) > stallTime:
-			lines = append(lines, fmt.Sprintf("%s got in over /%s, but has not asked for the tools. %s", name, c.Transport, c.Remedy))
+	switch c := status.Contacts[name]; {
+	case !c.At.After(since):
+	case c.Step >= monitor.ListedTools:
+		did := "listed the tools"
+		if c.Step == monitor.CalledTool {
+			did = "called a tool"
 		}
+		return append(lines, fmt.Sprintf("Connected: %s (client %q) has %s over /%s.", name, client, did, c.Transport)), true
+	case status.Now.Sub(c.At) > stallTime:
+		lines = append(lines, fmt.Sprintf("%s got in over /%s, but has not asked for the tools. %s", name, c.Transport, c.Remedy))
 	}
 	return lines, false
 }

@@ -17,7 +17,7 @@ type ownCaller struct {
 }
 
 var (
-	// cliCaller needs every tool for `bridge call`, so its token never leaves this machine.
+	// cliCaller needs every tool for `aipi-bridge call`, so its token never leaves this machine.
 	cliCaller = ownCaller{"bridge-cli", access.All}
 	// tunnelCaller's token passes through ngrok, so it can only roll dice.
 	tunnelCaller = ownCaller{"bridge-tunnel-check", access.RandomRoll}

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"aipibridge/internal/probe"
-	"aipibridge/internal/setup/service"
+	"aipibridge/internal/check"
 )
 
 // startTime is how long a service may take to work or to fail.
@@ -28,48 +27,48 @@ func await(ctx context.Context, patience time.Duration, holds func() bool) bool 
 }
 
 // awaitStart returns a service's last run. For one that has only just begun, it waits to see how that goes.
-func (o ownService) awaitStart(ctx context.Context, log string) (run service.Run) {
+func (o ownService) awaitStart(ctx context.Context, log string) (run serviceRun) {
 	await(ctx, startTime, func() bool {
-		run = service.LastRun(log)
+		run = LastRun(log)
 		return run.Failure != "" || run.Logged(o.ready) || time.Since(run.Started) > startTime
 	})
 	return run
 }
 
 // awaitNATS gives a bridge that has just started a moment to connect.
-func awaitNATS(ctx context.Context, bridge *probe.Client) {
+func awaitNATS(ctx context.Context, bridge *check.Client) {
 	await(ctx, 3*time.Second, func() bool {
 		status, err := bridge.Health(ctx)
-		return err != nil || status == probe.Healthy
+		return err != nil || status == check.Healthy
 	})
 }
 
 var ngrokCode = regexp.MustCompile(`ERR_NGROK_\d+`)
 
 // checkStep reads the log too, since a service that fails at every start often shows as running.
-func (o ownService) checkStep(manager service.Manager) probe.Service {
+func (o ownService) checkStep(manager Manager) check.Service {
 	if !o.isInstalled(manager) {
-		return probe.Service{Name: o.step}
+		return check.Service{Name: o.step}
 	}
-	return probe.Service{Name: o.step, Check: func(ctx context.Context) (string, error) {
+	return check.Service{Name: o.step, Check: func(ctx context.Context) (string, error) {
 		log := manager.LogPath(o.name)
 		run := o.awaitStart(ctx, log)
 		stuck := run.Failure != "" || !run.Started.IsZero() && !run.Logged(o.ready)
 		if codes := ngrokCode.FindAllString(strings.Join(run.Lines, "\n"), -1); o == tunnelService && stuck && codes != nil {
-			return "", probe.NgrokProblem(codes[len(codes)-1])
+			return "", check.NgrokProblem(codes[len(codes)-1])
 		}
 		switch {
 		case run.Failure != "":
-			return "", &probe.Problem{Cause: "service_failed", Detail: o.describeFailure(run), Remedy: "Correct that, and run `bridge setup`. The log is " + log}
+			return "", &check.Problem{Cause: "service_failed", Detail: o.describeFailure(run), Remedy: "Correct that, and run `aipi-bridge setup`. The log is " + log}
 		case !manager.Running(ctx, o.name):
-			return "", &probe.Problem{Cause: "service_stopped", Detail: "The service " + o.name + " is not running.", Remedy: "Run `bridge setup`. The log is " + log}
+			return "", &check.Problem{Cause: "service_stopped", Detail: "The service " + o.name + " is not running.", Remedy: "Run `aipi-bridge setup`. The log is " + log}
 		}
 		return "running, and logs to " + log, nil
 	}}
 }
 
 // describeFailure leaves out the agent's own lines, since ngrok's errors can quote the authtoken.
-func (o ownService) describeFailure(run service.Run) string {
+func (o ownService) describeFailure(run serviceRun) string {
 	var last string
 	if o == bridgeService && len(run.Lines) > 0 {
 		last = " Its last line: " + run.Lines[len(run.Lines)-1]

@@ -13,7 +13,6 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/config"
-	"aipibridge/internal/program"
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -39,7 +38,7 @@ func instructions(v Vendor, caller callers.Caller, secret string, settings *conf
 		paragraphs = append(paragraphs, "If it takes only SSE, use this URL"+same+": "+base+sse)
 	}
 	if v.then != "" {
-		paragraphs = append(paragraphs, program.Commands(v.then))
+		paragraphs = append(paragraphs, v.then)
 	}
 
 	notes := "The token is shown only now."
@@ -48,11 +47,11 @@ func instructions(v Vendor, caller callers.Caller, secret string, settings *conf
 	}
 	if v.Credential == callers.Path && defaultTools && caller.Tools&^access.ReadOnly == 0 {
 		notes += fmt.Sprintf("\nSo %s is read-only: it cannot add or complete tasks, or chat. To allow that, run: %s",
-			caller.Name, program.Command("token", "set", caller.Name, "--tools", "all"))
+			caller.Name, command("token", "set", caller.Name, "--tools", "all"))
 	}
 	if settings.PublicURL == "" {
 		notes += "\nThis URL works only on this machine. A vendor's cloud needs your ngrok domain in its place, once you have run: " +
-			program.Command("setup", "--domain", exampleDomain)
+			command("setup", "--domain", exampleDomain)
 	}
 	return strings.Join(append(paragraphs, notes), "\n\n") + "\n"
 }
@@ -98,7 +97,7 @@ func stdioInstructions(v Vendor, tools access.Set) string {
 	if exists(copyPath()) {
 		self = copyPath()
 	}
-	command := []string{cmp.Or(program.OnPath(), self), "stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.Limits.ResultBytes)}
+	command := []string{cmp.Or(onPath(), self), "stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.Limits.ResultBytes)}
 	if tools != 0 {
 		command = append(command, "--tools", strings.Join(callers.ToolWords(tools), ","))
 	}

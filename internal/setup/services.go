@@ -13,8 +13,6 @@ import (
 	"github.com/adrg/xdg"
 
 	"aipibridge/internal/config"
-	"aipibridge/internal/program"
-	"aipibridge/internal/setup/service"
 )
 
 // An ownService is one of the two that set-up installs.
@@ -62,7 +60,7 @@ func (s *installer) installProgram() (path string, binary []byte, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	if path = program.OnPath(); path != "" {
+	if path = onPath(); path != "" {
 		return path, binary, nil
 	}
 	return copyPath(), binary, s.write(copyPath(), binary, 0o755, " (a copy of this program, for the services)")
@@ -73,7 +71,7 @@ func copyPath() string { return filepath.Join(xdg.BinHome, "aipi-bridge") }
 // install defines a service, and starts it unless it already runs with these inputs.
 func (s *installer) install(ctx context.Context, own ownService, self string, command []string, inputs ...[]byte) error {
 	log, isNew := s.manager.LogPath(own.name), !own.isInstalled(s.manager)
-	definition, err := s.define(service.Service{
+	definition, err := s.define(Service{
 		Name: own.name, Description: own.description,
 		Command: append([]string{self, "run-logged", log, "--"}, command...),
 		// So that it finds the same settings as this terminal.
@@ -95,14 +93,14 @@ func (s *installer) install(ctx context.Context, own ownService, self string, co
 			}
 			return fmt.Errorf("%w. To do without a service, pass --no-service", err)
 		}
-		await(ctx, startTime, func() bool { return service.LastRun(log).Started.After(asked) })
+		await(ctx, startTime, func() bool { return LastRun(log).Started.After(asked) })
 		own.awaitStart(ctx, log)
 		return s.remember(own.name+" inputs", inputs...)
 	})
 }
 
 // define writes a service's definition, unless it has been edited, and returns the one in force.
-func (s *installer) define(wanted service.Service) ([]byte, error) {
+func (s *installer) define(wanted Service) ([]byte, error) {
 	definition, err := s.manager.Define(wanted)
 	if err != nil {
 		return nil, err
@@ -121,7 +119,7 @@ func (s *installer) define(wanted service.Service) ([]byte, error) {
 // Remove takes the services away, and leaves the settings, the callers, the journal and the logs.
 func Remove(ctx context.Context, dryRun bool, out io.Writer) error {
 	s := &installer{Options: Options{DryRun: dryRun}, out: out}
-	manager, _ := service.Find()
+	manager, _ := findManager()
 	found := slices.DeleteFunc([]ownService{tunnelService, bridgeService}, func(own ownService) bool { return !own.isInstalled(manager) })
 	if len(found) == 0 {
 		s.say("No service is installed.")
@@ -137,6 +135,6 @@ func Remove(ctx context.Context, dryRun bool, out io.Writer) error {
 	return nil
 }
 
-func (o ownService) isInstalled(manager service.Manager) bool {
+func (o ownService) isInstalled(manager Manager) bool {
 	return manager != nil && exists(manager.Path(o.name))
 }

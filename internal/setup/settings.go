@@ -13,9 +13,8 @@ import (
 	"strings"
 
 	"aipibridge/internal/app"
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
-	"aipibridge/internal/probe"
-	"aipibridge/internal/program"
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -111,8 +110,8 @@ func (s *installer) wantedSettings() (map[string]string, error) {
 		delete(inShell, natsURLVariable)
 	}
 	if !s.file.Exists {
-		s.file.AddComment("# Settings of the AIPI bridge. `" + program.Name + " serve --help` lists them all.")
-		s.file.AddComment("# After an edit, run `" + program.Name + " setup` to check them and restart the service.")
+		s.file.AddComment("# Settings of the AIPI bridge. `" + programName + " serve --help` lists them all.")
+		s.file.AddComment("# After an edit, run `" + programName + " setup` to check them and restart the service.")
 		maps.Copy(wanted, inShell)
 		wanted[natsURLVariable] = cmp.Or(wanted[natsURLVariable], "nats://localhost:4222")
 	} else if len(inShell) > 0 {
@@ -137,7 +136,7 @@ var domainPattern = regexp.MustCompile(`^(?:https?://)?((?:[a-z0-9](?:[a-z0-9-]*
 func parseDomain(typed string) (string, error) {
 	match := domainPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(typed)))
 	if match == nil {
-		return "", errors.New("--domain must be a whole name such as " + exampleDomain + ", with no port or path: yours is at " + probe.NgrokDomains)
+		return "", errors.New("--domain must be a whole name such as " + exampleDomain + ", with no port or path: yours is at " + check.NgrokDomains)
 	}
 	return match[1], nil
 }

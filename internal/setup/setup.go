@@ -1,6 +1,6 @@
 // Package setup makes a lasting bridge on one person's machine: its settings, its
 // services, and a caller for each vendor. It also finds that bridge again for
-// `bridge check` and `bridge call`.
+// `aipi-bridge check` and `aipi-bridge call`.
 package setup
 
 import (
@@ -19,13 +19,11 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/app"
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
-	"aipibridge/internal/probe"
-	"aipibridge/internal/program"
-	"aipibridge/internal/setup/service"
 )
 
-// Options are what `bridge setup` was asked for. An empty one changes nothing.
+// Options are what `aipi-bridge setup` was asked for. An empty one changes nothing.
 type Options struct {
 	Domain    string
 	NATSURL   string
@@ -33,13 +31,13 @@ type Options struct {
 	DryRun    bool
 }
 
-// An installer is one run of `bridge setup`.
+// An installer is one run of `aipi-bridge setup`.
 type installer struct {
 	Options
 	out      io.Writer
 	file     *config.File
 	settings *config.Settings // as the service will have them
-	manager  service.Manager  // nil with NoService
+	manager  Manager          // nil with NoService
 	record   record
 
 	singleToken string // that the settings held
@@ -52,8 +50,8 @@ type installer struct {
 func Run(ctx context.Context, file *config.File, options Options, out io.Writer) (err error) {
 	s := &installer{Options: options, out: out, file: file, record: readRecord(), began: time.Now()}
 	if !s.NoService {
-		if s.manager, err = service.Find(); err != nil {
-			return fmt.Errorf("%w: pass --no-service, and keep `bridge serve` running in some other way", err)
+		if s.manager, err = findManager(); err != nil {
+			return fmt.Errorf("%w: pass --no-service, and keep `aipi-bridge serve` running in some other way", err)
 		}
 	}
 	if err := s.writeSettings(ctx); err != nil {
@@ -82,16 +80,16 @@ func Run(ctx context.Context, file *config.File, options Options, out io.Writer)
 }
 
 func (s *installer) sayHowToRun(agent []string) {
-	s.say("\nNo service was installed. To serve, run:\n\n    %s", program.Command("serve"))
+	s.say("\nNo service was installed. To serve, run:\n\n    %s", command("serve"))
 	if agent != nil {
 		s.say("    %s", shellescape.QuoteCommand(agent))
 	}
-	s.say("\nNext: %s", program.Command("connect", "aipi"))
+	s.say("\nNext: %s", command("connect", "aipi"))
 }
 
 // finish checks the result. A fault in Bot Army or at ngrok's end is reported, but is not set-up's failure.
 func (s *installer) finish(ctx context.Context, agentErr error) error {
-	plan, err := ownPlan(s.settings, probe.Options{Timeout: checkTimeout, Version: app.Version})
+	plan, err := ownPlan(s.settings, check.Options{Timeout: checkTimeout, Version: app.Version})
 	if err != nil {
 		return err
 	}
@@ -104,14 +102,14 @@ func (s *installer) finish(ctx context.Context, agentErr error) error {
 	awaitNATS(ctx, plan.Bridge)
 	s.say("")
 	serviceFailed := false
-	report := probe.Check(ctx, plan, func(step probe.Step) {
-		if step.Status == probe.Failed {
+	report := check.Check(ctx, plan, func(step check.Step) {
+		if step.Status == check.Failed {
 			fmt.Fprint(s.out, step)
 			serviceFailed = serviceFailed || step.Name == bridgeService.step || step.Name == tunnelService.step
 		}
 	})
 	if serviceFailed || !report.BridgeUp {
-		return errors.Join(errors.New("the files are written, but not everything runs: follow the remedy, and run `bridge setup` again"), agentErr)
+		return errors.Join(errors.New("the files are written, but not everything runs: follow the remedy, and run `aipi-bridge setup` again"), agentErr)
 	}
 	s.say("%s", report.Verdict())
 	if agentErr != nil {
@@ -119,12 +117,12 @@ func (s *installer) finish(ctx context.Context, agentErr error) error {
 	}
 	s.say("Status page: http://%s/", access.Reachable(s.settings.AdminAddr))
 	if s.settings.PublicURL == "" {
-		s.say("Only this machine can reach it. For a vendor's cloud, run: %s", program.Command("setup", "--domain", exampleDomain))
+		s.say("Only this machine can reach it. For a vendor's cloud, run: %s", command("setup", "--domain", exampleDomain))
 	}
 	if report.OK {
-		s.say("Next: %s", program.Command("connect", "aipi"))
+		s.say("Next: %s", command("connect", "aipi"))
 	} else {
-		s.say("Next: follow the remedy, run %s, and then %s", program.Command("check"), program.Command("connect", "aipi"))
+		s.say("Next: follow the remedy, run %s, and then %s", command("check"), command("connect", "aipi"))
 	}
 	return nil
 }

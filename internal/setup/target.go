@@ -8,9 +8,8 @@ import (
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/app"
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
-	"aipibridge/internal/probe"
-	"aipibridge/internal/setup/service"
 )
 
 const checkTimeout = 15 * time.Second
@@ -24,7 +23,7 @@ func LocalURL(l config.Listener) string {
 	return scheme + access.Reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
 }
 
-// A Target is what the user gave `bridge check` or `bridge call`. What is left
+// A Target is what the user gave `aipi-bridge check` or `aipi-bridge call`. What is left
 // empty comes from the set-up, whose tokens go only to the URLs in its settings file.
 type Target struct {
 	URL     string
@@ -33,14 +32,14 @@ type Target struct {
 }
 
 // Client returns a client of the target.
-func (t Target) Client(file *config.File) (*probe.Client, error) {
+func (t Target) Client(file *config.File) (*check.Client, error) {
 	plan, err := t.Plan(file)
 	return plan.Bridge, err
 }
 
 // Plan says what a check covers: for the set-up's own bridge, with no URL given, also the services and the tunnel.
-func (t Target) Plan(file *config.File) (plan probe.Plan, err error) {
-	options := probe.Options{URL: t.URL, Timeout: t.Timeout, Version: app.Version}
+func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
+	options := check.Options{URL: t.URL, Timeout: t.Timeout, Version: app.Version}
 	if t.URL == "" {
 		current, err := config.FromEnvironment()
 		if err != nil {
@@ -64,7 +63,7 @@ func (t Target) Plan(file *config.File) (plan probe.Plan, err error) {
 	switch {
 	case err != nil && t.URL == "":
 		return plan, err
-	case recorded != nil && probe.SameBridge(options.URL, LocalURL(recorded.Listener)):
+	case recorded != nil && check.SameBridge(options.URL, LocalURL(recorded.Listener)):
 		if options.Token == "" && !exists(cliCaller.tokenPath()) {
 			options.Token = token // of a settings file that was written by hand
 		}
@@ -73,17 +72,17 @@ func (t Target) Plan(file *config.File) (plan probe.Plan, err error) {
 		}
 		options.Local = true
 		plan.Bridge, err = cliCaller.client(options)
-	case recorded != nil && probe.SameBridge(options.URL, recorded.PublicURL):
+	case recorded != nil && check.SameBridge(options.URL, recorded.PublicURL):
 		plan.Bridge, err = tunnelCaller.client(options)
 	default:
-		plan.Bridge, err = probe.New(options)
+		plan.Bridge, err = check.New(options)
 	}
 	return plan, err
 }
 
-func ownPlan(settings *config.Settings, options probe.Options) (plan probe.Plan, err error) {
-	manager, _ := service.Find()
-	plan.Services = []probe.Service{bridgeService.checkStep(manager)}
+func ownPlan(settings *config.Settings, options check.Options) (plan check.Plan, err error) {
+	manager, _ := findManager()
+	plan.Services = []check.Service{bridgeService.checkStep(manager)}
 	if exists(agentConfigPath()) {
 		plan.Services = append(plan.Services, tunnelService.checkStep(manager))
 	}
@@ -91,17 +90,17 @@ func ownPlan(settings *config.Settings, options probe.Options) (plan probe.Plan,
 	if plan.Bridge, err = cliCaller.client(options); err != nil || settings.PublicURL == "" {
 		return plan, err
 	}
-	plan.Tunnel, err = tunnelCaller.client(probe.Options{URL: settings.PublicURL, Timeout: options.Timeout, Version: options.Version})
+	plan.Tunnel, err = tunnelCaller.client(check.Options{URL: settings.PublicURL, Timeout: options.Timeout, Version: options.Version})
 	return plan, err
 }
 
 // client calls as this caller, unless the options hold a token of the user's choice.
-func (o ownCaller) client(options probe.Options) (_ *probe.Client, err error) {
+func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
 	if options.Token == "" {
-		options.TokenRemedy = "Run `bridge setup`, which makes a new token for the caller " + o.name + "."
+		options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
 		if options.Token, err = o.token(); err != nil {
 			return nil, err
 		}
 	}
-	return probe.New(options)
+	return check.New(options)
 }

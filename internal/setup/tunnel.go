@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"aipibridge/deploy/ngrok"
-	"aipibridge/internal/probe"
+	"aipibridge/internal/check"
 )
 
 // endpointName is the bridge's entry in the agent's configuration.
@@ -83,16 +83,16 @@ func agentCommand(wanted bool) ([]string, error) {
 	if !wanted {
 		return nil, nil
 	}
-	const again = " Then run `bridge setup` again"
+	const again = " Then run `aipi-bridge setup` again"
 	path, err := exec.LookPath("ngrok")
 	if err != nil {
 		return nil, errors.New("the tunnel needs ngrok. Install it from https://ngrok.com/download, on a Mac with `brew install ngrok`. " +
-			probe.NgrokAuthtokenRemedy + again)
+			check.NgrokAuthtokenRemedy + again)
 	}
 	own := authtokenPath()
 	if own == "" {
 		return nil, errors.New("ngrok has no authtoken in its configuration file. Sign up at https://dashboard.ngrok.com/signup. " +
-			probe.NgrokAuthtokenRemedy + again)
+			check.NgrokAuthtokenRemedy + again)
 	}
 	return []string{
 		path, "start", endpointName, "--config", listItem(own), "--config", listItem(agentConfigPath()), "--log", "stdout", "--log-format", "json",

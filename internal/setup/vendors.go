@@ -14,9 +14,9 @@ import (
 // A Vendor is a host of MCP tools, and the caller that suits it. The facts are from
 // public code, documents and reports: no vendor has been tried live.
 type Vendor struct {
-	Name  string // for `bridge connect`, and the caller's
+	Name  string // for `aipi-bridge connect`, and the caller's
 	Title string
-	// Credential is empty for a host that starts `bridge stdio`.
+	// Credential is empty for a host that starts `aipi-bridge stdio`.
 	Credential callers.Kind
 	Path       string
 	// Limits stay below the vendor's own. A zero one is the bridge's default.
@@ -58,7 +58,7 @@ var Vendors = []Vendor{
 		where: `In ChatGPT's settings, turn on developer mode and create a connector with "No authentication"`},
 	{Name: "claude", Title: "Claude.ai", Credential: callers.Token, Path: mcp, Limits: timeout(60),
 		where: "In Claude.ai's settings, add a custom connector",
-		then:  "If your account has no field for a header, run `bridge token revoke claude`, and then `bridge connect claude --secret-path`."},
+		then:  "If your account has no field for a header, run `aipi-bridge token revoke claude`, and then `aipi-bridge connect claude --secret-path`."},
 	{Name: "claude-code", Title: "Claude Code", Credential: callers.Token, Path: mcp, format: asClaudeCommand,
 		where: "In a terminal, run"},
 	{Name: "home-assistant", Title: "Home Assistant", Credential: callers.Path, Path: mcp, Limits: timeout(25), TextOnly: true,

@@ -55,7 +55,7 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 	if named == nil {
 		return nil, refuse(outcome.UnknownSubject, fmt.Sprintf("no caller has the oauth_subject %.100q", verified.Subject))
 	}
-	named.used()
+	named.noteUse()
 	switch {
 	case named.stored.Expired(time.Now()):
 		refusal := named.refuse(outcome.UnknownSubject, "the account of "+named.Name+" has expired in the callers file")

@@ -1,6 +1,7 @@
 package sseauth
 
 import (
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/access"
@@ -17,9 +18,9 @@ type Caller struct {
 	// Credential tells one credential from another, alike on every replica.
 	Credential callers.ID
 
-	stored callers.Credential
-	used   func()
-	auth   *Authenticator
+	stored   callers.Credential
+	lastUsed *atomic.Int64 // in Unix milliseconds
+	auth     *Authenticator
 
 	// Of an OAuth access token.
 	outOfScope access.Set // granted by the callers file, but not by the token
@@ -49,4 +50,18 @@ func (c *Caller) ScopeChallenge(needed access.Set) string {
 
 func (c *Caller) refuse(reason outcome.Reason, detail string) *outcome.Refusal {
 	return &outcome.Refusal{Reason: reason, Detail: detail, Caller: c.Name}
+}
+
+func (c *Caller) noteUse() { c.lastUsed.Store(time.Now().UnixMilli()) }
+
+// Credentials describes all that are served.
+func (a *Authenticator) Credentials() (all []access.Credential) {
+	for _, c := range a.current.Load().byCredential {
+		shown := access.Credential{Caller: c.Name, Tools: c.Tools.Names(), Kind: string(c.stored.Kind), Created: c.stored.Created, Expires: c.stored.Expires}
+		if used := c.lastUsed.Load(); used != 0 {
+			shown.LastUsed = time.UnixMilli(used)
+		}
+		all = append(all, shown)
+	}
+	return all
 }

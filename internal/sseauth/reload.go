@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/access"
@@ -110,7 +111,6 @@ func (a *Authenticator) install(file version) {
 	}
 	// The single token comes first, and so keeps its grant if the file has its hash too.
 	list = slices.Concat(callers.Single(a.options.Token), list)
-	used := a.options.Serving(list)
 	for _, entry := range list {
 		grant := access.Grant{Name: entry.Name, Tools: entry.Tools, TextOnly: entry.TextOnly, Meter: a.meterOf(entry)}
 		for _, stored := range entry.Credentials {
@@ -120,7 +120,11 @@ func (a *Authenticator) install(file version) {
 			case stored.Kind == callers.OAuth && stored.Issuer != a.options.OAuth.Resource.Issuer:
 				a.options.Log.Warn("credential cannot be used", "caller", entry.Name, "detail", "its oauth_issuer is not exactly OAUTH_ISSUER")
 			default:
-				next.byCredential[stored.ID] = &Caller{Grant: grant, Credential: stored.ID, stored: stored, used: used[stored.ID], auth: a}
+				caller := &Caller{Grant: grant, Credential: stored.ID, stored: stored, lastUsed: new(atomic.Int64), auth: a}
+				if before := a.lookUp(stored.ID); before != nil {
+					caller.lastUsed = before.lastUsed
+				}
+				next.byCredential[stored.ID] = caller
 			}
 		}
 	}

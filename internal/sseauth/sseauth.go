@@ -25,8 +25,6 @@ type Options struct {
 	OAuth       oauth.Options // with no issuer, OAuth is off
 
 	Log *slog.Logger
-	// Serving is told who is served from now on. It returns what to call on each use of a credential.
-	Serving func([]callers.Caller) map[callers.ID]func()
 	// Reloaded is told what is wrong with each new version of the callers file, or nil.
 	Reloaded func(error)
 	// IssuerChecked is told why the OAuth issuer cannot be used, or nil.
@@ -48,6 +46,7 @@ func New(options Options) (*Authenticator, error) {
 		return nil, errors.New("TOKEN holds a named caller's secret, which works only through the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE")
 	}
 	a := &Authenticator{options: options, meters: map[string]*access.Meter{}}
+	a.current.Store(new(snapshot))
 	if err := a.setUpOAuth(); err != nil {
 		return nil, err
 	}
@@ -109,7 +108,7 @@ func (a *Authenticator) identify(r *http.Request, sent sentCredential, client ne
 	case caller.stored.Kind != sent.kind:
 		return nil, caller.refuse(outcome.InvalidToken, fmt.Sprintf("the %s credential of %s does not work here", caller.stored.Kind, caller.Name))
 	}
-	caller.used()                                                             // of an expired one too: the operator needs to see that it is still sent
+	caller.noteUse()                                                          // of an expired one too: the operator needs to see that it is still sent
 	if !caller.stored.Expires.IsZero() && caller.stored.Expired(time.Now()) { // most never expire, and need no clock
 		return nil, caller.refuse(outcome.ExpiredToken, "the credential of "+caller.Name+" has expired")
 	}

@@ -65,15 +65,6 @@ func start(t testing.TB, file string, options Options) *Authenticator {
 	options.CallersFile = save(t, filepath.Join(t.TempDir(), "callers.yaml"), file)
 	options.Log = slog.New(slog.DiscardHandler)
 	options.Reloaded = func(error) {}
-	options.Serving = func(list []callers.Caller) map[callers.ID]func() {
-		used := map[callers.ID]func(){}
-		for _, caller := range list {
-			for _, credential := range caller.Credentials {
-				used[credential.ID] = func() {}
-			}
-		}
-		return used
-	}
 	a, err := New(options)
 	if err != nil {
 		t.Fatal(err)

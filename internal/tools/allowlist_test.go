@@ -12,9 +12,9 @@ import (
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/mcp"
 	"aipibridge/internal/standin"
 	"aipibridge/internal/tools"
-	"aipibridge/internal/trace"
 )
 
 var allowedKeys = map[string][]string{
@@ -83,7 +83,7 @@ func TestNoInputLeavesTheAllowlist(t *testing.T) {
 				arguments[name] = jsontext.Value(value)
 			}
 			c := r.caller()
-			c.trace = trace.Context{Parent: traceParent, State: strayText.Draw(t, "tracestate")}
+			c.trace = mcp.NewTrace(traceParent, strayText.Draw(t, "tracestate"))
 			got := c.call(tool.Name, encode(arguments))
 			requests := sent(t)
 			if got.outcome == "no_result" || (got.outcome == invalid) != (len(requests) == 0) {

@@ -92,7 +92,7 @@ func TestEveryJobStatus(t *testing.T) {
 			r.wantAsked(t, asked)
 		})
 	}
-	wantNothingPrivate(t, r.log.String())
+	wantNothingPrivate(t, r.logSoFar())
 }
 
 func TestPollingOutlastsAFaultAndReportsProgress(t *testing.T) {

@@ -209,7 +209,7 @@ func TestSuccessNeedsEvidence(t *testing.T) {
 			r.broker.Stop()
 			testbed.Eventually(t, "the bridge has lost the broker", func() bool { return !r.client.Connected() })
 			r.caller().callUsual(tool).want(t, unavailable, "not connected", "safe to try again")
-			wantNothingPrivate(t, r.log.String())
+			wantNothingPrivate(t, r.logSoFar())
 		})
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 // findTasks answers a search, or a list with a filter, from the whole list.

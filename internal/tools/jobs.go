@@ -12,7 +12,7 @@ import (
 
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 const (
@@ -107,7 +107,7 @@ func (c *call) followJob(ctx context.Context, question string, send func(*botarm
 	}
 	j.abandoned.Store(false)
 	defer j.abandoned.Store(true)
-	c.Output.OnDelivery(func() { j.abandoned.Store(false) })
+	c.onDelivery(func() { j.abandoned.Store(false) })
 
 	began := time.Now()
 	select {
@@ -120,7 +120,7 @@ func (c *call) followJob(ctx context.Context, question string, send func(*botarm
 	if j.failed != nil {
 		return j.failed
 	}
-	result, failed := c.army.Await(ctx, j.first, c.Output.Progress)
+	result, failed := c.army.Await(ctx, j.first, c.Progress)
 	if failed != nil {
 		if failed.Outcome == outcome.NotFound || failed.Outcome == outcome.Rejected {
 			jobs.forget(j)
@@ -134,7 +134,7 @@ func (c *call) followJob(ctx context.Context, question string, send func(*botarm
 		c.failJob(j, failed)
 		return failed
 	}
-	c.Output.OnDelivery(func() { jobs.forget(j) })
+	c.onDelivery(func() { jobs.forget(j) })
 	if age := time.Since(j.asked); !isNew && age >= notableAge {
 		c.warn("This answers the question as it was asked %v ago.", age.Round(time.Second))
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 // whichLabels is the label that asks which labels are in use.

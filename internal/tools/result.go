@@ -63,7 +63,8 @@ func (c *call) fit(a answer, failed *outcome.Failure) {
 		if textOnly {
 			result.Data = nil
 		}
-		size := c.Output.Encode(result)
+		c.reply.Response = c.Encode(result)
+		size := len(c.reply.Response)
 		switch {
 		case size <= c.room:
 			return
@@ -153,4 +154,12 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// AppendJSON encodes a Result's Data.
+func AppendJSON(to []byte, data any) []byte {
+	if appender, ok := data.(Appender); ok {
+		return appender.AppendJSON(to)
+	}
+	return append(to, encode(data)...)
 }

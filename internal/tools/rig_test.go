@@ -3,8 +3,9 @@ package tools_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
-	"log/slog"
+	"io"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,11 +19,11 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
+	"aipibridge/internal/mcp"
+	"aipibridge/internal/monitor"
 	"aipibridge/internal/natsclient"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/telemetry"
 	"aipibridge/internal/tools"
-	"aipibridge/internal/trace"
 )
 
 const (
@@ -56,17 +57,20 @@ type rig struct {
 	client  *natsclient.Client
 	box     *tools.Toolbox
 	log     testbed.Transcript
+	monitor *monitor.Monitor
 	callers atomic.Int64
 }
 
 func newRig(t testing.TB, options standin.Options) *rig {
 	backend := testbed.StartRig(t, testbed.Options{Army: options, NoBridge: true})
 	r := &rig{t: t, broker: backend.Broker, army: backend.Army}
-	var log slog.Handler = slog.NewJSONHandler(&r.log, nil)
+	var log io.Writer = &r.log
 	if _, isBenchmark := t.(*testing.B); isBenchmark {
-		log = slog.DiscardHandler
+		log = io.Discard
 	}
-	recorder := telemetry.New(slog.New(log), telemetry.Build{}, access.All.Names())
+	recorder := monitor.New(log, monitor.Build{})
+	t.Cleanup(recorder.Close)
+	r.monitor = recorder
 	r.client = natsclient.New(natsclient.Options{URL: r.broker.URL, InboxPrefix: "_INBOX"}, recorder)
 	r.client.Start()
 	t.Cleanup(r.client.Close)
@@ -75,7 +79,7 @@ func newRig(t testing.TB, options standin.Options) *rig {
 	army := botarmy.New(r.client, recorder)
 	writes := testbed.Must(ledger.Open(ledger.Options{Window: 2 * time.Minute, Monitor: recorder}))
 	t.Cleanup(func() { _ = writes.Close(0) }) // some writes are never answered
-	r.box = tools.New(army, writes, recorder)
+	r.box = tools.New(army, writes, recorder.Panicked)
 	return r
 }
 
@@ -118,7 +122,7 @@ type caller struct {
 	rig      *rig
 	grant    access.Grant
 	ctx      context.Context
-	trace    trace.Context
+	trace    mcp.Trace
 	overhead int // what the protocol adds to a result, in bytes
 	notified func()
 	away     bool // responses are not delivered
@@ -140,14 +144,13 @@ func room(size int) func(*access.Limits) { return func(l *access.Limits) { l.Res
 
 // An output keeps what a call has to say.
 type output struct {
-	caller    caller
-	last      tools.Result
-	data      jsontext.Value
-	encoded   []byte
-	delivered func()
+	caller  caller
+	last    tools.Result
+	data    jsontext.Value
+	encoded []byte
 }
 
-func (o *output) Encode(r tools.Result) int {
+func (o *output) Encode(r tools.Result) []byte {
 	o.last, o.data = r, nil
 	o.encoded = testbed.Must(jsontext.AppendQuote(o.encoded[:0], r.Text))
 	textEnd := len(o.encoded)
@@ -159,7 +162,7 @@ func (o *output) Encode(r tools.Result) int {
 	if r.Data != nil {
 		o.data = o.encoded[textEnd:]
 	}
-	return len(o.encoded) + o.caller.overhead
+	return append(o.encoded, make([]byte, o.caller.overhead)...)
 }
 
 func (o *output) Progress() {
@@ -168,18 +171,21 @@ func (o *output) Progress() {
 	}
 }
 
-func (o *output) OnDelivery(fn func()) { o.delivered = fn }
-
 // run reports false when the call was refused.
 func (o *output) run(tool string, arguments jsontext.Value) bool {
 	c := &o.caller
-	ctx, cancel := c.grant.WithTimeout(c.ctx)
-	defer cancel()
-	refusal := c.rig.box.Run(ctx, tools.Call{Tool: tools.Find(tool), Arguments: arguments, Grant: c.grant, Trace: c.trace, Output: o})
-	if o.delivered != nil && !c.away {
-		o.delivered()
+	reply, refusal := c.rig.box.Run(c.ctx, tools.Call{
+		Tool: tools.Find(tool), Arguments: arguments, Grant: c.grant, TraceParent: c.trace.Parent, TraceState: c.trace.State,
+		Encode: o.Encode, Progress: o.Progress, Started: c.rig.monitor.CallStarted,
+	})
+	if refusal != nil {
+		return false
 	}
-	return refusal == nil
+	c.rig.monitor.CallEnded(c.grant.Name, "", reply.Call)
+	if reply.Delivered != nil && !c.away {
+		reply.Delivered()
+	}
+	return true
 }
 
 type result struct {
@@ -252,4 +258,12 @@ func encode(value any) string {
 		panic(err)
 	}
 	return string(encoded)
+}
+
+// logSoFar waits for the lines that are still to be written.
+func (r *rig) logSoFar() string {
+	marker := rand.Text()
+	r.monitor.Log().Info(marker)
+	testbed.Eventually(r.t, "the log is written", func() bool { return strings.Contains(r.log.String(), marker) })
+	return r.log.String()
 }

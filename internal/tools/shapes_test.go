@@ -106,7 +106,7 @@ func TestATasksLifeKeepsIdsAtHomeAndTextOutOfTheLog(t *testing.T) {
 	} {
 		wantNothingPrivate(t, got.encoded)
 	}
-	if log := r.log.String(); strings.Contains(log, "the gate") || strings.Count(log, `"correlation_id"`) != 7 {
+	if log := r.logSoFar(); strings.Contains(log, "the gate") || strings.Count(log, `"correlation_id"`) != 7 {
 		t.Fatalf("want a line for each call, without its text: %s", log)
 	}
 }

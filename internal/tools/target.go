@@ -8,7 +8,7 @@ import (
 
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 // A target is the one task that a complete means, or else why there is none.

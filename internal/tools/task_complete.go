@@ -9,7 +9,7 @@ import (
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 var (

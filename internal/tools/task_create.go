@@ -12,7 +12,7 @@ import (
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/due"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 // Bot Army stores titles and contexts in columns of 255 characters, and checks nothing first.

@@ -9,7 +9,7 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/due"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/words"
+	"aipibridge/internal/tools/words"
 )
 
 var (

@@ -13,21 +13,19 @@ import (
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/ledger"
 	"aipibridge/internal/outcome"
-	"aipibridge/internal/telemetry"
-	"aipibridge/internal/trace"
 )
 
 // A Toolbox runs calls. It is safe for concurrent use.
 type Toolbox struct {
 	army     *botarmy.Client
 	ledger   *ledger.Ledger
-	recorder *telemetry.Recorder
 	jobs     *jobs
+	panicked func(where string, cause any)
 }
 
 // New returns a toolbox that reaches Bot Army through the client.
-func New(army *botarmy.Client, writes *ledger.Ledger, recorder *telemetry.Recorder) *Toolbox {
-	return &Toolbox{army: army, ledger: writes, recorder: recorder, jobs: newJobs()}
+func New(army *botarmy.Client, writes *ledger.Ledger, panicked func(where string, cause any)) *Toolbox {
+	return &Toolbox{army: army, ledger: writes, jobs: newJobs(), panicked: panicked}
 }
 
 // A Call is one use of a tool.
@@ -35,20 +33,21 @@ type Call struct {
 	Tool      *Tool          // nil for a name that no tool has
 	Arguments jsontext.Value // an object, or empty
 	Grant     access.Grant
-	Transport string
-	Trace     trace.Context
-	Output    Output
+
+	TraceParent, TraceState string // valid, or empty
+
+	// Encode turns a result into the whole response, whose size the caller's limit bounds.
+	Encode func(Result) []byte
+	// Started is called once the caller is known to have the tool, and Progress while it is still at work.
+	Started, Progress func()
 }
 
-// An Output takes what a call has to say, in its caller's protocol.
-type Output interface {
-	// Encode makes r the call's result, in place of any earlier one, and returns
-	// the size of the whole response.
-	Encode(r Result) int
-	// Progress says that the call is still at work.
-	Progress()
-	// OnDelivery asks that fn be called when the result has been written to the caller.
-	OnDelivery(fn func())
+// A Reply is how a call ended.
+type Reply struct {
+	outcome.Call
+	Response []byte
+	// Delivered, unless nil, is to be called when the response has been written to the caller.
+	Delivered func()
 }
 
 // call is a Call under way.
@@ -59,38 +58,44 @@ type call struct {
 	args     arguments
 	room     int // for the whole response, in bytes
 	warnings []string
-	repeat   bool
-	repeatOf string // the correlation id of the unknown write that it repeats
+	reply    Reply
 }
 
-// Run runs a call within its caller's limits, encodes its result and records it.
-// The context comes from the grant's WithTimeout. Run refuses a tool that the caller
-// was not given just as it does one that does not exist.
-func (b *Toolbox) Run(ctx context.Context, request Call) *outcome.Refusal {
+// Run runs a call within its caller's limits. It refuses a tool that the caller was not
+// given just as it does one that does not exist.
+func (b *Toolbox) Run(ctx context.Context, request Call) (*Reply, *outcome.Refusal) {
 	if request.Tool == nil || request.Grant.Tools&request.Tool.Set == 0 {
 		granted := strings.Join(request.Grant.Tools.Names(), ", ")
-		return &outcome.Refusal{Reason: outcome.UnknownTool, Message: "Unknown tool. The tools are: " + granted + "."}
+		return nil, &outcome.Refusal{Reason: outcome.UnknownTool, Message: "Unknown tool. The tools are: " + granted + "."}
 	}
-	began, limits := time.Now(), request.Grant.Meter.Limits()
-	c := &call{Call: request, box: b, room: limits.ResultBytes, army: botarmy.Requester{
-		Client: b.army, Caller: request.Grant.Name, MaxCalls: limits.Calls,
-		Writing:       request.Tool.Set&access.Writes != 0,
-		CorrelationID: uuid.NewString(), Trace: request.Trace,
-	}}
-	b.recorder.CallStarted()
+	request.Started()
+	began := time.Now()
+	limits := request.Grant.Meter.Limits()
+	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
+	defer cancel()
 
-	record := telemetry.Call{Caller: c.Grant.Name, Tool: c.Tool.Name, Transport: c.Transport, Outcome: outcome.OK, CorrelationID: c.army.CorrelationID}
-	if failed := c.attempt(ctx); failed != nil {
-		record.Outcome, record.Detail = failed.Outcome, failed.Detail
-		record.Code = failed.Code
-		if failed.Outcome != outcome.Unknown && errors.Is(context.Cause(ctx), context.Canceled) {
-			record.Outcome, record.Detail = outcome.Cancelled, ""
-		}
+	c := &call{Call: request, box: b, room: limits.ResultBytes, army: botarmy.Requester{
+		Client: b.army, Caller: request.Grant.Name, MaxCalls: limits.Calls, Writing: request.Tool.Set&access.Writes != 0,
+		CorrelationID: uuid.NewString(), TraceParent: request.TraceParent, TraceState: request.TraceState,
+	}}
+	failed := c.attempt(ctx)
+
+	reply := &c.reply
+	reply.Tool = c.Tool.Name
+	reply.CorrelationID = c.army.CorrelationID
+	reply.Backend = c.army.Waited
+	reply.Duration = time.Since(began)
+	switch {
+	case failed == nil:
+		reply.Outcome = outcome.OK
+	case failed.Outcome != outcome.Unknown && errors.Is(context.Cause(ctx), context.Canceled):
+		reply.Outcome = outcome.Cancelled
+	default:
+		reply.Outcome = failed.Outcome
+		reply.Detail = failed.Detail
+		reply.Code = failed.Code
 	}
-	record.Repeat, record.Backend, record.Duration = c.repeat, c.army.Waited, time.Since(began)
-	record.RepeatOf = c.repeatOf
-	b.recorder.CallEnded(record)
-	return nil
+	return reply, nil
 }
 
 // attempt encodes the result, whatever happens.
@@ -106,6 +111,8 @@ func (c *call) attempt(ctx context.Context) (failed *outcome.Failure) {
 	return failed
 }
 
+func (c *call) onDelivery(fn func()) { c.reply.Delivered = fn }
+
 func (c *call) run(ctx context.Context) (answer, *outcome.Failure) {
 	if failed := c.args.read(c.Tool.params, c.Arguments); failed != nil {
 		return answer{}, failed
@@ -118,7 +125,7 @@ func (c *call) run(ctx context.Context) (answer, *outcome.Failure) {
 }
 
 func (c *call) panicked(cause any) *outcome.Failure {
-	c.box.recorder.Panicked("call", cause, "correlation_id", c.army.CorrelationID)
+	c.box.panicked("call "+c.army.CorrelationID, cause)
 	return outcome.Fail(outcome.InternalError, "the bridge has a fault")
 }
 

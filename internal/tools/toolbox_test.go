@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/mcp"
 	"aipibridge/internal/standin"
-	"aipibridge/internal/trace"
 )
 
 const traceParent = "00-1f2e3d4c5b6a79880123456789abcdef-0123456789abcdef-01"
@@ -69,7 +69,7 @@ func TestAPanicHarmsNoOtherCall(t *testing.T) {
 	c.callUsual(list).want(t, "ok") // the panicked call gave back its place
 	release()
 	next(t, bystander).want(t, "ok")
-	r.wantLogged(t, "call panicked", "a fault in the bridge", `"outcome":"internal_error"`)
+	r.wantLogged(t, `"msg":"panicked"`, "a fault in the bridge", `"outcome":"internal_error"`)
 }
 
 func (c caller) onProgress(fn func()) caller {
@@ -80,7 +80,7 @@ func (c caller) onProgress(fn func()) caller {
 func (r *rig) wantLogged(t *testing.T, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
-		if log := r.log.String(); !strings.Contains(log, phrase) {
+		if log := r.logSoFar(); !strings.Contains(log, phrase) {
 			t.Fatalf("want %s in the log: %s", phrase, log)
 		}
 	}
@@ -154,7 +154,7 @@ func TestOnlyAValidTraceTravelsOn(t *testing.T) {
 		for _, tool := range []string{roll, create} {
 			heard := r.overhear(subjectOf[tool], standin.Deliver)
 			c := r.caller()
-			c.trace = trace.Context{Parent: row.parent, State: row.state}
+			c.trace = mcp.NewTrace(row.parent, row.state)
 			c.callUsual(tool).want(t, "ok")
 			if header := next(t, heard).Header; header.Get("traceparent") != row.wantParent || header.Get("tracestate") != row.wantState {
 				t.Errorf("%+v: %s sent the headers %v", row, tool, header)

@@ -68,9 +68,9 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	result := c.box.ledger.Do(ctx, ledger.Write{
 		Write:     outcome.Write{Caller: c.Grant.Name, Tool: c.Tool.Name, CorrelationID: c.army.CorrelationID},
 		Arguments: encode(w.identity), Target: w.target,
-		Admit: admit, Send: send, OnDelivery: c.Output.OnDelivery,
+		Admit: admit, Send: send, OnDelivery: c.onDelivery,
 	})
-	c.repeat = result.Repeat
+	c.reply.Repeat = result.Repeat
 
 	neverArrived := result.State == ledger.NotDone && result.Failure.Outcome != outcome.Rejected
 	reachedNoBot := result.Repeat || neverArrived
@@ -88,7 +88,7 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	case result.State == ledger.NotDone:
 		return result, result.Failure
 	case result.Repeat:
-		c.repeatOf = result.CorrelationID
+		c.reply.RepeatOf = result.CorrelationID
 	}
 	return result, unknownOutcome(result)
 }

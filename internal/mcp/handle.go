@@ -1,0 +1,102 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"aipibridge/internal/monitor"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/tools"
+)
+
+// Handle runs the requests of a batch side by side, and returns their response. It has
+// no Text if there is nothing to say. notify may be called from several goroutines.
+func (s *Server) Handle(b *Batch, notify func(Outgoing)) Outgoing {
+	if !b.isArray {
+		return s.answer(&b.peer, b.requests[0], notify)
+	}
+	responses := make([]Outgoing, b.Len())
+	var running sync.WaitGroup
+	for i, r := range b.requests {
+		running.Go(func() { responses[i] = s.answer(&b.peer, r, notify) })
+	}
+	running.Wait()
+	// If the HTTP request was cancelled, a part of its answer must not pass for the whole.
+	if b.peer.Session == nil && b.requests[0].cancelled() {
+		return Outgoing{}
+	}
+	return joinResponses(responses)
+}
+
+func joinResponses(responses []Outgoing) Outgoing {
+	var texts [][]byte
+	var callbacks []func()
+	for _, response := range responses {
+		if response.Text != nil {
+			texts = append(texts, response.Text)
+		}
+		if response.Delivered != nil {
+			callbacks = append(callbacks, response.Delivered)
+		}
+	}
+	if texts == nil {
+		return Outgoing{}
+	}
+	return Outgoing{
+		Text: slices.Concat([]byte("["), bytes.Join(texts, []byte(",")), []byte("]")),
+		Delivered: func() {
+			for _, delivered := range callbacks {
+				delivered()
+			}
+		},
+	}
+}
+
+func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response Outgoing) {
+	if !r.needsResponse() {
+		return Outgoing{}
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Monitor.Panicked("request", cause)
+			response = Outgoing{Text: encodeError(r.id, &outcome.Refusal{Reason: outcome.InternalFault})}
+		}
+	}()
+
+	refused := r.refused
+	if refused == nil {
+		response, refused = s.dispatch(peer, r, notify)
+	}
+	if refused != nil {
+		s.Monitor.Refused(monitor.Event{
+			Reason: refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary(),
+			Routine: refused.Reason == outcome.UnknownMethod, // many clients ask every server for methods that it lacks
+		})
+		// The model reads a tool's result, and may never see a protocol error.
+		if refused.Reason == outcome.OverRate && r.tool != nil {
+			return Outgoing{Text: s.encodeToolResult(r, tools.RateLimited(refused.RetryAfter))}
+		}
+		return Outgoing{Text: encodeError(r.id, refused)}
+	}
+	// MCP forbids a response to a call that the client has cancelled.
+	if r.tool != nil && r.cancelled() {
+		return Outgoing{}
+	}
+	return response
+}
+
+// cancelled is false at shutdown, which ends the context with another cause.
+func (r *request) cancelled() bool {
+	return r.ctx.Err() != nil && errors.Is(context.Cause(r.ctx), context.Canceled)
+}
+
+// summary says for the log what was asked for. It holds no argument.
+func (r *request) summary() string {
+	if r.method == "tools/call" {
+		return r.method + " " + monitor.Shorten(stringOf(r.params.Name))
+	}
+	return monitor.Shorten(r.method)
+}

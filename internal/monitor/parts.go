@@ -1,0 +1,99 @@
+package monitor
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Part is something beside the call path that can fail while the bridge runs.
+type Part string
+
+// The parts.
+const (
+	Journal     Part = "journal"
+	Bucket      Part = "bucket"
+	Log         Part = "log"
+	CallersFile Part = "callers"
+	Certificate Part = "certificate"
+	Issuer      Part = "issuer"
+)
+
+// Each says what the failure costs, and then what to do.
+var partRemedies = map[Part]string{
+	Journal:     "Writes are refused, and reads go on. Free space on the disk that holds STATE_DIR, and let the bridge write there.",
+	Bucket:      "Writes are refused, and reads go on. Check that every replica reaches the same JetStream, and may use the bucket there.",
+	Log:         "Log lines are dropped, and calls go on. Restart whatever reads the bridge's standard error, or free space on its disk.",
+	CallersFile: "Only the file's valid entries are served. Correct it; `aipi-bridge token list` names each line at fault.",
+	Certificate: "The last good certificate stays in force. Correct the files that TLS_CERT_FILE and TLS_KEY_FILE name.",
+	Issuer:      "OAuth logins fail, and tokens go on working. Check OAUTH_ISSUER, and that the issuer is up.",
+}
+
+// Remedy tells the operator what to do when the part is degraded.
+func (p Part) Remedy() string { return partRemedies[p] }
+
+// A DegradedPart has failed in a way that the bridge cannot mend.
+type DegradedPart struct {
+	Since  time.Time `json:"since"`
+	Detail string    `json:"detail"`
+	Remedy string    `json:"remedy"`
+}
+
+// PartState returns the function by which a part reports that it has failed, or with
+// nil that it works. Only a change is logged.
+func (m *Monitor) PartState(part Part) func(error) {
+	return func(err error) {
+		changed := m.setPart(part, err)
+		if changed && err == nil {
+			m.log.Info("recovered", "part", part)
+		} else if changed {
+			m.log.Error("degraded", "part", part, "error", clip(err.Error(), maxDetail))
+		}
+	}
+}
+
+// Reloaded is PartState for the CallersFile and the Certificate, which report each new version.
+func (m *Monitor) Reloaded(file Part) func(error) {
+	return func(err error) {
+		m.setPart(file, err)
+		m.metrics.reloadOK.WithLabelValues(string(file)).Set(oneIf(err == nil))
+		if err == nil {
+			m.metrics.reloads.WithLabelValues(string(file), "ok").Inc()
+			m.log.Info("reloaded", "file", file)
+		} else {
+			m.metrics.reloads.WithLabelValues(string(file), "failed").Inc()
+			m.log.Error("reload failed", "file", file, "error", clip(err.Error(), maxError))
+		}
+	}
+}
+
+func (m *Monitor) setPart(part Part, err error) (changed bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.metrics.degraded.WithLabelValues(string(part)).Set(oneIf(err != nil))
+	state, wasDegraded := m.degraded[part]
+	if err == nil {
+		delete(m.degraded, part)
+		return wasDegraded
+	}
+	if !wasDegraded {
+		state = DegradedPart{Since: time.Now(), Remedy: part.Remedy()}
+	}
+	state.Detail = clip(err.Error(), maxDetail)
+	m.degraded[part] = state
+	return !wasDegraded
+}
+
+// DegradedParts names the parts that have failed.
+func (m *Monitor) DegradedParts() []Part {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.degraded))
+}
+
+// Mended records what the bridge did to put a part right.
+func (m *Monitor) Mended(part Part, detail string) {
+	m.metrics.mended.WithLabelValues(string(part)).Inc()
+	m.recordLimited(slog.LevelWarn, Event{Message: "mended", Part: part, Detail: detail})
+}

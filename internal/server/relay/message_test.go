@@ -1,0 +1,44 @@
+package relay
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/access"
+	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
+)
+
+func TestAMessageAndItsRefusalArriveWhole(t *testing.T) {
+	broker := testbed.StartBroker(t)
+	from, to := start(t, broker, secret), start(t, broker, secret)
+	sent := Message{SessionID: "s", Caller: "hall", Tools: access.ReadOnly, TextOnly: true, Trace: mcp.Trace{Parent: "p", State: "a=b"}, Body: []byte("{\xff")}
+	for _, want := range []*outcome.Refusal{
+		nil,
+		{Reason: outcome.BadBatch, Message: "One at a time.", Detail: "two", RetryAfter: 2 * time.Second, Response: []byte(`{"id":1}`), HasID: true},
+	} {
+		arrived := make(chan Message, 1)
+		to.Serve(func(m Message) *outcome.Refusal { arrived <- m; return want }, nil)
+		if got := from.Forward(t.Context(), to.name, sent); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+		if got := <-arrived; !reflect.DeepEqual(got, sent) {
+			t.Errorf("%+v arrived", got)
+		}
+	}
+}
+
+func TestAPanicIsReportedAndLeavesTheMessageUnconfirmed(t *testing.T) {
+	var reported any
+	to := unstarted(t, "", secret)
+	to.Serve(func(Message) *outcome.Refusal { panic("a fault") }, func(_ string, cause any) { reported = cause })
+	if answer := string((*to.receive.Load())(encode(Message{}))); !strings.Contains(answer, `"Reason":"relay_unconfirmed"`) {
+		t.Errorf("the answer is %s", answer)
+	}
+	if reported != "a fault" {
+		t.Errorf("%v was reported", reported)
+	}
+}

@@ -1,0 +1,51 @@
+package server
+
+import (
+	"net/http"
+
+	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
+	"aipibridge/internal/server/relay"
+)
+
+// forward passes a message to the replica that holds its session, if there is one.
+func (s *Server) forward(r *request, sessionID string, body []byte) *outcome.Refusal {
+	if s.Relay == nil {
+		return &outcome.Refusal{Reason: outcome.UnknownSession}
+	}
+	holder, found := s.Relay.Holder(sessionID, r.caller.Credential)
+	if !found {
+		return &outcome.Refusal{Reason: outcome.UnknownSession}
+	}
+	// Only this replica has seen the credential, so it checks the scopes.
+	if _, refused := r.parse(r.Context(), body, mcp.Peer{Transport: mcp.SSE, Session: new(mcp.Session)}); refused != nil {
+		return refused
+	}
+	message := relay.Message{
+		SessionID: sessionID, Caller: r.caller.Name, Tools: r.caller.Tools, TextOnly: r.caller.TextOnly, Trace: r.trace(), Body: body,
+	}
+	// Not the request's context, which ends when a client half-closes.
+	if refused := s.Relay.Forward(s.inFlight.ctx, holder, message); refused != nil {
+		return refused
+	}
+	r.writeHeader(http.StatusAccepted)
+	return nil
+}
+
+// acceptRelayed takes a message from another replica.
+func (s *Server) acceptRelayed(message relay.Message) *outcome.Refusal {
+	session, owner := s.sessions.find(message.SessionID)
+	if session == nil || owner.Name != message.Caller {
+		return &outcome.Refusal{Reason: outcome.UnknownSession}
+	}
+	// The posting request may have had fewer tools than the one that opened the stream.
+	grant := owner.Grant
+	grant.Tools = message.Tools
+	grant.TextOnly = message.TextOnly
+	peer := mcp.Peer{Grant: grant, Transport: mcp.SSE, Session: &session.protocol, Trace: message.Trace}
+	batch, refused := mcp.Parse(s.inFlight.ctx, message.Body, peer)
+	if refused != nil {
+		return refused
+	}
+	return s.start(session, batch, grant)
+}

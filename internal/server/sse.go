@@ -1,0 +1,95 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
+)
+
+// getSSE opens a stream, of a new session or of one that the client resumes.
+func (s *Server) getSSE(r *request) *outcome.Refusal {
+	if refused := mcp.CountRequests(r.caller.Grant, 1); refused != nil {
+		return refused
+	}
+	setStreamHeaders(r.w.Header())
+	if r.Method == http.MethodHead {
+		r.writeHeader(http.StatusOK)
+		return nil
+	}
+	if refused := r.conn.markActive(); refused != nil {
+		return refused
+	}
+	st, err := newStream(r)
+	if err != nil {
+		r.conn.markIdle()
+		return &outcome.Refusal{Reason: outcome.InternalFault, Detail: "the connection could not become a stream"}
+	}
+	s.sessions.open(st, r.caller, s.clientOf(r), r.Header.Get("Last-Event-ID"), s.endpoint(r))
+	s.sessions.flush(st)
+	return nil
+}
+
+// endpoint is where the client is to post, but for the session's id. It is relative, and
+// built from nothing that a proxy may have rewritten.
+func (s *Server) endpoint(r *request) string {
+	base := s.PathPrefix
+	if r.atRoot { // the proxy passes on only what is under PUBLIC_URL
+		base += s.RootRoute
+	}
+	if r.secret != "" {
+		base += "/k/" + url.PathEscape(r.secret)
+	}
+	return base + "/messages?sessionId="
+}
+
+// postMessage takes a message for a session. Its answer goes to the stream, and the 202
+// does not wait for it.
+func (s *Server) postMessage(r *request) *outcome.Refusal {
+	ids := r.URL.Query()["sessionId"]
+	if len(ids) != 1 || ids[0] == "" {
+		return &outcome.Refusal{Reason: outcome.MissingSession}
+	}
+	body, refused := s.readBody(r)
+	if refused != nil {
+		return refused
+	}
+	if refused := r.conn.markActive(); refused != nil {
+		return refused
+	}
+	defer r.conn.markIdle()
+
+	// Another caller's session is refused just as one that does not exist.
+	session, owner := s.sessions.find(ids[0])
+	if session == nil || owner.Credential != r.caller.Credential {
+		return s.forward(r, ids[0], body)
+	}
+	batch, refused := r.parse(s.inFlight.ctx, body, mcp.Peer{Transport: mcp.SSE, Session: &session.protocol})
+	if refused != nil {
+		return refused
+	}
+	if refused := s.start(session, batch, r.caller.Grant); refused != nil {
+		return refused
+	}
+	r.writeHeader(http.StatusAccepted)
+	return nil
+}
+
+// start handles a batch in the background, if the session's stream can take the answer.
+func (s *Server) start(session *session, batch *mcp.Batch, grant access.Grant) *outcome.Refusal {
+	if refused := s.inFlight.begin(grant, batch.Len()); refused != nil {
+		return refused
+	}
+	if refused := s.sessions.reserve(session); refused != nil {
+		s.inFlight.end(grant, batch.Len())
+		return refused
+	}
+	send := func(message mcp.Outgoing) { s.sessions.send(session, message) }
+	s.MCP.Start(batch, send, func() {
+		s.sessions.release(session)
+		s.inFlight.end(grant, batch.Len())
+	})
+	return nil
+}

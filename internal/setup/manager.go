@@ -1,0 +1,61 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// stopSeconds is the time that a service has to finish its calls before it is killed.
+const stopSeconds = 30
+
+// A Service is a program that restarts whenever it ends.
+type Service struct {
+	Name        string
+	Description string
+	Command     []string
+	Environment map[string]string
+}
+
+// A Manager is launchd or systemd. Its methods take a Service's name.
+type Manager interface {
+	// Define returns the text of the service's definition, which belongs at Path.
+	Define(Service) ([]byte, error)
+	Path(name string) string
+	LogPath(name string) string
+	// Start starts the service from its definition, now and in future. One that runs is stopped first.
+	Start(ctx context.Context, name string) error
+	Running(ctx context.Context, name string) bool
+	// Remove stops the service and deletes its definition.
+	Remove(ctx context.Context, name string) error
+	// SurviveReboot does what else that takes, and says when the services start.
+	SurviveReboot(ctx context.Context) string
+}
+
+// findManager returns this machine's manager.
+func findManager() (Manager, error) {
+	if _, err := exec.LookPath("launchctl"); err == nil {
+		return launchd{}, nil
+	}
+	if _, err := exec.LookPath("systemctl"); err == nil {
+		return systemd{}, nil
+	}
+	return nil, errors.New("this machine has neither launchd nor systemd")
+}
+
+// run returns what a manager's command printed, which a failure also holds.
+func run(ctx context.Context, command ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*stopSeconds*time.Second)
+	defer cancel()
+	output, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+	text := strings.TrimSpace(string(output))
+	if err != nil {
+		return text, fmt.Errorf("`%s` failed (%w): %s", shellescape.QuoteCommand(command), err, text)
+	}
+	return text, nil
+}
