@@ -35,7 +35,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	done
 
 soak: ## Run the bridge through ten minutes of random mishaps (Linux)
-	go test ./e2e/soak -v -count 1 -timeout 20m -duration 10m $(ARGS)
+	go test ./e2e/troubleshooting/soak -v -count 1 -timeout 20m -duration 10m $(ARGS)
 
 bench: ## Print the tables of docs/performance.md (Linux; Node.js for one peer)
 	go run -C bench . compare

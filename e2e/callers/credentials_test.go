@@ -10,11 +10,11 @@ import (
 )
 
 func TestACallerSeesAndUsesOnlyItsTools(t *testing.T) {
-	s := newSite(t)
-	reader, writer := s.token("new", "reader", "--read-only"), s.token("new", "writer", "--tools", "random_roll, gtd_task_create")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	reader, writer := s.Callers.Token("new", "reader", "--read-only"), s.Callers.Token("new", "writer", "--tools", "random_roll, gtd_task_create")
+	s.ServeCallers(nil)
 	for _, rpc := range []func(string, string) testbed.Message{s.Client(reader).RPC, s.Client(reader).Connect().RPC} {
-		lists(t, rpc, readOnly)
+		testbed.WantTools(t, rpc, readOnly)
 		for _, tool := range []string{create, "bridge_chat", "no_such_tool"} {
 			if reply := rpc("tools/call", `{"name":"`+tool+`","arguments":{"title":"x","query":"x"}}`); reply.Error == nil || reply.Error.Code != -32602 {
 				t.Errorf("%s: %s", tool, reply.Raw)
@@ -25,32 +25,32 @@ func TestACallerSeesAndUsesOnlyItsTools(t *testing.T) {
 		t.Errorf("%d refused calls reached Bot Army", sent)
 	}
 	stream := s.Client(writer).Connect()
-	lists(t, stream.RPC, "gtd_task_create random_roll")
+	testbed.WantTools(t, stream.RPC, "gtd_task_create random_roll")
 	stream.Call(create, milk).Want(t, "ok")
 
 	// A stream that is already open keeps nothing that the file takes away.
-	s.applied(func() { s.edit("gtd_task_create, ", "") })
-	lists(t, stream.RPC, roll)
+	s.Applied(func() { s.Callers.Edit("gtd_task_create, ", "") })
+	testbed.WantTools(t, stream.RPC, roll)
 	if reply := stream.RPC("tools/call", `{"name":"gtd_task_create","arguments":{"title":"x"}}`); reply.Error == nil {
 		t.Error(reply.Raw)
 	}
 }
 
 func TestASessionDoesNotExistForAnotherCaller(t *testing.T) {
-	s := newSite(t)
-	owner, other := s.token("new", "owner"), s.token("new", "other")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	owner, other := s.Callers.Token("new", "owner"), s.Callers.Token("new", "other")
+	s.ServeCallers(nil)
 	stream, others := s.Client(owner).Connect(), s.Client(other)
 	call := testbed.CallRequest(99, create, milk)
 
 	gone := others.Connect()
 	gone.Close()
 	testbed.Eventually(t, "the closed stream is gone", func() bool { return s.Metric("aipi_bridge_sessions") == 1 })
-	unknown := answers(t, gone.Post(call), http.StatusNotFound, "")
+	unknown := gone.Post(call).Want(t, http.StatusNotFound, "")
 	if foreign := others.Do(http.MethodPost, stream.Endpoint, call); foreign.Status != unknown.Status || foreign.Body != unknown.Body {
 		t.Errorf("a foreign session gets %+v, and an unknown one %+v", foreign, unknown)
 	}
-	answers(t, s.Client("").Do(http.MethodPost, stream.Endpoint, call), http.StatusUnauthorized, "missing_token")
+	s.Client("").Do(http.MethodPost, stream.Endpoint, call).Want(t, http.StatusUnauthorized, "missing_token")
 	stream.Call(roll, d6).Want(t, "ok")
 	if len(s.Army.Tasks()) != 0 {
 		t.Error("a refused message was carried out")
@@ -58,12 +58,12 @@ func TestASessionDoesNotExistForAnotherCaller(t *testing.T) {
 }
 
 func TestSecretPaths(t *testing.T) {
-	s := newSite(t)
-	secret, token := s.token("new", "voice", "--secret-path"), s.token("new", "vendor")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	secret, token := s.Callers.Token("new", "voice", "--secret-path"), s.Callers.Token("new", "vendor")
+	s.ServeCallers(nil)
 	under := func(secret string) *testbed.Client { return testbed.NewClient(t, s.URL+"/k/"+secret, "") }
 
-	lists(t, under(secret).RPC, readOnly)
+	testbed.WantTools(t, under(secret).RPC, readOnly)
 	stream := under(secret).Open()
 	if !strings.HasPrefix(stream.Endpoint, "/k/"+secret+"/messages?") {
 		t.Fatalf("the endpoint is %s", stream.Endpoint)
@@ -71,39 +71,39 @@ func TestSecretPaths(t *testing.T) {
 	stream.Via = s.Client("")
 	stream.Call(roll, d6).Want(t, "ok")
 
-	pings(t, under(token), http.StatusUnauthorized, "invalid_token")
-	pings(t, under(secret+"0"), http.StatusUnauthorized, "invalid_token")
-	pings(t, s.Client(secret), http.StatusUnauthorized, "invalid_token")
+	under(token).Ping().Want(t, http.StatusUnauthorized, "invalid_token")
+	under(secret+"0").Ping().Want(t, http.StatusUnauthorized, "invalid_token")
+	s.Client(secret).Ping().Want(t, http.StatusUnauthorized, "invalid_token")
 	for _, misplaced := range []string{secret, token} {
-		answers(t, s.Client("").Do(http.MethodPost, "/mcp?token="+misplaced, ping), http.StatusUnauthorized, "token_in_query")
+		s.Client("").Do(http.MethodPost, "/mcp?token="+misplaced, ping).Want(t, http.StatusUnauthorized, "token_in_query")
 	}
 	for _, slip := range []string{"/k/SECRET", "/k/SECRET/", "/k/SECRET/mpc", "/SECRET/mcp", "/K/SECRET/mcp", "/x/k/SECRET/sse", "/mcp/k/SECRET"} {
-		answers(t, s.Client("").Do(http.MethodPost, strings.Replace(slip, "SECRET", secret, 1), ping), http.StatusNotFound, "")
+		s.Client("").Do(http.MethodPost, strings.Replace(slip, "SECRET", secret, 1), ping).Want(t, http.StatusNotFound, "")
 	}
-	answers(t, under(secret).Do(http.MethodGet, "/mcp", ""), http.StatusMethodNotAllowed, "")
+	under(secret).Do(http.MethodGet, "/mcp", "").Want(t, http.StatusMethodNotAllowed, "")
 
 	var next string
-	s.applied(func() { next = s.token("rotate", "voice", "--overlap", "0") })
+	s.Applied(func() { next = s.Callers.Token("rotate", "voice", "--overlap", "0") })
 	stream.AwaitEnd()
-	pings(t, under(secret), http.StatusUnauthorized, "invalid_token")
+	under(secret).Ping().Want(t, http.StatusUnauthorized, "invalid_token")
 	under(next).Call(roll, d6).Want(t, "ok")
 }
 
 func TestWrongTokensGet401AndLockNobodyOut(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "vendor")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	token := s.Callers.Token("new", "vendor")
+	s.ServeCallers(nil)
 	guesser := s.Client(token[:len(token)-1])
 	for range 100 {
-		pings(t, guesser, http.StatusUnauthorized, "invalid_token")
+		guesser.Ping().Want(t, http.StatusUnauthorized, "invalid_token")
 	}
 	s.Client(token).Call(roll, d6).Want(t, "ok")
 }
 
 func TestAProxysOwnAuthorizationDoesNotHideTheCredential(t *testing.T) {
-	s := newSite(t)
-	token, secret, other := s.token("new", "vendor"), s.token("new", "voice", "--secret-path"), s.token("new", "other")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	token, secret, other := s.Callers.Token("new", "vendor"), s.Callers.Token("new", "voice", "--secret-path"), s.Callers.Token("new", "other")
+	s.ServeCallers(nil)
 	for authorization, status := range map[string]int{
 		"Basic dXNlcjpwYXNz":                    http.StatusOK,
 		`Digest username="u", realm="r", nc=01`: http.StatusOK,
@@ -118,27 +118,27 @@ func TestAProxysOwnAuthorizationDoesNotHideTheCredential(t *testing.T) {
 		withKey.Header.Set("X-API-Key", token)
 		for _, client := range []*testbed.Client{withKey, withPath} {
 			client.Header.Set("Authorization", authorization)
-			pings(t, client, status, "")
+			client.Ping().Want(t, status, "")
 		}
 	}
 }
 
 func TestAFileWithNoCallerYetIsServed(t *testing.T) {
-	s := newSite(t)
-	s.save("version: 1\n")
-	s.serve(testbed.Env{})
-	s.awaitHealth("ok")
-	pings(t, s.Client("anything"), http.StatusUnauthorized, "invalid_token")
+	s := newRig(t)
+	s.Callers.Save("version: 1\n")
+	s.ServeCallers(nil)
+	s.AwaitHealth("ok")
+	s.Client("anything").Ping().Want(t, http.StatusUnauthorized, "invalid_token")
 	var first string
-	s.applied(func() { first = s.token("new", "vendor") })
-	pings(t, s.Client(first), http.StatusOK, "")
+	s.Applied(func() { first = s.Callers.Token("new", "vendor") })
+	s.Client(first).Ping().Want(t, http.StatusOK, "")
 }
 
 func TestAFileCopiedFromAPageIsRead(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "vendor", "--read-only")
-	s.save("```yaml\r\n" + strings.NewReplacer(" ", "\u00a0", "\n", "\r\n").Replace(s.text()) + "```\r\n")
-	s.token("list")
-	s.serve(testbed.Env{})
-	lists(t, s.Client(token).RPC, readOnly)
+	s := newRig(t)
+	token := s.Callers.Token("new", "vendor", "--read-only")
+	s.Callers.Save("```yaml\r\n" + strings.NewReplacer(" ", "\u00a0", "\n", "\r\n").Replace(s.Callers.Text()) + "```\r\n")
+	s.Callers.Token("list")
+	s.ServeCallers(nil)
+	testbed.WantTools(t, s.Client(token).RPC, readOnly)
 }

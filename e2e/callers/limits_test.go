@@ -11,19 +11,20 @@ import (
 )
 
 // limited serves two callers, of which the first was given this flag.
-func limited(t *testing.T, flag string, tasks ...standin.Task) (s *site, tight, other *testbed.Client) {
-	s = newSite(t)
-	first, second := s.token("new", "tight", flag), s.token("new", "other")
-	s.serve(testbed.Env{"TIMEOUT": "30s"}, tasks...)
+func limited(t *testing.T, flag string, tasks ...standin.Task) (s *testbed.Rig, tight, other *testbed.Client) {
+	s = newRig(t)
+	first, second := s.Callers.Token("new", "tight", flag), s.Callers.Token("new", "other")
+	s.Army.Add(tasks...)
+	s.ServeCallers(testbed.Env{"TIMEOUT": "30s"})
 	return s, s.Client(first), s.Client(second)
 }
 
 func TestOwnRateLimit(t *testing.T) {
 	_, tight, other := limited(t, "--rate-limit=1")
 	for range 30 {
-		pings(t, other, http.StatusOK, "")
+		other.Ping().Want(t, http.StatusOK, "")
 		if response := tight.Do(http.MethodPost, "/mcp", ping); response.Status != http.StatusOK {
-			answers(t, response, http.StatusTooManyRequests, "rate_limited")
+			response.Want(t, http.StatusTooManyRequests, "rate_limited")
 			return
 		}
 	}
@@ -33,7 +34,7 @@ func TestOwnRateLimit(t *testing.T) {
 func TestOwnWriteLimitIsNotRefilledByAReload(t *testing.T) {
 	s, tight, other := limited(t, "--write-limit=1")
 	tight.Call(create, milk).Want(t, "ok")
-	s.applied(func() { s.token("new", "third") })
+	s.Applied(func() { s.Callers.Token("new", "third") })
 	tight.Call(create, `{"title":"Buy eggs"}`).Want(t, "rate_limited")
 	other.Call(create, `{"title":"Buy eggs"}`).Want(t, "ok")
 	other.Call(create, `{"title":"Buy bread"}`).Want(t, "ok")
@@ -62,7 +63,7 @@ func TestOwnSessionLimit(t *testing.T) {
 func TestOwnResultSize(t *testing.T) {
 	_, tight, other := limited(t, "--max-result-bytes=1024", slices.Repeat([]standin.Task{{Title: "Water the plants"}}, 12)...)
 	size := func(client *testbed.Client) int {
-		return len(answers(t, client.Do(http.MethodPost, "/mcp", testbed.CallRequest(1, "gtd_task_list", "{}")), http.StatusOK, "").Body)
+		return len(client.Do(http.MethodPost, "/mcp", testbed.CallRequest(1, "gtd_task_list", "{}")).Want(t, http.StatusOK, "").Body)
 	}
 	tight.Call("gtd_task_list", "{}").Want(t, "ok")
 	if size(tight) > 1024 || size(other) <= 1024 {

@@ -22,7 +22,7 @@ func entryOf(name string) string {
 const head = "version: 1\ncallers:\n"
 
 // reloadNow does not wait for a poll.
-func (s *site) reloadNow() { s.applied(func() { s.Signal(syscall.SIGHUP) }) }
+func reloadNow(s *testbed.Rig) { s.Applied(func() { s.Signal(syscall.SIGHUP) }) }
 
 func served(bridge *testbed.Bridge) string {
 	var names []string
@@ -35,15 +35,15 @@ func served(bridge *testbed.Bridge) string {
 }
 
 func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ann, bob := entryOf("ann"), entryOf("bob")
 	whole := head + ann + bob
 	const past = "        expires: 2020-01-02\n"
 	write := func(text string) func() error {
-		return func() error { return os.WriteFile(s.file, []byte(text), 0o600) }
+		return func() error { return os.WriteFile(s.Callers.Path, []byte(text), 0o600) }
 	}
-	s.save(whole)
-	s.serve(testbed.Env{})
+	s.Callers.Save(whole)
+	s.ServeCallers(nil)
 	for _, c := range []struct {
 		name, before string
 		change       func() error
@@ -58,21 +58,21 @@ func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
 		{"a credential twice", whole, write(whole + strings.Replace(ann, "ann", "copy", 1)), "bob"},
 		{"commented out", whole, write("#" + strings.ReplaceAll(whole, "\n", "\n#")), ""},
 		{"emptied", whole, write(""), ""},
-		{"deleted", whole, func() error { return os.Remove(s.file) }, ""},
-		{"unreadable, to root as well", whole, func() error { return errors.Join(os.Remove(s.file), os.Mkdir(s.file, 0o700)) }, ""},
-		{"open to others", whole, func() error { return os.Chmod(s.file, 0o666) }, ""},
+		{"deleted", whole, func() error { return os.Remove(s.Callers.Path) }, ""},
+		{"unreadable, to root as well", whole, func() error { return errors.Join(os.Remove(s.Callers.Path), os.Mkdir(s.Callers.Path, 0o700)) }, ""},
+		{"open to others", whole, func() error { return os.Chmod(s.Callers.Path, 0o666) }, ""},
 		{"a last expiry deleted", whole + past, write(whole), "ann bob"},
 	} {
-		testbed.Check(t, os.RemoveAll(s.file))
-		s.save(c.before)
-		s.reloadNow()
+		testbed.Check(t, os.RemoveAll(s.Callers.Path))
+		s.Callers.Save(c.before)
+		reloadNow(s)
 		testbed.Check(t, c.change())
-		s.reloadNow()
+		reloadNow(s)
 		if got := served(s.Bridge); got != c.want {
 			t.Errorf("%s: it serves %q, want %q", c.name, got, c.want)
 			continue
 		}
-		fresh := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.file, "TOKEN": ""})
+		fresh := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.Callers.Path, "TOKEN": ""})
 		if got := served(fresh); got != c.want {
 			t.Errorf("%s: after a restart it serves %q, want %q", c.name, got, c.want)
 		}
@@ -81,15 +81,15 @@ func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
 }
 
 func TestTheLineAtFaultIsNamedEverywhere(t *testing.T) {
-	s := newSite(t)
-	s.save(head + entryOf("ann") + entryOf("bob"))
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	s.Callers.Save(head + entryOf("ann") + entryOf("bob"))
+	s.ServeCallers(nil)
 	faulty, bystander := s.As("ann").Connect(), s.As("bob").Connect()
 	healthy := func() float64 { return s.Metric("aipi_bridge_last_reload_successful", "file", "callers") }
 
-	s.edit("tools:", "tols:")
+	s.Callers.Edit("tools:", "tols:")
 	const mistake = `line 4: unknown key "tols"`
-	contains(t, s.AwaitLog("reload failed", "file", "callers")["error"], s.file, mistake)
+	testbed.Contains(t, s.AwaitLog("reload failed", "file", "callers")["error"], s.Callers.Path, mistake)
 	faulty.AwaitEnd()
 	bystander.Call(roll, d6).Want(t, "ok")
 	health := s.Client("").Do(http.MethodGet, "/health", "").Body
@@ -97,24 +97,24 @@ func TestTheLineAtFaultIsNamedEverywhere(t *testing.T) {
 		t.Errorf("/health says %s, and the metric %v", health, healthy())
 	}
 	check := testbed.Run(t, testbed.Env{"TOKEN": testbed.TokenOf("bob")}, "check", s.URL)
-	contains(t, check.Stdout, "mistake on line 4")
-	list := s.run("list")
-	contains(t, list.Stdout, "bob")
+	testbed.Contains(t, check.Stdout, "mistake on line 4")
+	list := s.Callers.Run("list")
+	testbed.Contains(t, list.Stdout, "bob")
 	for _, out := range []testbed.Output{list, testbed.Run(t, s.Env, "serve", "--dry-run")} {
 		if out.Code == 0 || !strings.Contains(out.Stderr, mistake) {
 			t.Errorf("%+v", out)
 		}
 	}
 
-	s.applied(func() { s.edit("tols", "tools") })
-	s.awaitHealth("ok")
+	s.Applied(func() { s.Callers.Edit("tols", "tools") })
+	s.AwaitHealth("ok")
 	if served(s.Bridge) != "ann bob" || healthy() != 1 {
 		t.Error("the repair does not show")
 	}
 }
 
 func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	ann, bob := entryOf("ann"), entryOf("bob")
 	for _, faulty := range []string{
 		strings.Replace(ann, "all\n", "[]\n", 1),
@@ -123,25 +123,25 @@ func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
 		strings.Replace(ann, "    tools: all\n    credentials:\n", "", 1),
 		ann + strings.Replace(ann, "ann", "copy", 1),
 	} {
-		s.save(head + faulty + bob)
-		s.token("revoke", "ann")
-		contains(t, s.text(), bob)
-		testbed.Omits(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(testbed.TokenOf("ann")))))
+		s.Callers.Save(head + faulty + bob)
+		s.Callers.Token("revoke", "ann")
+		testbed.Contains(t, s.Callers.Text(), bob)
+		testbed.Omits(t, s.Callers.Text(), fmt.Sprintf("%x", sha256.Sum256([]byte(testbed.TokenOf("ann")))))
 	}
-	s.save(head + ann + "    disabled: true\n" + bob)
-	contains(t, s.run("revoke", "bob").Stderr, "is revoked", "still has a mistake", "line 8")
+	s.Callers.Save(head + ann + "    disabled: true\n" + bob)
+	testbed.Contains(t, s.Callers.Run("revoke", "bob").Stderr, "is revoked", "still has a mistake", "line 8")
 }
 
 func TestARemovedAccountIsGoneThoughItsNameIsPartOfAnother(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	account := func(name string) string {
 		return fmt.Sprintf("  %s: {tools: all, credentials: [{oauth_issuer: \"https://login.example\", oauth_subject: %[1]s}]}\n", name)
 	}
-	s.save(head + entryOf("bob") + account("anna") + account("annabel"))
-	s.serve(testbed.Env{})
-	s.save(head + entryOf("bob") + account("annabel") + "  other: {tols: all}\n")
-	s.reloadNow()
+	s.Callers.Save(head + entryOf("bob") + account("anna") + account("annabel"))
+	s.ServeCallers(nil)
+	s.Callers.Save(head + entryOf("bob") + account("annabel") + "  other: {tols: all}\n")
+	reloadNow(s)
 	status := testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body
-	contains(t, status, `"annabel"`)
+	testbed.Contains(t, status, `"annabel"`)
 	testbed.Omits(t, status, `"anna"`)
 }

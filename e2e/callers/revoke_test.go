@@ -14,47 +14,47 @@ import (
 )
 
 func TestRevokingClosesOnlyThatCallersStreams(t *testing.T) {
-	s := newSite(t)
-	stays := s.token("new", "stays")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	stays := s.Callers.Token("new", "stays")
+	s.ServeCallers(nil)
 	bystander := s.Client(stays).Connect()
 	var goes *testbed.Client
-	s.applied(func() { goes = s.Client(s.token("new", "goes")) })
+	s.Applied(func() { goes = s.Client(s.Callers.Token("new", "goes")) })
 	streams := []*testbed.Stream{goes.Connect(), goes.Open()}
 
-	s.token("revoke", "goes")
+	s.Callers.Token("revoke", "goes")
 	for _, stream := range streams {
 		stream.AwaitEnd()
 	}
-	pings(t, goes, http.StatusUnauthorized, "invalid_token")
+	goes.Ping().Want(t, http.StatusUnauthorized, "invalid_token")
 	bystander.Call(roll, d6).Want(t, "ok")
 }
 
 func TestRotationOverlapsAndThenTheOldTokenExpires(t *testing.T) {
-	s := newSite(t)
-	first := s.token("new", "vendor")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	first := s.Callers.Token("new", "vendor")
+	s.ServeCallers(nil)
 	old := s.Client(first).Connect()
 	var second *testbed.Client
-	s.applied(func() { second = s.Client(s.token("rotate", "vendor", "--overlap", "1h")) })
+	s.Applied(func() { second = s.Client(s.Callers.Token("rotate", "vendor", "--overlap", "1h")) })
 	current := second.Connect()
 	old.Call(roll, d6).Want(t, "ok")
 	current.Call(roll, d6).Want(t, "ok")
 
-	third := s.Client(s.token("rotate", "vendor", "--overlap", "3s"))
+	third := s.Client(s.Callers.Token("rotate", "vendor", "--overlap", "3s"))
 	old.AwaitEnd()
 	current.AwaitEnd()
-	pings(t, s.Client(first), http.StatusUnauthorized, "expired_token")
-	pings(t, second, http.StatusUnauthorized, "expired_token")
+	s.Client(first).Ping().Want(t, http.StatusUnauthorized, "expired_token")
+	second.Ping().Want(t, http.StatusUnauthorized, "expired_token")
 	third.Call(roll, d6).Want(t, "ok")
 }
 
 func TestTheStatusSaysWhichOfTwoCredentialsIsInUse(t *testing.T) {
-	s := newSite(t)
-	old := s.token("new", "vendor", "--expires", "90d")
-	s.serve(testbed.Env{})
-	pings(t, s.Client(old), http.StatusOK, "")
-	s.applied(func() { s.token("rotate", "vendor") })
+	s := newRig(t)
+	old := s.Callers.Token("new", "vendor", "--expires", "90d")
+	s.ServeCallers(nil)
+	s.Client(old).Ping().Want(t, http.StatusOK, "")
+	s.Applied(func() { s.Callers.Token("rotate", "vendor") })
 
 	credentials := s.Status().Credentials
 	first, second := credentials[0], credentials[1]
@@ -67,20 +67,20 @@ func TestTheStatusSaysWhichOfTwoCredentialsIsInUse(t *testing.T) {
 }
 
 func TestHangUpReloadsAndKeepsStreams(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "vendor")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	token := s.Callers.Token("new", "vendor")
+	s.ServeCallers(nil)
 	stream := s.Client(token).Connect()
-	s.applied(func() { s.Signal(syscall.SIGHUP) }) // the file is unchanged, so only the signal can cause it
+	s.Applied(func() { s.Signal(syscall.SIGHUP) }) // the file is unchanged, so only the signal can cause it
 	stream.Call(roll, d6).Want(t, "ok")
 }
 
 func TestARevocationAppliesWhileTheFileKeepsChanging(t *testing.T) {
-	s := newSite(t)
-	stays := s.token("new", "stays")
-	without := s.text()
-	goes := s.token("new", "goes")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	stays := s.Callers.Token("new", "stays")
+	without := s.Callers.Text()
+	goes := s.Callers.Token("new", "goes")
+	s.ServeCallers(nil)
 	stream := s.Client(goes).Connect()
 
 	var writer sync.WaitGroup
@@ -89,13 +89,13 @@ func TestARevocationAppliesWhileTheFileKeepsChanging(t *testing.T) {
 	defer stop()
 	writer.Go(func() {
 		for i := 0; busy.Err() == nil; i++ {
-			if os.WriteFile(s.file+".new", fmt.Appendf(nil, "%s# %d\n", without, i), 0o600) != nil || os.Rename(s.file+".new", s.file) != nil {
+			if os.WriteFile(s.Callers.Path+".new", fmt.Appendf(nil, "%s# %d\n", without, i), 0o600) != nil || os.Rename(s.Callers.Path+".new", s.Callers.Path) != nil {
 				t.Error("the file could not be replaced")
 			}
 			time.Sleep(10 * time.Millisecond)
 		}
 	})
 	stream.AwaitEnd()
-	pings(t, s.Client(goes), http.StatusUnauthorized, "invalid_token")
-	pings(t, s.Client(stays), http.StatusOK, "")
+	s.Client(goes).Ping().Want(t, http.StatusUnauthorized, "invalid_token")
+	s.Client(stays).Ping().Want(t, http.StatusOK, "")
 }

@@ -9,31 +9,31 @@ import (
 )
 
 func TestAGeneratedSecretHasOnlyItsCallersGrantWhereverItIsPut(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "reader", "--read-only")
-	inVariable := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.file, "TOKEN": token})
-	inFile := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.file, "TOKEN": "", "TOKEN_FILE": testbed.TempFile(t, token)})
-	lists(t, inVariable.Client(token).RPC, readOnly)
-	lists(t, inFile.Client(token).RPC, readOnly)
+	s := newRig(t)
+	token := s.Callers.Token("new", "reader", "--read-only")
+	inVariable := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.Callers.Path, "TOKEN": token})
+	inFile := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.Callers.Path, "TOKEN": "", "TOKEN_FILE": testbed.TempFile(t, token)})
+	testbed.WantTools(t, inVariable.Client(token).RPC, readOnly)
+	testbed.WantTools(t, inFile.Client(token).RPC, readOnly)
 
-	s.token("revoke", "reader")
+	s.Callers.Token("revoke", "reader")
 	for _, bridge := range []*testbed.Bridge{inVariable, inFile} {
 		bridge.AwaitLog("reloaded")
-		pings(t, bridge.Client(token), http.StatusUnauthorized, "invalid_token")
+		bridge.Client(token).Ping().Want(t, http.StatusUnauthorized, "invalid_token")
 	}
-	contains(t, testbed.Run(t, testbed.Env{"TOKEN": token}, "serve", "--dry-run").Stderr, "only through the callers file")
+	testbed.Contains(t, testbed.Run(t, testbed.Env{"TOKEN": token}, "serve", "--dry-run").Stderr, "only through the callers file")
 }
 
 func TestTheSingleTokenIsListedAndTheCommandsSayWhereToChangeIt(t *testing.T) {
-	s := newSite(t)
-	s.token("new", "vendor")
+	s := newRig(t)
+	s.Callers.Token("new", "vendor")
 	tokenFile := testbed.TempFile(t, testbed.Token)
 	for place, env := range map[string]testbed.Env{
 		"AIPI_BRIDGE_MCP_TOKEN, in the environment": {"TOKEN": testbed.Token},
-		tokenFile: {"TOKEN_FILE": tokenFile, "CALLERS_FILE": s.file},
+		tokenFile: {"TOKEN_FILE": tokenFile, "CALLERS_FILE": s.Callers.Path},
 	} {
 		list := testbed.Run(t, env, "token", "list")
-		contains(t, strings.Join(strings.Fields(list.Stdout), " "), "default token active - never all")
+		testbed.Contains(t, strings.Join(strings.Fields(list.Stdout), " "), "default token active - never all")
 		for _, command := range []string{"revoke", "rotate"} {
 			if out := testbed.Run(t, env, "token", command, "default"); out.Code == 0 || !strings.Contains(out.Stderr, place) {
 				t.Errorf("%s: %+v", command, out)

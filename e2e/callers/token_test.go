@@ -13,26 +13,26 @@ import (
 )
 
 func TestTokenCommands(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "aipi", "--expires", "90d")
-	info, err := os.Stat(s.file)
+	s := newRig(t)
+	token := s.Callers.Token("new", "aipi", "--expires", "90d")
+	info, err := os.Stat(s.Callers.Path)
 	testbed.Check(t, err)
-	if !regexp.MustCompile(`^aipi_key_[0-9a-f]{48}$`).MatchString(token) || strings.Contains(s.text(), token[9:]) || info.Mode() != 0o600 {
-		t.Errorf("%q, and with mode %v:\n%s", token, info.Mode(), s.text())
+	if !regexp.MustCompile(`^aipi_key_[0-9a-f]{48}$`).MatchString(token) || strings.Contains(s.Callers.Text(), token[9:]) || info.Mode() != 0o600 {
+		t.Errorf("%q, and with mode %v:\n%s", token, info.Mode(), s.Callers.Text())
 	}
-	contains(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(token))))
+	testbed.Contains(t, s.Callers.Text(), fmt.Sprintf("%x", sha256.Sum256([]byte(token))))
 
-	s.edit("  aipi:\n", "  # In the kitchen.\n  aipi:\n    rate_limit: 5 # it retries eagerly\n")
-	s.token("new", "home", "--secret-path")
-	s.token("new", "trial", "--tools", "random_roll")
-	if out := s.token("new", "me", "--oauth-subject", "007", "--oauth-issuer", "https://login.example"); out != "" {
+	s.Callers.Edit("  aipi:\n", "  # In the kitchen.\n  aipi:\n    rate_limit: 5 # it retries eagerly\n")
+	s.Callers.Token("new", "home", "--secret-path")
+	s.Callers.Token("new", "trial", "--tools", "random_roll")
+	if out := s.Callers.Token("new", "me", "--oauth-subject", "007", "--oauth-issuer", "https://login.example"); out != "" {
 		t.Errorf("an account has no secret to print: %q", out)
 	}
-	contains(t, s.run("rotate", "aipi").Stderr, "The old secret works until 2")
-	s.token("revoke", "Trial")
-	contains(t, s.text(), "# In the kitchen.", "5 # it retries eagerly")
+	testbed.Contains(t, s.Callers.Run("rotate", "aipi").Stderr, "The old secret works until 2")
+	s.Callers.Token("revoke", "Trial")
+	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "5 # it retries eagerly")
 
-	list := regexp.MustCompile(`\S+Z`).ReplaceAllString(regexp.MustCompile(` +`).ReplaceAllString(s.token("list"), " "), "TIME")
+	list := regexp.MustCompile(`\S+Z`).ReplaceAllString(regexp.MustCompile(` +`).ReplaceAllString(s.Callers.Token("list"), " "), "TIME")
 	if want := `NAME CREDENTIAL STATE CREATED EXPIRES TOOLS LIMITS
 aipi token active TIME TIME all rate_limit=5
 aipi token active TIME TIME all rate_limit=5
@@ -44,11 +44,11 @@ me oauth "007" active TIME never all default`; list != want {
 }
 
 func TestSetChangesToolsAndEveryLimitAndKeepsTheSecret(t *testing.T) {
-	s := newSite(t)
-	token := s.token("new", "aipi")
-	s.edit("  aipi:\n", "  # In the kitchen.\n  aipi:\n")
-	s.save(s.text() + "    rate_limit: 5 # it retries eagerly\n")
-	s.serve(testbed.Env{})
+	s := newRig(t)
+	token := s.Callers.Token("new", "aipi")
+	s.Callers.Edit("  aipi:\n", "  # In the kitchen.\n  aipi:\n")
+	s.Callers.Save(s.Callers.Text() + "    rate_limit: 5 # it retries eagerly\n")
+	s.ServeCallers(nil)
 	stream := s.Client(token).Connect()
 
 	raise, reset := []string{"set", "aipi", "--read-only", "--text-only"}, []string{"set", "aipi", "--no-text-only"}
@@ -60,21 +60,21 @@ func TestSetChangesToolsAndEveryLimitAndKeepsTheSecret(t *testing.T) {
 		}
 		raise, reset, listed = append(raise, flag, value), append(reset, flag, "default"), append(listed, limit.Key+"="+value)
 	}
-	s.applied(func() { s.token(raise...) })
-	lists(t, stream.RPC, readOnly)
-	contains(t, s.token("list"), strings.Join(listed, ",")+",text_only")
+	s.Applied(func() { s.Callers.Token(raise...) })
+	testbed.WantTools(t, stream.RPC, readOnly)
+	testbed.Contains(t, s.Callers.Token("list"), strings.Join(listed, ",")+",text_only")
 
-	s.applied(func() { s.token(reset...) })
-	if list := s.token("list"); !strings.HasSuffix(list, " default") || len(s.Log("reload failed")) > 0 {
+	s.Applied(func() { s.Callers.Token(reset...) })
+	if list := s.Callers.Token("list"); !strings.HasSuffix(list, " default") || len(s.Log("reload failed")) > 0 {
 		t.Errorf("%s\n%v", list, s.Log("reload failed"))
 	}
-	contains(t, s.text(), "# In the kitchen.", "# it retries eagerly")
+	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "# it retries eagerly")
 }
 
 func TestAMistakeChangesNothingAndNamesItsCause(t *testing.T) {
-	s := newSite(t)
-	s.token("new", "aipi")
-	before := s.text()
+	s := newRig(t)
+	s.Callers.Token("new", "aipi")
+	before := s.Callers.Text()
 	for command, cause := range map[string]string{
 		"new aipi":                      "already has a credential",
 		"new x --tools gtd_task_update": "choose from",
@@ -94,22 +94,22 @@ func TestAMistakeChangesNothingAndNamesItsCause(t *testing.T) {
 		"revoke api":                    `no caller is named "api"`,
 		"list --callers-file=":          "AIPI_BRIDGE_MCP_CALLERS_FILE",
 	} {
-		if out := s.run(strings.Fields(command)...); out.Code == 0 || out.Stdout != "" || !strings.Contains(out.Stderr, cause) || s.text() != before {
+		if out := s.Callers.Run(strings.Fields(command)...); out.Code == 0 || out.Stdout != "" || !strings.Contains(out.Stderr, cause) || s.Callers.Text() != before {
 			t.Errorf("%s: %+v", command, out)
 		}
 	}
 }
 
 func TestCommandsAtOnceLoseNoToken(t *testing.T) {
-	s := newSite(t)
+	s := newRig(t)
 	var commands []*testbed.Process
 	for i := range 10 {
-		commands = append(commands, testbed.Start(t, testbed.Command(t, "bridge", nil, "token", "new", fmt.Sprint("vendor", i), "--callers-file", s.file)))
+		commands = append(commands, testbed.Start(t, testbed.Command(t, "bridge", nil, "token", "new", fmt.Sprint("vendor", i), "--callers-file", s.Callers.Path)))
 	}
 	for _, command := range commands {
 		command.Wait()
 	}
 	for _, command := range commands {
-		contains(t, s.text(), fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(command.Stdout())))))
+		testbed.Contains(t, s.Callers.Text(), fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(command.Stdout())))))
 	}
 }

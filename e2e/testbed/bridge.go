@@ -73,6 +73,14 @@ func (b *Bridge) AwaitReady() {
 	})
 }
 
+// AwaitHealth waits until GET /health gives this status, such as "degraded".
+func (b *Bridge) AwaitHealth(status string) {
+	b.t.Helper()
+	Eventually(b.t, "/health says "+status, func() bool {
+		return strings.Contains(b.Client("").Do(http.MethodGet, "/health", "").Body, `"status":"`+status+`"`)
+	})
+}
+
 // Client returns a client of this bridge that sends the token, if there is one.
 func (b *Bridge) Client(token string) *Client { return NewClient(b.t, b.URL, token) }
 

@@ -56,6 +56,22 @@ func (r Response) Reason() string {
 	return refusal.Reason
 }
 
+// Want ends the test unless the response has this status, and this reason if one is given.
+func (r Response) Want(t testing.TB, status int, reason string) Response {
+	t.Helper()
+	wrongReason := reason != "" && r.Reason() != reason
+	if r.Status != status || wrongReason {
+		t.Fatalf("got %d %s, want %d %s", r.Status, r.Body, status, reason)
+	}
+	return r
+}
+
+// Ping posts a ping to /mcp, whatever comes of it.
+func (c *Client) Ping() Response {
+	c.t.Helper()
+	return c.Do(http.MethodPost, "/mcp", Request(1, "ping", "{}"))
+}
+
 // Do makes one request and reads all of the response.
 func (c *Client) Do(method, path, body string) Response {
 	c.t.Helper()

@@ -65,6 +65,40 @@ func Run(t testing.TB, env Env, args ...string) Output {
 	return Start(t, Command(t, "bridge", env, args...)).Wait()
 }
 
+// Succeeds runs a `bridge` command that must succeed, and returns its standard output.
+func Succeeds(t testing.TB, env Env, args ...string) string {
+	t.Helper()
+	out := Run(t, env, args...)
+	if out.Code != 0 {
+		t.Fatalf("bridge %q exits with %d:\n%s%s", args, out.Code, out.Stdout, out.Stderr)
+	}
+	return out.Stdout
+}
+
+// Fails runs a `bridge` command that must fail, saying this on standard error.
+func Fails(t testing.TB, saying string, env Env, args ...string) Output {
+	t.Helper()
+	out := Run(t, env, args...)
+	if out.Code <= 0 || !strings.Contains(out.Stderr, saying) {
+		t.Errorf("bridge %q exits with %d, want a failure that says %q:\n%s%s", args, out.Code, saying, out.Stdout, out.Stderr)
+	}
+	return out
+}
+
+// RunProgram runs an outside program in dir, and returns its standard output if it succeeds.
+func RunProgram(t testing.TB, dir, program string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(program, args...)
+	var stderr bytes.Buffer
+	cmd.Dir = dir
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, stdout, &stderr)
+	}
+	return strings.TrimSpace(string(stdout))
+}
+
 // A Process is a running program whose output is kept.
 type Process struct {
 	t              testing.TB

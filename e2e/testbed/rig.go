@@ -1,9 +1,9 @@
 package testbed
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,15 +33,17 @@ type Options struct {
 // A Rig is the built bridge, with a broker and a stand-in Bot Army behind it.
 type Rig struct {
 	*Bridge
-	T      testing.TB
-	Broker *Broker
-	Army   *standin.Army
+	T       testing.TB
+	Broker  *Broker
+	Army    *standin.Army
+	Callers Callers
 }
 
 // StartRig starts all three and waits until the bridge is ready.
 func StartRig(t testing.TB, options Options) *Rig {
 	t.Helper()
 	r := &Rig{T: t, Broker: StartBroker(t, options.Broker...)}
+	r.Callers = Callers{Path: filepath.Join(t.TempDir(), "callers.yaml"), t: t}
 	r.Army = r.Broker.StartArmy(options.Army)
 	if options.NoBridge {
 		return r
@@ -51,7 +53,8 @@ func StartRig(t testing.TB, options Options) *Rig {
 		env["RATE_LIMIT"], env["WRITE_LIMIT"] = "1000000", "1000000"
 	}
 	if len(options.Callers) > 0 {
-		env["CALLERS_FILE"] = TempFile(t, CallersFile(options.Callers))
+		r.Callers.Save(CallersFile(options.Callers))
+		env["CALLERS_FILE"] = r.Callers.Path
 	}
 	maps.Copy(env, options.Env)
 	r.Bridge = LaunchBridge(t, env, options.Args...)
@@ -60,22 +63,6 @@ func StartRig(t testing.TB, options Options) *Rig {
 	}
 	return r
 }
-
-// TokenOf returns the credential of a caller in Options.Callers.
-func TokenOf(caller string) string { return "testbed-" + caller + "-token-0123456789abcdef" }
-
-// CallersFile returns the text of a callers file with entries like those of Options.Callers.
-func CallersFile(callers map[string]string) string {
-	var text strings.Builder
-	text.WriteString("version: 1\ncallers:\n")
-	for name, entry := range callers {
-		fmt.Fprintf(&text, "  %s: {%s, credentials: [{token_sha256: \"%x\"}]}\n", name, entry, sha256.Sum256([]byte(TokenOf(name))))
-	}
-	return text.String()
-}
-
-// As returns a client with the credential of a caller in Options.Callers.
-func (r *Rig) As(caller string) *Client { return r.Client(TokenOf(caller)) }
 
 // Call calls a tool over /mcp with Token. The arguments are JSON text.
 func (r *Rig) Call(tool, arguments string) Result {
@@ -107,4 +94,16 @@ func (r Result) Want(t testing.TB, outcome string, phrases ...string) Result {
 		}
 	}
 	return r
+}
+
+// CallEveryTool expects each of the seven to succeed.
+func CallEveryTool(t testing.TB, call func(tool, arguments string) Result) {
+	t.Helper()
+	call("gtd_task_create", `{"title":"Buy saffron"}`).Want(t, "ok")
+	call("gtd_task_list", `{}`).Want(t, "ok")
+	call("gtd_task_search", `{"query":"saffron"}`).Want(t, "ok")
+	call("gtd_task_complete", `{"title":"Buy saffron"}`).Want(t, "ok")
+	call("bridge_chat", `{"query":"What is saffron?"}`).Want(t, "ok")
+	call("internal_docs_query", `{"query":"saffron"}`).Want(t, "ok")
+	call("random_roll", `{"notation":"2d6"}`).Want(t, "ok")
 }

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,4 +106,23 @@ func (m Message) ToolResult(t testing.TB) Result {
 		t.Fatalf("not a tool result with one text (%v): %s", err, m.Raw)
 	}
 	return Result{Text: wire.Content[0].Text, IsError: wire.IsError, Data: wire.Structured}
+}
+
+// WantTools expects tools/list to give these names, sorted and joined by spaces.
+func WantTools(t testing.TB, rpc func(method, params string) Message, want string) {
+	t.Helper()
+	var list struct {
+		Tools []struct {
+			Name string `json:"name"`
+		} `json:"tools"`
+	}
+	Check(t, json.Unmarshal(rpc("tools/list", "{}").Result, &list))
+	var names []string
+	for _, tool := range list.Tools {
+		names = append(names, tool.Name)
+	}
+	slices.Sort(names)
+	if strings.Join(names, " ") != want {
+		t.Errorf("the tools are %q, want %s", names, want)
+	}
 }

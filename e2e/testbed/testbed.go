@@ -5,8 +5,6 @@
 package testbed
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 )
@@ -49,12 +47,4 @@ func Must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-// TempFile writes a file that only its owner can read, and returns its path.
-func TempFile(t testing.TB, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	Check(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }

@@ -1,6 +1,8 @@
 package testbed
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -36,4 +38,14 @@ func WantError(t testing.TB, err error, parts ...string) {
 			t.Fatalf("got %v, want an error with %q", err, part)
 		}
 	}
+}
+
+// Captures returns what the first group of the pattern matches in the text, sorted and without repeats.
+func Captures(pattern, text string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
 }

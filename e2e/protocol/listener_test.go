@@ -1,0 +1,102 @@
+package protocol
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+	"os"
+	"testing"
+
+	"aipibridge/e2e/testbed"
+)
+
+// serves reports whether the listener proves itself with this certificate.
+func (s *site) serves(certificate []byte) bool {
+	trusted := x509.NewCertPool()
+	trusted.AppendCertsFromPEM(certificate)
+	conn, err := tls.Dial("tcp", s.Addr, &tls.Config{RootCAs: trusted})
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+func TestARenewedCertificateIsServedWithoutDroppingStreams(t *testing.T) {
+	certFile, keyFile := testbed.Certificate(t)
+	newCertFile, newKeyFile := testbed.Certificate(t)
+	old, renewed := testbed.Must(os.ReadFile(certFile)), testbed.Must(os.ReadFile(newCertFile))
+	s := startSite(t, testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile})
+	stream := s.client().Connect()
+
+	testbed.Check(t, os.Rename(newCertFile, certFile))
+	s.AwaitMetric(1, "aipi_bridge_reloads_total", "file", "certificate", "result", "failed")
+	if !s.serves(old) {
+		t.Fatal("half a renewal took the last good pair out of use")
+	}
+	testbed.Check(t, os.Rename(newKeyFile, keyFile))
+	s.AwaitMetric(1, "aipi_bridge_reloads_total", "file", "certificate", "result", "ok")
+	if !s.serves(renewed) || s.serves(old) {
+		t.Fatal("the renewed pair is not the one in use")
+	}
+	stream.Call("random_roll", oneDie).Want(t, "ok")
+	s.Call("random_roll", oneDie).Want(t, "ok")
+}
+
+func TestTheTLSListenerRefusesPlainHTTPAndOldVersions(t *testing.T) {
+	certFile, keyFile := testbed.Certificate(t)
+	s := startSite(t, testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile})
+	plain, err := testbed.NewClient(t, "http://"+s.Addr, testbed.Token).Try(http.MethodPost, "/mcp", roll(1))
+	if err == nil && plain.Status != http.StatusBadRequest {
+		t.Errorf("plain HTTP got %d %s", plain.Status, plain.Body)
+	}
+	if conn, err := tls.Dial("tcp", s.Addr, &tls.Config{InsecureSkipVerify: true, MinVersion: tls.VersionTLS10, MaxVersion: tls.VersionTLS11}); err == nil {
+		conn.Close()
+		t.Error("TLS 1.1 was accepted")
+	}
+	if conn, err := tls.Dial("tcp", s.Addr, &tls.Config{InsecureSkipVerify: true, NextProtos: []string{"a-secret-pasted-here"}}); err == nil {
+		conn.Close()
+		t.Error("an unknown protocol was accepted")
+	}
+	for _, cause := range []string{"client sent an HTTP request to an HTTPS server", "unsupported versions", "unsupported application protocols"} {
+		s.AwaitLog("refused", "reason", "bad_connection", "detail", "TLS handshake error: "+cause)
+	}
+	omits(t, s.Stop().Stderr, "a-secret")
+}
+
+func TestForwardedForCountsOnlyFromATrustedProxy(t *testing.T) {
+	t.Parallel()
+	const peer = "127.0.0.1"
+	cases := []struct {
+		header []string
+		client string
+	}{
+		{nil, peer},
+		{[]string{"203.0.113.1"}, "203.0.113.1"},
+		{[]string{"198.51.100.1, 203.0.113.2"}, "203.0.113.2"},
+		{[]string{"198.51.100.1", "203.0.113.3"}, "203.0.113.3"},
+		{[]string{"[2001:db8::1]:443"}, "2001:db8::1"},
+		{[]string{"::ffff:203.0.113.4"}, "203.0.113.4"},
+		{[]string{"198.51.100.1, unknown"}, peer},
+	}
+	for proxies, trusted := range map[string]bool{"": true, "192.0.2.0/24": false} {
+		s := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TRUSTED_PROXIES": proxies}})
+		for _, c := range cases {
+			stranger := s.Client("")
+			stranger.Header["X-Forwarded-For"] = c.header
+			stranger.Do(http.MethodGet, "/sse", "")
+		}
+		s.Stop()
+		lines := s.Log("refused", "reason", "missing_token")
+		if len(lines) != len(cases) {
+			t.Fatalf("%d refusals are in the log, want %d", len(lines), len(cases))
+		}
+		for i, c := range cases {
+			if !trusted {
+				c.client = peer
+			}
+			if lines[i]["client"] != c.client {
+				t.Errorf("TRUSTED_PROXIES=%s, %q: the client is %s, want %s", proxies, c.header, lines[i]["client"], c.client)
+			}
+		}
+	}
+}

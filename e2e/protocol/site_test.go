@@ -1,0 +1,174 @@
+// Package protocol tests docs/protocol.md, as careless clients and proxies use it.
+package protocol
+
+import (
+	"bufio"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
+)
+
+const (
+	ping        = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	pong        = `{"jsonrpc":"2.0","id":1,"result":{}}`
+	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+	version     = "MCP-Protocol-Version"
+	stateless   = "2026-07-28"
+	oneDie      = `{"notation":"d6"}`
+)
+
+func roll(id int) string { return testbed.CallRequest(id, "random_roll", oneDie) }
+
+// A site is a rig that can be spoken to in raw HTTP.
+type site struct{ *testbed.Rig }
+
+func startRig(t *testing.T, options testbed.Options) *site {
+	t.Parallel()
+	return &site{testbed.StartRig(t, options)}
+}
+
+// startSite lets a held call wait as long as the test needs.
+func startSite(t *testing.T, env testbed.Env, tasks ...standin.Task) *site {
+	settings := testbed.Env{"TIMEOUT": "1m"}
+	maps.Copy(settings, env)
+	return startRig(t, testbed.Options{Env: settings, Unlimited: true, Army: standin.Options{Tasks: tasks}})
+}
+
+// startArmy is for tests that start no server.
+func startArmy(t *testing.T) *site { return startRig(t, testbed.Options{NoBridge: true}) }
+
+// client has the token, and these headers, given as name and value in turn, in
+// place of the usual ones. An empty value removes one, and a repeated name repeats it.
+func (s *site) client(headers ...string) *testbed.Client {
+	c := s.Client(testbed.Token)
+	for i := 0; i < len(headers); i += 2 {
+		c.Header.Del(headers[i])
+	}
+	for i := 0; i < len(headers); i += 2 {
+		if headers[i+1] != "" {
+			c.Header.Add(headers[i], headers[i+1])
+		}
+	}
+	return c
+}
+
+func (s *site) post(body string, headers ...string) testbed.Response {
+	s.T.Helper()
+	return s.client(headers...).Do(http.MethodPost, "/mcp", body)
+}
+
+// A rawStream is a response read line by line, comments and all.
+type rawStream struct {
+	*http.Response
+	t     testing.TB
+	conn  net.Conn
+	lines *bufio.Reader
+}
+
+// dial sends a request line with the token and these header lines, and reads no response yet.
+func (s *site) dial(requestLine, body string, headers ...string) net.Conn {
+	s.T.Helper()
+	conn, err := net.Dial("tcp", s.Addr)
+	testbed.Check(s.T, err)
+	s.T.Cleanup(func() { conn.Close() })
+	testbed.Check(s.T, conn.SetDeadline(time.Now().Add(2*testbed.Patience)))
+	head := append([]string{requestLine, "Host: name.ngrok.app", "Authorization: Bearer " + testbed.Token}, headers...)
+	_, err = io.WriteString(conn, strings.Join(head, "\r\n")+"\r\n\r\n"+body)
+	testbed.Check(s.T, err)
+	return conn
+}
+
+func (s *site) read(conn net.Conn) *rawStream {
+	s.T.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	testbed.Check(s.T, err)
+	return &rawStream{response, s.T, conn, bufio.NewReader(response.Body)}
+}
+
+func (s *site) open(headers ...string) *rawStream {
+	s.T.Helper()
+	return s.read(s.dial("GET /sse HTTP/1.1", "", headers...))
+}
+
+func (r *rawStream) body() string { return string(testbed.Must(io.ReadAll(r.lines))) }
+
+// block returns the lines up to the next empty one.
+func (r *rawStream) block() (text string) {
+	r.t.Helper()
+	for {
+		line, err := r.lines.ReadString('\n')
+		testbed.Check(r.t, err)
+		if line == "\n" {
+			return text
+		}
+		text += line
+	}
+}
+
+// event passes over comments, and returns the next event's data and id.
+func (r *rawStream) event(name string) (data, id string) {
+	r.t.Helper()
+	text := r.block()
+	for strings.HasPrefix(text, ":") {
+		text = r.block()
+	}
+	data, named := strings.CutPrefix(strings.TrimSuffix(text, "\n"), "event: "+name+"\ndata: ")
+	if data, id, _ = strings.Cut(data, "\nid: "); !named || strings.Contains(data+id, "\n") {
+		r.t.Fatalf("want one %s event with one data line, got %q", name, text)
+	}
+	return data, id
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from %s", part, text)
+		}
+	}
+}
+
+func omits(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q is in %s", part, text)
+		}
+	}
+}
+
+func wantPong(t *testing.T, what string, r testbed.Response) {
+	t.Helper()
+	if r.Status != http.StatusOK || r.Body != pong {
+		t.Errorf("%s: %d %s", what, r.Status, r.Body)
+	}
+}
+
+func wantRefusal(t *testing.T, what string, r testbed.Response, status int, reason string) {
+	t.Helper()
+	if r.Status != status || r.Reason() != reason || !strings.Contains(r.Body, `"remedy":"`) || r.Header.Get("Location") != "" {
+		t.Errorf("%s: got %d %s, want %d %s", what, r.Status, r.Body, status, reason)
+	}
+}
+
+// wantError checks a JSON-RPC error. An empty id means that there is none.
+func wantError(t *testing.T, what string, m testbed.Message, code int, id string) {
+	t.Helper()
+	if m.Error == nil || m.Error.Code != code || m.Error.Message == "" || string(m.ID) != id {
+		t.Errorf("%s: got %s, want error %d with id %q", what, m.Raw, code, id)
+	}
+}
