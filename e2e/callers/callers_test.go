@@ -7,6 +7,8 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const (
 	roll, d6     = "random_roll", `{"notation":"1d6"}`
 	create, milk = "gtd_task_create", `{"title":"Buy milk"}`

@@ -83,7 +83,7 @@ func TestTheTunnelPassesEveryRoute(t *testing.T) {
 // Both are asked about every path of up to three of these segments.
 func TestTheTunnelPassesWhatTheBridgeServesAndNoMore(t *testing.T) {
 	passes := tunnelPasses(t)
-	bridge := testbed.LaunchBridge(t, testbed.Env{"PUBLIC_URL": "https://bridge.example/prefix"})
+	bridge := testbed.LaunchBridge(t, testbed.Env{"PUBLIC_URL": "https://bridge.localhost/prefix"})
 	client := bridge.Client("")
 	segments := []string{"/", "/prefix", "/k/SECRET", "/sse", "/messages", "/mcp", "/health", "/ready", "/metrics", "/status.json", "/sse2"}
 

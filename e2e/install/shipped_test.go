@@ -17,6 +17,8 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const notices = "THIRD_PARTY_NOTICES.txt"
 
 // wantNotices expects one for Go, and for every module that the program links.

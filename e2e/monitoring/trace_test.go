@@ -13,6 +13,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 func TestATraceAndTheCorrelationIDReachBotArmy(t *testing.T) {
 	const valid = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 	const noTrace = "00-00000000000000000000000000000000-b7ad6b7169203331-01"

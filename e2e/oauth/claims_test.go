@@ -10,6 +10,8 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const (
 	publicURL    = "https://bridge.localhost"
 	roll, d6     = "random_roll", `{"notation":"1d6"}`

@@ -154,7 +154,9 @@ func TestAnOutageGives503AndLeavesStaticTokensAlone(t *testing.T) {
 		s.Client(s.static).Connect().Call(create, milk).Want(t, "ok")
 
 		s.issuer.down.Store(false)
-		testbed.Eventually(t, "the token works again", func() bool { return client.Do(http.MethodPost, "/mcp", testbed.Request(1, "ping", "{}")).Status == http.StatusOK })
+		testbed.Eventually(t, "the token works again", func() bool {
+			return client.Do(http.MethodPost, "/mcp", testbed.Request(1, "ping", "{}")).Status == http.StatusOK
+		})
 	})
 }
 

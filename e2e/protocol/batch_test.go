@@ -41,11 +41,11 @@ func TestEachElementOfABatchIsCheckedAlone(t *testing.T) {
 	body := batch(ping, initialized, roll(2), `7`, testbed.CallRequest(3, "gtd_task_create", `{"title":"Not granted"}`),
 		testbed.CallRequest(4, "random_roll", `{}`), batch(roll(5)), testbed.Request(6, "tools/call", `[]`))
 
-	stream := s.open()
+	stream := openStream(s)
 	endpoint, _ := stream.event("endpoint")
-	s.client().Do(http.MethodPost, endpoint, strings.Replace(body, "gtd_task_create", "gtd_task_update", 1))
+	clientOf(s).Do(http.MethodPost, endpoint, strings.Replace(body, "gtd_task_create", "gtd_task_update", 1))
 	onStream, _ := stream.event("message")
-	for _, text := range []string{onStream, s.post(body, version, "", "Authorization", reader).Body} {
+	for _, text := range []string{onStream, post(s, body, version, "", "Authorization", reader).Body} {
 		answers := unbatch(t, text, 7)
 		equal(t, "ping", answers[0].Raw, pong)
 		equal(t, "a roll", answers[1].ToolResult(t).Outcome(), "ok")
@@ -57,48 +57,48 @@ func TestEachElementOfABatchIsCheckedAlone(t *testing.T) {
 	}
 	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 2)
 	equal(t, "creates", s.Army.Handled(standin.SubjectCreate), 0)
-	equal(t, "only notifications", s.post(batch(initialized, initialized), version, "").Status, http.StatusAccepted)
+	equal(t, "only notifications", post(s, batch(initialized, initialized), version, "").Status, http.StatusAccepted)
 }
 
 func TestABatchThatIsRefusedRunsNothing(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	for name, r := range map[string]testbed.Response{
-		"empty":              s.post(batch(), version, ""),
-		"too long":           s.post(batch(rolls(17)...), version, ""),
-		"with initialize":    s.post(batch(roll(1), testbed.InitializeRequest(2, "2025-03-26")), version, ""),
-		"with 2026-07-28":    s.post(batch(roll(1), statelessRequest("tools/list")), version, ""),
-		"under 2025-06-18":   s.post(batch(roll(1)), version, "2025-06-18"),
-		"in a newer session": s.client().Connect().Post(batch(roll(1))),
+		"empty":              post(s, batch(), version, ""),
+		"too long":           post(s, batch(rolls(17)...), version, ""),
+		"with initialize":    post(s, batch(roll(1), testbed.InitializeRequest(2, "2025-03-26")), version, ""),
+		"with 2026-07-28":    post(s, batch(roll(1), statelessRequest("tools/list")), version, ""),
+		"under 2025-06-18":   post(s, batch(roll(1)), version, "2025-06-18"),
+		"in a newer session": clientOf(s).Connect().Post(batch(roll(1))),
 	} {
 		wantRefusal(t, name, r, http.StatusBadRequest, "bad_batch")
 		wantError(t, name, testbed.ParseMessage(t, r.Body), -32600, "")
 	}
 	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
-	for id, answer := range unbatch(t, s.post(batch(rolls(16)...), version, "2025-03-26").Body, 16) {
+	for id, answer := range unbatch(t, post(s, batch(rolls(16)...), version, "2025-03-26").Body, 16) {
 		equal(t, "the longest batch", string(answer.ID)+answer.ToolResult(t).Outcome(), strconv.Itoa(id)+"ok")
 	}
 }
 
 func TestEachElementCountsAgainstTheRate(t *testing.T) {
-	s := startSite(t, testbed.Env{"RATE_LIMIT": "1"}) // so at most three at once
-	r := s.post(batch(roll(1), initialized, initialized, initialized), version, "")
+	s := startPatient(t, testbed.Env{"RATE_LIMIT": "1"}) // so at most three at once
+	r := post(s, batch(roll(1), initialized, initialized, initialized), version, "")
 	wantRefusal(t, "four at once", r, http.StatusBadRequest, "bad_batch")
 	equal(t, "a wait that cannot help", r.Header.Get("Retry-After"), "")
-	contains(t, r.Body, "at most 3 messages")
+	testbed.Contains(t, r.Body, "at most 3 messages")
 	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
-	unbatch(t, s.post(batch(rolls(2)...), version, "").Body, 2) // the refused batch cost one
+	unbatch(t, post(s, batch(rolls(2)...), version, "").Body, 2) // the refused batch cost one
 
-	r = s.post(batch(rolls(3)...), version, "")
+	r = post(s, batch(rolls(3)...), version, "")
 	wantRefusal(t, "three more", r, http.StatusTooManyRequests, "rate_limited")
 	time.Sleep(time.Duration(testbed.Must(strconv.Atoi(r.Header.Get("Retry-After")))) * time.Second)
-	unbatch(t, s.post(batch(rolls(3)...), version, "").Body, 3)
+	unbatch(t, post(s, batch(rolls(3)...), version, "").Body, 3)
 }
 
 func TestEachElementCountsAgainstTheWrites(t *testing.T) {
-	s := startSite(t, testbed.Env{"WRITE_LIMIT": "1"})
+	s := startPatient(t, testbed.Env{"WRITE_LIMIT": "1"})
 	body := batch(testbed.CallRequest(1, "gtd_task_create", `{"title":"A"}`), testbed.CallRequest(2, "gtd_task_create", `{"title":"B"}`))
 	var outcomes []string
-	for _, answer := range unbatch(t, s.post(body, version, "").Body, 2) {
+	for _, answer := range unbatch(t, post(s, body, version, "").Body, 2) {
 		outcomes = append(outcomes, answer.ToolResult(t).Outcome())
 	}
 	slices.Sort(outcomes)
@@ -107,10 +107,10 @@ func TestEachElementCountsAgainstTheWrites(t *testing.T) {
 }
 
 func TestAChatAnswerInABatchIsDeliveredOnce(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	// The next question can arrive just before the bridge has noted the delivery.
 	testbed.Eventually(t, "the same question is put to Bot Army afresh", func() bool {
-		answers := unbatch(t, s.post(batch(testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`), ping), version, "").Body, 2)
+		answers := unbatch(t, post(s, batch(testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`), ping), version, "").Body, 2)
 		equal(t, "chat", answers[0].ToolResult(t).Outcome(), "ok")
 		return s.Army.Handled(standin.SubjectChat) == 2
 	})

@@ -11,13 +11,13 @@ import (
 )
 
 // onEveryTransport runs a test with a function that sends a request and returns its response.
-func onEveryTransport(t *testing.T, test func(t *testing.T, s *site, ask func(method, params string) testbed.Message)) {
-	s := startSite(t, nil)
-	stream, p := s.client().Open(), s.pipe(testbed.Env{"RATE_LIMIT": "10000"})
+func onEveryTransport(t *testing.T, test func(t *testing.T, s *testbed.Rig, ask func(method, params string) testbed.Message)) {
+	s := startPatient(t, nil)
+	stream, p := clientOf(s).Open(), startStdio(s, testbed.Env{"RATE_LIMIT": "10000"})
 	for name, send := range map[string]func(request string) testbed.Message{
-		"mcp": func(request string) testbed.Message { return testbed.ParseMessage(t, s.post(request).Body) },
+		"mcp": func(request string) testbed.Message { return testbed.ParseMessage(t, post(s, request).Body) },
 		"batch": func(request string) testbed.Message {
-			return unbatch(t, s.post(batch(request, ping), version, "").Body, 2)[0]
+			return unbatch(t, post(s, batch(request, ping), version, "").Body, 2)[0]
 		},
 		"sse":   func(request string) testbed.Message { stream.Send(request); return stream.Next() },
 		"stdio": p.ask,
@@ -28,13 +28,13 @@ func onEveryTransport(t *testing.T, test func(t *testing.T, s *site, ask func(me
 }
 
 func TestEverySpellingOfEmptyIsAbsent(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, _ *site, ask func(string, string) testbed.Message) {
+	onEveryTransport(t, func(t *testing.T, _ *testbed.Rig, ask func(string, string) testbed.Message) {
 		for _, empty := range []string{`null`, `{}`, `[]`, `[ ]`, `""`} {
 			equal(t, "params "+empty, ask("ping", empty).Raw, pong)
 			equal(t, "params in a string: "+empty, ask("ping", strconv.Quote(empty)).Raw, pong)
 			for _, params := range []string{empty, `{"cursor":` + empty + `}`, `{"_meta":` + empty + `,"cursor":` + empty + `}`,
 				`{"_meta":{"io.modelcontextprotocol/protocolVersion":` + empty + `}}`} {
-				contains(t, ask("tools/list", params).Raw, `"tools":[{`)
+				testbed.Contains(t, ask("tools/list", params).Raw, `"tools":[{`)
 			}
 			for _, arguments := range []string{empty, strconv.Quote(empty)} {
 				ask("tools/call", `{"_meta":`+empty+`,"name":"gtd_task_list","arguments":`+arguments+`}`).ToolResult(t).Want(t, "ok")
@@ -44,7 +44,7 @@ func TestEverySpellingOfEmptyIsAbsent(t *testing.T) {
 }
 
 func TestArgumentsInAStringAreDecodedOnce(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, s *site, ask func(string, string) testbed.Message) {
+	onEveryTransport(t, func(t *testing.T, s *testbed.Rig, ask func(string, string) testbed.Message) {
 		call := func(arguments string) testbed.Message {
 			return ask("tools/call", `{"name":"random_roll","arguments":`+arguments+`}`)
 		}
@@ -61,7 +61,7 @@ func TestArgumentsInAStringAreDecodedOnce(t *testing.T) {
 }
 
 func TestAValueOfTheWrongKindThatIsNotEmptyIsRefused(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, _ *site, ask func(string, string) testbed.Message) {
+	onEveryTransport(t, func(t *testing.T, _ *testbed.Rig, ask func(string, string) testbed.Message) {
 		for _, params := range []string{`["gtd_task_list"]`, `[[]]`, `0`, `false`, `{"name":"gtd_task_list","_meta":[1]}`,
 			`{"name":"gtd_task_list","cursor":{"a":1}}`, `{"name":"gtd_task_list","arguments":[1]}`, `{"name":"gtd_task_list","arguments":0}`} {
 			wantError(t, params, ask("tools/call", params), -32602, "1")
@@ -70,7 +70,7 @@ func TestAValueOfTheWrongKindThatIsNotEmptyIsRefused(t *testing.T) {
 }
 
 func TestWhatClientsAskOfEveryServerGetsAnEmptyResult(t *testing.T) {
-	onEveryTransport(t, func(t *testing.T, _ *site, ask func(string, string) testbed.Message) {
+	onEveryTransport(t, func(t *testing.T, _ *testbed.Rig, ask func(string, string) testbed.Message) {
 		for method, member := range map[string]string{"resources/list": "resources", "resources/templates/list": "resourceTemplates", "prompts/list": "prompts"} {
 			equal(t, method, string(ask(method, `{}`).Result), fmt.Sprintf(`{%q:[]}`, member))
 		}
@@ -79,7 +79,7 @@ func TestWhatClientsAskOfEveryServerGetsAnEmptyResult(t *testing.T) {
 }
 
 func TestEmptyCapabilitiesOfTheWrongKind(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	request := strings.Replace(statelessRequest("tools/list"), `Capabilities":{}`, `Capabilities":[]`, 1)
-	contains(t, s.post(request, routed("tools/list")...).Body, `"tools":[{`)
+	testbed.Contains(t, post(s, request, routed("tools/list")...).Body, `"tools":[{`)
 }

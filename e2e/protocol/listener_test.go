@@ -11,7 +11,7 @@ import (
 )
 
 // serves reports whether the listener proves itself with this certificate.
-func (s *site) serves(certificate []byte) bool {
+func serves(s *testbed.Rig, certificate []byte) bool {
 	trusted := x509.NewCertPool()
 	trusted.AppendCertsFromPEM(certificate)
 	conn, err := tls.Dial("tcp", s.Addr, &tls.Config{RootCAs: trusted})
@@ -25,17 +25,17 @@ func TestARenewedCertificateIsServedWithoutDroppingStreams(t *testing.T) {
 	certFile, keyFile := testbed.Certificate(t)
 	newCertFile, newKeyFile := testbed.Certificate(t)
 	old, renewed := testbed.Must(os.ReadFile(certFile)), testbed.Must(os.ReadFile(newCertFile))
-	s := startSite(t, testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile})
-	stream := s.client().Connect()
+	s := startPatient(t, testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile})
+	stream := clientOf(s).Connect()
 
 	testbed.Check(t, os.Rename(newCertFile, certFile))
 	s.AwaitMetric(1, "aipi_bridge_reloads_total", "file", "certificate", "result", "failed")
-	if !s.serves(old) {
+	if !serves(s, old) {
 		t.Fatal("half a renewal took the last good pair out of use")
 	}
 	testbed.Check(t, os.Rename(newKeyFile, keyFile))
 	s.AwaitMetric(1, "aipi_bridge_reloads_total", "file", "certificate", "result", "ok")
-	if !s.serves(renewed) || s.serves(old) {
+	if !serves(s, renewed) || serves(s, old) {
 		t.Fatal("the renewed pair is not the one in use")
 	}
 	stream.Call("random_roll", oneDie).Want(t, "ok")
@@ -44,7 +44,7 @@ func TestARenewedCertificateIsServedWithoutDroppingStreams(t *testing.T) {
 
 func TestTheTLSListenerRefusesPlainHTTPAndOldVersions(t *testing.T) {
 	certFile, keyFile := testbed.Certificate(t)
-	s := startSite(t, testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile})
+	s := startPatient(t, testbed.Env{"TLS_CERT_FILE": certFile, "TLS_KEY_FILE": keyFile})
 	plain, err := testbed.NewClient(t, "http://"+s.Addr, testbed.Token).Try(http.MethodPost, "/mcp", roll(1))
 	if err == nil && plain.Status != http.StatusBadRequest {
 		t.Errorf("plain HTTP got %d %s", plain.Status, plain.Body)
@@ -60,7 +60,7 @@ func TestTheTLSListenerRefusesPlainHTTPAndOldVersions(t *testing.T) {
 	for _, cause := range []string{"client sent an HTTP request to an HTTPS server", "unsupported versions", "unsupported application protocols"} {
 		s.AwaitLog("refused", "reason", "bad_connection", "detail", "TLS handshake error: "+cause)
 	}
-	omits(t, s.Stop().Stderr, "a-secret")
+	testbed.Omits(t, s.Stop().Stderr, "a-secret")
 }
 
 func TestForwardedForCountsOnlyFromATrustedProxy(t *testing.T) {

@@ -20,15 +20,15 @@ type conversation interface {
 }
 
 // onBoth runs a test on a stream and on a pipe, with the process whose log tells of each.
-func onBoth(t *testing.T, test func(*testing.T, *site, conversation, *testbed.Process)) {
+func onBoth(t *testing.T, test func(*testing.T, *testbed.Rig, conversation, *testbed.Process)) {
 	t.Parallel()
 	t.Run("sse", func(t *testing.T) {
-		s := startSite(t, nil)
-		test(t, s, s.client().Connect(), s.Process)
+		s := startPatient(t, nil)
+		test(t, s, clientOf(s).Connect(), s.Process)
 	})
 	t.Run("stdio", func(t *testing.T) {
 		s := startArmy(t)
-		p := s.pipe(nil)
+		p := startStdio(s, nil)
 		test(t, s, p, p.Process)
 	})
 }
@@ -38,7 +38,7 @@ func cancel(id string) string {
 }
 
 func TestASlowCallHoldsUpNoOther(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site, c conversation, _ *testbed.Process) {
+	onBoth(t, func(t *testing.T, s *testbed.Rig, c conversation, _ *testbed.Process) {
 		release := s.Army.Hold(standin.SubjectRoll)
 		const calls = 8
 		for id := range calls {
@@ -52,7 +52,7 @@ func TestASlowCallHoldsUpNoOther(t *testing.T) {
 		answered := map[string]bool{}
 		for range calls {
 			answer := c.Next()
-			contains(t, answer.ToolResult(t).Text, "d6+"+string(answer.ID))
+			testbed.Contains(t, answer.ToolResult(t).Text, "d6+"+string(answer.ID))
 			answered[string(answer.ID)] = true
 		}
 		equal(t, "calls answered", len(answered), calls)
@@ -60,7 +60,7 @@ func TestASlowCallHoldsUpNoOther(t *testing.T) {
 }
 
 func TestACancelledCallEndsUnanswered(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site, c conversation, log *testbed.Process) {
+	onBoth(t, func(t *testing.T, s *testbed.Rig, c conversation, log *testbed.Process) {
 		release := s.Army.Hold(standin.SubjectRoll)
 		c.Send(roll(5))
 		c.Send(strings.Replace(roll(5), `"id":5`, `"id":"5"`, 1))
@@ -77,24 +77,24 @@ func TestACancelledCallEndsUnanswered(t *testing.T) {
 }
 
 func TestOneClientCannotCancelOrHearAnothersCall(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	release := s.Army.Hold(standin.SubjectRoll)
-	first, second := s.client().Connect(), s.client().Connect()
+	first, second := clientOf(s).Connect(), clientOf(s).Connect()
 	first.Send(testbed.CallRequest(1, "random_roll", `{"notation":"d8"}`))
 	second.Send(testbed.CallRequest(1, "random_roll", `{"notation":"d12"}`))
-	direct := s.dial("POST /mcp HTTP/1.1", roll(1), fmt.Sprint("Content-Length: ", len(roll(1))))
+	direct := dial(s, "POST /mcp HTTP/1.1", roll(1), fmt.Sprint("Content-Length: ", len(roll(1))))
 	s.AwaitHandled(standin.SubjectRoll, 3)
-	s.client().Connect().Send(cancel(`1`))
-	equal(t, "a cancellation on /mcp", s.post(cancel(`1`)).Status, http.StatusAccepted)
+	clientOf(s).Connect().Send(cancel(`1`))
+	equal(t, "a cancellation on /mcp", post(s, cancel(`1`)).Status, http.StatusAccepted)
 	release()
-	contains(t, first.Next().ToolResult(t).Text, "d8")
-	contains(t, second.Next().ToolResult(t).Text, "d12")
-	answer, _ := s.read(direct).lines.ReadString('\n')
-	contains(t, testbed.ParseMessage(t, answer).ToolResult(t).Text, "d6")
+	testbed.Contains(t, first.Next().ToolResult(t).Text, "d8")
+	testbed.Contains(t, second.Next().ToolResult(t).Text, "d12")
+	answer, _ := readResponse(s, direct).lines.ReadString('\n')
+	testbed.Contains(t, testbed.ParseMessage(t, answer).ToolResult(t).Text, "d6")
 }
 
 // slowChat makes chat jobs last until finish is called.
-func (s *site) slowChat() (finish func()) {
+func slowChat(s *testbed.Rig) (finish func()) {
 	var finished atomic.Bool
 	s.Army.Intercept(standin.SubjectJobStatus, func(request *nats.Msg, reply []byte) {
 		if !finished.Load() {
@@ -116,7 +116,7 @@ func wantProgress(t *testing.T, token string, next func() testbed.Message, finis
 	message := next()
 	for ; message.Method == "notifications/progress"; message = next() {
 		step++
-		contains(t, string(message.Params), fmt.Sprintf(`"progressToken":%s,"progress":%d,`, token, step))
+		testbed.Contains(t, string(message.Params), fmt.Sprintf(`"progressToken":%s,"progress":%d,`, token, step))
 		if step == 2 {
 			finish()
 		}
@@ -127,13 +127,13 @@ func wantProgress(t *testing.T, token string, next func() testbed.Message, finis
 }
 
 func TestProgressInASession(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site, c conversation, _ *testbed.Process) {
+	onBoth(t, func(t *testing.T, s *testbed.Rig, c conversation, _ *testbed.Process) {
 		for _, token := range []string{`0`, `"7"`} {
-			finish := s.slowChat()
+			finish := slowChat(s)
 			c.Send(chatWithProgress(token))
 			wantProgress(t, token, c.Next, finish)
 		}
-		finish, polls := s.slowChat(), s.Army.Handled(standin.SubjectJobStatus)
+		finish, polls := slowChat(s), s.Army.Handled(standin.SubjectJobStatus)
 		c.Send(chatWithProgress(`null`))
 		testbed.Eventually(t, "the job is polled twice", func() bool { return s.Army.Handled(standin.SubjectJobStatus) >= polls+2 })
 		finish()
@@ -142,18 +142,18 @@ func TestProgressInASession(t *testing.T) {
 }
 
 func TestProgressOnStreamableHTTP(t *testing.T) {
-	s := startSite(t, nil)
-	finish, body := s.slowChat(), chatWithProgress(`"p"`)
-	stream := s.read(s.dial("POST /mcp HTTP/1.1", body, "Accept: application/json, text/event-stream", fmt.Sprint("Content-Length: ", len(body))))
+	s := startPatient(t, nil)
+	finish, body := slowChat(s), chatWithProgress(`"p"`)
+	stream := readResponse(s, dial(s, "POST /mcp HTTP/1.1", body, "Accept: application/json, text/event-stream", fmt.Sprint("Content-Length: ", len(body))))
 	wantProgress(t, `"p"`, func() testbed.Message {
 		data, _ := stream.event("message")
 		return testbed.ParseMessage(t, data)
 	}, finish)
 
-	finish, polls := s.slowChat(), s.Army.Handled(standin.SubjectJobStatus)
-	plain := s.dial("POST /mcp HTTP/1.1", body, "Accept: application/json", fmt.Sprint("Content-Length: ", len(body)))
+	finish, polls := slowChat(s), s.Army.Handled(standin.SubjectJobStatus)
+	plain := dial(s, "POST /mcp HTTP/1.1", body, "Accept: application/json", fmt.Sprint("Content-Length: ", len(body)))
 	testbed.Eventually(t, "the job is polled twice", func() bool { return s.Army.Handled(standin.SubjectJobStatus) >= polls+2 })
 	finish()
-	answer, _ := s.read(plain).lines.ReadString('\n')
+	answer, _ := readResponse(s, plain).lines.ReadString('\n')
 	equal(t, "for a client that takes only JSON", testbed.ParseMessage(t, answer).ToolResult(t).Outcome(), "ok")
 }

@@ -23,10 +23,10 @@ func withLongestID(revision, method, tool, arguments string) (body string, heade
 var revisions = []string{"2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", stateless}
 
 func TestTheCatalogueFitsAVoiceCloud(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	for _, revision := range revisions {
 		body, headers := withLongestID(revision, "tools/list", "", `{}`)
-		list := s.post(body, headers...).Body
+		list := post(s, body, headers...).Body
 		if tools := strings.Count(list, `"inputSchema"`); len(list) >= 8000 || tools != 7 {
 			t.Errorf("%s: %d tools in %d bytes", revision, tools, len(list))
 		}
@@ -43,7 +43,7 @@ func TestAWholeResponseFitsMaxResultBytes(t *testing.T) {
 	}
 	for _, limit := range []int{1024, 8000} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
-			s := startSite(t, testbed.Env{"MAX_RESULT_BYTES": fmt.Sprint(limit)}, tasks...)
+			s := startPatient(t, testbed.Env{"MAX_RESULT_BYTES": fmt.Sprint(limit)}, tasks...)
 			s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"`+strings.Repeat(`\"\u2028é`, 5000)+`"}`))
 			for _, revision := range revisions {
 				for tool, arguments := range map[string]string{
@@ -52,15 +52,15 @@ func TestAWholeResponseFitsMaxResultBytes(t *testing.T) {
 					"gtd_task_create": `{"title":"` + strings.Repeat(`\"`, 250) + `","` + strings.Repeat("k", 2000) + `":1}`,
 				} {
 					body, headers := withLongestID(revision, "tools/call", tool, arguments)
-					answer := s.post(body, headers...).Body
+					answer := post(s, body, headers...).Body
 					if len(answer) > limit || testbed.ParseMessage(t, answer).ToolResult(t).IsError {
 						t.Errorf("%s in %s: %d bytes: %s", tool, revision, len(answer), answer)
 					}
 				}
 			}
-			stream := s.open()
+			stream := openStream(s)
 			endpoint, _ := stream.event("endpoint")
-			s.client().Do(http.MethodPost, endpoint, testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`))
+			clientOf(s).Do(http.MethodPost, endpoint, testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`))
 			if event := stream.block(); len(event) < limit/2 || len(event) >= limit+192 {
 				t.Errorf("with its framing, an event has %d bytes", len(event))
 			}

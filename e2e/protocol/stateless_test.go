@@ -29,31 +29,31 @@ func routed(method string, more ...string) []string {
 }
 
 func TestStatelessResults(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	hints := []string{`"ttlMs":60000`, `"cacheScope":"private"`}
 	result := func(body string, headers ...string) string {
 		t.Helper()
-		r := s.post(body, append(headers, "Mcp-Session-Id", "old")...)
+		r := post(s, body, append(headers, "Mcp-Session-Id", "old")...)
 		equal(t, r.Body, fmt.Sprint(r.Status, r.Header.Get("Mcp-Session-Id")), "200")
 		result := string(testbed.ParseMessage(t, r.Body).Result)
-		contains(t, result, `"resultType":"complete"`, `"io.modelcontextprotocol/serverInfo":{"name":"aipi-bridge"`)
+		testbed.Contains(t, result, `"resultType":"complete"`, `"io.modelcontextprotocol/serverInfo":{"name":"aipi-bridge"`)
 		return result
 	}
 	discovery := result(statelessRequest("server/discover"), routed("server/discover")...)
-	contains(t, discovery, `"supportedVersions":["2026-07-28","2025-11-25","2025-06-18","2025-03-26","2024-11-05"]`, `"capabilities":{"tools":{}}`)
-	contains(t, discovery, hints...)
-	contains(t, result(statelessRequest("tools/list"), routed("tools/list")...), hints...)
+	testbed.Contains(t, discovery, `"supportedVersions":["2026-07-28","2025-11-25","2025-06-18","2025-03-26","2024-11-05"]`, `"capabilities":{"tools":{}}`)
+	testbed.Contains(t, discovery, hints...)
+	testbed.Contains(t, result(statelessRequest("tools/list"), routed("tools/list")...), hints...)
 	for _, name := range []string{"random_roll", "=?base64?cmFuZG9tX3JvbGw=?="} {
 		rolled := result(statelessCall("random_roll", `{"notation":"d6"}`), routed("tools/call", "Mcp-Name", name)...)
-		contains(t, rolled, `"structuredContent"`)
-		omits(t, rolled, hints...)
+		testbed.Contains(t, rolled, `"structuredContent"`)
+		testbed.Omits(t, rolled, hints...)
 	}
-	contains(t, result(statelessCall("random_roll", `{}`), routed("tools/call", "Mcp-Name", "random_roll")...), `"isError":true`)
-	equal(t, "a notification", s.post(initialized, version, stateless).Status, http.StatusAccepted)
+	testbed.Contains(t, result(statelessCall("random_roll", `{}`), routed("tools/call", "Mcp-Name", "random_roll")...), `"isError":true`)
+	equal(t, "a notification", post(s, initialized, version, stateless).Status, http.StatusAccepted)
 }
 
 func TestStatelessChecks(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	list, dice := statelessRequest("tools/list"), statelessCall("random_roll", `{"notation":"d6"}`)
 	listWith := func(members string) string { return testbed.Request(7, "tools/list", `{`+members+`}`) }
 	type check struct {
@@ -86,13 +86,13 @@ func TestStatelessChecks(t *testing.T) {
 		checks[method] = check{statelessRequest(method), routed(method), 404, -32601}
 	}
 	for name, c := range checks {
-		r := s.post(c.body, c.headers...)
+		r := post(s, c.body, c.headers...)
 		equal(t, name, r.Status, c.status)
 		wantError(t, name, testbed.ParseMessage(t, r.Body), c.code, "7")
 	}
-	contains(t, s.post(checks["mistyped params"].body, routed("tools/list")...).Body, "/params/cursor")
+	testbed.Contains(t, post(s, checks["mistyped params"].body, routed("tools/list")...).Body, "/params/cursor")
 	for _, batch := range []string{"[" + list + "]", "[" + ping + "]", "[1]"} {
-		r := s.post(batch, version, stateless)
+		r := post(s, batch, version, stateless)
 		equal(t, batch, r.Status, http.StatusBadRequest)
 		wantError(t, batch, testbed.ParseMessage(t, r.Body), -32600, "")
 	}
@@ -100,28 +100,28 @@ func TestStatelessChecks(t *testing.T) {
 }
 
 func TestOlderRevisionsGoByTheBodyWhateverTheHeadersSay(t *testing.T) {
-	s := startSite(t, nil)
-	contains(t, s.post(roll(1), "Mcp-Method", "tools/call", "Mcp-Name", "gtd_task_list").Body, `"rolls"`)
+	s := startPatient(t, nil)
+	testbed.Contains(t, post(s, roll(1), "Mcp-Method", "tools/call", "Mcp-Name", "gtd_task_list").Body, `"rolls"`)
 	equal(t, "lists", s.Army.Handled(standin.SubjectList), 0)
 }
 
 func TestHangingUpCancelsACall(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	s.Army.Hold(standin.SubjectRoll)
 	body := statelessCall("random_roll", `{"notation":"d6"}`)
-	conn := s.dial("POST /mcp HTTP/1.1", body, version+": "+stateless, "Mcp-Method: tools/call", "Mcp-Name: random_roll", fmt.Sprint("Content-Length: ", len(body)))
+	conn := dial(s, "POST /mcp HTTP/1.1", body, version+": "+stateless, "Mcp-Method: tools/call", "Mcp-Name: random_roll", fmt.Sprint("Content-Length: ", len(body)))
 	s.AwaitHandled(standin.SubjectRoll, 1)
 	conn.Close()
 	s.AwaitLog("call", "outcome", "cancelled")
 }
 
 func TestASubscriptionIsAcknowledgedWithNothingAndEnded(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	request := statelessRequest("subscriptions/listen")
-	overHTTP := s.post(request, routed("subscriptions/listen")...)
+	overHTTP := post(s, request, routed("subscriptions/listen")...)
 	equal(t, "the status", overHTTP.Status, http.StatusOK)
 	acknowledged, ended, _ := strings.Cut(overHTTP.Body, "\n\n")
 	const id = `"io.modelcontextprotocol/subscriptionId":7`
-	contains(t, acknowledged, `"method":"notifications/subscriptions/acknowledged"`, `"notifications":{}`, id)
-	contains(t, ended, `"id":7,"result":{"resultType":"complete"`, id)
+	testbed.Contains(t, acknowledged, `"method":"notifications/subscriptions/acknowledged"`, `"notifications":{}`, id)
+	testbed.Contains(t, ended, `"id":7,"result":{"resultType":"complete"`, id)
 }

@@ -21,7 +21,7 @@ type pipe struct {
 	read int // bytes of its output
 }
 
-func (s *site) pipe(env testbed.Env) *pipe {
+func startStdio(s *testbed.Rig, env testbed.Env) *pipe {
 	settings := testbed.Env{"NATS_URL": s.Broker.URL, "TIMEOUT": "1m"}
 	maps.Copy(settings, env)
 	cmd := testbed.Command(s.T, "bridge", settings, "stdio")
@@ -69,7 +69,7 @@ func (p *pipe) end() []string {
 }
 
 func TestStdioTakesLinesAsHostsWriteThem(t *testing.T) {
-	p := startArmy(t).pipe(nil)
+	p := startStdio(startArmy(t), nil)
 	p.write("\uFEFF" + ping + "\r\n\n \r\n" + initialized + "\n" + ping[:9])
 	equal(t, "the first line", p.line(), pong)
 	p.write(ping[9:] + "\n" + ping)
@@ -77,7 +77,7 @@ func TestStdioTakesLinesAsHostsWriteThem(t *testing.T) {
 }
 
 func TestStdioSurvivesBadLinesAndLogsThem(t *testing.T) {
-	p := startArmy(t).pipe(testbed.Env{"MAX_BODY_BYTES": "1024"})
+	p := startStdio(startArmy(t), testbed.Env{"MAX_BODY_BYTES": "1024"})
 	wantError(t, "not JSON", p.ask("Content-Length: 40"), -32700, "")
 	wantError(t, "no method", p.ask(`{"jsonrpc":"2.0","id":1}`), -32600, "1")
 	for _, width := range []int{1025, 1026, 5000} {
@@ -93,13 +93,13 @@ func TestStdioSurvivesBadLinesAndLogsThem(t *testing.T) {
 }
 
 func TestStdioDecidesTheEraOfEachMessage(t *testing.T) {
-	p := startArmy(t).pipe(nil)
-	contains(t, p.ask(statelessRequest("server/discover")).Raw, `"supportedVersions"`)
+	p := startStdio(startArmy(t), nil)
+	testbed.Contains(t, p.ask(statelessRequest("server/discover")).Raw, `"supportedVersions"`)
 	p.Send(batch(ping, roll(2)))
 	unbatch(t, p.line(), 2)
 	p.ask(testbed.InitializeRequest(1, "2024-11-05"))
-	contains(t, p.ask(statelessCall("random_roll", `{"notation":"d6"}`)).Raw, `"resultType"`, `"structuredContent"`)
-	omits(t, p.ask(roll(1)).Raw, `"resultType"`, `"structuredContent"`, `"isError"`)
+	testbed.Contains(t, p.ask(statelessCall("random_roll", `{"notation":"d6"}`)).Raw, `"resultType"`, `"structuredContent"`)
+	testbed.Omits(t, p.ask(roll(1)).Raw, `"resultType"`, `"structuredContent"`, `"isError"`)
 	wantError(t, "ping in 2026-07-28", p.ask(statelessRequest("ping")), -32601, "7")
 	wantError(t, "a future revision", p.ask(testbed.Request(1, "server/discover", `{`+meta("2099-01-01")+`}`)), -32022, "1")
 	p.AwaitLog("connected", "transport", "stdio", "client_name", "testbed", "revision", "2024-11-05")
@@ -107,7 +107,7 @@ func TestStdioDecidesTheEraOfEachMessage(t *testing.T) {
 
 func TestStdioAnswersEveryRequestThatIsOverTheRate(t *testing.T) {
 	s := startArmy(t)
-	p := s.pipe(testbed.Env{"RATE_LIMIT": "1"}) // so at most three at once
+	p := startStdio(s, testbed.Env{"RATE_LIMIT": "1"}) // so at most three at once
 	wantError(t, "more than the burst", p.ask(batch(roll(1), ping, initialized, initialized)), -32600, "")
 	p.Send(batch(initialized, initialized) + "\n" + batch(roll(1), ping, initialized))
 	answers := unbatch(t, p.line(), 2)
@@ -121,7 +121,7 @@ func TestStdioAnswersEveryRequestThatIsOverTheRate(t *testing.T) {
 
 func TestStdioFinishesItsCallsOnSIGTERM(t *testing.T) {
 	s := startArmy(t)
-	p := s.pipe(nil)
+	p := startStdio(s, nil)
 	release := s.Army.Hold(standin.SubjectCreate)
 	p.Send(testbed.CallRequest(1, "gtd_task_create", `{"title":"Oil the gate"}`))
 	s.AwaitHandled(standin.SubjectCreate, 1)
@@ -132,8 +132,8 @@ func TestStdioFinishesItsCallsOnSIGTERM(t *testing.T) {
 }
 
 func TestStdioWithoutABroker(t *testing.T) {
-	p := startArmy(t).pipe(testbed.Env{"NATS_URL": "nats://" + testbed.DeadEnd(t)})
-	contains(t, p.ask(testbed.Request(1, "tools/list", `{}`)).Raw, "random_roll")
+	p := startStdio(startArmy(t), testbed.Env{"NATS_URL": "nats://" + testbed.DeadEnd(t)})
+	testbed.Contains(t, p.ask(testbed.Request(1, "tools/list", `{}`)).Raw, "random_roll")
 	equal(t, "a call", p.ask(roll(1)).ToolResult(t).Outcome(), "unavailable")
 	equal(t, "further lines", len(p.end()), 0)
 }

@@ -36,8 +36,8 @@ func wantNothingWaiting(t *testing.T, stream *testbed.RawStream) {
 }
 
 func TestAResumedStreamGetsWhatItMissedAndWhatIsStillRunning(t *testing.T) {
-	s := startSite(t, testbed.Env{"TIMEOUT": "5m"})
-	first, bystander := s.client().OpenRaw(""), s.client().OpenRaw("")
+	s := startPatient(t, testbed.Env{"TIMEOUT": "5m"})
+	first, bystander := clientOf(s).OpenRaw(""), clientOf(s).OpenRaw("")
 	wantNothingWaiting(t, first)
 	finishRoll, finishCreate := s.Army.Hold(standin.SubjectRoll), s.Army.Hold(standin.SubjectCreate)
 	first.Send(roll(1))
@@ -50,7 +50,7 @@ func TestAResumedStreamGetsWhatItMissedAndWhatIsStillRunning(t *testing.T) {
 		wantNothingWaiting(t, bystander)
 	}
 
-	second := s.client().OpenRaw(first.LastID)
+	second := clientOf(s).OpenRaw(first.LastID)
 	if second.Endpoint != first.Endpoint {
 		t.Errorf("the endpoint changed from %s to %s", first.Endpoint, second.Endpoint)
 	}
@@ -62,15 +62,15 @@ func TestAResumedStreamGetsWhatItMissedAndWhatIsStillRunning(t *testing.T) {
 }
 
 func TestResumingReplacesAStreamThatDiedUnnoticed(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	link := testbed.StartProxy(t, s.Addr)
 	lost := testbed.NewClient(t, "http://"+link.Addr, testbed.Token).OpenRaw("")
 	link.Freeze()
-	s.client().Do(http.MethodPost, lost.Endpoint, roll(1))
+	clientOf(s).Do(http.MethodPost, lost.Endpoint, roll(1))
 	s.AwaitMetric(1, "aipi_bridge_tool_calls_total", "outcome", "ok")
 
 	// Twice: a client may be cut off again after the endpoint event.
-	resumed := s.client().OpenRaw(s.client().OpenRaw(lost.LastID).LastID)
+	resumed := clientOf(s).OpenRaw(clientOf(s).OpenRaw(lost.LastID).LastID)
 	wantNext(t, resumed, 1)
 	wantNothingWaiting(t, resumed)
 	if open := s.Metric("aipi_bridge_sessions"); open != 1 {
@@ -80,17 +80,17 @@ func TestResumingReplacesAStreamThatDiedUnnoticed(t *testing.T) {
 
 func TestOnlyTheSameCredentialWithATrueEventIDResumes(t *testing.T) {
 	callers, otherToken := anotherCaller(t)
-	s := startSite(t, testbed.Env{"CALLERS_FILE": callers})
-	owned := s.client().OpenRaw("")
+	s := startPatient(t, testbed.Env{"CALLERS_FILE": callers})
+	owned := clientOf(s).OpenRaw("")
 	beforeAnswer := owned.LastID
 	wantNothingWaiting(t, owned)
 	_, sessionID, _ := strings.Cut(owned.Endpoint, "=")
 
 	for name, stream := range map[string]*testbed.RawStream{
 		"another credential": s.Client(otherToken).OpenRaw(beforeAnswer),
-		"the session id":     s.client().OpenRaw(sessionID + ".0"),
-		"a bare number":      s.client().OpenRaw("0"),
-		"a negative number":  s.client().OpenRaw(strings.Replace(beforeAnswer, ".", ".-", 1)),
+		"the session id":     clientOf(s).OpenRaw(sessionID + ".0"),
+		"a bare number":      clientOf(s).OpenRaw("0"),
+		"a negative number":  clientOf(s).OpenRaw(strings.Replace(beforeAnswer, ".", ".-", 1)),
 	} {
 		if stream.Endpoint == owned.Endpoint {
 			t.Errorf("%s resumed the session", name)
@@ -113,8 +113,8 @@ func TestRetentionIsBoundedForEachCaller(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			callers, otherToken := anotherCaller(t)
-			s := startSite(t, testbed.Env{"CALLERS_FILE": callers})
-			quiet, busy := s.Client(otherToken).OpenRaw(""), s.client().OpenRaw("")
+			s := startPatient(t, testbed.Env{"CALLERS_FILE": callers})
+			quiet, busy := s.Client(otherToken).OpenRaw(""), clientOf(s).OpenRaw("")
 			quietStart, busyStart := quiet.LastID, busy.LastID
 			wantNothingWaiting(t, quiet)
 
@@ -123,7 +123,7 @@ func TestRetentionIsBoundedForEachCaller(t *testing.T) {
 				busy.Send(testbed.Request(sent, bound.method, bound.params))
 				size = len(wantNext(t, busy, sent).Raw)
 			}
-			resumed := s.client().OpenRaw(busyStart)
+			resumed := clientOf(s).OpenRaw(busyStart)
 			oldest := testbed.Must(strconv.Atoi(string(resumed.Next().ID)))
 			for id := oldest + 1; id < sent; id++ {
 				wantNext(t, resumed, id)
@@ -145,7 +145,7 @@ func TestRetentionIsBoundedForAllCallersTogether(t *testing.T) {
 	}
 	s := startRig(t, testbed.Options{Callers: entries, Unlimited: true, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
 	s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"`+strings.Repeat("x", answerBytes)+`"}`))
-	quiet := s.client().OpenRaw("")
+	quiet := clientOf(s).OpenRaw("")
 	quietStart := quiet.LastID
 	wantNothingWaiting(t, quiet)
 
@@ -169,20 +169,20 @@ func TestRetentionIsBoundedForAllCallersTogether(t *testing.T) {
 	if kept > bound || kept < bound/2 {
 		t.Errorf("%d MiB were kept", kept>>20)
 	}
-	wantNext(t, s.client().OpenRaw(quietStart), -1)
+	wantNext(t, clientOf(s).OpenRaw(quietStart), -1)
 }
 
 func TestOneStreamTooManyClosesTheLongestIdle(t *testing.T) {
 	callers, otherToken := anotherCaller(t)
-	s := startSite(t, testbed.Env{"MAX_SESSIONS": "3", "TIMEOUT": "5m", "CALLERS_FILE": callers})
+	s := startPatient(t, testbed.Env{"MAX_SESSIONS": "3", "TIMEOUT": "5m", "CALLERS_FILE": callers})
 	otherCallers := s.Client(otherToken).Connect()
 	release := s.Army.Hold(standin.SubjectRoll)
-	waiting := s.client().Connect()
+	waiting := clientOf(s).Connect()
 	waiting.Send(roll(1))
-	used, idle := s.client().Connect(), s.client().Connect()
+	used, idle := clientOf(s).Connect(), clientOf(s).Connect()
 	used.RPC("ping", "{}")
 
-	newest := s.client().Connect()
+	newest := clientOf(s).Connect()
 	idle.AwaitEnd()
 	if got := idle.Post(pingWith(1)); got.Status != http.StatusNotFound || got.Reason() != "unknown_session" {
 		t.Errorf("a message for the closed stream got %d %s", got.Status, got.Body)
@@ -198,9 +198,9 @@ func TestOneStreamTooManyClosesTheLongestIdle(t *testing.T) {
 }
 
 func TestAStalledReaderIsCutWithoutHoldingUpOthers(t *testing.T) {
-	s := startSite(t, testbed.Env{"MAX_RESULT_BYTES": "262144", "MAX_CALLS": "2"})
+	s := startPatient(t, testbed.Env{"MAX_RESULT_BYTES": "262144", "MAX_CALLS": "2"})
 	s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"`+strings.Repeat("x", 250_000)+`"}`))
-	stalled, healthy := s.client().OpenRaw(""), s.client().Connect()
+	stalled, healthy := clientOf(s).OpenRaw(""), clientOf(s).Connect()
 	question := func(id int) string { return fmt.Sprintf(`{"query":"Question %d"}`, id) }
 
 	// Answers fill the socket and then the backlog. Other calls go on, although far more than MAX_CALLS wait.
@@ -240,6 +240,6 @@ func TestAChatInFlightAtShutdownIsAnsweredOnBothTransports(t *testing.T) {
 	s.AwaitHandled(standin.SubjectChat, 2)
 	equal(t, "the exit status", s.Stop().Code, 0)
 	stream.Next().ToolResult(t).Want(t, "still_working")
-	contains(t, (<-direct).Body, "still_working")
+	testbed.Contains(t, (<-direct).Body, "still_working")
 	equal(t, "lines in the log", len(s.Log("call", "tool", "bridge_chat")), 2)
 }

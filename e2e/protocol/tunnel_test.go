@@ -14,9 +14,9 @@ import (
 )
 
 func TestAnyHostIsServedAndNoneIsRepeated(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	for _, host := range []string{"name.ngrok.app", "internal.example:8080", "[::1]:1"} {
-		c := s.client("Host", host, "X-Forwarded-Host", "other.example", "X-Forwarded-Proto", "https", "X-Forwarded-Prefix", "/other")
+		c := clientOf(s, "Host", host, "X-Forwarded-Host", "other.example", "X-Forwarded-Proto", "https", "X-Forwarded-Prefix", "/other")
 		wantPong(t, host, c.Do(http.MethodPost, "/mcp", ping))
 		stream := c.Open()
 		if !regexp.MustCompile(`^/messages\?sessionId=\w{26,}$`).MatchString(stream.Endpoint) {
@@ -27,7 +27,7 @@ func TestAnyHostIsServedAndNoneIsRepeated(t *testing.T) {
 }
 
 func TestAPathPrefix(t *testing.T) {
-	s := startSite(t, testbed.Env{"PUBLIC_URL": "https://name.ngrok.app/bridge/"})
+	s := startPatient(t, testbed.Env{"PUBLIC_URL": "https://bridge.localhost/bridge/"})
 	stripping := httptest.NewServer(http.StripPrefix("/bridge", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Addr})))
 	t.Cleanup(stripping.Close)
 	for _, origin := range []string{s.URL, stripping.URL} {
@@ -38,18 +38,18 @@ func TestAPathPrefix(t *testing.T) {
 		equal(t, origin, stream.Call("random_roll", `{"notation":"d6"}`).Outcome(), "ok")
 	}
 	for _, path := range []string{"/bridge/mcp", "/bridge/mcp/", "/mcp"} {
-		wantPong(t, path, s.client().Do(http.MethodPost, path, ping))
+		wantPong(t, path, clientOf(s).Do(http.MethodPost, path, ping))
 	}
 	for _, path := range []string{"/bridgemcp", "/bridge/bridge/mcp", "/other/mcp", "/bridge"} {
-		wantRefusal(t, path, s.client().Do(http.MethodPost, path, ping), http.StatusNotFound, "not_found")
+		wantRefusal(t, path, clientOf(s).Do(http.MethodPost, path, ping), http.StatusNotFound, "not_found")
 	}
 }
 
 func TestAProxyThatTurnsThePublicURLIntoTheRoot(t *testing.T) {
 	t.Parallel()
 	behindProxy := func(t *testing.T, route string) *testbed.Client {
-		s := startSite(t, testbed.Env{"PUBLIC_URL": "https://name.ngrok.app/bridge" + route})
-		wantPong(t, "the usual path", s.client().Do(http.MethodPost, "/bridge/mcp", ping))
+		s := startPatient(t, testbed.Env{"PUBLIC_URL": "https://bridge.localhost/bridge" + route})
+		wantPong(t, "the usual path", clientOf(s).Do(http.MethodPost, "/bridge/mcp", ping))
 		equal(t, "the root without a token", s.Client("").Do(map[string]string{"/mcp": "POST", "/sse": "GET"}[route], "/", "").Status, http.StatusUnauthorized)
 		proxy := httptest.NewServer(http.StripPrefix("/bridge"+route, httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s.Addr})))
 		t.Cleanup(proxy.Close)
@@ -60,26 +60,26 @@ func TestAProxyThatTurnsThePublicURLIntoTheRoot(t *testing.T) {
 }
 
 func TestAStreamTellsProxiesNotToHoldItBack(t *testing.T) {
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	// nginx speaks HTTP/1.0 to its upstream unless told otherwise.
 	for _, protocol := range []string{"HTTP/1.1", "HTTP/1.0"} {
-		stream := s.read(s.dial("GET /sse "+protocol, "", "Accept-Encoding: gzip, br"))
+		stream := readResponse(s, dial(s, "GET /sse "+protocol, "", "Accept-Encoding: gzip, br"))
 		for name, want := range map[string]string{
 			"Content-Type": "text/event-stream", "Cache-Control": "no-cache, no-transform", "X-Accel-Buffering": "no", "Content-Encoding": "",
 		} {
 			equal(t, name, stream.Header.Get(name), want)
 		}
 		endpoint, _ := stream.event("endpoint")
-		s.client().Do(http.MethodPost, endpoint, ping)
+		clientOf(s).Do(http.MethodPost, endpoint, ping)
 		answer, _ := stream.event("message")
 		equal(t, protocol, answer, pong)
 	}
 }
 
 func TestHeartbeatsAreCommentsAndFollowTheEndpoint(t *testing.T) {
-	s := startSite(t, testbed.Env{"HEARTBEAT": "100ms"})
-	stream := s.open()
-	contains(t, stream.block(), "event: endpoint\n")
+	s := startPatient(t, testbed.Env{"HEARTBEAT": "100ms"})
+	stream := openStream(s)
+	testbed.Contains(t, stream.block(), "event: endpoint\n")
 	for range 3 {
 		if text := stream.block(); !regexp.MustCompile(`^:.*\n$`).MatchString(text) {
 			t.Fatalf("a heartbeat reads %q", text)
@@ -91,15 +91,15 @@ func TestAnEventIsOneLineToEveryReader(t *testing.T) {
 	// All that Python's splitlines and JavaScript take for the end of a line.
 	const breaks = "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029"
 	const text = "a" + breaks + "\n\ndata: b"
-	s := startSite(t, nil)
+	s := startPatient(t, nil)
 	s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"a\n\r\u000b\f\u001c\u001d\u001e`+"\u0085\u2028\u2029"+`\n\ndata: b"}`))
 	request := "{\r\n\"jsonrpc\":\"2.0\",\"id\":\n\"\u2028\"\n,\"method\":\"tools/call\",\"params\":{\"name\":\"bridge_chat\",\"arguments\":{\"query\":\"q\"}}}"
 
-	stream := s.open()
+	stream := openStream(s)
 	endpoint, _ := stream.event("endpoint")
-	s.client().Do(http.MethodPost, endpoint, request)
+	clientOf(s).Do(http.MethodPost, endpoint, request)
 	onStream, _ := stream.event("message")
-	for _, answer := range []string{onStream, s.post(request).Body} {
+	for _, answer := range []string{onStream, post(s, request).Body} {
 		message := testbed.ParseMessage(t, answer)
 		if got := message.ToolResult(t).Text; strings.ContainsAny(answer, breaks) || got != text || string(message.ID) != `"\u2028"` {
 			t.Errorf("%q reads as %q", answer, got)
@@ -108,11 +108,11 @@ func TestAnEventIsOneLineToEveryReader(t *testing.T) {
 }
 
 func TestAResumedStreamGetsOnlyWhatItMissed(t *testing.T) {
-	s := startSite(t, nil)
-	first := s.open()
+	s := startPatient(t, nil)
+	first := openStream(s)
 	endpoint, _ := first.event("endpoint")
 	send := func(id int) testbed.Response {
-		return s.client().Do(http.MethodPost, endpoint, testbed.Request(id, "ping", `{}`))
+		return clientOf(s).Do(http.MethodPost, endpoint, testbed.Request(id, "ping", `{}`))
 	}
 	send(1)
 	_, seen := first.event("message")
@@ -124,11 +124,11 @@ func TestAResumedStreamGetsOnlyWhatItMissed(t *testing.T) {
 
 	_, sessionID, _ := strings.Cut(endpoint, "=")
 	for _, guess := range []string{"1", sessionID + ".1", "x" + seen, seen + "x"} {
-		if other, _ := s.open("Last-Event-ID: " + guess).event("endpoint"); other == endpoint {
+		if other, _ := openStream(s, "Last-Event-ID: "+guess).event("endpoint"); other == endpoint {
 			t.Fatalf("%s resumed the session", guess)
 		}
 	}
-	second := s.open("Last-Event-ID: " + seen)
+	second := openStream(s, "Last-Event-ID: "+seen)
 	again, _ := second.event("endpoint")
 	equal(t, "the endpoint", again, endpoint)
 	for _, id := range []string{"2", "4"} {

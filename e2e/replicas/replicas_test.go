@@ -15,6 +15,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const (
 	secret = "cluster-secret-0123456789abcdef"
 	create = "gtd_task_create"

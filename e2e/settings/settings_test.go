@@ -13,6 +13,8 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 // offline keeps a bridge that should not start away from default ports, should it start.
 func offline(t *testing.T, env testbed.Env) testbed.Env {
 	all := testbed.Env{"PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "NATS_URL": testbed.DeadEnd(t)}

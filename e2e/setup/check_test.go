@@ -20,20 +20,20 @@ func TestCheckKnowsNgroksErrors(t *testing.T) {
 	m := newMachine(t, systemd)
 	m.cloud.with(func() { m.cloud.agentError = "ERR_NGROK_313" })
 	for _, printed := range []string{m.wantFailure(m.firstSetup("--domain", domain)), m.fails("check")} {
-		contains(t, printed, "ngrok_domain", "ngrok-free.app", "`aipi-bridge setup --domain")
-		omits(t, printed, authtoken)
+		testbed.Contains(t, printed, "ngrok_domain", "ngrok-free.app", "`aipi-bridge setup --domain")
+		testbed.Omits(t, printed, authtoken)
 	}
 
 	m.cloud.with(func() { m.cloud.agentError, m.cloud.pageError = "", "ERR_NGROK_727" })
-	contains(t, m.succeeds("setup"), "ngrok_quota", "follow the remedy")
-	contains(t, m.fails("check"), "ngrok_quota", `Bot Army answers, but the step "tunnel reachable" failed`)
+	testbed.Contains(t, m.succeeds("setup"), "ngrok_quota", "follow the remedy")
+	testbed.Contains(t, m.fails("check"), "ngrok_quota", `Bot Army answers, but the step "tunnel reachable" failed`)
 
 	m.cloud.with(func() { m.cloud.pageError = "" })
 	m.succeeds("check")
 	testbed.Check(t, m.systemctl([]string{"--user", "stop", "aipi-bridge.service"}))
 	stopped := m.fails("check")
-	contains(t, stopped, "service_stopped", "No bridge answers")
-	omits(t, stopped, "tunnel reachable")
+	testbed.Contains(t, stopped, "service_stopped", "No bridge answers")
+	testbed.Omits(t, stopped, "tunnel reachable")
 }
 
 func TestSetupsTokensGoOnlyToTheRecordedURLs(t *testing.T) {
@@ -43,7 +43,7 @@ func TestSetupsTokensGoOnlyToTheRecordedURLs(t *testing.T) {
 	env["AIPI_BRIDGE_MCP_TOKEN"] = testbed.Token
 	m.wantSuccess(m.run(env, "setup", "--domain", domain))
 	testbed.NewClient(t, "http://"+m.local, testbed.Token).Call("random_roll", `{"notation":"1d6"}`).Want(t, "ok")
-	omits(t, strings.Join(m.called("ngrok start")[0].Env, "\n"), testbed.Token, "NATS_URL")
+	testbed.Omits(t, strings.Join(m.called("ngrok start")[0].Env, "\n"), testbed.Token, "NATS_URL")
 
 	// This one answers just as the bridge does.
 	var requests, credentials atomic.Int32
@@ -60,7 +60,7 @@ func TestSetupsTokensGoOnlyToTheRecordedURLs(t *testing.T) {
 		m.run(nil, "check", elsewhere.URL), m.run(nil, "call", elsewhere.URL, "gtd_task_list"),
 		m.run(moved, "check"), m.run(moved, "call", "gtd_task_list"),
 	} {
-		contains(t, m.wantFailure(out), "no_token")
+		testbed.Contains(t, m.wantFailure(out), "no_token")
 	}
 	m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_PUBLIC_URL": elsewhere.URL}, "check"))
 	if requests.Load() == 0 || credentials.Load() != 0 {
@@ -69,7 +69,7 @@ func TestSetupsTokensGoOnlyToTheRecordedURLs(t *testing.T) {
 
 	m.succeeds("call", m.local+"/mcp", "gtd_task_list")
 	m.succeeds("check", domain)
-	contains(t, m.fails("call", domain, "gtd_task_create", "title=Through the tunnel"), "unknown_tool")
+	testbed.Contains(t, m.fails("call", domain, "gtd_task_create", "title=Through the tunnel"), "unknown_tool")
 	m.cloud.with(func() {
 		if seen := slices.Compact(m.cloud.credentials); !slices.Equal(seen, []string{"Bearer " + strings.TrimSpace(m.read(tunnelToken))}) {
 			t.Errorf("the tunnel has seen %q", seen)
@@ -84,10 +84,10 @@ func TestSetupReplacesItsOwnRevokedTokenAndKeepsTheCallersTools(t *testing.T) {
 	m.succeeds("token", "set", "bridge-cli", "--read-only")
 	m.succeeds("token", "revoke", "bridge-cli")
 	testbed.Eventually(t, "the token is refused", func() bool { return m.run(nil, "call", "gtd_task_list").Code != 0 })
-	contains(t, m.fails("check"), "wrong_token", "Run `aipi-bridge setup`")
-	omits(t, m.succeeds("setup"), "FAILED")
+	testbed.Contains(t, m.fails("check"), "wrong_token", "Run `aipi-bridge setup`")
+	testbed.Omits(t, m.succeeds("setup"), "FAILED")
 	m.succeeds("call", "gtd_task_list")
-	contains(t, m.fails("call", "gtd_task_create", "title=No"), "unknown_tool")
+	testbed.Contains(t, m.fails("call", "gtd_task_create", "title=No"), "unknown_tool")
 }
 
 func TestCallTakesEveryArgumentWithNoURL(t *testing.T) {
@@ -97,10 +97,10 @@ func TestCallTakesEveryArgumentWithNoURL(t *testing.T) {
 	m.succeeds("call", "gtd_task_create", "title=Call a.example: 5/6", "priority=high", "labels=home", "context=phone", "due_date=tomorrow")
 	m.succeeds("call", "gtd_task_create", "title=Another")
 	found := m.succeeds("call", "gtd_task_list", "priority=high", "label=home", "context=phone", "due_by=in 3 days")
-	contains(t, found, "Call a.example")
-	omits(t, found, "Another")
-	contains(t, m.succeeds("call", "gtd_task_complete", "title=another"), "Another")
-	contains(t, m.fails("call", "title=x"), "name a tool")
-	contains(t, m.fails("call", "", "gtd_task_list"), "the URL is empty")
-	contains(t, m.fails("call", "gtd_task_update"), "unknown_tool")
+	testbed.Contains(t, found, "Call a.example")
+	testbed.Omits(t, found, "Another")
+	testbed.Contains(t, m.succeeds("call", "gtd_task_complete", "title=another"), "Another")
+	testbed.Contains(t, m.fails("call", "title=x"), "name a tool")
+	testbed.Contains(t, m.fails("call", "", "gtd_task_list"), "the URL is empty")
+	testbed.Contains(t, m.fails("call", "gtd_task_update"), "unknown_tool")
 }

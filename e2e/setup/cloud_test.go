@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/csv"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +43,10 @@ type cloud struct {
 
 func startCloud(t *testing.T) *cloud {
 	c := &cloud{upstreams: map[string]*url.URL{}}
-	edge := httptest.NewTLSServer(http.HandlerFunc(c.forward))
+	certFile, keyFile := testbed.Certificate(t)
+	edge := httptest.NewUnstartedServer(http.HandlerFunc(c.forward))
+	edge.TLS = &tls.Config{Certificates: []tls.Certificate{testbed.Must(tls.LoadX509KeyPair(certFile, keyFile))}}
+	edge.StartTLS()
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		near, _, err := http.NewResponseController(w).Hijack()
 		if err != nil {
@@ -63,7 +66,7 @@ func startCloud(t *testing.T) *cloud {
 	t.Cleanup(edge.Close)
 	c.proxyURL, c.client = proxy.URL, edge.Client()
 	c.client.Transport.(*http.Transport).Proxy = http.ProxyURL(testbed.Must(url.Parse(proxy.URL)))
-	c.certFile = testbed.TempFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: edge.Certificate().Raw})))
+	c.certFile = certFile
 	return c
 }
 

@@ -75,24 +75,24 @@ func TestWhatIsPrintedWorksForEveryVendor(t *testing.T) {
 func TestConnectTakesToolsAndNeverReplacesAKey(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
-	contains(t, m.fails("connect", "aipi"), "run `aipi-bridge setup` first")
+	testbed.Contains(t, m.fails("connect", "aipi"), "run `aipi-bridge setup` first")
 	m.wantSuccess(m.firstSetup("--domain", domain))
-	contains(t, m.fails("connect", "siri"), "aipi, chatgpt")
-	contains(t, m.fails("connect", "Alexa+"), "partners")
-	contains(t, m.fails("connect", "aipi", "--tools", ""), "--tools is empty")
+	testbed.Contains(t, m.fails("connect", "siri"), "aipi, chatgpt")
+	testbed.Contains(t, m.fails("connect", "Alexa+"), "partners")
+	testbed.Contains(t, m.fails("connect", "aipi", "--tools", ""), "--tools is empty")
 
 	first := copyFrom(t, m.succeeds("connect", "AIPI", "--read-only"))
-	contains(t, m.fails("connect", "aipi"), "nothing was changed", "`aipi-bridge token rotate aipi`")
+	testbed.Contains(t, m.fails("connect", "aipi"), "nothing was changed", "`aipi-bridge token rotate aipi`")
 	if tools := m.offered(first); tools != 4 || m.caller("aipi").Tools != access.ReadOnly {
 		t.Errorf("%d tools are offered", tools)
 	}
 
 	writer := m.succeeds("connect", "Claude.ai", "--secret-path", "--tools", "gtd_task_create")
-	omits(t, writer, "read-only", "Authorization")
+	testbed.Omits(t, writer, "read-only", "Authorization")
 	m.wantCreate(copyFrom(t, writer), "By a secret path")
 
 	m.succeeds("setup", "--remove")
-	contains(t, m.succeeds("connect", "dify"), "No running bridge")
+	testbed.Contains(t, m.succeeds("connect", "dify"), "No running bridge")
 }
 
 // onTerminal starts a command whose standard output is a terminal, and returns what it has printed so far.
@@ -133,7 +133,7 @@ func TestOnATerminalConnectReportsARefusalAndThenTheFirstContact(t *testing.T) {
 	local.Do(http.MethodGet, "/favicon.ico", "")
 	testbed.NewClient(t, "http://"+m.local, strings.TrimPrefix(vendor.Headers["Authorization"], "Bearer ")[:40]).Do(http.MethodGet, "/sse", "")
 	shows("refused: invalid_token. Paste the whole token again")
-	omits(t, printed(), "Connected", "not_found")
+	testbed.Omits(t, printed(), "Connected", "not_found")
 
 	m.offered(vendor)
 	shows(`Connected: aipi (client "vendor") has listed the tools over /mcp.`)

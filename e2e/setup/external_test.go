@@ -27,7 +27,7 @@ job = plistlib.load(open(sys.argv[1], "rb"), fmt=plistlib.FMT_XML)
 print(*sorted(job), job["Label"], job["KeepAlive"] is True, job["RunAtLoad"] is True, oct(job["Umask"]), job["ProgramArguments"][0])`
 	for _, label := range []string{"local.aipi-bridge", "local.aipi-bridge-tunnel"} {
 		parsed := testbed.Start(t, exec.Command("python3", "-Xutf8", "-c", script, filepath.Join(m.home, "Library/LaunchAgents", label+".plist"))).Wait()
-		contains(t, m.wantSuccess(parsed),
+		testbed.Contains(t, m.wantSuccess(parsed),
 			"EnvironmentVariables ExitTimeOut KeepAlive Label ProgramArguments RunAtLoad Umask "+label+" True True 0o77 "+m.home+"/.local/bin/aipi-bridge\n")
 	}
 }
@@ -111,14 +111,14 @@ func TestUnderARealSystemd(t *testing.T) {
 	testbed.Eventually(t, "systemd restarts a killed bridge", func() bool { return strings.Count(m.read(log), `"msg":"listening"`) == 2 })
 
 	manager.Stop()
-	contains(t, m.read(log), `"msg":"draining"`, "service stopped")
+	testbed.Contains(t, m.read(log), `"msg":"draining"`, "service stopped")
 	manager = boot()
 	testbed.Eventually(t, "the check passes after a new start of systemd", passes)
 	m.wantCreate(vendor, "After the reboot")
-	contains(t, m.succeeds("setup"), "Kept the service aipi-bridge,", "Kept the service aipi-bridge-tunnel")
+	testbed.Contains(t, m.succeeds("setup"), "Kept the service aipi-bridge,", "Kept the service aipi-bridge-tunnel")
 
 	m.succeeds("setup", "--remove")
-	omits(t, m.realSystemctl("list-units", "--all")+m.realSystemctl("list-unit-files"), "aipi-bridge")
-	contains(t, m.fails("check"), "connection_refused")
+	testbed.Omits(t, m.realSystemctl("list-units", "--all")+m.realSystemctl("list-unit-files"), "aipi-bridge")
+	testbed.Contains(t, m.fails("check"), "connection_refused")
 	manager.Stop()
 }

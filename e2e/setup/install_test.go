@@ -40,7 +40,7 @@ func TestRunningAgainChangesOnlyWhatWasAsked(t *testing.T) {
 
 		before := m.files()
 		m.succeeds("setup")
-		contains(t, m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_TIMEOUT": "3s"}, "setup", "--domain", domain)), "TIMEOUT, which the service does not see")
+		testbed.Contains(t, m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_TIMEOUT": "3s"}, "setup", "--domain", domain)), "TIMEOUT, which the service does not see")
 		m.wantFiles(before)
 		m.wantStarted("")
 
@@ -51,7 +51,7 @@ func TestRunningAgainChangesOnlyWhatWasAsked(t *testing.T) {
 
 		agent += "\n# also mine\n"
 		m.write(agentFile, agent)
-		const moved = "moved.example.com"
+		const moved = "moved.localhost"
 		m.succeeds("setup", "--domain", moved)
 		m.wantStarted("aipi-bridge aipi-bridge-tunnel")
 		for name, want := range map[string]string{settingsFile: settings, agentFile: agent} {
@@ -65,7 +65,7 @@ func TestRunningAgainChangesOnlyWhatWasAsked(t *testing.T) {
 		definition := map[bool]string{true: ".config/systemd/user/aipi-bridge.service", false: "Library/LaunchAgents/local.aipi-bridge.plist"}[len(m.called(systemd)) > 0]
 		edited := m.read(definition) + "\n"
 		m.write(definition, edited)
-		contains(t, m.succeeds("setup"), "has been edited")
+		testbed.Contains(t, m.succeeds("setup"), "has been edited")
 		if m.read(definition) != edited {
 			t.Error("the edit to the service's definition is lost")
 		}
@@ -78,7 +78,7 @@ func TestRemoveLeavesTheData(t *testing.T) {
 		vendor := copyFrom(t, m.succeeds("connect", "aipi"))
 		m.wantCreate(vendor, "Before")
 		data := m.files()
-		contains(t, m.succeeds("setup", "--remove", "--dry-run"), "Would remove")
+		testbed.Contains(t, m.succeeds("setup", "--remove", "--dry-run"), "Would remove")
 		m.wantFiles(data)
 
 		m.succeeds("setup", "--remove")
@@ -97,7 +97,7 @@ func TestRemoveLeavesTheData(t *testing.T) {
 		m.started()
 		testbed.Check(t, m.reboot())
 		m.wantStarted("")
-		contains(t, m.succeeds("setup", "--remove"), "No service is installed")
+		testbed.Contains(t, m.succeeds("setup", "--remove"), "No service is installed")
 
 		m.succeeds("setup")
 		m.wantCreate(vendor, "After")
@@ -110,8 +110,8 @@ func TestADryRunAndARefusedRunWriteNothing(t *testing.T) {
 	before := m.files()
 	login := strings.Replace(m.Broker.URL, "://", "://bridge:hunter2hunter2@", 1)
 	planned := m.wantSuccess(m.firstSetup("--dry-run", "--domain", domain, "--nats-url", login))
-	contains(t, planned, "Would write", "settings.env", "ngrok.yml", "Would start the service aipi-bridge-tunnel")
-	omits(t, planned, "hunter2")
+	testbed.Contains(t, planned, "Would write", "settings.env", "ngrok.yml", "Would start the service aipi-bridge-tunnel")
+	testbed.Omits(t, planned, "hunter2")
 
 	for says, args := range map[string][]string{
 		"--domain must be":    {"--domain", authtoken},
@@ -123,13 +123,13 @@ func TestADryRunAndARefusedRunWriteNothing(t *testing.T) {
 		"--nats-url is empty": {"--nats-url", " "},
 	} {
 		refusal := m.wantFailure(m.firstSetup(args...))
-		contains(t, refusal, says)
-		omits(t, refusal, "hunter2", authtoken)
+		testbed.Contains(t, refusal, says)
+		testbed.Omits(t, refusal, "hunter2", authtoken)
 	}
 	if os.Geteuid() == 0 {
 		underSudo := m.addresses()
 		underSudo["SUDO_USER"] = "owner"
-		contains(t, m.wantFailure(m.run(underSudo, "setup")), "without sudo")
+		testbed.Contains(t, m.wantFailure(m.run(underSudo, "setup")), "without sudo")
 	}
 	m.wantFiles(before)
 	m.wantStarted("")
@@ -139,17 +139,17 @@ func TestWithoutADomainThereIsNoTunnel(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
 	m.refuseLinger = true
-	contains(t, m.wantSuccess(m.firstSetup()), "--domain NAME.ngrok-free.app", "sudo loginctl enable-linger")
+	testbed.Contains(t, m.wantSuccess(m.firstSetup()), "--domain NAME.ngrok-free.app", "sudo loginctl enable-linger")
 	m.wantStarted("aipi-bridge")
-	omits(t, m.succeeds("check"), "tunnel")
-	contains(t, m.succeeds("connect", "aipi"), "http://"+m.local+"/mcp", "works only on this machine")
+	testbed.Omits(t, m.succeeds("check"), "tunnel")
+	testbed.Contains(t, m.succeeds("connect", "aipi"), "http://"+m.local+"/mcp", "works only on this machine")
 }
 
 func TestWithNoServiceItSaysWhatToRun(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
 	testbed.Check(t, os.Remove(filepath.Join(m.bin, systemd)))
-	contains(t, m.wantFailure(m.firstSetup()), "--no-service")
+	testbed.Contains(t, m.wantFailure(m.firstSetup()), "--no-service")
 	printed := m.wantSuccess(m.firstSetup("--no-service", "--domain", domain))
 
 	// Each printed command is run by a shell, in the folder with the awkward name.
@@ -161,7 +161,7 @@ func TestWithNoServiceItSaysWhatToRun(t *testing.T) {
 		}
 	}
 	testbed.Eventually(t, "the check passes", func() bool { return m.run(nil, "check").Code == 0 })
-	contains(t, m.succeeds("check"), "not installed", "Vendors reach it")
+	testbed.Contains(t, m.succeeds("check"), "not installed", "Vendors reach it")
 }
 
 func TestItSaysHowToGetNgrokAndItsAuthtoken(t *testing.T) {
@@ -170,13 +170,13 @@ func TestItSaysHowToGetNgrokAndItsAuthtoken(t *testing.T) {
 	agent, elsewhere := filepath.Join(m.bin, "ngrok"), filepath.Join(m.bin, "absent")
 	testbed.Check(t, os.Rename(agent, elsewhere))
 	testbed.Check(t, os.RemoveAll(filepath.Join(m.home, ".config/ngrok")))
-	contains(t, m.wantFailure(m.firstSetup("--domain", domain)), "https://ngrok.com/download", "`aipi-bridge setup` again")
+	testbed.Contains(t, m.wantFailure(m.firstSetup("--domain", domain)), "https://ngrok.com/download", "`aipi-bridge setup` again")
 	m.wantStarted("aipi-bridge")
 
 	testbed.Check(t, os.Rename(elsewhere, agent))
-	contains(t, m.fails("setup"), "ngrok config add-authtoken")
+	testbed.Contains(t, m.fails("setup"), "ngrok config add-authtoken")
 	m.write("Library/Application Support/ngrok/ngrok.yml", "version: 3\nagent: {authtoken: "+authtoken+"}\n")
-	contains(t, m.succeeds("setup"), "Vendors reach it")
+	testbed.Contains(t, m.succeeds("setup"), "Vendors reach it")
 	m.wantStarted("aipi-bridge-tunnel")
 }
 
@@ -184,7 +184,7 @@ func TestAServiceThatCannotStartIsAFailureWithItsCause(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, launchd)
 	squatter := testbed.Must(net.Listen("tcp", m.admin))
-	contains(t, m.wantFailure(m.firstSetup()), "service_failed", "address already in use", "aipi-bridge.log")
+	testbed.Contains(t, m.wantFailure(m.firstSetup()), "service_failed", "address already in use", "aipi-bridge.log")
 	squatter.Close()
 	m.succeeds("setup")
 }
@@ -195,8 +195,8 @@ func TestAnInstalledProgramIsNotCopied(t *testing.T) {
 	installed := filepath.Join(m.bin, "aipi-bridge")
 	testbed.Check(t, os.Symlink(m.program, installed))
 	m.program = installed
-	contains(t, m.wantSuccess(m.firstSetup()), "Next: aipi-bridge connect aipi")
-	contains(t, m.read(".config/systemd/user/aipi-bridge.service"), `ExecStart="`+installed+`"`)
+	testbed.Contains(t, m.wantSuccess(m.firstSetup()), "Next: aipi-bridge connect aipi")
+	testbed.Contains(t, m.read(".config/systemd/user/aipi-bridge.service"), `ExecStart="`+installed+`"`)
 	if _, copied := m.files()[".local/bin/aipi-bridge"]; copied {
 		t.Error("an upgrade of the installed program would not reach the service")
 	}
@@ -211,15 +211,15 @@ func TestOutOfSystemdsReachNothingCountsAsInstalledOrRemoved(t *testing.T) {
 		m.noSession = !reachable
 	}
 	setSession(false)
-	contains(t, m.wantFailure(m.firstSetup()), "not su or sudo", "--no-service")
-	contains(t, m.fails("check"), "not installed")
+	testbed.Contains(t, m.wantFailure(m.firstSetup()), "not su or sudo", "--no-service")
+	testbed.Contains(t, m.fails("check"), "not installed")
 
 	setSession(true)
 	m.succeeds("setup")
 	setSession(false)
-	omits(t, m.fails("setup", "--remove"), "Removed")
+	testbed.Omits(t, m.fails("setup", "--remove"), "Removed")
 	setSession(true)
-	contains(t, m.succeeds("setup", "--remove"), "Removed")
+	testbed.Contains(t, m.succeeds("setup", "--remove"), "Removed")
 }
 
 func TestADeletedAgentConfigurationIsWrittenAgain(t *testing.T) {

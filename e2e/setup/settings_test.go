@@ -23,15 +23,15 @@ func TestFlagsAndVariablesWinOverTheFile(t *testing.T) {
 	m := newMachine(t, systemd)
 	m.write(".config/aipi-bridge/token", testbed.Token)
 	m.write(settingsFile, "TIMEOUT=3s\nRATE_LIMIT=7\nMAX_CALLS=5\nTOKEN_FILE=token\n")
-	contains(t, squeeze(m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_RATE_LIMIT": "8", "AIPI_BRIDGE_MCP_TIMEOUT": ""}, "serve", "--dry-run", "--max-calls=6"))),
+	testbed.Contains(t, squeeze(m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_RATE_LIMIT": "8", "AIPI_BRIDGE_MCP_TIMEOUT": ""}, "serve", "--dry-run", "--max-calls=6"))),
 		"TIMEOUT 3s ", "RATE_LIMIT 8 ", "MAX_CALLS 6 ", "aipi-bridge/token ")
-	omits(t, m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_TOKEN": testbed.Token}, "serve", "--dry-run")), "aipi-bridge/token")
+	testbed.Omits(t, m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_TOKEN": testbed.Token}, "serve", "--dry-run")), "aipi-bridge/token")
 
 	m.write(settingsFile, "TOKEN="+testbed.Token+"\n")
 	tokenFile := testbed.TempFile(t, testbed.Token)
-	contains(t, m.succeeds("serve", "--dry-run"), "(set)")
-	omits(t, m.succeeds("serve", "--dry-run", "--token-file", tokenFile), "(set)")
-	omits(t, m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_TOKEN_FILE": tokenFile}, "serve", "--dry-run")), "(set)")
+	testbed.Contains(t, m.succeeds("serve", "--dry-run"), "(set)")
+	testbed.Omits(t, m.succeeds("serve", "--dry-run", "--token-file", tokenFile), "(set)")
+	testbed.Omits(t, m.wantSuccess(m.run(map[string]string{"AIPI_BRIDGE_MCP_TOKEN_FILE": tokenFile}, "serve", "--dry-run")), "(set)")
 }
 
 func TestAMistakeInTheFileIsNamedAndStopsNeitherRevokeNorRemove(t *testing.T) {
@@ -46,8 +46,8 @@ func TestAMistakeInTheFileIsNamedAndStopsNeitherRevokeNorRemove(t *testing.T) {
 	} {
 		m.write(settingsFile, strings.Replace(good, "AIPI_BRIDGE_MCP_PORT", "#", 1)+"PORT=19895\n"+mistake)
 		for _, refusal := range []string{m.fails("setup"), m.fails("serve", "--dry-run")} {
-			contains(t, refusal, says, "settings.env, line ")
-			omits(t, refusal, testbed.Token)
+			testbed.Contains(t, refusal, says, "settings.env, line ")
+			testbed.Omits(t, refusal, testbed.Token)
 		}
 	}
 	m.wantStarted("")
@@ -55,7 +55,7 @@ func TestAMistakeInTheFileIsNamedAndStopsNeitherRevokeNorRemove(t *testing.T) {
 	m.write(settingsFile, "oops\n"+good)
 	m.succeeds("version")
 	m.succeeds("token", "revoke", "aipi")
-	contains(t, m.succeeds("setup", "--remove"), "Removed")
+	testbed.Contains(t, m.succeeds("setup", "--remove"), "Removed")
 }
 
 func TestAPasswordIsTakenAsWritten(t *testing.T) {
@@ -101,7 +101,7 @@ func TestWhatTheFileMayHoldAndWhoMayReadIt(t *testing.T) {
 		if (out.Code == 0) != (c.refusal == "") || !strings.Contains(out.Stderr, c.refusal) {
 			t.Errorf("%q with mode %o: exit %d, %q; want %q", c.text, c.mode, out.Code, out.Stderr, c.refusal)
 		}
-		omits(t, out.Stdout+out.Stderr, "hunter2", testbed.Token)
+		testbed.Omits(t, out.Stdout+out.Stderr, "hunter2", testbed.Token)
 	}
 }
 
@@ -130,8 +130,8 @@ func TestTheServiceFindsATerminalsOwnFolders(t *testing.T) {
 	env := m.addresses()
 	env["XDG_CONFIG_HOME"], env["XDG_STATE_HOME"], env["TZ"] = support, support, "Pacific/Kiritimati"
 	m.wantSuccess(m.run(env, "setup"))
-	contains(t, m.read("Library/Application Support/aipi-bridge/config/settings.env"), "TZ=Pacific/Kiritimati")
-	contains(t, m.read("Library/Logs/aipi-bridge/aipi-bridge.log"), `+14:00","level":"INFO","msg":"listening"`)
+	testbed.Contains(t, m.read("Library/Application Support/aipi-bridge/config/settings.env"), "TZ=Pacific/Kiritimati")
+	testbed.Contains(t, m.read("Library/Logs/aipi-bridge/aipi-bridge.log"), `+14:00","level":"INFO","msg":"listening"`)
 }
 
 func TestTheLogIsBounded(t *testing.T) {
@@ -141,7 +141,7 @@ func TestTheLogIsBounded(t *testing.T) {
 	const megabytes = 40
 	out := m.run(nil, "run-logged", filepath.Join(logs, "noisy.log"), "--", "/bin/sh", "-c",
 		"for i in 1 2 3 4 5 6 7 8; do /usr/bin/head -c 5000000 /dev/zero; /bin/sleep 0.01; done; echo the end >&2; exit 3")
-	contains(t, m.wantFailure(out), "exit status 3")
+	testbed.Contains(t, m.wantFailure(out), "exit status 3")
 	var total int64
 	for _, entry := range testbed.Must(os.ReadDir(logs)) {
 		total += testbed.Must(entry.Info()).Size()

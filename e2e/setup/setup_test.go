@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	if name := filepath.Base(os.Args[0]); slices.Contains(playedPrograms, name) {
 		os.Exit(askTheTest(name))
 	}
-	os.Exit(m.Run())
+	testbed.Main(m)
 }
 
 // The two service managers, by the program that drives each.
@@ -37,8 +37,8 @@ const (
 	systemd = "systemctl"
 )
 
-// domain is in the certificate of package httptest.
-const domain = "bridge.example.com"
+// domain is in the certificate of the cloud.
+const domain = "bridge.localhost"
 
 // A machine is an empty home folder, a download of the bridge, and a Bot Army.
 type machine struct {
@@ -176,8 +176,6 @@ func (m *machine) files() map[string]string {
 	}))
 	return files
 }
-
-var contains, omits = testbed.Contains, testbed.Omits
 
 func underEachManager(t *testing.T, test func(*testing.T, *machine)) {
 	t.Parallel()

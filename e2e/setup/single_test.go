@@ -42,8 +42,8 @@ func TestSetupMovesTheSingleTokenIntoTheCallersFile(t *testing.T) {
 			t.Parallel()
 			m := newMachine(t, systemd)
 			setUp(m)
-			omits(t, m.read(settingsFile)+m.read(callersFile), testbed.Token, "TOKEN")
-			contains(t, m.succeeds("token", "list"), "\ndefault ")
+			testbed.Omits(t, m.read(settingsFile)+m.read(callersFile), testbed.Token, "TOKEN")
+			testbed.Contains(t, m.succeeds("token", "list"), "\ndefault ")
 
 			next := strings.TrimSpace(m.succeeds("token", "rotate", "default"))
 			testbed.NewClient(t, "http://"+m.local, testbed.Token).Call("random_roll", `{"notation":"1d6"}`).Want(t, "ok")
@@ -63,9 +63,9 @@ func TestSetupGivesACallersTokenNothingMore(t *testing.T) {
 	env["AIPI_BRIDGE_MCP_TOKEN"] = token
 	m.wantSuccess(m.run(env, "setup"))
 
-	omits(t, m.read(settingsFile), token)
+	testbed.Omits(t, m.read(settingsFile), token)
 	tools := string(testbed.NewClient(t, "http://"+m.local, token).RPC("tools/list", "{}").Result)
-	omits(t, tools, `"name":"gtd_task_create"`)
+	testbed.Omits(t, tools, `"name":"gtd_task_create"`)
 	m.succeeds("token", "revoke", "reader")
 	m.awaitRefusal(token)
 }

@@ -84,7 +84,7 @@ func (m *machine) wantCreate(p pasted, title string) {
 func TestThreeCommandsFromADownloadToATaskAndPastAReboot(t *testing.T) {
 	underEachManager(t, func(t *testing.T, m *machine) {
 		setUp := m.wantSuccess(m.firstSetup("--domain", domain))
-		contains(t, setUp, "aipi-bridge.log", "aipi-bridge-tunnel.log", "Vendors reach it at https://"+domain, "connect aipi")
+		testbed.Contains(t, setUp, "aipi-bridge.log", "aipi-bridge-tunnel.log", "Vendors reach it at https://"+domain, "connect aipi")
 		connected := m.succeeds("connect", "aipi")
 		checked := m.succeeds("check")
 		t.Log(setUp, connected, checked)
@@ -110,16 +110,16 @@ func TestThreeCommandsFromADownloadToATaskAndPastAReboot(t *testing.T) {
 		m.program = filepath.Join(m.home, ".local/bin/aipi-bridge")
 		testbed.Eventually(t, "the check passes after the reboot", func() bool { return m.run(nil, "check").Code == 0 })
 		m.wantCreate(pasted{URL: regexp.MustCompile(`https://\S+/sse`).FindString(connected), Headers: streamable.Headers}, "Buy saffron")
-		contains(t, m.succeeds("call", "gtd_task_list"), "Oil the gate", "Buy saffron")
-		contains(t, m.succeeds("receipts", "verify"), "ok: records 1 to")
-		contains(t, m.succeeds("token", "list"), "aipi")
+		testbed.Contains(t, m.succeeds("call", "gtd_task_list"), "Oil the gate", "Buy saffron")
+		testbed.Contains(t, m.succeeds("receipts", "verify"), "ok: records 1 to")
+		testbed.Contains(t, m.succeeds("token", "list"), "aipi")
 
 		for _, name := range []string{".config/aipi-bridge", settingsFile, callersFile, agentFile, cliToken, tunnelToken} {
 			if mode := testbed.Must(os.Stat(filepath.Join(m.home, name))).Mode(); mode.Perm()&0o077 != 0 {
 				t.Errorf("%s has mode %v", name, mode)
 			}
 		}
-		omits(t, setUp+checked+m.read(agentFile), authtoken, "aipi_key_")
+		testbed.Omits(t, setUp+checked+m.read(agentFile), authtoken, "aipi_key_")
 		if len(m.called(systemd)) > 0 && len(m.called("enable-linger")) != 1 {
 			t.Errorf("without lingering, systemd starts nothing at boot: %v", m.called("loginctl"))
 		}

@@ -65,6 +65,13 @@ func (b *Bridge) Restart() {
 	b.launch(b.t)
 }
 
+// RestartReady is Restart, and then AwaitReady.
+func (b *Bridge) RestartReady() {
+	b.t.Helper()
+	b.Restart()
+	b.AwaitReady()
+}
+
 // AwaitReady waits until GET /ready succeeds.
 func (b *Bridge) AwaitReady() {
 	b.t.Helper()

@@ -20,7 +20,7 @@ func Certificate(t testing.TB) (certFile, keyFile string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	Check(t, err)
 	template := &x509.Certificate{
-		DNSNames:    []string{"localhost"},
+		DNSNames:    []string{"localhost", "bridge.localhost", "moved.localhost"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().Add(time.Hour),

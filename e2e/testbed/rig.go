@@ -107,3 +107,19 @@ func CallEveryTool(t testing.TB, call func(tool, arguments string) Result) {
 	call("internal_docs_query", `{"query":"saffron"}`).Want(t, "ok")
 	call("random_roll", `{"notation":"2d6"}`).Want(t, "ok")
 }
+
+// Expect calls a tool, and ends the test unless the call has this outcome and these phrases.
+func (r *Rig) Expect(tool, arguments, outcome string, phrases ...string) Result {
+	r.T.Helper()
+	return r.Call(tool, arguments).Want(r.T, outcome, phrases...)
+}
+
+// WantTasks ends the test unless Bot Army holds n tasks, and returns them.
+func (r *Rig) WantTasks(n int) []standin.Task {
+	r.T.Helper()
+	tasks := r.Army.Tasks()
+	if len(tasks) != n {
+		r.T.Fatalf("Bot Army has %d tasks, want %d", len(tasks), n)
+	}
+	return tasks
+}

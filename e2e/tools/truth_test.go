@@ -13,6 +13,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const (
 	chat     = "bridge_chat"
 	list     = "gtd_task_list"

@@ -277,7 +277,7 @@ func TestCheckWithOnlyVariablesFindsThisMachinesBridge(t *testing.T) {
 
 func TestCheckGivesTheIssuerAStepOfItsOwn(t *testing.T) {
 	t.Parallel()
-	env := testbed.StartIssuer(t).Env(t, "https://bridge.example")
+	env := testbed.StartIssuer(t).Env(t, "https://bridge.localhost")
 	env["CALLERS_FILE"] = testbed.TempFile(t, testbed.CallersFile(map[string]string{"kitchen": "tools: all"}))
 	if report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL); !report.OK || !slices.Contains(steps(report, check.Passed), "OAuth issuer") {
 		t.Error(report.Steps)

@@ -2,9 +2,13 @@
 package troubleshooting
 
 import (
+	"testing"
+
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
+
+func TestMain(m *testing.M) { testbed.Main(m) }
 
 var withToken = testbed.Env{"TOKEN": testbed.Token}
 

@@ -9,24 +9,24 @@ import (
 	"aipibridge/internal/standin"
 )
 
-// cancel makes a write whose caller gives up on it, and returns once it has succeeded.
-func (s site) cancel(tool, arguments, subject string) {
+// cancelTask makes a write whose caller gives up on it, and returns once it has succeeded.
+func cancelTask(s *testbed.Rig, tool, arguments, subject string) {
 	s.T.Helper()
 	release := s.Army.Hold(subject)
-	s.send(tool, arguments, subject).Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`)
+	send(s, tool, arguments, subject).Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`)
 	s.AwaitLog("call", "tool", tool)
 	release()
 	s.AwaitLog("write settled late", "tool", tool)
 }
 
-func (s site) wantNew(result testbed.Result) {
+func wantNew(s *testbed.Rig, result testbed.Result) {
 	s.T.Helper()
 	if result.IsError || result.Data.Repeat {
 		s.T.Fatalf("got %q, want a new write", result.Text)
 	}
 }
 
-func (s site) wantCompletes(n int) {
+func wantCompletes(s *testbed.Rig, n int) {
 	s.T.Helper()
 	if sent := s.Army.Handled(standin.SubjectComplete); sent != n {
 		s.T.Fatalf("%d completes were sent, want %d", sent, n)
@@ -40,12 +40,12 @@ func TestAfterTheWindowACreateWhoseTaskIsNoLongerOpenIsNew(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := start(t, testbed.Env{"WRITE_WINDOW": shortWindow.String()})
-			s.cancel(create, milk, standin.SubjectCreate)
-			s.Army.SetStatus(s.wantTasks(1)[0].ID, "completed")
+			cancelTask(s, create, milk, standin.SubjectCreate)
+			s.Army.SetStatus(s.WantTasks(1)[0].ID, "completed")
 			forget(s.Army)
 			time.Sleep(shortWindow)
-			s.wantNew(s.Call(create, milk))
-			s.wantTasks(2)
+			wantNew(s, s.Call(create, milk))
+			s.WantTasks(2)
 		})
 	}
 }
@@ -53,11 +53,11 @@ func TestAfterTheWindowACreateWhoseTaskIsNoLongerOpenIsNew(t *testing.T) {
 func TestACompletesRepeatGoesOnToATaskThatAnotherPartyHasAddedSince(t *testing.T) {
 	s := start(t, nil)
 	s.Army.Add(standin.Task{Title: "Buy milk"})
-	s.cancel(complete, milk, standin.SubjectComplete)
+	cancelTask(s, complete, milk, standin.SubjectComplete)
 	time.Sleep(time.Second) // Bot Army's times are whole seconds
 	s.Army.Add(standin.Task{Title: "Buy milk", CreatedAt: time.Now().UTC().Format(time.RFC3339)})
-	s.wantNew(s.Call(complete, milk))
-	if added := s.wantTasks(2)[1]; added.Status != "completed" {
+	wantNew(s, s.Call(complete, milk))
+	if added := s.WantTasks(2)[1]; added.Status != "completed" {
 		t.Errorf("the new task is %s", added.Status)
 	}
 }
@@ -65,15 +65,15 @@ func TestACompletesRepeatGoesOnToATaskThatAnotherPartyHasAddedSince(t *testing.T
 func TestATaskThatIsSeenOpenAgainIsCompletedAgain(t *testing.T) {
 	s := start(t, nil)
 	s.Army.Add(standin.Task{Title: "Buy milk"})
-	id := s.call(complete, milk, "ok").Data.TaskID
+	id := s.Expect(complete, milk, "ok").Data.TaskID
 	s.Army.SetStatus(id, "active")
-	s.wantNew(s.Call(complete, milk))
+	wantNew(s, s.Call(complete, milk))
 
 	// Also when the words no longer single it out.
 	s.Army.SetStatus(id, "active")
 	s.Army.Add(standin.Task{Title: "Buy milk", Priority: "urgent"})
-	s.wantNew(s.Call(complete, milk))
-	if tasks := s.wantTasks(2); tasks[0].Status != "completed" || tasks[1].Status == "completed" {
+	wantNew(s, s.Call(complete, milk))
+	if tasks := s.WantTasks(2); tasks[0].Status != "completed" || tasks[1].Status == "completed" {
 		t.Errorf("%+v", tasks)
 	}
 }
@@ -81,39 +81,39 @@ func TestATaskThatIsSeenOpenAgainIsCompletedAgain(t *testing.T) {
 func TestALostCompleteIsNotSentAgainWithoutEvidence(t *testing.T) {
 	s := start(t, testbed.Env{"WRITE_WINDOW": shortWindow.String()})
 	s.Army.Add(standin.Task{Title: "Buy milk"})
-	id := s.wantTasks(1)[0].ID
+	id := s.WantTasks(1)[0].ID
 	s.Army.OpenBreaker(standin.SubjectSearch)
 	s.Army.Intercept(standin.SubjectComplete, standin.Replace("{"))
-	s.call(complete, byID(id), "outcome_unknown")
+	s.Expect(complete, byID(id), "outcome_unknown")
 	s.Army.Intercept(standin.SubjectComplete, nil)
 
 	// Long enough for any pause after a search that was not answered.
 	time.Sleep(3 * shortWindow)
-	s.call(complete, byID(id), "outcome_unknown", "repeat")
-	s.wantCompletes(1)
+	s.Expect(complete, byID(id), "outcome_unknown", "repeat")
+	wantCompletes(s, 1)
 
 	s.Army.SetStatus(id, "active") // which the list shows
-	s.wantNew(s.Call(complete, byID(id)))
-	s.wantCompletes(2)
+	wantNew(s, s.Call(complete, byID(id)))
+	wantCompletes(s, 2)
 }
 
 func TestALostCompleteIsLookedUpWhileTheCreatesBreakerIsOpen(t *testing.T) {
 	s := start(t, nil)
 	s.Army.Add(standin.Task{Title: "Buy milk"})
 	s.Army.OpenBreaker(standin.SubjectCreate)
-	s.call(create, eggs, "unavailable")
+	s.Expect(create, eggs, "unavailable")
 	s.Army.Intercept(standin.SubjectComplete, standin.Replace("{"))
-	s.call(complete, milk, "ok")
+	s.Expect(complete, milk, "ok")
 }
 
 func TestTwoCallersThatCompleteOneTaskLeaveTheReceiptsOfOneWrite(t *testing.T) {
 	t.Parallel()
-	s := site{testbed.StartRig(t, testbed.Options{Callers: map[string]string{"hall": "tools: all"}})}
+	s := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"hall": "tools: all"}})
 	s.Army.Add(standin.Task{Title: "Buy milk"})
-	id := s.wantTasks(1)[0].ID
-	s.hideTasks()
+	id := s.WantTasks(1)[0].ID
+	hideTasks(s)
 	release := s.Army.Hold(standin.SubjectComplete)
-	first := s.send(complete, byID(id), standin.SubjectComplete)
+	first := send(s, complete, byID(id), standin.SubjectComplete)
 
 	// The second search is for proof, which comes only after both calls have waited for seconds.
 	searches := s.Army.Handled(standin.SubjectSearch)
@@ -123,9 +123,9 @@ func TestTwoCallersThatCompleteOneTaskLeaveTheReceiptsOfOneWrite(t *testing.T) {
 	release()
 
 	first.Next().ToolResult(t).Want(t, "ok")
-	s.wantRepeat(second.Next().ToolResult(t), id)
-	s.wantCompletes(1)
-	if _, journal := s.journal(); strings.Contains(journal, `"hall"`) {
+	wantRepeat(s, second.Next().ToolResult(t), id)
+	wantCompletes(s, 1)
+	if _, journal := newestJournal(s); strings.Contains(journal, `"hall"`) {
 		t.Errorf("a write that was not sent has receipts:\n%s", journal)
 	}
 }

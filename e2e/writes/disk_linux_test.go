@@ -10,7 +10,7 @@ import (
 )
 
 // limitFiles makes the bridge's writes stop short at this size, as on a full disk.
-func (s site) limitFiles(size uint64) {
+func limitFiles(s *testbed.Rig, size uint64) {
 	s.T.Helper()
 	var limit unix.Rlimit
 	testbed.Check(s.T, unix.Prlimit(s.PID(), unix.RLIMIT_FSIZE, nil, &limit))
@@ -21,35 +21,35 @@ func (s site) limitFiles(size uint64) {
 func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 	s := start(t, nil)
 	release := s.Army.Hold(standin.SubjectCreate)
-	stream := s.send(create, milk, standin.SubjectCreate)
-	_, text := s.journal()
-	s.limitFiles(uint64(len(text) + 100))
+	stream := send(s, create, milk, standin.SubjectCreate)
+	_, text := newestJournal(s)
+	limitFiles(s, uint64(len(text)+100))
 	release()
 	first := stream.Next().ToolResult(t)
 
-	s.call(create, eggs, "unavailable")
+	s.Expect(create, eggs, "unavailable")
 	s.AwaitLog("receipt not stored", "event", "sending")
-	s.awaitDegraded(true)
-	s.call("gtd_task_list", `{}`, "ok")
-	s.wantRepeat(s.call(create, milk, "ok"), s.wantTasks(1)[0].ID)
+	awaitDegraded(s, true)
+	s.Expect("gtd_task_list", `{}`, "ok")
+	wantRepeat(s, s.Expect(create, milk, "ok"), s.WantTasks(1)[0].ID)
 
-	s.limitFiles(unix.RLIM_INFINITY)
-	s.awaitDegraded(false)
-	s.call(create, eggs, "ok")
-	wantText(t, s.receipts("verify"), "records 1 to 4")
-	s.restart()
-	s.wantRepeat(s.call(create, milk, "ok"), first.Data.TaskID)
+	limitFiles(s, unix.RLIM_INFINITY)
+	awaitDegraded(s, false)
+	s.Expect(create, eggs, "ok")
+	testbed.Contains(t, runReceipts(s, "verify"), "records 1 to 4")
+	s.RestartReady()
+	wantRepeat(s, s.Expect(create, milk, "ok"), first.Data.TaskID)
 }
 
 func TestAFullDiskAtStartServesReads(t *testing.T) {
-	for name, prepare := range map[string]func(site){
-		"the first start": func(s site) { s.Env["STATE_DIR"] = s.T.TempDir() },
-		"a later one":     func(s site) { s.call(create, milk, "ok") },
-		"with a damaged tail": func(s site) {
-			s.call(create, milk, "ok")
+	for name, prepare := range map[string]func(*testbed.Rig){
+		"the first start": func(s *testbed.Rig) { s.Env["STATE_DIR"] = s.T.TempDir() },
+		"a later one":     func(s *testbed.Rig) { s.Expect(create, milk, "ok") },
+		"with a damaged tail": func(s *testbed.Rig) {
+			s.Expect(create, milk, "ok")
 			s.Kill()
-			path, text := s.journal()
-			write(s.T, path, text+"\x00\x00\n")
+			path, text := newestJournal(s)
+			testbed.WriteFile(s.T, path, text+"\x00\x00\n")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -62,13 +62,13 @@ func TestAFullDiskAtStartServesReads(t *testing.T) {
 			s.URL = "http://" + s.AwaitLog("listening")["public"]
 			s.AwaitLog("nats connected")
 
-			s.awaitDegraded(true)
-			s.call("gtd_task_list", `{}`, "ok")
-			s.call(create, eggs, "unavailable")
-			s.limitFiles(unix.RLIM_INFINITY)
-			s.awaitDegraded(false)
-			s.call(create, eggs, "ok")
-			wantText(t, s.receipts("verify"), "records 1 to")
+			awaitDegraded(s, true)
+			s.Expect("gtd_task_list", `{}`, "ok")
+			s.Expect(create, eggs, "unavailable")
+			limitFiles(s, unix.RLIM_INFINITY)
+			awaitDegraded(s, false)
+			s.Expect(create, eggs, "ok")
+			testbed.Contains(t, runReceipts(s, "verify"), "records 1 to")
 		})
 	}
 }

@@ -13,7 +13,7 @@ func TestFaultRun(t *testing.T) {
 	t.Parallel()
 	broker, env := testbed.StartNode(t), faultrun.Env()
 	env["NATS_URL"] = broker.URL
-	s := site{&testbed.Rig{Bridge: testbed.LaunchBridge(t, env), T: t, Army: broker.StartArmy()}}
+	s := &testbed.Rig{Bridge: testbed.LaunchBridge(t, env), T: t, Army: broker.StartArmy()}
 	s.AwaitReady()
 	faultrun.Run(t, faultrun.Target{Addr: s.Addr, Army: s.Army, Faults: []faultrun.Fault{
 		{Name: "broker killed", Do: func(random *rand.Rand) {
@@ -22,8 +22,8 @@ func TestFaultRun(t *testing.T) {
 			broker.Restart()
 			s.AwaitReady()
 		}},
-		{Name: "bridge killed", Do: func(*rand.Rand) { s.restart() }},
+		{Name: "bridge killed", Do: func(*rand.Rand) { s.RestartReady() }},
 	}})
 	s.Stop()
-	t.Log(s.receipts("verify"))
+	t.Log(runReceipts(s, "verify"))
 }

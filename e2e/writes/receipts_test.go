@@ -11,16 +11,16 @@ import (
 
 func TestReceiptsVerifyOffline(t *testing.T) {
 	s := start(t, nil)
-	id := s.call(create, milk, "ok").Data.TaskID
-	s.call(create, milk, "ok")
-	s.call(create, eggs, "ok")
-	report := s.receipts("verify")
-	wantText(t, report, "records 1 to 4")
+	id := s.Expect(create, milk, "ok").Data.TaskID
+	s.Expect(create, milk, "ok")
+	s.Expect(create, eggs, "ok")
+	report := runReceipts(s, "verify")
+	testbed.Contains(t, report, "records 1 to 4")
 	_, head, _ := strings.Cut(report, "head: ")
 	s.Stop()
 
-	path, text := s.journal()
-	wantText(t, text, `"caller":"default"`, `"tool":"gtd_task_create"`, id, s.AwaitLog("call", "tool", create)["correlation_id"])
+	path, text := newestJournal(s)
+	testbed.Contains(t, text, `"caller":"default"`, `"tool":"gtd_task_create"`, id, s.AwaitLog("call", "tool", create)["correlation_id"])
 	if strings.Contains(text, "milk") || strings.Contains(text, testbed.Token) {
 		t.Errorf("the journal holds a title or a token:\n%s", text)
 	}
@@ -28,7 +28,7 @@ func TestReceiptsVerifyOffline(t *testing.T) {
 	// An auditor has only a copy of the records, and the public key from elsewhere.
 	dir := t.TempDir()
 	audit := func(text string, args ...string) testbed.Output {
-		write(t, filepath.Join(dir, filepath.Base(path)), text)
+		testbed.WriteFile(t, filepath.Join(dir, filepath.Base(path)), text)
 		return testbed.Run(t, nil, append([]string{"receipts", "verify", dir}, args...)...)
 	}
 	key := "--key=" + filepath.Join(s.Env["STATE_DIR"], "receipts.pub")
@@ -42,23 +42,23 @@ func TestReceiptsVerifyOffline(t *testing.T) {
 	wantFailure(t, audit(strings.Replace(text, id, strings.Repeat("0", len(id)), 1), key), "line 2", "signature")
 	wantFailure(t, audit(lines[0]+lines[1], key, "--head", head), "cut short")
 	wantFailure(t, audit(lines[2]+lines[3], key), "begins at record 3", "--partial")
-	wantText(t, audit(lines[2]+lines[3], key, "--partial").Stdout, "records 3 to 4")
+	testbed.Contains(t, audit(lines[2]+lines[3], key, "--partial").Stdout, "records 3 to 4")
 }
 
 func TestReceiptsListShowsEachWriteWithItsSettledOutcome(t *testing.T) {
 	t.Parallel()
-	s := site{testbed.StartRig(t, testbed.Options{Callers: map[string]string{"hall": "tools: all"}})}
+	s := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"hall": "tools: all"}})
 	halls := s.As("hall").Call(create, milk).Want(t, "ok").Data.TaskID
 	s.Army.Set(standin.Conditions{TaskBotDown: true})
-	s.call(create, milk, "unavailable")
+	s.Expect(create, milk, "unavailable")
 	s.Army.Set(standin.Conditions{})
-	show := s.lose(create, eggs, standin.SubjectCreate)
+	show := lose(s, create, eggs, standin.SubjectCreate)
 	ref := s.AwaitLog("call", "outcome", "outcome_unknown")["correlation_id"]
 
 	wantLines := func(n int, args []string, parts ...string) {
 		t.Helper()
-		out := s.receipts(append([]string{"list"}, args...)...)
-		if wantText(t, out, parts...); strings.Count(out, "\n") != n {
+		out := runReceipts(s, append([]string{"list"}, args...)...)
+		if testbed.Contains(t, out, parts...); strings.Count(out, "\n") != n {
 			t.Errorf("%q: want %d lines:\n%s", args, n, out)
 		}
 	}
@@ -68,9 +68,9 @@ func TestReceiptsListShowsEachWriteWithItsSettledOutcome(t *testing.T) {
 	wantLines(0, []string{"--since", "1ns"})
 
 	show()
-	id := s.call(create, eggs, "ok").Data.TaskID
+	id := s.Expect(create, eggs, "ok").Data.TaskID
 	wantLines(0, []string{"--unknown"})
 	wantLines(2, []string{"--json", "--caller", "default"}, `"outcome":"done","task_id":"`+id+`","correlation_id":"`+ref+`","settled":`)
-	wantFailure(t, testbed.Run(t, nil, "receipts", "list", s.state(""), "--since", "7"), "--since", "7d")
-	wantFailure(t, testbed.Run(t, nil, "receipts", "list", s.state("absent")), "no such file")
+	wantFailure(t, testbed.Run(t, nil, "receipts", "list", stateFile(s, ""), "--since", "7"), "--since", "7d")
+	wantFailure(t, testbed.Run(t, nil, "receipts", "list", stateFile(s, "absent")), "no such file")
 }

@@ -13,7 +13,7 @@ import (
 
 func TestARepeatIsMergedWhateverCarriesIt(t *testing.T) {
 	s := start(t, nil)
-	first := s.call(create, `{"title":"Buy milk","priority":"high","labels":["home"]}`, "ok")
+	first := s.Expect(create, `{"title":"Buy milk","priority":"high","labels":["home"]}`, "ok")
 	if first.Data.Repeat || strings.Contains(first.Text, "repeat") {
 		t.Fatalf("the first call is a repeat: %+v", first)
 	}
@@ -22,12 +22,12 @@ func TestARepeatIsMergedWhateverCarriesIt(t *testing.T) {
 		`{ "labels":"home", "priority":"High", "title":"Buy \u006dilk", "context":null, "description":"" }`,
 		`{"title":" Buy milk ","priority":"high","labels":["home"],"toolCallId":"call_2"}`,
 	} {
-		s.wantRepeat(s.call(create, spelling, "ok"), first.Data.TaskID)
-		s.wantRepeat(s.Client(testbed.Token).Connect().Call(create, spelling), first.Data.TaskID)
+		wantRepeat(s, s.Expect(create, spelling, "ok"), first.Data.TaskID)
+		wantRepeat(s, s.Client(testbed.Token).Connect().Call(create, spelling), first.Data.TaskID)
 	}
-	s.wantTasks(1)
-	s.call(create, `{"title":"Buy milk","priority":"low","labels":["home"]}`, "ok")
-	s.wantTasks(2)
+	s.WantTasks(1)
+	s.Expect(create, `{"title":"Buy milk","priority":"low","labels":["home"]}`, "ok")
+	s.WantTasks(2)
 }
 
 func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
@@ -44,7 +44,7 @@ func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
 	firsts := 0
 	for _, stream := range streams {
 		if result := stream.Next().ToolResult(t); result.Data.Repeat || result.IsError {
-			s.wantRepeat(result, s.wantTasks(1)[0].ID)
+			wantRepeat(s, result, s.WantTasks(1)[0].ID)
 		} else {
 			firsts++
 		}
@@ -57,8 +57,8 @@ func TestConcurrentRepeatsAreSentOnce(t *testing.T) {
 func TestReadsAndDiceAreNeverMerged(t *testing.T) {
 	s := start(t, nil)
 	for range 2 {
-		s.call("random_roll", `{"notation":"d20"}`, "ok")
-		s.call("gtd_task_list", `{}`, "ok")
+		s.Expect("random_roll", `{"notation":"d20"}`, "ok")
+		s.Expect("gtd_task_list", `{}`, "ok")
 	}
 	if rolls, lists := s.Army.Handled(standin.SubjectRoll), s.Army.Handled(standin.SubjectList); rolls != 2 || lists != 2 {
 		t.Errorf("%d rolls and %d lists were sent", rolls, lists)
@@ -67,68 +67,68 @@ func TestReadsAndDiceAreNeverMerged(t *testing.T) {
 
 func TestARepeatDoesNotCountAgainstTheWriteLimit(t *testing.T) {
 	s := start(t, testbed.Env{"WRITE_LIMIT": "1"})
-	first := s.call(create, milk, "ok")
-	s.call(create, eggs, "rate_limited")
-	s.wantRepeat(s.call(create, milk, "ok"), first.Data.TaskID)
+	first := s.Expect(create, milk, "ok")
+	s.Expect(create, eggs, "rate_limited")
+	wantRepeat(s, s.Expect(create, milk, "ok"), first.Data.TaskID)
 }
 
 func TestAWriteThatDidNotHappenMayBeTriedAgainAtOnce(t *testing.T) {
 	s := start(t, nil)
 	s.Army.Stop()
-	s.call(create, milk, "unavailable")
+	s.Expect(create, milk, "unavailable")
 	s.Army = s.Broker.StartArmy(standin.Options{})
-	if s.call(create, milk, "ok").Data.Repeat {
+	if s.Expect(create, milk, "ok").Data.Repeat {
 		t.Error("the retry is a repeat")
 	}
-	s.wantTasks(1)
+	s.WantTasks(1)
 }
 
 func TestARepeatIsAnsweredWhileTheBrokerIsDown(t *testing.T) {
 	s := start(t, nil)
-	first := s.call(create, milk, "ok")
+	first := s.Expect(create, milk, "ok")
 	s.Broker.Stop()
 	testbed.Eventually(t, "the bridge notices", func() bool {
 		return s.Client("").Do(http.MethodGet, "/ready", "").Status != http.StatusOK
 	})
-	s.wantRepeat(s.call(create, milk, "ok"), first.Data.TaskID)
-	s.call(create, eggs, "unavailable")
+	wantRepeat(s, s.Expect(create, milk, "ok"), first.Data.TaskID)
+	s.Expect(create, eggs, "unavailable")
 }
 
 func TestACompletedTaskCanBeAddedAgain(t *testing.T) {
 	for _, crash := range []bool{false, true} {
 		t.Run(fmt.Sprint("crash ", crash), func(t *testing.T) {
 			s := start(t, nil)
-			id := s.call(create, milk, "ok").Data.TaskID
-			s.call(complete, byID(strings.ToUpper(id)), "ok")
+			id := s.Expect(create, milk, "ok").Data.TaskID
+			s.Expect(complete, byID(strings.ToUpper(id)), "ok")
 			if crash {
-				s.restart()
+				s.RestartReady()
 			}
-			s.wantRepeat(s.call(complete, byID(id), "ok"), id)
-			if again := s.call(create, milk, "ok"); again.Data.Repeat || s.Army.Handled(standin.SubjectComplete) != 1 {
+			wantRepeat(s, s.Expect(complete, byID(id), "ok"), id)
+			if again := s.Expect(create, milk, "ok"); again.Data.Repeat || s.Army.Handled(standin.SubjectComplete) != 1 {
 				t.Errorf("%+v after %d completes", again, s.Army.Handled(standin.SubjectComplete))
 			}
-			s.wantTasks(2)
+			s.WantTasks(2)
 		})
 	}
 }
 
 func TestACreateAfterACompleteThatMayHaveHappenedIsNew(t *testing.T) {
 	s := start(t, nil)
-	id := s.call(create, milk, "ok").Data.TaskID
-	s.lose(complete, byID(id), standin.SubjectComplete)
-	if again := s.call(create, milk, "ok"); again.Data.TaskID == id {
+	id := s.Expect(create, milk, "ok").Data.TaskID
+	lose(s, complete, byID(id), standin.SubjectComplete)
+	if again := s.Expect(create, milk, "ok"); again.Data.TaskID == id {
 		t.Errorf("it names the completed task: %s", again.Text)
 	}
 }
 
 func TestARetryOfTheSameWordsCompletesNoSecondTask(t *testing.T) {
 	s := start(t, nil)
-	first := s.call(create, `{"title":"Milk"}`, "ok").Data.TaskID
-	s.call(create, `{"title":"Oat milk"}`, "ok")
-	s.lose(complete, `{"title":"milk"}`, standin.SubjectComplete)()
+	first := s.Expect(create, `{"title":"Milk"}`, "ok").Data.TaskID
+	s.Expect(create, `{"title":"Oat milk"}`, "ok")
+	lose(s, complete, `{"title":"milk"}`, standin.SubjectComplete)()
 	for range 2 {
-		s.wantRepeat(s.call(complete, `{"title":"milk"}`, "ok"), first)
-		s.restart()
+		wantRepeat(s, s.Expect(complete, `{"title":"milk"}`, "ok"), first)
+		s.RestartReady()
 	}
 	if sent := s.Army.Handled(standin.SubjectComplete); sent != 1 {
 		t.Errorf("%d completes were sent", sent)
@@ -138,15 +138,15 @@ func TestARetryOfTheSameWordsCompletesNoSecondTask(t *testing.T) {
 func TestAddCompleteAddCompleteDoesAllFour(t *testing.T) {
 	s := start(t, nil)
 	for round := range 3 {
-		id := s.call(create, milk, "ok").Data.TaskID
+		id := s.Expect(create, milk, "ok").Data.TaskID
 		if round == 2 {
-			s.restart()
+			s.RestartReady()
 		}
-		if done := s.call(complete, `{"title":"milk"}`, "ok"); done.Data.Repeat || done.Data.TaskID != id {
+		if done := s.Expect(complete, `{"title":"milk"}`, "ok"); done.Data.Repeat || done.Data.TaskID != id {
 			t.Fatalf("round %d: %s", round, done.Text)
 		}
 	}
-	s.wantTasks(3)
+	s.WantTasks(3)
 }
 
 // A restart in a time zone further east moves the bridge's clock on.
@@ -156,16 +156,16 @@ func TestARepeatIsTheSameWriteWhenItsDateHasMovedOn(t *testing.T) {
 	taskIDs := map[string]string{}
 	for _, due := range []string{soon, "in 10 minutes", "tomorrow"} {
 		arguments := fmt.Sprintf(`{"title":"Call Sam","due_date":%q}`, due)
-		taskIDs[arguments] = s.call(create, arguments, "ok", "(due ").Data.TaskID
+		taskIDs[arguments] = s.Expect(create, arguments, "ok", "(due ").Data.TaskID
 	}
 	s.Env["TZ"] = "Etc/GMT-14"
-	s.restart()
+	s.RestartReady()
 	for arguments, id := range taskIDs {
-		repeat := s.call(create, arguments, "ok")
-		s.wantRepeat(repeat, id)
+		repeat := s.Expect(create, arguments, "ok")
+		wantRepeat(s, repeat, id)
 		if strings.Contains(repeat.Text, "(due ") {
 			t.Errorf("%s names a date that the task does not hold: %s", arguments, repeat.Text)
 		}
 	}
-	s.wantTasks(3)
+	s.WantTasks(3)
 }

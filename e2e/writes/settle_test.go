@@ -23,9 +23,9 @@ func TestALostReplyBecomesASuccessWithinItsCall(t *testing.T) {
 			s := start(t, testbed.Env{"TIMEOUT": "4s"})
 			s.Army.Intercept(standin.SubjectCreate, spoil)
 			s.Army.Intercept(standin.SubjectComplete, spoil)
-			id := s.call(create, milk, "ok").Data.TaskID
-			s.call(complete, milk, "ok")
-			if task := s.wantTasks(1)[0]; task.ID != id || task.Status != "completed" || len(s.Log("write settled late")) > 0 {
+			id := s.Expect(create, milk, "ok").Data.TaskID
+			s.Expect(complete, milk, "ok")
+			if task := s.WantTasks(1)[0]; task.ID != id || task.Status != "completed" || len(s.Log("write settled late")) > 0 {
 				t.Errorf("%+v\n%s", task, s.Stderr())
 			}
 		})
@@ -34,10 +34,10 @@ func TestALostReplyBecomesASuccessWithinItsCall(t *testing.T) {
 
 func TestAReplyThatArrivesCostsNoExtraRequest(t *testing.T) {
 	s := start(t, nil)
-	s.call(create, milk, "ok")
-	s.call(create, milk, "ok")
-	s.restart()
-	s.call(create, milk, "ok")
+	s.Expect(create, milk, "ok")
+	s.Expect(create, milk, "ok")
+	s.RestartReady()
+	s.Expect(create, milk, "ok")
 	if requests := s.Army.TotalTraffic().Requests; requests != 1 {
 		t.Errorf("%d requests", requests)
 	}
@@ -45,47 +45,47 @@ func TestAReplyThatArrivesCostsNoExtraRequest(t *testing.T) {
 
 func TestALateReplySettlesTheRetry(t *testing.T) {
 	s := start(t, testbed.Env{"TIMEOUT": "1s"})
-	s.hideTasks()
+	hideTasks(s)
 	release := s.Army.Hold(standin.SubjectCreate)
-	s.call(create, milk, "outcome_unknown")
-	s.call(create, milk, "outcome_unknown", "repeat")
+	s.Expect(create, milk, "outcome_unknown")
+	s.Expect(create, milk, "outcome_unknown", "repeat")
 	release()
 	s.AwaitLog("write settled late", "outcome", "ok", "tool", create, "by", "reply")
-	s.wantRepeat(s.call(create, milk, "ok"), s.wantTasks(1)[0].ID)
+	wantRepeat(s, s.Expect(create, milk, "ok"), s.WantTasks(1)[0].ID)
 }
 
 func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
-	createHeld := func(s site) (*testbed.Stream, func()) {
+	createHeld := func(s *testbed.Rig) (*testbed.Stream, func()) {
 		release := s.Army.Hold(standin.SubjectCreate)
-		return s.send(create, milk, standin.SubjectCreate), release
+		return send(s, create, milk, standin.SubjectCreate), release
 	}
-	for name, lose := range map[string]func(site){
-		"it heard unknown": func(s site) { s.lose(create, milk, standin.SubjectCreate)() },
-		"it was settled in the background, and the bridge was killed": func(s site) {
-			s.lose(create, milk, standin.SubjectCreate)()
+	for name, lose := range map[string]func(*testbed.Rig){
+		"it heard unknown": func(s *testbed.Rig) { lose(s, create, milk, standin.SubjectCreate)() },
+		"it was settled in the background, and the bridge was killed": func(s *testbed.Rig) {
+			lose(s, create, milk, standin.SubjectCreate)()
 			s.AwaitLog("write settled late", "by", "look")
-			s.restart()
-			s.hideTasks()
+			s.RestartReady()
+			hideTasks(s)
 		},
-		"the bridge was killed": func(s site) {
+		"the bridge was killed": func(s *testbed.Rig) {
 			_, release := createHeld(s)
-			s.restart()
+			s.RestartReady()
 			release()
 			s.AwaitLog("write settled late", "by", "look")
 		},
-		"it cancelled": func(s site) {
+		"it cancelled": func(s *testbed.Rig) {
 			stream, release := createHeld(s)
 			stream.Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":7}}`)
 			s.AwaitLog("call", "tool", create)
 			release()
 		},
-		"it closed its stream": func(s site) {
+		"it closed its stream": func(s *testbed.Rig) {
 			stream, release := createHeld(s)
 			stream.Close()
 			time.Sleep(500 * time.Millisecond)
 			release()
 		},
-		"it hung up its POST": func(s site) {
+		"it hung up its POST": func(s *testbed.Rig) {
 			release := s.Army.Hold(standin.SubjectCreate)
 			ctx, hangUp := context.WithCancel(s.T.Context())
 			request := testbed.Must(http.NewRequestWithContext(ctx, http.MethodPost, s.URL+"/mcp", strings.NewReader(testbed.CallRequest(1, create, milk))))
@@ -101,11 +101,11 @@ func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
 			s := start(t, testbed.Env{"WRITE_WINDOW": shortWindow.String()})
 			lose(s)
 			time.Sleep(shortWindow + 200*time.Millisecond)
-			s.wantRepeat(s.call(create, milk, "ok"), s.Army.Tasks()[0].ID)
-			s.restart()
+			wantRepeat(s, s.Expect(create, milk, "ok"), s.Army.Tasks()[0].ID)
+			s.RestartReady()
 			time.Sleep(shortWindow)
-			s.call(create, milk, "ok")
-			s.wantTasks(2)
+			s.Expect(create, milk, "ok")
+			s.WantTasks(2)
 		})
 	}
 }
@@ -113,12 +113,12 @@ func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
 func TestAWriteThatIsNotFoundIsSentAgainOnlyAfterTheWindow(t *testing.T) {
 	s := start(t, testbed.Env{"WRITE_WINDOW": "3s"})
 	before := time.Now()
-	s.lose(create, milk, standin.SubjectCreate)
+	lose(s, create, milk, standin.SubjectCreate)
 	testbed.Eventually(t, "the write is sent again", func() bool {
 		time.Sleep(200 * time.Millisecond)
 		return !s.Call(create, milk).IsError
 	})
-	s.wantTasks(2)
+	s.WantTasks(2)
 	if held := time.Since(before); held < 3*time.Second {
 		t.Errorf("held for only %v", held)
 	}
@@ -126,29 +126,29 @@ func TestAWriteThatIsNotFoundIsSentAgainOnlyAfterTheWindow(t *testing.T) {
 
 func TestAReplyThatWaitsWhileTheBridgeIsFrozenCounts(t *testing.T) {
 	s := start(t, testbed.Env{"WRITE_WINDOW": shortWindow.String(), "TIMEOUT": shortWindow.String()})
-	s.hideTasks()
+	hideTasks(s)
 	release := s.Army.Hold(standin.SubjectCreate)
-	s.send(create, milk, standin.SubjectCreate)
+	send(s, create, milk, standin.SubjectCreate)
 	s.Signal(syscall.SIGSTOP)
 	time.Sleep(100 * time.Millisecond)
 	release()
 	time.Sleep(2 * shortWindow)
 	s.Signal(syscall.SIGCONT)
-	s.wantRepeat(s.call(create, milk, "ok"), s.wantTasks(1)[0].ID)
+	wantRepeat(s, s.Expect(create, milk, "ok"), s.WantTasks(1)[0].ID)
 }
 
 func TestALostReplyIsLeftToTheNextStart(t *testing.T) {
 	s := start(t, testbed.Env{"TIMEOUT": "1s"})
-	show := s.hideTasks()
+	show := hideTasks(s)
 	s.Army.Intercept(standin.SubjectCreate, standin.Drop)
-	s.call(create, milk, "outcome_unknown")
+	s.Expect(create, milk, "outcome_unknown")
 	if out := s.Stop(); out.Code != 0 || len(s.Log("write settled late")) > 0 {
 		t.Fatalf("%+v", out)
 	}
-	wantText(t, s.receipts("list", "--unknown"), create)
+	testbed.Contains(t, runReceipts(s, "list", "--unknown"), create)
 	show()
-	s.restart()
+	s.RestartReady()
 	s.AwaitLog("write settled late", "by", "look")
 	s.Stop()
-	wantText(t, s.receipts("list"), "done (late)", s.wantTasks(1)[0].ID)
+	testbed.Contains(t, runReceipts(s, "list"), "done (late)", s.WantTasks(1)[0].ID)
 }

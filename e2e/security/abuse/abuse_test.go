@@ -23,6 +23,8 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 var full = flag.Bool("full", false, "use the default MAX_CONNECTIONS and the loads of docs/performance.md")
 
 func sized(short, long int) int {

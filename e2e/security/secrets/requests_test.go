@@ -14,7 +14,7 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-const publicURL = "https://bridge.example"
+const publicURL = "https://bridge.localhost"
 
 type secret struct{ name, text string }
 

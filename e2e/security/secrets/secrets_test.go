@@ -11,6 +11,8 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 var seed = flag.Uint64("seed", 1, "chooses the secrets and the order of the requests")
 
 const (

@@ -17,6 +17,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 // The operator's zone is one where it is about noon, so no run meets midnight.
 var (
 	zone = fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12)

@@ -14,6 +14,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 // launch starts a bridge in front of a broker and a Bot Army that the test has set up
 // itself. It does not wait for the bridge to be ready.
 func launch(t *testing.T, broker *testbed.Broker, army *standin.Army, env testbed.Env) *testbed.Rig {

@@ -13,7 +13,7 @@ import (
 )
 
 // publicURL is only compared with a token's audience, and never contacted.
-const publicURL = "https://bridge.invalid"
+const publicURL = "https://bridge.localhost"
 
 // credential returns the path prefix or the token of a client. Each kind has its turn.
 func (s *soak) credential(n int) (prefix, token string) {

@@ -15,6 +15,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const (
 	ping        = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
 	pong        = `{"jsonrpc":"2.0","id":1,"result":{}}`
@@ -26,27 +28,25 @@ const (
 
 func roll(id int) string { return testbed.CallRequest(id, "random_roll", oneDie) }
 
-// A site is a rig that can be spoken to in raw HTTP.
-type site struct{ *testbed.Rig }
-
-func startRig(t *testing.T, options testbed.Options) *site {
+// startRig also marks the test as parallel.
+func startRig(t *testing.T, options testbed.Options) *testbed.Rig {
 	t.Parallel()
-	return &site{testbed.StartRig(t, options)}
+	return testbed.StartRig(t, options)
 }
 
-// startSite lets a held call wait as long as the test needs.
-func startSite(t *testing.T, env testbed.Env, tasks ...standin.Task) *site {
+// startPatient lets a held call wait as long as the test needs.
+func startPatient(t *testing.T, env testbed.Env, tasks ...standin.Task) *testbed.Rig {
 	settings := testbed.Env{"TIMEOUT": "1m"}
 	maps.Copy(settings, env)
 	return startRig(t, testbed.Options{Env: settings, Unlimited: true, Army: standin.Options{Tasks: tasks}})
 }
 
 // startArmy is for tests that start no server.
-func startArmy(t *testing.T) *site { return startRig(t, testbed.Options{NoBridge: true}) }
+func startArmy(t *testing.T) *testbed.Rig { return startRig(t, testbed.Options{NoBridge: true}) }
 
-// client has the token, and these headers, given as name and value in turn, in
+// clientOf has the token, and these headers, given as name and value in turn, in
 // place of the usual ones. An empty value removes one, and a repeated name repeats it.
-func (s *site) client(headers ...string) *testbed.Client {
+func clientOf(s *testbed.Rig, headers ...string) *testbed.Client {
 	c := s.Client(testbed.Token)
 	for i := 0; i < len(headers); i += 2 {
 		c.Header.Del(headers[i])
@@ -59,9 +59,9 @@ func (s *site) client(headers ...string) *testbed.Client {
 	return c
 }
 
-func (s *site) post(body string, headers ...string) testbed.Response {
+func post(s *testbed.Rig, body string, headers ...string) testbed.Response {
 	s.T.Helper()
-	return s.client(headers...).Do(http.MethodPost, "/mcp", body)
+	return clientOf(s, headers...).Do(http.MethodPost, "/mcp", body)
 }
 
 // A rawStream is a response read line by line, comments and all.
@@ -73,7 +73,7 @@ type rawStream struct {
 }
 
 // dial sends a request line with the token and these header lines, and reads no response yet.
-func (s *site) dial(requestLine, body string, headers ...string) net.Conn {
+func dial(s *testbed.Rig, requestLine, body string, headers ...string) net.Conn {
 	s.T.Helper()
 	conn, err := net.Dial("tcp", s.Addr)
 	testbed.Check(s.T, err)
@@ -85,16 +85,16 @@ func (s *site) dial(requestLine, body string, headers ...string) net.Conn {
 	return conn
 }
 
-func (s *site) read(conn net.Conn) *rawStream {
+func readResponse(s *testbed.Rig, conn net.Conn) *rawStream {
 	s.T.Helper()
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	testbed.Check(s.T, err)
 	return &rawStream{response, s.T, conn, bufio.NewReader(response.Body)}
 }
 
-func (s *site) open(headers ...string) *rawStream {
+func openStream(s *testbed.Rig, headers ...string) *rawStream {
 	s.T.Helper()
-	return s.read(s.dial("GET /sse HTTP/1.1", "", headers...))
+	return readResponse(s, dial(s, "GET /sse HTTP/1.1", "", headers...))
 }
 
 func (r *rawStream) body() string { return string(testbed.Must(io.ReadAll(r.lines))) }
@@ -130,24 +130,6 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %s", part, text)
-		}
-	}
-}
-
-func omits(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in %s", part, text)
-		}
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 	"aipibridge/internal/standin"
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 const (
 	create   = "gtd_task_create"
 	complete = "gtd_task_complete"
@@ -26,28 +28,14 @@ const (
 
 func byID(id string) string { return fmt.Sprintf(`{"task_id":%q}`, id) }
 
-type site struct{ *testbed.Rig }
-
-func start(t *testing.T, env testbed.Env) site {
+// start also marks the test as parallel.
+func start(t *testing.T, env testbed.Env) *testbed.Rig {
 	t.Parallel()
-	return site{testbed.StartRig(t, testbed.Options{Env: env})}
-}
-
-// restart kills the bridge, if it still runs, and starts another.
-func (s site) restart() {
-	s.T.Helper()
-	s.Restart()
-	s.AwaitReady()
-}
-
-// call makes a call over /mcp that must end in this outcome.
-func (s site) call(tool, arguments, outcome string, phrases ...string) testbed.Result {
-	s.T.Helper()
-	return s.Call(tool, arguments).Want(s.T, outcome, phrases...)
+	return testbed.StartRig(t, testbed.Options{Env: env})
 }
 
 // send makes a call over SSE, and returns once Bot Army has done its work.
-func (s site) send(tool, arguments, subject string) *testbed.Stream {
+func send(s *testbed.Rig, tool, arguments, subject string) *testbed.Stream {
 	s.T.Helper()
 	handled := s.Army.Handled(subject)
 	stream := s.Client(testbed.Token).Connect()
@@ -56,42 +44,33 @@ func (s site) send(tool, arguments, subject string) *testbed.Stream {
 	return stream
 }
 
-func (s site) wantRepeat(result testbed.Result, taskID string) {
+func wantRepeat(s *testbed.Rig, result testbed.Result, taskID string) {
 	s.T.Helper()
 	if result.IsError || !result.Data.Repeat || result.Data.TaskID != taskID || !strings.Contains(result.Text, "repeat") {
 		s.T.Fatalf("got %+v, want a repeat of task %s", result, taskID)
 	}
 }
 
-func (s site) wantTasks(n int) []standin.Task {
-	s.T.Helper()
-	tasks := s.Army.Tasks()
-	if len(tasks) != n {
-		s.T.Fatalf("Bot Army has %d tasks, want %d", len(tasks), n)
-	}
-	return tasks
-}
-
 // hideTasks makes every search find nothing, until the function is called.
-func (s site) hideTasks() (show func()) {
+func hideTasks(s *testbed.Rig) (show func()) {
 	s.Army.Intercept(standin.SubjectSearch, standin.Replace(`{"ok":true,"data":{"tasks":[],"total_count":0,"limit":50,"offset":0,"query":"q"}}`))
 	return func() { s.Army.Intercept(standin.SubjectSearch, nil) }
 }
 
 // lose makes a write whose reply is garbled, and whose task no look finds until show is called.
-func (s site) lose(tool, arguments, subject string) (show func()) {
+func lose(s *testbed.Rig, tool, arguments, subject string) (show func()) {
 	s.T.Helper()
-	show = s.hideTasks()
+	show = hideTasks(s)
 	s.Army.Intercept(subject, standin.Replace("{"))
-	s.call(tool, arguments, "outcome_unknown")
+	s.Expect(tool, arguments, "outcome_unknown")
 	s.Army.Intercept(subject, nil)
 	return show
 }
 
-func (s site) state(name string) string { return filepath.Join(s.Env["STATE_DIR"], name) }
+func stateFile(s *testbed.Rig, name string) string { return filepath.Join(s.Env["STATE_DIR"], name) }
 
-// receipts runs a receipts command that must succeed, and returns its output.
-func (s site) receipts(args ...string) string {
+// runReceipts runs a receipts command that must succeed, and returns its output.
+func runReceipts(s *testbed.Rig, args ...string) string {
 	s.T.Helper()
 	out := testbed.Run(s.T, testbed.Env{"STATE_DIR": s.Env["STATE_DIR"]}, append([]string{"receipts"}, args...)...)
 	if out.Code != 0 {
@@ -100,24 +79,10 @@ func (s site) receipts(args ...string) string {
 	return out.Stdout
 }
 
-// journal returns the newest file of receipts and its text.
-func (s site) journal() (path, text string) {
-	path = slices.Max(testbed.Must(filepath.Glob(s.state("receipts-*.jsonl"))))
+// newestJournal returns the newest file of receipts and its text.
+func newestJournal(s *testbed.Rig) (path, text string) {
+	path = slices.Max(testbed.Must(filepath.Glob(stateFile(s, "receipts-*.jsonl"))))
 	return path, string(testbed.Must(os.ReadFile(path)))
-}
-
-func write(t testing.TB, path, text string) {
-	t.Helper()
-	testbed.Check(t, os.WriteFile(path, []byte(text), 0o600))
-}
-
-func wantText(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
 }
 
 func wantFailure(t *testing.T, out testbed.Output, parts ...string) {
@@ -125,5 +90,5 @@ func wantFailure(t *testing.T, out testbed.Output, parts ...string) {
 	if out.Code != 1 {
 		t.Fatalf("want exit code 1: %+v", out)
 	}
-	wantText(t, out.Stderr, parts...)
+	testbed.Contains(t, out.Stderr, parts...)
 }

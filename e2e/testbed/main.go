@@ -1,0 +1,15 @@
+package testbed
+
+import (
+	"flag"
+	"testing"
+)
+
+// Main is a package's TestMain. Tests of the built bridge wait far more than they
+// compute, so it runs more of them at once than there are cores, unless -parallel is given.
+func Main(m *testing.M) {
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
