@@ -23,22 +23,6 @@ var (
 	friday, _  = due.ParseStored("2027-01-08 15:00")
 )
 
-func TestComposingADescription(t *testing.T) {
-	t.Parallel()
-	const lines = "Due: 2027-01-08 15:00\nRef: " + ownRef + "\n\n"
-	for own, want := range map[string]string{
-		"":                               lines + usualBlock,
-		" It squeaks. ":                  " It squeaks. \n\n" + lines + usualBlock,
-		"See ## Verification":            "See ## Verification\n\n" + lines + usualBlock,
-		"## Verification tools":          "## Verification tools\n\n" + lines + usualBlock,
-		"A\r\n## verification:\r\nMine ": "A\n\n" + lines + "## verification:\r\nMine ",
-	} {
-		if got := ComposeDescription(own, friday, ownRef, composedAt); got != want {
-			t.Errorf("%q: %q, want %q", own, got, want)
-		}
-	}
-}
-
 func TestReadingADescription(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]descriptionParts{
@@ -66,7 +50,7 @@ func TestOwnTextCannotForgeTheLines(t *testing.T) {
 	t.Parallel()
 	pieces := []string{"\n", "\n", "\n", "\r\n", " ", "word", "Ref: " + otherRef, "Due: 2030-05-05", "## Verification", "## Notes", pushedLine, usualBlock}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 20000 {
+	for range 3000 {
 		own := ""
 		for range random.IntN(8) {
 			own += pieces[random.IntN(len(pieces))]

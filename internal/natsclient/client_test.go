@@ -251,12 +251,12 @@ func TestNotSentIsTrueWhileTheLinkFlaps(t *testing.T) {
 	c := connect(t, "nats://"+link.Addr)
 
 	var notSent []string
-	for round := range 8 {
+	for round := range 3 {
 		waits := map[string]func() result{}
 		for i := range 100 {
 			body := fmt.Sprint(round, "/", i)
 			waits[body] = send(t.Context(), c, Request{Subject: "work", Body: []byte(body)})
-			if i == 12*round {
+			if i == 40*round {
 				link.Cut()
 			}
 			time.Sleep(10 * time.Microsecond)

@@ -31,13 +31,13 @@ func TestOneCallersJobsAreBoundedAndDisplaceNoOneElses(t *testing.T) {
 	t.Parallel()
 	js := newJobs()
 	js.join("quiet", "0")
-	for i := range mostJobs {
+	for i := range 2 * jobsPerCaller {
 		js.join("busy", strconv.Itoa(i))
 	}
 	if kept := js.all.Len(); kept != jobsPerCaller+1 {
 		t.Fatalf("%d jobs are kept, want %d", kept, jobsPerCaller+1)
 	}
-	if _, isNew := js.join("busy", strconv.Itoa(mostJobs-1)); isNew {
+	if _, isNew := js.join("busy", strconv.Itoa(2*jobsPerCaller-1)); isNew {
 		t.Fatal("the newest job was displaced")
 	}
 	if _, isNew := js.join("quiet", "0"); isNew {

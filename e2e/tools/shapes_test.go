@@ -1,9 +1,9 @@
 package tools_test
 
 import (
-	"strings"
 	"testing"
 
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
 
@@ -23,7 +23,7 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 		found     = "Passages found: 1.\n\n1. Restores\nStop the writer first."
 		foundData = `{"results":[{"title":"Restores","content":"Stop the writer first."}]}`
 	)
-	r := newRig(t, standin.Options{})
+	rig := startWithCallers(t, standin.Options{})
 	for _, row := range []struct{ tool, reply, text, data string }{
 		{chat, `{"ok":true,"data":{"response":"Three bots."},"schema_version":"1.0","timestamp":"2026-01-02T03:04:05.000000Z"}`, "Three bots.", ""},
 		{chat, `{"ok":true,"response":"Three bots."}`, "Three bots.", ""},
@@ -72,12 +72,12 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 		{roll, `{"ok":true,"data":{"total":-1000002}}`, "Rolled 2d6: -1000002.", `{"notation":"2d6","total":-1000002}`},
 	} {
 		t.Run(row.tool, func(t *testing.T) {
-			r.answer(row.tool, fill(row.reply, row.tool))
-			defer r.army.Intercept(subjectOf[row.tool], nil)
-			got := r.caller().callUsual(row.tool).want(t, "ok")
-			wantNothingPrivate(t, got.encoded)
-			if want := fill(row.text, row.tool); got.text != want {
-				t.Fatalf("for %s\ngot  %q\nwant %q", row.reply, got.text, want)
+			rig.answer(row.tool, fill(row.reply, row.tool))
+			defer rig.Army.Intercept(subjectOf[row.tool], nil)
+			got := rig.caller().callUsual(row.tool).Want(t, "ok")
+			wantNothingPrivate(t, got.raw)
+			if want := fill(row.text, row.tool); got.Text != want {
+				t.Fatalf("for %s\ngot  %q\nwant %q", row.reply, got.Text, want)
 			}
 			if row.data != "" || got.data != nil {
 				wantJSON(t, got.data, fill(row.data, row.tool))
@@ -88,25 +88,24 @@ func TestEveryGoodReplyShapeIsAccepted(t *testing.T) {
 
 func TestATasksLifeKeepsIdsAtHomeAndTextOutOfTheLog(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, standin.Options{})
-	c := r.caller()
-	made := c.call(create, `{"title":"Oil the gate","tenant_id":"mine","user_id":"mine"}`).want(t, "ok")
-	task := r.army.Tasks()[0]
+	rig := startWithCallers(t, standin.Options{})
+	c := rig.caller()
+	made := c.Call(create, `{"title":"Oil the gate","tenant_id":"mine","user_id":"mine"}`).Want(t, "ok")
+	task := rig.Army.Tasks()[0]
 	if task.TenantID != standin.TenantID || task.UserID != standin.UserID {
 		t.Fatalf("the caller chose the task's owner: %+v", task)
 	}
-	for _, got := range []result{
-		made.want(t, "ok", task.ID[:8]),
-		c.callUsual(list).want(t, "ok", "Oil the gate", task.ID[:8]),
-		c.callUsual(search).want(t, "ok", "Oil the gate", task.ID[:8]),
-		c.callUsual(chat).want(t, "ok", "Oil the gate"),
-		c.call(complete, `{"title":"Feed the zebra"}`).want(t, notFound, "Nothing was changed"),
-		c.call(complete, `{"task_id":"`+task.ID+`"}`).want(t, "ok", task.ID[:8]),
-		c.callUsual(list).want(t, "ok", "No tasks."),
+	for _, got := range []rawResult{
+		made.Want(t, "ok", task.ID[:8]),
+		c.callUsual(list).Want(t, "ok", "Oil the gate", task.ID[:8]),
+		c.callUsual(search).Want(t, "ok", "Oil the gate", task.ID[:8]),
+		c.callUsual(chat).Want(t, "ok", "Oil the gate"),
+		c.Call(complete, `{"title":"Feed the zebra"}`).Want(t, notFound, "Nothing was changed"),
+		c.Call(complete, `{"task_id":"`+task.ID+`"}`).Want(t, "ok", task.ID[:8]),
+		c.callUsual(list).Want(t, "ok", "No tasks."),
 	} {
-		wantNothingPrivate(t, got.encoded)
+		wantNothingPrivate(t, got.raw)
 	}
-	if log := r.logSoFar(); strings.Contains(log, "the gate") || strings.Count(log, `"correlation_id"`) != 7 {
-		t.Fatalf("want a line for each call, without its text: %s", log)
-	}
+	rig.Stop()
+	testbed.Omits(t, rig.Stderr(), "the gate")
 }

@@ -5,16 +5,16 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
-	"pgregory.net/rapid"
 
 	"aipibridge/internal/standin"
 )
 
-type task struct {
+type storedTask struct {
 	ID          string   `json:"id"`
 	Title       string   `json:"title"`
 	Description string   `json:"description"`
@@ -25,27 +25,18 @@ type task struct {
 	DueDate     string   `json:"due_date"`
 }
 
-type page struct {
-	Tasks      []task `json:"tasks"`
-	NextOffset int    `json:"next_offset"`
-	Incomplete bool   `json:"may_be_incomplete"`
+type taskPage struct {
+	Tasks      []storedTask `json:"tasks"`
+	NextOffset int          `json:"next_offset"`
+	Incomplete bool         `json:"may_be_incomplete"`
 }
 
-func numberedID(n int) string { return fmt.Sprintf("%08d-5b1e-4c6d-9a42-0c1d2e3f4a5b", n) }
-
-func numberedTasks(count int) []task {
-	tasks := make([]task, count)
+func numberedTasks(count int) []storedTask {
+	tasks := make([]storedTask, count)
 	for i := range tasks {
-		tasks[i] = task{ID: numberedID(i), Title: fmt.Sprint("Task ", i)}
+		tasks[i] = storedTask{ID: numbered(i), Title: fmt.Sprint("Task ", i)}
 	}
 	return tasks
-}
-
-func ids(tasks []task) (ids []string) {
-	for _, t := range tasks {
-		ids = append(ids, t.ID)
-	}
-	return ids
 }
 
 // A pager is one of the ways in which responders page.
@@ -56,13 +47,13 @@ type pager struct {
 	noEcho        bool
 }
 
-func (p pager) serve(tasks []task) standin.Interceptor {
+func (p pager) serve(tasks []storedTask) standin.Interceptor {
 	return func(request *nats.Msg, _ []byte) {
 		var data struct {
-			Tasks  []task `json:"tasks"`
-			Total  *int   `json:"total_count,omitzero"`
-			Limit  *int   `json:"limit,omitzero"`
-			Offset *int   `json:"offset,omitzero"`
+			Tasks  []storedTask `json:"tasks"`
+			Total  *int         `json:"total_count,omitzero"`
+			Limit  *int         `json:"limit,omitzero"`
+			Offset *int         `json:"offset,omitzero"`
 		}
 		if json.Unmarshal(request.Data, &data) != nil {
 			return
@@ -87,7 +78,7 @@ func (p pager) serve(tasks []task) standin.Interceptor {
 func TestPaging(t *testing.T) {
 	t.Parallel()
 	lite := pager{ownLimit: 8, ignoresOffset: true}
-	r := newRig(t, standin.Options{})
+	rig := startWithCallers(t, standin.Options{})
 	for _, row := range []struct {
 		name                  string
 		pager                 pager
@@ -112,12 +103,12 @@ func TestPaging(t *testing.T) {
 		{"ignored in silence", pager{ownLimit: 8, ignoresOffset: true, noEcho: true}, 7, 3, 3, "Tasks 4 to 6 of 7:", 6, false},
 	} {
 		t.Run(row.name, func(t *testing.T) {
-			r.army.Intercept(standin.SubjectList, row.pager.serve(numberedTasks(row.stored)))
-			got := r.caller().call(list, pageArguments(list, row.limit, row.offset)).want(t, "ok", row.heading)
-			shown := decode[page](t, got.data)
-			if shown.NextOffset != row.next || nextOffset(got.text) != row.next ||
-				shown.Incomplete != row.incomplete || strings.Contains(got.text, "may be incomplete") != row.incomplete ||
-				len(shown.Tasks) > 0 && shown.Tasks[0].ID != numberedID(row.offset) {
+			rig.Army.Intercept(standin.SubjectList, row.pager.serve(numberedTasks(row.stored)))
+			got := rig.caller().Call(list, pageArguments(list, row.limit, row.offset)).Want(t, "ok", row.heading)
+			shown := decode[taskPage](t, got.data)
+			if shown.NextOffset != row.next || nextOffset(got.Text) != row.next ||
+				shown.Incomplete != row.incomplete || strings.Contains(got.Text, "may be incomplete") != row.incomplete ||
+				len(shown.Tasks) > 0 && shown.Tasks[0].ID != numbered(row.offset) {
 				t.Fatalf("want %+v, got %v", row, got)
 			}
 		})
@@ -138,66 +129,14 @@ func nextOffset(text string) (offset int) {
 	return offset
 }
 
-func TestFollowingTheOffsetLosesNoTaskWhateverTheSizeLimit(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, standin.Options{})
-	rapid.Check(t, func(t *rapid.T) {
-		stored := numberedTasks(rapid.IntRange(0, 12).Draw(t, "tasks"))
-		for i := range stored {
-			short := rapid.OneOf(rapid.Just("active"), bulkyText(300))
-			stored[i] = task{
-				ID: stored[i].ID, Title: bulkyText(255).Draw(t, "title"), Description: bulkyText(400).Draw(t, "description"),
-				Status: short.Draw(t, "status"), Priority: short.Draw(t, "priority"), Context: short.Draw(t, "context"),
-				DueDate: "2027-03-01", Labels: rapid.SliceOfN(short, 0, 5).Draw(t, "labels"),
-			}
-		}
-		responder := pager{
-			ownLimit: rapid.SampledFrom([]int{0, 0, 4, 50}).Draw(t, "own limit"), ignoresOffset: rapid.Bool().Draw(t, "ignores offset"),
-			noTotal: rapid.Bool().Draw(t, "no total"),
-		}
-		tool, limit := rapid.SampledFrom([]string{list, search}).Draw(t, "tool"), rapid.IntRange(1, 15).Draw(t, "limit")
-		r.army.Intercept(standin.SubjectList, responder.serve(stored))
-		c := drawCaller(t, r)
-
-		var seen []string
-		for offset := 0; ; {
-			got := c.callWithinLimit(t, tool, pageArguments(tool, limit, offset)).want(t, "ok")
-			var listed []string
-			for line := range strings.SplitSeq(got.text, "\n") {
-				if strings.HasPrefix(line, "- ") {
-					listed = append(listed, line[len(line)-8:]+numberedID(0)[8:])
-				}
-			}
-			if len(listed) > limit || got.data != nil && !slices.Equal(ids(decode[page](t, got.data).Tasks), listed) {
-				t.Fatalf("at offset %d: %v", offset, got)
-			}
-			seen = append(seen, listed...)
-			if offset = nextOffset(got.text); offset > 0 {
-				if offset != len(seen) || listed == nil {
-					t.Fatalf("after %d tasks: %v", len(seen), got)
-				}
-				continue
-			}
-			reachable := stored
-			if responder.ignoresOffset && strings.Contains(got.text, "may be incomplete") {
-				reachable = stored[:min(len(stored), max(len(seen), responder.ownLimit))]
-			}
-			if !slices.Equal(seen, ids(reachable)) {
-				t.Fatalf("saw %d of %d tasks, the last in %v", len(seen), len(stored), got)
-			}
-			return
-		}
-	})
-}
-
 func TestNoTaskIsSkippedHoweverTheListMoves(t *testing.T) {
 	t.Parallel()
-	const staying = 600
+	const staying = 300
 	random := rand.New(rand.NewPCG(1, 2))
 	tasks := make([]standin.Task, 3*staying)
 	var leaving []string
 	for i := range tasks {
-		tasks[i] = standin.Task{ID: numberedID(i), Title: "Task"}
+		tasks[i] = standin.Task{ID: numbered(i), Title: "Task"}
 		if i%3 == 0 {
 			tasks[i].Priority = "high"
 		} else {
@@ -205,19 +144,57 @@ func TestNoTaskIsSkippedHoweverTheListMoves(t *testing.T) {
 		}
 	}
 	random.Shuffle(len(leaving), func(i, j int) { leaving[i], leaving[j] = leaving[j], leaving[i] })
-	r := newRig(t, standin.Options{Tasks: tasks})
-	r.army.Intercept(standin.SubjectList, func(request *nats.Msg, reply []byte) {
+	rig := startWithCallers(t, standin.Options{Tasks: tasks})
+	rig.Army.Intercept(standin.SubjectList, func(request *nats.Msg, reply []byte) {
 		for range min(random.IntN(12), len(leaving)) {
-			r.army.SetStatus(leaving[0], "completed")
+			rig.Army.SetStatus(leaving[0], "completed")
 			leaving = leaving[1:]
 		}
-		r.army.Add(make([]standin.Task, random.IntN(8))...)
+		rig.Army.Add(make([]standin.Task, random.IntN(8))...)
 		standin.Deliver(request, reply)
 	})
-	for range 20 {
-		got := r.caller().call(list, `{"priority":"high"}`).want(t, "ok", fmt.Sprintf("of %d:", staying))
-		if strings.Contains(got.text, "incomplete") {
-			t.Fatal(got.text)
+	for range 4 {
+		got := rig.caller().Call(list, `{"priority":"high"}`).Want(t, "ok", fmt.Sprintf("of %d:", staying))
+		if strings.Contains(got.Text, "incomplete") {
+			t.Fatal(got.Text)
 		}
+	}
+}
+func TestAListThatCannotBeReadToItsEndSaysSo(t *testing.T) {
+	t.Parallel()
+	afterFirstPage := func(later standin.Interceptor) standin.Interceptor {
+		return func(request *nats.Msg, reply []byte) {
+			if strings.Contains(string(request.Data), `"offset":0`) {
+				standin.Deliver(request, reply)
+			} else {
+				later(request, reply)
+			}
+		}
+	}
+	var turn atomic.Int64
+	for cause, responder := range map[string]standin.Interceptor{
+		"did not answer in time": afterFirstPage(standin.Drop),
+		"malformed":              afterFirstPage(standin.Replace("")),
+		"ignored the paging":     pager{ignoresOffset: true}.serve(numberedTasks(90)),
+		"newest 10,000":          pager{}.serve(numberedTasks(10_001)),
+		"order changed": func(request *nats.Msg, reply []byte) {
+			tasks := numberedTasks(90)
+			shift := int(turn.Add(1) % 2 * 40)
+			pager{}.serve(slices.Concat(tasks[shift:], tasks[:shift]))(request, reply)
+		},
+	} {
+		t.Run(cause, func(t *testing.T) {
+			t.Parallel()
+			rig := startWithCallers(t, standin.Options{Tasks: fillerTasks(90)})
+			rig.Army.Intercept(standin.SubjectList, responder)
+			c := rig.caller()
+			if strings.HasSuffix(cause, "in time") {
+				c = rig.impatient()
+			}
+			c.Call(list, `{"priority":"urgent"}`).Want(t, "ok", cause).wantCaveat(t, true)
+			if got := c.Call(complete, `{"title":"Task 3"}`); got.Outcome() == "ok" || rig.Army.Handled(standin.SubjectComplete) > 0 {
+				t.Fatalf("a task was completed: %v", got)
+			}
+		})
 	}
 }

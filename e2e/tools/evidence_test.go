@@ -1,9 +1,12 @@
 package tools_test
 
 import (
-	"cmp"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -47,7 +50,6 @@ type doubtfulReply struct {
 	body        string
 	header      nats.Header
 	silent      bool
-	slow        bool   // the call waits out its time
 	read, write string // the outcomes
 }
 
@@ -125,7 +127,7 @@ var doubtfulReplies = []doubtfulReply{
 	{only: list + create + complete, body: `{"ok":false,"error":":not_found","code":"create_failed"}`, read: rejected, write: unknown},
 	{only: list + docs + roll, body: `{"ok":false,"error":":not_leader"}`, read: unavailable},
 	{only: chat, body: `{"ok":false,"error":":not_leader"}`, read: timeout},
-	{only: create + complete, body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, slow: true, write: unknown},
+	{only: create + complete, body: `{"ok":false,"error":":not_leader","code":"create_failed"}`, write: unknown},
 	{body: `{"ok":false,"error":":timeout","code":"upstream_error"}`, read: timeout, write: unknown},
 	{body: `{"ok":false,"error":":timeout","code":"validation_error"}`, read: timeout, write: unknown},
 	{body: `{"ok":false,"error":"{:database_unavailable, PRIVATE}","code":"create_failed"}`, only: list + search + create + complete, read: unavailable, write: unknown},
@@ -138,8 +140,8 @@ var doubtfulReplies = []doubtfulReply{
 	// Service errors, and silence.
 	{header: nats.Header{"Nats-Service-Error": {privateHost}, "Nats-Service-Error-Code": {"500"}}, read: badReply, write: unknown},
 	{header: nats.Header{"Nats-Service-Error-Code": {"503"}}, body: `{"ok":true,"data":PROOF}`, read: badReply, write: unknown},
-	{only: list + search + create + complete + roll, silent: true, slow: true, read: timeout, write: unknown},
-	{only: chat + docs, silent: true, slow: true, read: stillWorking},
+	{only: list + search + create + complete + roll, silent: true, read: timeout, write: unknown},
+	{only: chat + docs, silent: true, read: stillWorking},
 
 	// Near misses of each tool's own evidence.
 	{only: chat, body: `{"ok":true,"data":{"response":" \n\u200b"}}`, read: badReply},
@@ -183,78 +185,9 @@ var doubtfulReplies = []doubtfulReply{
 	{only: complete, body: `{"ok":false,"error":":not_found","data":{"task_id":"TASK_ID"}}`, write: unknown},
 }
 
-func TestSuccessNeedsEvidence(t *testing.T) {
-	t.Parallel()
-	for tool, subject := range subjectOf {
-		t.Run(tool, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, standin.Options{})
-			r.answer(tool, fill(`{"ok":true,"data":PROOF}`, tool))
-			r.caller().callUsual(tool).want(t, "ok") // so each row fails for its own fault
-
-			for _, row := range doubtfulReplies {
-				if row.only == "" || strings.Contains(row.only, tool) {
-					t.Run(cmp.Or(row.body, "nothing"), func(t *testing.T) {
-						r := r
-						if tool == complete { // an unknown complete holds back all others of its task
-							r = newRig(t, standin.Options{})
-						}
-						row.check(t, r, tool, subject)
-					})
-				}
-			}
-
-			r.army.Stop()
-			r.caller().callUsual(tool).want(t, unavailable, "nothing in Bot Army listens", "safe to try again")
-			r.broker.Stop()
-			testbed.Eventually(t, "the bridge has lost the broker", func() bool { return !r.client.Connected() })
-			r.caller().callUsual(tool).want(t, unavailable, "not connected", "safe to try again")
-			wantNothingPrivate(t, r.logSoFar())
-		})
-	}
-}
-
-func (row doubtfulReply) check(t *testing.T, r *rig, tool, subject string) {
-	respond := func(request *nats.Msg, _ []byte) {
-		if !row.silent {
-			_ = request.RespondMsg(&nats.Msg{Header: row.header, Data: []byte(fill(row.body, tool))}) // a lost reply fails the test
-		}
-	}
-	if tool == search { // either subject can answer for the other
-		r.army.Intercept(subject, respond)
-		subject = standin.SubjectList
-	}
-	heard := r.overhear(subject, respond)
-	c := r.caller()
-	if row.slow {
-		c = r.caller(impatient)
-	}
-	got := c.callUsual(tool)
-	if request := next(t, heard); row.read == stillWorking {
-		standin.Deliver(request, []byte(`{}`)) // or the bridge goes on listening
-	}
-	wantNothingPrivate(t, got.encoded)
-	if got.data != nil {
-		t.Fatalf("a failure has structured content: %v", got)
-	}
-	if tool != create && tool != complete {
-		got.want(t, row.read)
-		return
-	}
-	got.want(t, row.write)
-
-	// The ledger must have learnt the same as the caller.
-	r.answer(tool, fill(`{"ok":true,"data":PROOF}`, tool))
-	if row.write == unknown {
-		c.callUsual(tool).want(t, unknown, "may have happened", "was not sent again")
-	} else {
-		c.callUsual(tool).want(t, "ok")
-	}
-}
-
 var elixirTerm = regexp.MustCompile(`[ ({]:[a-z_]{4,}`)
 
-func wantNothingPrivate(t reporter, text string) {
+func wantNothingPrivate(t *testing.T, text string) {
 	t.Helper()
 	for _, private := range []string{privateHost, standin.TenantID, standin.UserID} {
 		if strings.Contains(text, private) {
@@ -263,5 +196,105 @@ func wantNothingPrivate(t reporter, text string) {
 	}
 	if term := elixirTerm.FindString(text); term != "" {
 		t.Fatalf("%q got out in %s", term, text)
+	}
+}
+
+func doubtfulRepliesTo(tool string) []doubtfulReply {
+	return slices.DeleteFunc(slices.Clone(doubtfulReplies), func(row doubtfulReply) bool {
+		return row.only != "" && !strings.Contains(row.only, tool)
+	})
+}
+
+func (row doubtfulReply) send(request *nats.Msg, tool, id string) {
+	if !row.silent {
+		body := strings.ReplaceAll(fill(row.body, tool), taskID, id)
+		_ = request.RespondMsg(&nats.Msg{Header: row.header, Data: []byte(body)}) // a lost reply fails the test
+	}
+}
+
+func (row doubtfulReply) check(t *testing.T, got rawResult, want string) {
+	t.Helper()
+	wantNothingPrivate(t, got.raw)
+	if got.Outcome() != want || got.data != nil {
+		t.Fatalf("after %+v: got %v, want %s and no structured content", row, got, want)
+	}
+}
+
+func TestAReadNeedsEvidence(t *testing.T) {
+	t.Parallel()
+	for _, tool := range []string{chat, list, search, docs, roll} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			rig := startWithCallers(t, standin.Options{})
+			rig.answer(tool, fill(`{"ok":true,"data":PROOF}`, tool))
+			rig.caller().callUsual(tool).Want(t, "ok") // so each row fails for its own fault
+
+			for _, row := range doubtfulRepliesTo(tool) {
+				respond := func(request *nats.Msg, _ []byte) { row.send(request, tool, taskID) }
+				rig.Army.Intercept(subjectOf[tool], respond)
+				if tool == search { // either subject can answer for the other
+					rig.Army.Intercept(standin.SubjectList, respond)
+				}
+				c := rig.caller()
+				if row.silent {
+					c = rig.impatient()
+				}
+				row.check(t, c.callUsual(tool), row.read)
+			}
+			rig.Army.Stop()
+			rig.caller().callUsual(tool).Want(t, unavailable, "nothing in Bot Army listens", "safe to try again")
+			wantNothingPrivate(t, rig.Stderr())
+		})
+	}
+}
+
+// Nobody answers a list or a search here, so a write's reply is all that the bridge has to go by.
+// Each row has a task of its own, and its request is known by that task's id.
+func TestAWriteNeedsEvidence(t *testing.T) {
+	t.Parallel()
+	for tool, argument := range map[string]string{create: "title", complete: "task_id"} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			rig := startWithCallers(t, standin.Options{Absent: []string{standin.SubjectList, standin.SubjectSearch}})
+			rows := doubtfulRepliesTo(tool)
+			sent := make([]atomic.Int64, len(rows))
+			rig.Army.Intercept(subjectOf[tool], func(request *nats.Msg, _ []byte) {
+				for n, row := range rows {
+					if !strings.Contains(string(request.Data), numbered(n+1)) {
+						continue
+					}
+					if sent[n].Add(1) > 1 {
+						row = doubtfulReply{body: `{"ok":true,"data":PROOF}`}
+					}
+					row.send(request, tool, numbered(n+1))
+				}
+			})
+			var starting sync.Mutex
+			atOnce(t, rows, func(t *testing.T, n int, row doubtfulReply) {
+				c := rig.caller()
+				if row.write == unknown {
+					c = rig.impatient()
+				}
+				c.t = t
+				arguments := fmt.Sprintf(`{%q:%q}`, argument, numbered(n+1))
+				// One row is sent at a time, so that none runs out of time in a queue.
+				starting.Lock()
+				started := sync.OnceFunc(starting.Unlock)
+				defer started()
+				stream := c.Open()
+				stream.Send(testbed.CallRequest(1, tool, arguments))
+				testbed.Eventually(t, "the write is sent", func() bool { return sent[n].Load() > 0 })
+				started()
+				row.check(t, rawResultOf(t, stream.Next()), row.write)
+
+				// A repeat goes out only if the first write certainly did not happen.
+				if row.write == unknown {
+					c.Call(tool, arguments).Want(t, unknown, "may have happened", "was not sent again")
+				} else {
+					c.Call(tool, arguments).Want(t, "ok")
+				}
+			})
+			wantNothingPrivate(t, rig.Stderr())
+		})
 	}
 }

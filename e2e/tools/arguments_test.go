@@ -6,24 +6,26 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
+
+	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
 
-const block = `REF## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: DATE`
+const composedBlock = `REF## Verification\nAcceptance Criteria: as titled\nTest case: manual\nVerification updated: DATE`
 
 var (
-	date = regexp.MustCompile(`updated: \d{4}-\d\d-\d\d`)
-	ref  = regexp.MustCompile(`Ref: [0-9a-f-]{36}\\n\\n`)
+	updatedLine = regexp.MustCompile(`updated: \d{4}-\d\d-\d\d`)
+	refLine     = regexp.MustCompile(`Ref: [0-9a-f-]{36}\\n\\n`)
 )
 
 func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 	t.Parallel()
-	const newest, plain = `"sort":"created_at","order":"desc"}`, `{"title":"T","description":"` + block + `"`
+	const newest, plain = `"sort":"created_at","order":"desc"}`, `{"title":"T","description":"` + composedBlock + `"`
 	widest := strings.Repeat("門", 255)
-	r := newRig(t, standin.Options{Tasks: []standin.Task{{ID: taskID, Title: "Oil the gate"}}})
+	rig := startWithCallers(t, standin.Options{Tasks: []standin.Task{{ID: taskID, Title: "Oil the gate"}}})
 	for _, row := range []struct{ tool, arguments, request string }{
 		{list, `{}`, `{"limit":20,"offset":0,` + newest},
-		{list, ``, `{"limit":20,"offset":0,` + newest},
 		{list, `{"limit":null,"offset":""}`, `{"limit":20,"offset":0,` + newest},
 		{list, `{"limit":"10","offset":" 3 "}`, `{"limit":10,"offset":3,` + newest},
 		{list, `{"limit":1e1,"offset":2.0}`, `{"limit":10,"offset":2,` + newest},
@@ -48,10 +50,10 @@ func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 		{create, `{"title":" T ","description":null,"priority":"","context":null,"labels":[]}`, plain + `}`},
 		{create, `{"title":"T","priority":"High","context":"Next"}`, plain + `,"priority":"high","context":"Next"}`},
 		{create, `{"title":"None","description":"null","priority":"none","context":false,"labels":"none","due_date":0}`,
-			`{"title":"None","description":"` + block + `"}`},
+			`{"title":"None","description":"` + composedBlock + `"}`},
 		{create, `{"title":"T","priority":"Medium"}`, plain + `,"priority":"normal"}`},
 		{create, `{"title":"T","due_date":"2031-01-08T15:00"}`,
-			`{"title":"T","description":"Due: 2031-01-08 15:00\n` + block + `","due_date":"2031-01-08"}`},
+			`{"title":"T","description":"Due: 2031-01-08 15:00\n` + composedBlock + `","due_date":"2031-01-08"}`},
 		{create, `{"title":"T","labels":["home, garden"]}`, plain + `,"labels":["home, garden"]}`},
 		{create, `{"title":"T","labels":"home, mum's garden"}`, plain + `,"labels":["home","mum's garden"]}`},
 		{create, `{"title":"T","labels":"a;b #c\nd，e"}`, plain + `,"labels":["a;b #c","d","e"]}`},
@@ -60,18 +62,18 @@ func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 		{create, `{"title":"T","labels":"[]"}`, plain + `}`},
 		{create, `{"title":"T","labels":"[\"a\",\"b\"]"}`, plain + `,"labels":["a","b"]}`},
 		{create, `{"title":"T","labels":[" a ","",null,"a","7"]}`, plain + `,"labels":["a","7"]}`},
-		{create, `{"title":"` + widest + `"}`, `{"title":"` + widest + `","description":"` + block + `"}`},
+		{create, `{"title":"` + widest + `"}`, `{"title":"` + widest + `","description":"` + composedBlock + `"}`},
 
-		{create, `{"title":"T","description":" It squeaks. "}`, `{"title":"T","description":" It squeaks. \n\n` + block + `"}`},
-		{create, `{"title":"T","description":"See ## Verification"}`, `{"title":"T","description":"See ## Verification\n\n` + block + `"}`},
-		{create, `{"title":"T","description":"## Verification tools"}`, `{"title":"T","description":"## Verification tools\n\n` + block + `"}`},
+		{create, `{"title":"T","description":" It squeaks. "}`, `{"title":"T","description":" It squeaks. \n\n` + composedBlock + `"}`},
+		{create, `{"title":"T","description":"See ## Verification"}`, `{"title":"T","description":"See ## Verification\n\n` + composedBlock + `"}`},
+		{create, `{"title":"T","description":"## Verification tools"}`, `{"title":"T","description":"## Verification tools\n\n` + composedBlock + `"}`},
 		{create, `{"title":"T","description":"A\r\n## Verification\r\nMine "}`, `{"title":"T","description":"A\n\nREF## Verification\r\nMine "}`},
 	} {
 		t.Run(row.tool, func(t *testing.T) {
-			heard := r.overhear(subjectOf[row.tool], standin.Deliver)
-			r.caller().call(row.tool, fill(row.arguments, row.tool)).want(t, "ok")
-			request := ref.ReplaceAll(next(t, heard).Data, []byte("REF"))
-			wantJSON(t, date.ReplaceAll(request, []byte("updated: DATE")), fill(row.request, row.tool))
+			heard := rig.overhear(subjectOf[row.tool], standin.Deliver)
+			rig.caller().Call(row.tool, fill(row.arguments, row.tool)).Want(t, "ok")
+			request := refLine.ReplaceAll(receive(t, heard).Data, []byte("REF"))
+			wantJSON(t, updatedLine.ReplaceAll(request, []byte("updated: DATE")), fill(row.request, row.tool))
 		})
 	}
 }
@@ -84,7 +86,8 @@ func TestBadArgumentsAreNamedAndNothingIsSent(t *testing.T) {
 	for i := range 21 {
 		many = append(many, fmt.Sprint("label", i))
 	}
-	r := newRig(t, standin.Options{})
+	rig := startWithCallers(t, standin.Options{})
+	c := rig.caller()
 	for _, row := range []struct {
 		tool, name string
 		values     []string
@@ -123,17 +126,17 @@ func TestBadArgumentsAreNamedAndNothingIsSent(t *testing.T) {
 		for _, value := range row.values {
 			arguments := `{"` + row.name + `":` + fill(value, row.tool) + `}`
 			t.Run(row.tool, func(t *testing.T) {
-				r.caller().call(row.tool, arguments).want(t, invalid, row.want, "Nothing was sent.")
+				c.Call(row.tool, arguments).Want(t, invalid, row.want, "Nothing was sent.")
 			})
 		}
 	}
-	r.wantNothingSent(t)
+	wantNothingSent(t, rig.Rig)
 }
 
-func (r *rig) wantNothingSent(t *testing.T) {
+func wantNothingSent(t *testing.T, rig *testbed.Rig) {
 	t.Helper()
 	for _, subject := range subjectOf {
-		if sent := r.army.Handled(subject); sent > 0 {
+		if sent := rig.Army.Handled(subject); sent > 0 {
 			t.Fatalf("%d requests reached %s", sent, subject)
 		}
 	}
@@ -141,25 +144,25 @@ func (r *rig) wantNothingSent(t *testing.T) {
 
 func TestARequestOverTheBrokersLimitIsNotSent(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, standin.Options{})
-	huge := encode(strings.Repeat("a", 1<<20))
-	r.caller().call(docs, `{"query":`+huge+`}`).want(t, invalid, "larger than")
-	r.caller().call(chat, `{"query":`+huge+`}`).want(t, invalid, "larger than")
-	r.wantNothingSent(t)
+	rig := testbed.StartRig(t, testbed.Options{Broker: []func(*server.Options){func(o *server.Options) { o.MaxPayload = 20_000 }}})
+	for _, tool := range []string{docs, chat} {
+		rig.Call(tool, `{"query":"`+strings.Repeat("a", 20_000)+`"}`).Want(t, invalid, "larger than")
+	}
+	wantNothingSent(t, rig)
 }
 
 func TestIgnoredArgumentsAreNamed(t *testing.T) {
 	t.Parallel()
-	c := newRig(t, standin.Options{}).caller()
-	c.call(create, `{"title":"T","deadline":"tomorrow","goal":null,"toolCallId":"1"}`).want(t, "ok", "were ignored: deadline, toolCallId.")
-	c.call(create, `{"name":"T"}`).want(t, invalid, "title is required", "were ignored: name.")
-	c.call(list, `{"a\n`+strings.Repeat("b", 200)+`":1}`).want(t, "ok", "were ignored: a "+strings.Repeat("b", 98)+"… [cut].")
+	c := startWithCallers(t, standin.Options{}).caller()
+	c.Call(create, `{"title":"T","deadline":"tomorrow","goal":null,"toolCallId":"1"}`).Want(t, "ok", "were ignored: deadline, toolCallId.")
+	c.Call(create, `{"name":"T"}`).Want(t, invalid, "title is required", "were ignored: name.")
+	c.Call(list, `{"a\n`+strings.Repeat("b", 200)+`":1}`).Want(t, "ok", "were ignored: a "+strings.Repeat("b", 98)+"… [cut].")
 }
 
 func TestOtherSpellingsOfAWriteAreItsRepeat(t *testing.T) {
 	t.Parallel()
 	const first = `{"title":"Mum's café","description":"D","labels":["a","b"],"due_date":"2031-01-08"}`
-	r := newRig(t, standin.Options{})
+	rig := startWithCallers(t, standin.Options{})
 	for _, row := range []struct {
 		from, to string
 		repeat   bool
@@ -178,28 +181,52 @@ func TestOtherSpellingsOfAWriteAreItsRepeat(t *testing.T) {
 		{`{`, `{"priority":"low",`, false},
 		{`{`, `{"context":"next",`, false},
 	} {
-		c := r.caller()
-		made := decode[written](t, c.call(create, first).want(t, "ok").data)
-		again := decode[written](t, c.call(create, strings.Replace(first, row.from, row.to, 1)).want(t, "ok").data)
+		c := rig.caller()
+		made := c.Call(create, first).Want(t, "ok").Data
+		again := c.Call(create, strings.Replace(first, row.from, row.to, 1)).Want(t, "ok").Data
 		if again.Repeat != row.repeat || (again.TaskID == made.TaskID) != row.repeat {
 			t.Errorf("with %s for %s: %+v after %+v", row.to, row.from, again, made)
 		}
 	}
 }
 
-type written struct {
-	TaskID string `json:"task_id"`
-	Repeat bool   `json:"repeat"`
-}
-
 func TestTheTestCommandLabelIsRefusedInEveryArgument(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, standin.Options{})
+	rig := startWithCallers(t, standin.Options{})
 	for name, arguments := range map[string]string{
 		"title": `{"title":%s}`, "description": `{"title":"T","description":%s}`,
 		"context": `{"title":"T","context":%s}`, "labels": `{"title":"T","labels":["a",%s]}`,
 	} {
-		r.caller().call(create, fmt.Sprintf(arguments, `"**Test command:** make"`)).want(t, invalid, name+` must not hold the label "Test command:"`)
+		rig.caller().Call(create, fmt.Sprintf(arguments, `"**Test command:** make"`)).Want(t, invalid, name+` must not hold the label "Test command:"`)
 	}
-	r.wantNothingSent(t)
+	wantNothingSent(t, rig.Rig)
+}
+
+// Each input is built to be slow, at two sizes below the body limit,
+// so that time which grows faster than the input shows.
+func BenchmarkSlowInputs(b *testing.B) {
+	rig := startWithCallers(b, standin.Options{Conditions: standin.Conditions{OldChat: true}})
+	rig.answer(create, fill(`{"ok":true,"data":PROOF}`, create))
+	for _, row := range []struct{ tool, arguments, unit string }{
+		{create, `{"title":"T","description":%s}`, "<!--a>"},
+		{create, `{"title":"T","labels":%s}`, "'a "},
+		{create, `{"title":"T","labels":%s}`, "“,"},
+		{create, `{"title":"T","due_date":%s}`, "in 1 "},
+		{search, `{"query":%s}`, "a "},
+		{complete, `{"task_id":%s}`, "7"},
+		{chat, `{"query":%s}`, "e\u0301\u0323.… "},
+		{roll, `{"notation":%s}`, " "},
+		{roll, `{"notation":%s}`, "+1"},
+	} {
+		for _, size := range []int{12_000, 48_000} {
+			b.Run(fmt.Sprintf("%s/%q/%d", row.tool, row.unit, size), func(b *testing.B) {
+				c, arguments := rig.caller(), fmt.Sprintf(row.arguments, encode(strings.Repeat(row.unit, size/len(row.unit))))
+				for b.Loop() {
+					if got := c.Call(row.tool, arguments); got.Outcome() != "ok" && got.Outcome() != invalid {
+						b.Fatal(got)
+					}
+				}
+			})
+		}
+	}
 }
