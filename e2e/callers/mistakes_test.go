@@ -134,11 +134,12 @@ func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
 
 func TestARemovedAccountIsGoneThoughItsNameIsPartOfAnother(t *testing.T) {
 	s := newRig(t)
+	issuer := testbed.StartIssuer(t)
 	account := func(name string) string {
-		return fmt.Sprintf("  %s: {tools: all, credentials: [{oauth_issuer: \"https://login.example\", oauth_subject: %[1]s}]}\n", name)
+		return fmt.Sprintf("  %s: {tools: all, credentials: [{oauth_issuer: %q, oauth_subject: %[1]s}]}\n", name, issuer.URL)
 	}
 	s.Callers.Save(head + entryOf("bob") + account("anna") + account("annabel"))
-	s.ServeCallers(nil)
+	s.ServeCallers(issuer.Env(t, "https://bridge.localhost"))
 	s.Callers.Save(head + entryOf("bob") + account("annabel") + "  other: {tols: all}\n")
 	reloadNow(s)
 	status := testbed.NewClient(t, s.AdminURL, "").Do(http.MethodGet, "/status.json", "").Body

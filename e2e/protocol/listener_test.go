@@ -57,10 +57,10 @@ func TestTheTLSListenerRefusesPlainHTTPAndOldVersions(t *testing.T) {
 		conn.Close()
 		t.Error("an unknown protocol was accepted")
 	}
-	for _, cause := range []string{"client sent an HTTP request to an HTTPS server", "unsupported versions", "unsupported application protocols"} {
-		s.AwaitLog("refused", "reason", "bad_connection", "detail", "TLS handshake error: "+cause)
-	}
-	testbed.Omits(t, s.Stop().Stderr, "a-secret")
+	s.AwaitMetric(3, "aipi_bridge_refusals_total", "reason", "bad_connection")
+	log := s.Stop().Stderr
+	testbed.Contains(t, log, "client sent an HTTP request to an HTTPS server", "unsupported versions", "unsupported application protocols")
+	testbed.Omits(t, log, "a-secret")
 }
 
 func TestForwardedForCountsOnlyFromATrustedProxy(t *testing.T) {

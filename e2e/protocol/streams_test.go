@@ -44,6 +44,7 @@ func TestAResumedStreamGetsWhatItMissedAndWhatIsStillRunning(t *testing.T) {
 	first.Send(testbed.CallRequest(2, "gtd_task_create", `{"title":"once"}`))
 	first.Conn.Close()
 	s.AwaitMetric(1, "aipi_bridge_sessions_closed_total", "reason", "client_left")
+	wantRefusal(t, "a message without a stream", first.Post(ping), http.StatusNotFound, "unknown_session")
 	finishRoll()
 	s.AwaitMetric(1, "aipi_bridge_tool_calls_total", "tool", "random_roll", "outcome", "ok")
 	for range 3 {
@@ -89,6 +90,8 @@ func TestOnlyTheSameCredentialWithATrueEventIDResumes(t *testing.T) {
 	for name, stream := range map[string]*testbed.RawStream{
 		"another credential": s.Client(otherToken).OpenRaw(beforeAnswer),
 		"the session id":     clientOf(s).OpenRaw(sessionID + ".0"),
+		"a longer start":     clientOf(s).OpenRaw("x" + beforeAnswer),
+		"a longer end":       clientOf(s).OpenRaw(beforeAnswer + "x"),
 		"a bare number":      clientOf(s).OpenRaw("0"),
 		"a negative number":  clientOf(s).OpenRaw(strings.Replace(beforeAnswer, ".", ".-", 1)),
 	} {
@@ -225,21 +228,4 @@ func TestAStalledReaderIsCutWithoutHoldingUpOthers(t *testing.T) {
 	whole := strings.Count(string(testbed.Must(io.ReadAll(stalled.Conn))), "\n\n\r\n")
 	s.Call("bridge_chat", question(whole)).Want(t, "ok")
 	equal(t, "questions put to Bot Army", s.Army.Handled(standin.SubjectChat), asked)
-}
-
-func TestAChatInFlightAtShutdownIsAnsweredOnBothTransports(t *testing.T) {
-	s := startRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}, Callers: map[string]string{"slow": "tools: all, timeout: 60s"}})
-	s.Army.Intercept(standin.SubjectChat, standin.Drop)
-	stream := s.As("slow").Connect()
-	stream.Send(testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`))
-	direct := make(chan testbed.Response)
-	go func() {
-		response, _ := s.As("slow").Try(http.MethodPost, "/mcp", testbed.CallRequest(1, "bridge_chat", `{"query":"Weather?"}`))
-		direct <- response
-	}()
-	s.AwaitHandled(standin.SubjectChat, 2)
-	equal(t, "the exit status", s.Stop().Code, 0)
-	stream.Next().ToolResult(t).Want(t, "still_working")
-	testbed.Contains(t, (<-direct).Body, "still_working")
-	equal(t, "lines in the log", len(s.Log("call", "tool", "bridge_chat")), 2)
 }

@@ -106,34 +106,3 @@ func TestAnEventIsOneLineToEveryReader(t *testing.T) {
 		}
 	}
 }
-
-func TestAResumedStreamGetsOnlyWhatItMissed(t *testing.T) {
-	s := startPatient(t, nil)
-	first := openStream(s)
-	endpoint, _ := first.event("endpoint")
-	send := func(id int) testbed.Response {
-		return clientOf(s).Do(http.MethodPost, endpoint, testbed.Request(id, "ping", `{}`))
-	}
-	send(1)
-	_, seen := first.event("message")
-	send(2)
-	first.event("message") // as if lost on the way
-	first.conn.Close()
-	testbed.Eventually(t, "the stream has ended", func() bool { return s.Metric("aipi_bridge_sessions") == 0 })
-	wantRefusal(t, "without a stream", send(3), http.StatusNotFound, "unknown_session")
-
-	_, sessionID, _ := strings.Cut(endpoint, "=")
-	for _, guess := range []string{"1", sessionID + ".1", "x" + seen, seen + "x"} {
-		if other, _ := openStream(s, "Last-Event-ID: "+guess).event("endpoint"); other == endpoint {
-			t.Fatalf("%s resumed the session", guess)
-		}
-	}
-	second := openStream(s, "Last-Event-ID: "+seen)
-	again, _ := second.event("endpoint")
-	equal(t, "the endpoint", again, endpoint)
-	for _, id := range []string{"2", "4"} {
-		answer, _ := second.event("message")
-		equal(t, "the next answer", string(testbed.ParseMessage(t, answer).ID), id)
-		send(4)
-	}
-}

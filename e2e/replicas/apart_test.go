@@ -29,7 +29,7 @@ func TestAStreamResumesOnlyOnItsOwnReplica(t *testing.T) {
 func TestReplicasWithDifferentInboxesRunNothingForEachOther(t *testing.T) {
 	p := startPair(t, nil)
 	stream := p.a.Client(testbed.Token).Connect()
-	odd := launch(t, p.broker.URL, testbed.Env{"NATS_INBOX_PREFIX": "_ELSEWHERE"})
+	odd := launch(t, p.Broker.URL, testbed.Env{"NATS_INBOX_PREFIX": "_ELSEWHERE"})
 	wantUnreachable(t, odd.Client(testbed.Token).Do(http.MethodPost, stream.Endpoint, testbed.CallRequest(1, create, milk)))
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 }

@@ -37,16 +37,16 @@ client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_tem
 
 // fleet is three replicas behind nginx, each on its own node of a NATS cluster.
 type fleet struct {
-	addr     string
-	client   *testbed.Client
-	replicas []*testbed.Bridge
-	nats     *testbed.Cluster
-	army     *standin.Army
+	*testbed.Rig // has only Bot Army
+	addr         string
+	client       *testbed.Client
+	replicas     []*testbed.Bridge
+	nats         *testbed.Cluster
 }
 
 func startFleet(t *testing.T, env testbed.Env) *fleet {
 	f := &fleet{nats: testbed.StartCluster(t)}
-	f.army = f.nats.Nodes[0].StartArmy()
+	f.Rig = &testbed.Rig{T: t, Army: f.nats.Nodes[0].StartArmy()}
 	site := nginxSite
 	for i, node := range f.nats.Nodes {
 		f.replicas = append(f.replicas, launch(t, node.URL, env))
@@ -92,7 +92,7 @@ func TestTheGoClientWorksThroughNginx(t *testing.T) {
 			}
 		}
 	}
-	wantTasks(t, f.army, 3)
+	f.WantTasks(3)
 	for i, replica := range f.replicas {
 		if replica.Metric("aipi_bridge_calls_total") == 0 {
 			t.Errorf("replica %d served no call", i+1)
@@ -114,7 +114,7 @@ func TestTheTypeScriptClientsWorkThroughNginx(t *testing.T) {
 			}
 		}
 	}
-	wantTasks(t, f.army, 1)
+	f.WantTasks(1)
 }
 
 func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {
@@ -127,7 +127,7 @@ func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {
 	}
 	for _, leaving := range f.replicas {
 		// Calls are in flight from every replica to a stream on every replica, and over /mcp.
-		release := f.army.Hold(standin.SubjectCreate)
+		release := f.Army.Hold(standin.SubjectCreate)
 		var streams []*testbed.Stream
 		var direct sync.WaitGroup
 		for _, owner := range f.replicas {
@@ -140,7 +140,7 @@ func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {
 			request := nextCreate(1)
 			direct.Go(func() { wantSuccess(t, owner.Client(testbed.Token), request) })
 		}
-		awaitTasks(t, f.army, tasks)
+		f.AwaitHandled(standin.SubjectCreate, tasks)
 
 		leaving.Signal(syscall.SIGTERM)
 		testbed.Eventually(t, "the replica drains", func() bool { return !ready(leaving.Client("")) })
@@ -158,7 +158,7 @@ func TestARollingRestartLosesNoAcceptedCall(t *testing.T) {
 		leaving.AwaitReady()
 	}
 	stopTraffic()
-	wantTasks(t, f.army, tasks)
+	f.WantTasks(tasks)
 }
 
 // steadyTraffic calls through nginx until it is stopped. Every call must succeed.
@@ -199,7 +199,7 @@ func TestFaultRun(t *testing.T) {
 		// Losing a second node before the first has caught up would lose the quorum.
 		f.nats.Leader(bucket)
 	}
-	faultrun.Run(t, faultrun.Target{Addr: f.addr, Army: f.army, Faults: []faultrun.Fault{
+	faultrun.Run(t, faultrun.Target{Addr: f.addr, Army: f.Army, Faults: []faultrun.Fault{
 		{Name: "replica killed", Do: func(random *rand.Rand) {
 			replica := f.replicas[random.IntN(len(f.replicas))]
 			replica.Kill()

@@ -28,17 +28,17 @@ func TestAReadOnlyCallerCannotWriteThroughTheRelay(t *testing.T) {
 	if list := stream.RPC("tools/list", `{}`).Raw; strings.Contains(list, `"name":"`+create) {
 		t.Errorf("the list is %s", list)
 	}
-	if sent := p.army.Handled(standin.SubjectCreate) + p.army.Handled(standin.SubjectChat); sent != 0 {
+	if sent := p.Army.Handled(standin.SubjectCreate) + p.Army.Handled(standin.SubjectChat); sent != 0 {
 		t.Errorf("%d requests reached Bot Army", sent)
 	}
 }
 
 func TestARelayedCallHasTheGrantOfItsOwnRequest(t *testing.T) {
 	p := startPair(t, withCaller(t, "tools: all"))
-	p.b = launch(t, p.broker.URL, withCaller(t, "tools: read-only, text_only: true"))
+	p.b = launch(t, p.Broker.URL, withCaller(t, "tools: read-only, text_only: true"))
 	stream := p.across(testbed.TokenOf("hall"))
 	wantNoSuchTool(t, stream, create, milk)
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 	if answer := stream.RPC("tools/call", `{"name":"gtd_task_list"}`).Raw; strings.Contains(answer, "structuredContent") {
 		t.Errorf("a caller with text_only got %s", answer)
 	}
@@ -47,10 +47,10 @@ func TestARelayedCallHasTheGrantOfItsOwnRequest(t *testing.T) {
 func TestACredentialThatNamesAnotherCallerElsewhereRunsNothing(t *testing.T) {
 	p := startPair(t, withCaller(t, "tools: all"))
 	renamed := strings.Replace(testbed.CallersFile(map[string]string{"hall": "tools: all"}), "hall:", "porch:", 1)
-	odd := launch(t, p.broker.URL, testbed.Env{"CALLERS_FILE": testbed.TempFile(t, renamed)})
+	odd := launch(t, p.Broker.URL, testbed.Env{"CALLERS_FILE": testbed.TempFile(t, renamed)})
 	stream := p.across(testbed.TokenOf("hall"))
 	wantNoSession(t, odd.Client(testbed.TokenOf("hall")).Do(http.MethodPost, stream.Endpoint, testbed.CallRequest(1, create, milk)))
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 }
 
 func TestAPausedReplicaKeepsItsSessions(t *testing.T) {
@@ -61,19 +61,19 @@ func TestAPausedReplicaKeepsItsSessions(t *testing.T) {
 	wantUnreachable(t, stream.Post(testbed.CallRequest(1, create, `{"title":"Refused"}`)))
 	p.a.Signal(syscall.SIGCONT)
 	stream.Call(create, milk).Want(t, "ok")
-	wantTasks(t, p.army, 1)
+	p.WantTasks(1)
 }
 
 func TestAReplicaThatIsCutOffEndsNoSession(t *testing.T) {
 	p := startPair(t, nil)
-	link := testbed.StartProxy(t, strings.TrimPrefix(p.broker.URL, "nats://"))
+	link := testbed.StartProxy(t, strings.TrimPrefix(p.Broker.URL, "nats://"))
 	p.b = launch(t, "nats://"+link.Addr, nil)
 	stream := p.across(testbed.Token)
 	for _, fail := range []func(){link.Freeze, link.Cut} {
 		fail()
 		wantUnreachable(t, stream.Post(testbed.CallRequest(1, create, milk)))
 	}
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 }
 
 func TestAResumingRequestThatWithholdsItsBodyHoldsUpNobody(t *testing.T) {

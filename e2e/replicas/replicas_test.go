@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"aipibridge/e2e/testbed"
@@ -39,15 +40,14 @@ func withCaller(t *testing.T, entry string) testbed.Env {
 
 // pair is two replicas on one broker.
 type pair struct {
-	a, b   *testbed.Bridge
-	broker *testbed.Broker
-	army   *standin.Army
+	*testbed.Rig
+	a, b *testbed.Bridge
 }
 
 func startPair(t *testing.T, env testbed.Env) pair {
 	t.Parallel()
-	broker := testbed.StartBroker(t, testbed.JetStream(t))
-	return pair{launch(t, broker.URL, env), launch(t, broker.URL, env), broker, broker.StartArmy(standin.Options{})}
+	rig := testbed.StartRig(t, testbed.Options{NoBridge: true, Broker: []func(*server.Options){testbed.JetStream(t)}})
+	return pair{rig, launch(t, rig.Broker.URL, env), launch(t, rig.Broker.URL, env)}
 }
 
 // across opens a stream on one replica and posts to the other.
@@ -58,18 +58,6 @@ func (p pair) across(token string) *testbed.Stream {
 	return stream
 }
 
-func wantTasks(t *testing.T, army *standin.Army, n int) {
-	t.Helper()
-	if got := len(army.Tasks()); got != n {
-		t.Fatalf("Bot Army has %d tasks, want %d", got, n)
-	}
-}
-
-func awaitTasks(t *testing.T, army *standin.Army, n int) {
-	t.Helper()
-	testbed.Eventually(t, "Bot Army has the tasks", func() bool { return len(army.Tasks()) >= n })
-}
-
 func TestAWriteHappensOnceAcrossReplicas(t *testing.T) {
 	p := startPair(t, nil)
 	first := p.across(testbed.Token).Call(create, milk).Want(t, "ok")
@@ -78,43 +66,43 @@ func TestAWriteHappensOnceAcrossReplicas(t *testing.T) {
 			t.Fatalf("got %+v, want a repeat of %+v", again, first)
 		}
 	}
-	wantTasks(t, p.army, 1)
+	p.WantTasks(1)
 
 	p.b.Client(testbed.Token).Call("gtd_task_complete", fmt.Sprintf(`{"task_id":%q}`, first.Data.TaskID)).Want(t, "ok")
 	p.a.Client(testbed.Token).Call(create, milk).Want(t, "ok")
-	wantTasks(t, p.army, 2)
+	p.WantTasks(2)
 }
 
 func TestAWriteIsNotRepeatedWhenItsSenderDies(t *testing.T) {
 	p := startPair(t, testbed.Env{"TIMEOUT": "2s"})
-	p.army.Hold(standin.SubjectCreate)
-	p.army.Intercept(standin.SubjectSearch, standin.Replace(""))
-	p.army.Intercept(standin.SubjectList, standin.Replace(""))
+	p.Army.Hold(standin.SubjectCreate)
+	p.Army.Intercept(standin.SubjectSearch, standin.Replace(""))
+	p.Army.Intercept(standin.SubjectList, standin.Replace(""))
 	p.a.Client(testbed.Token).Connect().Send(testbed.CallRequest(1, create, milk))
-	awaitTasks(t, p.army, 1)
+	p.AwaitHandled(standin.SubjectCreate, 1)
 	p.a.Kill()
 	// The other replica can only look for the task, which proves nothing while Bot Army's replies are lost.
 	p.b.Client(testbed.Token).Call(create, milk).Want(t, "outcome_unknown")
-	p.army.Intercept(standin.SubjectSearch, standin.Deliver)
+	p.Army.Intercept(standin.SubjectSearch, standin.Deliver)
 	testbed.Eventually(t, "the write is settled", func() bool {
-		return p.b.Client(testbed.Token).Call(create, milk).Data.TaskID == p.army.Tasks()[0].ID
+		return p.b.Client(testbed.Token).Call(create, milk).Data.TaskID == p.Army.Tasks()[0].ID
 	})
-	wantTasks(t, p.army, 1)
+	p.WantTasks(1)
 }
 
 func TestTheSweepOfAnotherReplicasListCounts(t *testing.T) {
 	p := startPair(t, testbed.Env{"TIMEOUT": "3s"})
-	p.army.Add(standin.Task{Title: "Oil the gate"}.Expired())
-	release := p.army.HoldSweeps()
-	p.army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+	p.Army.Add(standin.Task{Title: "Oil the gate"}.Expired())
+	release := p.Army.HoldSweeps()
+	p.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
 		standin.Deliver(request, reply)
 		release()
 	})
 	p.a.Client(testbed.Token).Call("gtd_task_list", `{}`).Want(t, "ok")
-	byID := fmt.Sprintf(`{"task_id":%q}`, p.army.Tasks()[0].ID)
+	byID := fmt.Sprintf(`{"task_id":%q}`, p.Army.Tasks()[0].ID)
 	testbed.Eventually(t, "it is completed", func() bool { return !p.b.Client(testbed.Token).Call("gtd_task_complete", byID).IsError })
-	testbed.Eventually(t, "the sweeps end", func() bool { return !p.army.Sweeping() })
-	if status := p.army.Tasks()[0].Status; status != "completed" {
+	testbed.Eventually(t, "the sweeps end", func() bool { return !p.Army.Sweeping() })
+	if status := p.Army.Tasks()[0].Status; status != "completed" {
 		t.Fatalf("the task is %s", status)
 	}
 }
@@ -143,9 +131,9 @@ func TestADeadReplicasSessionIsNotFound(t *testing.T) {
 	wantNoSession(t, stream.Post(testbed.CallRequest(1, create, milk)))
 
 	// A watcher on every subject turns the broker's "no responders" into silence, which proves nothing.
-	watch(t, p.broker)
+	watch(t, p.Broker)
 	wantUnreachable(t, stream.Post(testbed.CallRequest(1, create, milk)))
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 }
 
 func TestASessionBelongsToItsCallerOnEveryReplica(t *testing.T) {
@@ -163,14 +151,14 @@ func TestASessionBelongsToItsCallerOnEveryReplica(t *testing.T) {
 			t.Errorf("a foreign session can be told from an unknown one: %s, %s", foreign.Body, forged.Body)
 		}
 	}
-	stranger := launch(t, p.broker.URL, testbed.Env{"CLUSTER_SECRET": "another-" + secret})
+	stranger := launch(t, p.Broker.URL, testbed.Env{"CLUSTER_SECRET": "another-" + secret})
 	wantNoSession(t, stranger.Client(testbed.Token).Do(http.MethodPost, stream.Endpoint, call))
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 
 	// Nor is one caller's write a repeat of another's.
 	stream.Call(create, milk).Want(t, "ok")
 	p.across(other).Call(create, milk).Want(t, "ok")
-	wantTasks(t, p.army, 2)
+	p.WantTasks(2)
 }
 
 func TestWithoutJetStreamAReplicaDoesNotStart(t *testing.T) {
@@ -186,15 +174,15 @@ func TestWithoutJetStreamAReplicaDoesNotStart(t *testing.T) {
 
 func TestWithoutTheBucketWritesAreUnavailableAndReadsGoOn(t *testing.T) {
 	p := startPair(t, nil)
-	if err := p.broker.Server.DisableJetStream(); err != nil {
+	if err := p.Broker.Server.DisableJetStream(); err != nil {
 		t.Fatal(err)
 	}
 	stream := p.across(testbed.Token)
 	stream.Call(create, milk).Want(t, "unavailable")
 	stream.Call("gtd_task_list", `{}`).Want(t, "ok")
-	wantTasks(t, p.army, 0)
+	p.WantTasks(0)
 
-	p.broker.Restart()
+	p.Broker.Restart()
 	testbed.Eventually(t, "writes work again", func() bool { return !p.b.Client(testbed.Token).Call(create, milk).IsError })
-	wantTasks(t, p.army, 1)
+	p.WantTasks(1)
 }

@@ -66,7 +66,7 @@ func wantHidden(t *testing.T, messages []*nats.Msg, texts ...string) {
 
 func TestAWatcherLearnsNothingAndItsReplaysRunNothing(t *testing.T) {
 	p := startPair(t, nil)
-	w := watch(t, p.broker)
+	w := watch(t, p.Broker)
 	stream := p.across(testbed.Token)
 	first := stream.Call(create, `{"title":"See the dentist"}`).Want(t, "ok")
 	stream.Call(create, `{"title":"See the dentist"}`).Want(t, "ok")
@@ -93,8 +93,8 @@ func TestAWatcherLearnsNothingAndItsReplaysRunNothing(t *testing.T) {
 	if next := stream.Next(); string(next.ID) != "99" || next.ToolResult(t).Data.TaskID != first.Data.TaskID {
 		t.Errorf("after the replay the stream carries %s", next.Raw)
 	}
-	wantTasks(t, p.army, 1)
-	if rolls := p.army.Handled(standin.SubjectRoll); rolls != 1 {
+	p.WantTasks(1)
+	if rolls := p.Army.Handled(standin.SubjectRoll); rolls != 1 {
 		t.Errorf("the dice were rolled %d times", rolls)
 	}
 }

@@ -63,12 +63,14 @@ func wantNothingDenied(t *testing.T, bridges ...*testbed.Bridge) {
 }
 
 func TestPermissionsSufficeForABridge(t *testing.T) {
+	t.Parallel()
 	bridge := startGuardedBroker(t, "bridge.conf").startBridge(t, "")
 	testbed.CallEveryTool(t, bridge.Client(testbed.Token).Call)
 	wantNothingDenied(t, bridge)
 }
 
 func TestPermissionsSufficeForReplicas(t *testing.T) {
+	t.Parallel()
 	const secret = "a-secret-that-the-replicas-share"
 	broker := startGuardedBroker(t, "replica.conf")
 	first, second := broker.startBridge(t, secret), broker.startBridge(t, secret)
@@ -86,6 +88,7 @@ func TestPermissionsSufficeForReplicas(t *testing.T) {
 }
 
 func TestPermissionsAllowNothingElse(t *testing.T) {
+	t.Parallel()
 	for snippet, needed := range map[string][]string{
 		"bridge.conf":  botarmy.Subjects(),
 		"replica.conf": slices.Concat(botarmy.Subjects(), []string{"aipi-bridge.relay.>", "_INBOX.aipi.>"}, ledger.BucketSubjects()),

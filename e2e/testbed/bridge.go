@@ -16,6 +16,8 @@ type Bridge struct {
 	*Process
 	// Env is what it was started with. Change it before Restart to change a setting.
 	Env Env
+	// Ulimit holds arguments of the shell's ulimit, such as "-n 256", for the next Restart.
+	Ulimit string
 	// Addr is the public listener's host and port; URL and AdminURL have no path.
 	Addr, URL, AdminURL string
 
@@ -47,7 +49,11 @@ func LaunchBridge(t testing.TB, env Env, args ...string) *Bridge {
 
 func (b *Bridge) launch(t testing.TB) {
 	t.Helper()
-	b.Process = Start(t, Command(t, "bridge", b.Env, append([]string{"serve"}, b.args...)...))
+	cmd := Command(t, "bridge", b.Env, append([]string{"serve"}, b.args...)...)
+	if b.Ulimit != "" {
+		Ulimit(cmd, b.Ulimit)
+	}
+	b.Process = Start(t, cmd)
 	listening := b.AwaitLog("listening")
 	b.Addr, b.AdminURL = listening["public"], "http://"+listening["admin"]
 	b.URL = "http://" + b.Addr
@@ -106,6 +112,9 @@ type LogLine map[string]string
 func (p *Process) Log(message string, fields ...string) []LogLine {
 	var lines []LogLine
 	for text := range strings.Lines(p.Stderr()) {
+		if !strings.Contains(text, message) {
+			continue // much cheaper than decoding
+		}
 		var values map[string]any
 		if json.Unmarshal([]byte(text), &values) != nil || values["msg"] != message {
 			continue

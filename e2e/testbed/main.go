@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"flag"
+	"runtime/debug"
 	"testing"
 )
 
@@ -11,5 +12,6 @@ func Main(m *testing.M) {
 	if err := flag.Set("test.parallel", "16"); err != nil {
 		panic(err)
 	}
+	debug.SetGCPercent(400) // brokers and stand-ins make much garbage and keep little
 	m.Run()
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Env holds a program's variables. A name without a prefix of its own gets the
@@ -51,6 +52,12 @@ func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
 	maps.Copy(all, env)
 	cmd.Env = all.list()
 	return cmd
+}
+
+// Ulimit makes a command run under the shell's ulimit with these arguments.
+func Ulimit(cmd *exec.Cmd, arguments string) {
+	cmd.Args = append([]string{"sh", "-c", "ulimit " + arguments + ` && exec "$@"`, "sh"}, cmd.Args...)
+	cmd.Path = "/bin/sh"
 }
 
 // Output is what a program left behind.
@@ -158,7 +165,11 @@ func (p *Process) Signal(signal os.Signal) {
 // Wait waits for the process to end by itself.
 func (p *Process) Wait() Output {
 	p.t.Helper()
-	Eventually(p.t, "the process ends", p.Exited)
+	select {
+	case <-p.exited.Done():
+	case <-time.After(Patience):
+		p.t.Fatal("gave up waiting until the process ends")
+	}
 	return Output{Stdout: p.Stdout(), Stderr: p.Stderr(), Code: p.cmd.ProcessState.ExitCode()}
 }
 

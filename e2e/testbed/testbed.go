@@ -25,10 +25,14 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 }
 
 func await(holds func() bool) bool {
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	began := time.Now()
+	for !holds() {
+		waited := time.Since(began)
+		if waited > Patience {
 			return false
 		}
+		// Asking costs CPU, so a long wait asks less often.
+		time.Sleep(min(2*time.Millisecond+waited/8, 100*time.Millisecond))
 	}
 	return true
 }

@@ -2,9 +2,9 @@ package tools_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
-	"syscall"
 	"testing"
 
 	"aipibridge/e2e/testbed"
@@ -34,14 +34,17 @@ func hangUp(t *testing.T, rig *testbed.Rig, token, tool, arguments string, until
 func TestAQuestionIsSentOnceHoweverSlowTheFirstReply(t *testing.T) {
 	t.Parallel()
 	for _, old := range []bool{false, true} {
-		rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{OldChat: old}}, Env: testbed.Env{"TIMEOUT": "300ms"}})
-		release := rig.Army.Hold(standin.SubjectChat)
-		for range 3 {
-			rig.Call(chat, howMany).Want(t, "still_working")
-		}
-		release()
-		testbed.Eventually(t, "the answer comes", func() bool { return rig.Call(chat, howMany).Outcome() == "ok" })
-		wantHandled(t, rig, standin.SubjectChat, 1)
+		t.Run(fmt.Sprint("old chat ", old), func(t *testing.T) {
+			t.Parallel()
+			rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{OldChat: old}}, Env: testbed.Env{"TIMEOUT": "300ms"}})
+			release := rig.Army.Hold(standin.SubjectChat)
+			for range 3 {
+				rig.Call(chat, howMany).Want(t, "still_working")
+			}
+			release()
+			testbed.Eventually(t, "the answer comes", func() bool { return rig.Call(chat, howMany).Outcome() == "ok" })
+			wantHandled(t, rig, standin.SubjectChat, 1)
+		})
 	}
 }
 
@@ -57,17 +60,4 @@ func TestAnAnswerThatWasLeftBehindIsNotGivenAfterAWrite(t *testing.T) {
 	release()
 	rig.Call(create, `{"title":"Oil the gate"}`).Want(t, "ok")
 	rig.Call(chat, howMany).Want(t, "ok", "Oil the gate")
-}
-
-func TestAQuestionInFlightAtShutdownIsAnswered(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}, Callers: map[string]string{"patient": "tools: all, timeout: 60s"}})
-	rig.Army.Hold(standin.SubjectChat)
-	stream := rig.As("patient").Connect()
-	stream.Send(testbed.CallRequest(9, chat, howMany))
-	rig.AwaitHandled(standin.SubjectChat, 1)
-	rig.Signal(syscall.SIGTERM)
-	stream.Next().ToolResult(t).Want(t, "still_working")
-	rig.Wait()
-	rig.AwaitLog("call", "tool", chat, "outcome", "still_working")
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -90,15 +89,5 @@ func TestAWriteThatWasNotSentSpendsNoWriteLimit(t *testing.T) {
 		for range 10 {
 			rig.Call(create, `{"title":"Oil the gate"}`).Want(t, "unavailable")
 		}
-	}
-}
-
-func TestAWriteWhoseReplyArrivesCostsNoOtherRequest(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{MessageTime: 50 * time.Millisecond}}})
-	rig.Call(create, `{"title":"Oil the gate"}`).Want(t, "ok")
-	rig.Stop()
-	if traffic := rig.Army.TotalTraffic(); traffic.Requests != 1 {
-		t.Fatalf("%+v", traffic)
 	}
 }

@@ -1,5 +1,8 @@
 // Package tools_test calls the built bridge's tools in front of a Bot Army that
 // refuses, degrades, lags and breaks as the real one does.
+//
+// The spoken_ files hold spoken requests, each with the one call that a model would
+// make and the right answer. Those requests, calls and answers are model-labelled.
 package tools_test
 
 import (
@@ -38,15 +41,18 @@ func wantHandled(t *testing.T, rig *testbed.Rig, subject string, want int) {
 func TestAWriteThatAStandbyRefusesHappensOnceAndSucceeds(t *testing.T) {
 	t.Parallel()
 	for _, standby := range []standin.Standby{standin.StandbyFirstAnswer, standin.StandbyBothAnswers} {
-		rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{Standby: standby}}, Unlimited: true})
-		for i := range 3 * 20 {
-			rig.Call(create, fmt.Sprintf(`{"title":"Task %d"}`, i/3)).Want(t, "ok")
-		}
-		for range 3 {
-			rig.Call(complete, `{"title":"Task 7"}`).Want(t, "ok", "Completed: Task 7")
-		}
-		wantHandled(t, rig, standin.SubjectCreate, 20)
-		wantHandled(t, rig, standin.SubjectComplete, 1)
+		t.Run(fmt.Sprint(standby), func(t *testing.T) {
+			t.Parallel()
+			rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{Standby: standby}}, Unlimited: true})
+			for i := range 3 * 20 {
+				rig.Call(create, fmt.Sprintf(`{"title":"Task %d"}`, i/3)).Want(t, "ok")
+			}
+			for range 3 {
+				rig.Call(complete, `{"title":"Task 7"}`).Want(t, "ok", "Completed: Task 7")
+			}
+			wantHandled(t, rig, standin.SubjectCreate, 20)
+			wantHandled(t, rig, standin.SubjectComplete, 1)
+		})
 	}
 }
 
@@ -103,19 +109,22 @@ func TestWarningsAreInStructuredContentToo(t *testing.T) {
 func TestNothingThatACallerCanSendOverflowsAReply(t *testing.T) {
 	t.Parallel()
 	for _, character := range []string{"a", "門", "🔑"} {
-		rig := testbed.StartRig(t, testbed.Options{Army: oneTask, Unlimited: true, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
-		rig.Call(list, `{}`).Want(t, "ok")
-		rig.Call(create, `{"title":"T","description":"`+strings.Repeat(character, 4001)+`"}`).Want(t, "invalid_arguments", "4000")
-		for i := range 130 {
-			rig.Call(create, fmt.Sprintf(`{"title":"Heavy %d","description":%q}`, i, strings.Repeat(character, 4000))).Want(t, "ok")
-		}
-		rig.Call(list, `{"limit":500}`).Want(t, "ok", "131 tasks:")
-		rig.Call(search, `{"query":"heavy"}`).Want(t, "ok", "of 130:")
-		rig.Call(search, `{"query":"*"}`).Want(t, "ok", "of 131:")
-		rig.Call(complete, `{"title":"heavy"}`).Want(t, "not_found", "- Heavy")
-		if largest := rig.Army.TotalTraffic().LargestReply; largest > maxPayload/2 {
-			t.Errorf("tasks full of %s made a reply of %d bytes", character, largest)
-		}
+		t.Run(character, func(t *testing.T) {
+			t.Parallel()
+			rig := testbed.StartRig(t, testbed.Options{Army: oneTask, Unlimited: true, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
+			rig.Call(list, `{}`).Want(t, "ok")
+			rig.Call(create, `{"title":"T","description":"`+strings.Repeat(character, 4001)+`"}`).Want(t, "invalid_arguments", "4000")
+			for i := range 130 {
+				rig.Call(create, fmt.Sprintf(`{"title":"Heavy %d","description":%q}`, i, strings.Repeat(character, 4000))).Want(t, "ok")
+			}
+			rig.Call(list, `{"limit":500}`).Want(t, "ok", "131 tasks:")
+			rig.Call(search, `{"query":"heavy"}`).Want(t, "ok", "of 130:")
+			rig.Call(search, `{"query":"*"}`).Want(t, "ok", "of 131:")
+			rig.Call(complete, `{"title":"heavy"}`).Want(t, "not_found", "- Heavy")
+			if largest := rig.Army.TotalTraffic().LargestReply; largest > maxPayload/2 {
+				t.Errorf("tasks full of %s made a reply of %d bytes", character, largest)
+			}
+		})
 	}
 }
 

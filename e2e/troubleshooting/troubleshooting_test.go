@@ -1,4 +1,6 @@
-// Package troubleshooting tests docs/troubleshooting.md: what `check` and `call` tell an owner.
+// Package troubleshooting tests docs/troubleshooting.md. It breaks what the built bridge
+// stands on, and checks that the bridge and its `check` tell the truth about it, and
+// that it recovers without a restart.
 package troubleshooting
 
 import (

@@ -34,6 +34,7 @@ func wantCompletes(s *testbed.Rig, n int) {
 }
 
 func TestAfterTheWindowACreateWhoseTaskIsNoLongerOpenIsNew(t *testing.T) {
+	t.Parallel()
 	for name, forget := range map[string]func(*standin.Army){
 		"Bot Army shows it completed": func(*standin.Army) {},
 		"Bot Army has forgotten it":   (*standin.Army).RestartTaskBot,

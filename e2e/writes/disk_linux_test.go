@@ -42,6 +42,7 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 }
 
 func TestAFullDiskAtStartServesReads(t *testing.T) {
+	t.Parallel()
 	for name, prepare := range map[string]func(*testbed.Rig){
 		"the first start": func(s *testbed.Rig) { s.Env["STATE_DIR"] = s.T.TempDir() },
 		"a later one":     func(s *testbed.Rig) { s.Expect(create, milk, "ok") },
@@ -55,11 +56,8 @@ func TestAFullDiskAtStartServesReads(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := start(t, nil)
 			prepare(s)
-			s.Kill()
-			serve := testbed.Command(t, "bridge", s.Env, "serve")
-			serve.Path, serve.Args = "/bin/sh", []string{"sh", "-c", `ulimit -S -f 0 && exec "$0" serve`, serve.Path}
-			s.Process = testbed.Start(t, serve)
-			s.URL = "http://" + s.AwaitLog("listening")["public"]
+			s.Ulimit = "-S -f 0"
+			s.Restart()
 			s.AwaitLog("nats connected")
 
 			awaitDegraded(s, true)

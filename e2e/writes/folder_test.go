@@ -36,6 +36,7 @@ func TestADamagedTailIsSetAside(t *testing.T) {
 }
 
 func TestADeletedFolderIsMended(t *testing.T) {
+	t.Parallel()
 	for _, pattern := range []string{".", "*", "lock", "receipts.key", "*.jsonl"} {
 		t.Run(pattern, func(t *testing.T) {
 			s := start(t, nil)

@@ -95,6 +95,7 @@ func TestARepeatIsAnsweredWhileTheBrokerIsDown(t *testing.T) {
 }
 
 func TestACompletedTaskCanBeAddedAgain(t *testing.T) {
+	t.Parallel()
 	for _, crash := range []bool{false, true} {
 		t.Run(fmt.Sprint("crash ", crash), func(t *testing.T) {
 			s := start(t, nil)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestALostReplyBecomesASuccessWithinItsCall(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]standin.Interceptor{
 		"dropped":    standin.Drop,
 		"garbled":    standin.Replace("{"),
@@ -34,10 +35,12 @@ func TestALostReplyBecomesASuccessWithinItsCall(t *testing.T) {
 
 func TestAReplyThatArrivesCostsNoExtraRequest(t *testing.T) {
 	s := start(t, nil)
+	s.Army.Set(standin.Conditions{MessageTime: 50 * time.Millisecond})
 	s.Expect(create, milk, "ok")
 	s.Expect(create, milk, "ok")
 	s.RestartReady()
 	s.Expect(create, milk, "ok")
+	s.Stop()
 	if requests := s.Army.TotalTraffic().Requests; requests != 1 {
 		t.Errorf("%d requests", requests)
 	}
@@ -55,6 +58,7 @@ func TestALateReplySettlesTheRetry(t *testing.T) {
 }
 
 func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
+	t.Parallel()
 	createHeld := func(s *testbed.Rig) (*testbed.Stream, func()) {
 		release := s.Army.Hold(standin.SubjectCreate)
 		return send(s, create, milk, standin.SubjectCreate), release

@@ -34,6 +34,13 @@ func sized(short, long int) int {
 	return short
 }
 
+// A full load has the machine to itself, so that its figures mean something.
+func parallelUnlessFull(t *testing.T) {
+	if !*full {
+		t.Parallel()
+	}
+}
+
 func maxConnections() int { return sized(256, 4096) }
 
 const (
@@ -57,9 +64,7 @@ type loadTest struct {
 
 func startLoadTest(t *testing.T, settings ...testbed.Env) *loadTest {
 	t.Helper()
-	if !*full {
-		t.Parallel()
-	}
+	parallelUnlessFull(t)
 	env := testbed.Env{"MAX_CONNECTIONS": fmt.Sprint(maxConnections())}
 	for _, more := range settings {
 		maps.Copy(env, more)
@@ -135,7 +140,7 @@ func (lt *loadTest) awaitSettled(before usage) usage {
 	// The bridge keeps 2 MiB of events for each caller.
 	most := usage{before.goroutines + 4, before.descriptors + 2, before.heapMiB + 16}
 	// The heap includes garbage, which Go collects after two minutes at the latest.
-	for deadline := time.Now().Add(2*time.Minute + testbed.Patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(2*time.Minute + testbed.Patience); ; time.Sleep(50 * time.Millisecond) {
 		now := lt.usage()
 		if now.goroutines <= most.goroutines && now.descriptors <= most.descriptors && now.heapMiB <= most.heapMiB {
 			return now

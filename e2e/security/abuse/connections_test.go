@@ -83,6 +83,7 @@ func TestSlowBodiesFromAnotherCaller(t *testing.T) {
 }
 
 func TestIdlePeers(t *testing.T) {
+	parallelUnlessFull(t)
 	for name, request := range map[string]string{
 		"silent":                "",
 		"after a health check":  head("GET", "/health", "") + "\r\n",

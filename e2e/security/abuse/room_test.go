@@ -29,27 +29,21 @@ func wantHealthy(t *testing.T, client *testbed.Client) {
 func TestConnectionsStayWithinTheDescriptorLimit(t *testing.T) {
 	t.Parallel()
 	const descriptors = 256
-	rig := testbed.StartRig(t, testbed.Options{NoBridge: true})
-	cmd := testbed.Command(t, "bridge", testbed.Env{
-		"NATS_URL": rig.Broker.URL, "TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "STATE_DIR": t.TempDir(),
-	}, "serve")
-	cmd.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, descriptors), "sh"}, cmd.Args...)
-	cmd.Path = "/bin/sh"
-	bridge := testbed.Start(t, cmd)
-	addr := bridge.AwaitLog("listening")["public"]
-	bridge.AwaitLog("nats connected")
+	rig := testbed.StartRig(t, testbed.Options{})
+	rig.Ulimit = fmt.Sprint("-n ", descriptors)
+	rig.RestartReady()
 
 	for range descriptors + 50 {
-		stranger := testbed.Must(net.Dial("tcp", addr))
+		stranger := testbed.Must(net.Dial("tcp", rig.Addr))
 		defer stranger.Close()
 	}
-	client := testbed.NewClient(t, "http://"+addr, testbed.Token)
+	client := rig.Client(testbed.Token)
 	client.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "ok")
 	wantHealthy(t, client)
-	if log := bridge.Stop().Stderr; strings.Contains(log, "too many open files") {
+	if log := rig.Stop().Stderr; strings.Contains(log, "too many open files") {
 		t.Error("the descriptors ran out")
 	}
-	bridge.AwaitLog("connection limit lowered", "limit", "128")
+	rig.AwaitLog("connection limit lowered", "limit", "128")
 }
 
 func TestCallsAndProbesFindRoomWhenCallersHoldEveryStream(t *testing.T) {
@@ -71,6 +65,7 @@ func TestCallsAndProbesFindRoomWhenCallersHoldEveryStream(t *testing.T) {
 }
 
 func TestManyCallersThatListShareOneBoundOnMemory(t *testing.T) {
+	parallelUnlessFull(t)
 	callers, lists := map[string]string{}, 29 // within each caller's burst
 	for i := range sized(50, 1000) {
 		callers[fmt.Sprint("caller", i)] = "tools: all"

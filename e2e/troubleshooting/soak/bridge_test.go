@@ -48,9 +48,9 @@ func (s *soak) startBridge() {
 		"TOKEN": testbed.Token, "CALLERS_FILE": s.callersFile, "STATE_DIR": s.stateDir,
 		"RATE_LIMIT": "1000", "WRITE_LIMIT": "10000", "HEARTBEAT": "1s",
 	})
-	cmd := testbed.Command(s.t, "bridge", env)
-	cmd.Args = []string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$0" serve`, descriptorLimit), cmd.Path}
-	cmd.Path, cmd.Stderr = "/bin/sh", s.log.writer
+	cmd := testbed.Command(s.t, "bridge", env, "serve")
+	testbed.Ulimit(cmd, fmt.Sprint("-n ", descriptorLimit))
+	cmd.Stderr = s.log.writer
 	process := testbed.Start(s.t, cmd)
 	testbed.Eventually(s.t, "the bridge listens", func() bool { return len(s.log.listening) > 0 || process.Exited() })
 	if process.Exited() {

@@ -1,4 +1,4 @@
-package secrets
+package security
 
 import (
 	"net/url"
@@ -45,6 +45,7 @@ func TestADryRunShowsNoPartOfABrokersPassword(t *testing.T) {
 }
 
 func TestARunningBridgeShowsNoBrokersPassword(t *testing.T) {
+	t.Parallel()
 	g := newGenerator(101)
 	right, wrong := g.text(base62, 14)+",@/%"+g.text(base62, 14), g.text(base62, 28)
 	broker := testbed.StartBroker(t, func(o *server.Options) { o.Username, o.Password = "bridge", right })

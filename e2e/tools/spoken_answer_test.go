@@ -1,4 +1,4 @@
-package spoken_test
+package tools_test
 
 import (
 	"regexp"

@@ -1,4 +1,4 @@
-package spoken_test
+package tools_test
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ func BenchmarkReading(b *testing.B) {
 			for b.Loop() {
 				var calls sync.WaitGroup
 				for range row.calls {
-					calls.Go(func() { findGate(b, client, row.tool, row.arguments) })
+					calls.Go(func() { wantGate(b, client, row.tool, row.arguments) })
 				}
 				calls.Wait()
 			}
@@ -46,7 +46,7 @@ func BenchmarkReading(b *testing.B) {
 		defer stop.Store(true)
 		loop.Go(func() {
 			for !stop.Load() && !b.Failed() {
-				findGate(b, rig.As("loop"), search, gate)
+				wantGate(b, rig.As("loop"), search, gate)
 			}
 		})
 		for n := 0; b.Loop(); n++ {
@@ -75,14 +75,14 @@ func (row readingRow) start(b *testing.B) (*testbed.Rig, *testbed.Client) {
 	client := rig.Client(testbed.Token)
 	client.HTTP = &http.Client{} // keeps its connections, as a vendor does
 	b.Cleanup(client.HTTP.CloseIdleConnections)
-	findGate(b, client, search, `{"query":"oil gate"}`)
+	wantGate(b, client, search, `{"query":"oil gate"}`)
 	rig.Army.Set(standin.Conditions{RealLatency: true})
 	rig.Army.ResetTraffic()
 	return rig, client
 }
 
-// findGate may run on any goroutine.
-func findGate(b *testing.B, client *testbed.Client, tool, arguments string) {
+// wantGate may run on any goroutine.
+func wantGate(b *testing.B, client *testbed.Client, tool, arguments string) {
 	response, err := client.Try(http.MethodPost, "/mcp", testbed.CallRequest(1, tool, arguments))
 	if !strings.Contains(response.Body, "Oil the garden gate") || strings.Contains(response.Body, "incomplete") {
 		b.Errorf("%v %s", err, response.Body)

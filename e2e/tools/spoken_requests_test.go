@@ -1,14 +1,6 @@
-package spoken_test
+package tools_test
 
 import "fmt"
-
-const (
-	list     = "gtd_task_list"
-	search   = "gtd_task_search"
-	complete = "gtd_task_complete"
-	create   = "gtd_task_create"
-	roll     = "random_roll"
-)
 
 type request struct {
 	said, tool, arguments string

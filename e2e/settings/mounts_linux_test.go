@@ -1,4 +1,4 @@
-package outages
+package settings
 
 import (
 	"os/exec"
@@ -38,19 +38,5 @@ func TestATokenFileThatAllCanReadIsTakenOnlyFromAReadOnlyMount(t *testing.T) {
 		if (out.Code == 0) != accepted || !accepted && !strings.Contains(out.Stderr, "chmod 600") {
 			t.Errorf("%s: exit code %d, %s", prepare, out.Code, out.Stderr)
 		}
-	}
-}
-
-func TestABridgeThatStartsOnAFullDiskServesReads(t *testing.T) {
-	t.Parallel()
-	r, dir := testbed.StartRig(t, testbed.Options{NoBridge: true}), t.TempDir()
-	process := startOnOwnDisk(t, dir, "cat /dev/zero >filler 2>/dev/null || true", testbed.Env{
-		"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "NATS_URL": r.Broker.URL, "STATE_DIR": filepath.Join(dir, "state"),
-	}, "serve")
-	client := testbed.NewClient(t, "http://"+process.AwaitLog("listening")["public"], testbed.Token)
-	client.Call("gtd_task_list", `{}`).Want(t, "ok")
-	client.Call("gtd_task_create", titled("no receipt")).Want(t, "unavailable")
-	if tasks := r.Army.Tasks(); len(tasks) != 0 {
-		t.Errorf("Bot Army holds %v", tasks)
 	}
 }

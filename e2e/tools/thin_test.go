@@ -1,6 +1,6 @@
 //go:build external
 
-package spoken_test
+package tools_test
 
 import (
 	"fmt"

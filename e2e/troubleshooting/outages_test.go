@@ -1,6 +1,4 @@
-// Package outages breaks what the built bridge stands on, and checks that it tells
-// the truth about it and recovers without a restart.
-package outages
+package troubleshooting
 
 import (
 	"fmt"
@@ -13,8 +11,6 @@ import (
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
-
-func TestMain(m *testing.M) { testbed.Main(m) }
 
 // launch starts a bridge in front of a broker and a Bot Army that the test has set up
 // itself. It does not wait for the bridge to be ready.

@@ -1,5 +1,6 @@
-// Package secrets tests that the built bridge shows no secret, wherever one is put.
-package secrets
+// Package security tests that the built bridge shows no secret, wherever one is put.
+// The folder abuse tests the other guards of docs/security.md.
+package security
 
 import (
 	"flag"

@@ -1,4 +1,4 @@
-package outages
+package troubleshooting
 
 import (
 	"net/http"
@@ -96,8 +96,8 @@ func TestCallsThatOutlastTheDrainAreAnsweredHonestly(t *testing.T) {
 	onlyResult(r, chatting).Want(t, "still_working")
 	chat().Want(t, "still_working")
 	wantCleanExit(r)
-	if logged := r.Log("call"); len(logged) != 4 {
-		t.Errorf("the log has %v, want four calls", logged)
+	if logged := r.Log("call"); len(logged) != 4 || len(r.Log("call", "outcome", "still_working")) != 2 {
+		t.Errorf("the log has %v, want four calls, of which two are still_working", logged)
 	}
 }
 

@@ -1,4 +1,4 @@
-package secrets
+package security
 
 import (
 	"net/http"

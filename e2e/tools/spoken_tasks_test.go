@@ -1,7 +1,4 @@
-// Package spoken_test puts spoken requests to the built bridge. Each is written
-// with the one call that a model would make and the right answer. The requests,
-// calls and answers are model-labelled.
-package spoken_test
+package tools_test
 
 import (
 	"fmt"
@@ -16,8 +13,6 @@ import (
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
 )
-
-func TestMain(m *testing.M) { testbed.Main(m) }
 
 // The operator's zone is one where it is about noon, so no run meets midnight.
 var (

@@ -1,4 +1,4 @@
-package outages
+package troubleshooting
 
 import (
 	"net/http"

@@ -1,4 +1,4 @@
-package outages
+package troubleshooting
 
 import (
 	"bufio"
@@ -33,6 +33,7 @@ func TestALogThatNobodyReadsStopsNeitherCallsNorTheExit(t *testing.T) {
 	t.Parallel()
 	for name, mishap := range map[string]func(*os.File){"unread": func(*os.File) {}, "closed": func(log *os.File) { log.Close() }} {
 		t.Run("serve/"+name, func(t *testing.T) {
+			t.Parallel()
 			r := testbed.StartRig(t, testbed.Options{NoBridge: true})
 			process, log := startLoggingTo(t, testbed.Command(t, "bridge", testbed.Env{
 				"TOKEN": testbed.Token, "PORT": "0", "ADMIN_ADDR": "127.0.0.1:0", "NATS_URL": r.Broker.URL, "RATE_LIMIT": "1000000",
@@ -68,6 +69,7 @@ func TestALogThatNobodyReadsStopsNeitherCallsNorTheExit(t *testing.T) {
 			}
 		})
 		t.Run("stdio/"+name, func(t *testing.T) {
+			t.Parallel()
 			r := testbed.StartRig(t, testbed.Options{NoBridge: true})
 			cmd := testbed.Command(t, "bridge", testbed.Env{"NATS_URL": r.Broker.URL, "RATE_LIMIT": "1000000", "MAX_CALLS": "1000"}, "stdio")
 			input := testbed.Must(cmd.StdinPipe())

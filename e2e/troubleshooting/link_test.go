@@ -1,4 +1,4 @@
-package outages
+package troubleshooting
 
 import (
 	"net/http"
@@ -29,6 +29,7 @@ func TestTheBridgeStartsWhileNATSIsDown(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*testbed.Proxy){"hanging up": (*testbed.Proxy).Cut, "silent": (*testbed.Proxy).Freeze} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			broker := testbed.StartBroker(t)
 			link := testbed.StartProxy(t, broker.Addr)
 			fault(link)
