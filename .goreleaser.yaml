@@ -41,8 +41,6 @@ nfpms:
     section: net
     dependencies: [ca-certificates, systemd]
     contents:
-      # iproute2's comes first in root's PATH, so this hides nothing.
-      - {src: aipi-bridge, dst: /usr/bin/bridge, type: symlink}
       - src: deploy/systemd/aipi-bridge.service
         dst: /usr/lib/systemd/system/aipi-bridge.service
       - src: deploy/systemd/sysusers.conf

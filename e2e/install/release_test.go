@@ -109,7 +109,7 @@ func checkPackage(t *testing.T, deb string) {
 		testbed.RunProgram(t, root, "dpkg", append([]string{"--root=" + root, "--log=/dev/null", "--force-script-chrootless", "--force-depends"}, args...)...)
 	}
 	dpkg("--install", deb)
-	wantNotices(t, root+"/usr/bin/bridge", root+"/usr/share/doc/aipi-bridge/"+notices)
+	wantNotices(t, root+"/usr/bin/aipi-bridge", root+"/usr/share/doc/aipi-bridge/"+notices)
 	wantLinksToResolve(t, root+"/usr/share/doc/aipi-bridge")
 
 	id, err := strconv.ParseUint(strings.Join(testbed.Captures(`(?m)^aipi-bridge:x:(\d+):`, testbed.ReadFile(t, root+"/etc/passwd")), ""), 10, 32)
