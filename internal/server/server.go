@@ -76,7 +76,7 @@ func New(options Options) *Server {
 	}
 	if s.Relay != nil {
 		s.sessions.newID = s.Relay.NewSessionID
-		s.Relay.Serve(s.acceptRelayed, s.Monitor.Panicked)
+		s.Relay.Serve(s.acceptRelayed)
 	}
 	return s
 }

@@ -38,30 +38,28 @@ type reply struct {
 // Forward hands a message to a replica, once. It returns nil if that one accepted it.
 func (r *Relay) Forward(ctx context.Context, replica string, message Message) *outcome.Refusal {
 	text, refused := r.send(ctx, replica, encode(message))
-	var got *reply
-	switch {
-	case refused != nil:
+	if refused != nil {
 		return refused
-	case json.Unmarshal(text, &got) != nil:
+	}
+	var got *reply
+	if err := json.Unmarshal(text, &got); err != nil {
 		return &outcome.Refusal{Reason: outcome.RelayUnconfirmed}
-	case got == nil:
+	}
+	if got == nil {
 		return nil
 	}
-	return &outcome.Refusal{Reason: got.Reason, Message: got.Remedy, Detail: got.Detail,
-		RetryAfter: time.Duration(got.RetryAfter) * time.Second, Response: got.Response, HasID: got.HasID}
+	return &outcome.Refusal{
+		Reason: got.Reason, Message: got.Remedy, Detail: got.Detail,
+		RetryAfter: time.Duration(got.RetryAfter) * time.Second, Response: got.Response, HasID: got.HasID,
+	}
 }
 
-// Serve passes forwarded messages to accept, one at a time. It must not wait for anything.
-func (r *Relay) Serve(accept func(Message) *outcome.Refusal, panicked func(where string, cause any)) {
-	receive := func(text []byte) (answer []byte) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				panicked("relay", cause)
-				answer = encodeReply(&outcome.Refusal{Reason: outcome.RelayUnconfirmed})
-			}
-		}()
+// Serve passes forwarded messages to accept, one at a time, so accept must not wait for
+// anything. If it panics, the NATS client reports that, and the sender gets no confirmation.
+func (r *Relay) Serve(accept func(Message) *outcome.Refusal) {
+	receive := func(text []byte) []byte {
 		var message Message
-		if json.Unmarshal(text, &message) != nil {
+		if err := json.Unmarshal(text, &message); err != nil {
 			return encodeReply(&outcome.Refusal{Reason: outcome.UnknownSession})
 		}
 		return encodeReply(accept(message))

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +20,7 @@ func TestAMessageAndItsRefusalArriveWhole(t *testing.T) {
 		{Reason: outcome.BadBatch, Message: "One at a time.", Detail: "two", RetryAfter: 2 * time.Second, Response: []byte(`{"id":1}`), HasID: true},
 	} {
 		arrived := make(chan Message, 1)
-		to.Serve(func(m Message) *outcome.Refusal { arrived <- m; return want }, nil)
+		to.Serve(func(m Message) *outcome.Refusal { arrived <- m; return want })
 		if got := from.Forward(t.Context(), to.name, sent); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
@@ -31,14 +30,14 @@ func TestAMessageAndItsRefusalArriveWhole(t *testing.T) {
 	}
 }
 
-func TestAPanicIsReportedAndLeavesTheMessageUnconfirmed(t *testing.T) {
-	var reported any
-	to := unstarted(t, "", secret)
-	to.Serve(func(Message) *outcome.Refusal { panic("a fault") }, func(_ string, cause any) { reported = cause })
-	if answer := string((*to.receive.Load())(encode(Message{}))); !strings.Contains(answer, `"Reason":"relay_unconfirmed"`) {
-		t.Errorf("the answer is %s", answer)
-	}
-	if reported != "a fault" {
-		t.Errorf("%v was reported", reported)
+func TestAPanicLeavesTheMessageUnconfirmedAndTheReplicaServing(t *testing.T) {
+	t.Parallel()
+	broker := testbed.StartBroker(t)
+	from, to := start(t, broker, secret), start(t, broker, secret)
+	to.Serve(func(Message) *outcome.Refusal { panic("a fault") })
+	from.wantRefused(t, to, "{}", outcome.RelayUnconfirmed)
+	to.Serve(func(Message) *outcome.Refusal { return nil })
+	if refused := from.Forward(t.Context(), to.name, Message{}); refused != nil {
+		t.Errorf("the next message got %+v", refused)
 	}
 }

@@ -1,9 +1,10 @@
 // Package relay carries a message from the replica that it was posted to, to the
 // replica that holds its stream.
 //
-// Other programs read and publish on the broker. So everything is sealed, and a
-// message travels only with a ticket that its receiver has just issued and accepts
-// once. Asking for the ticket also proves the receiver alive before anything can run.
+// Other programs read and publish on the broker. So everything is sealed (encrypted and
+// authenticated), and a message travels only with a ticket that its receiver has just
+// issued and accepts once, which stops replays.
+// Asking for the ticket also proves the receiver alive before anything can run.
 package relay
 
 import (
@@ -12,11 +13,10 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"aipibridge/internal/natsclient"
 	"aipibridge/internal/outcome"
@@ -39,22 +39,22 @@ type Relay struct {
 	// One for each use, so that nothing sealed for one opens as another.
 	keys struct{ session, request, reply cipher.AEAD }
 
-	receive atomic.Pointer[func([]byte) []byte]
-
-	mu      sync.Mutex
-	tickets *simplelru.LRU[string, time.Time]
+	receive atomic.Pointer[func([]byte) []byte] // nil until Serve
+	tickets *lru.Cache[string, time.Time]       // when each was issued
 }
 
 // New returns the relay of a replica that shares the secret. Call it before the client starts.
 func New(client *natsclient.Client, secret string) (*Relay, error) {
-	tickets, err := simplelru.NewLRU[string, time.Time](ticketsKept, nil)
+	tickets, err := lru.New[string, time.Time](ticketsKept)
 	r := &Relay{nats: client, name: rand.Text(), tickets: tickets}
 	derive := func(use string) cipher.AEAD {
 		key, _, failed := natsclient.DeriveCipher(secret, "aipi-bridge relay v1 "+use, 0)
 		err = errors.Join(err, failed)
 		return key
 	}
-	r.keys.session, r.keys.request, r.keys.reply = derive("session"), derive("request"), derive("reply")
+	r.keys.session = derive("session")
+	r.keys.request = derive("request")
+	r.keys.reply = derive("reply")
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (r *Relay) NewSessionID(credential [32]byte) string {
 	return base64.RawURLEncoding.EncodeToString(r.keys.session.Seal(nil, nil, []byte(r.name), credential[:]))
 }
 
-// Holder names the other replica that gave this session to this credential.
+// Holder returns the name of the other replica that gave this session to this credential.
 func (r *Relay) Holder(sessionID string, credential [32]byte) (replica string, found bool) {
 	sealed, err := base64.RawURLEncoding.DecodeString(sessionID)
 	if err != nil {
@@ -112,6 +112,7 @@ func unavailable(failure *natsclient.Failure) *outcome.Refusal {
 	return &outcome.Refusal{Reason: outcome.RelayUnavailable, Detail: detail, RetryAfter: time.Second}
 }
 
+// request is one sealed exchange with a replica. With no text, it asks for a ticket.
 func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]byte, *natsclient.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
@@ -128,19 +129,22 @@ func (r *Relay) request(ctx context.Context, replica string, plain []byte) ([]by
 	return answer, nil
 }
 
+// answer is the other end of request. Whatever is not genuine gets no reply.
 func (r *Relay) answer(sealed []byte) []byte {
 	plain, err := r.keys.request.Open(nil, nil, sealed, []byte(r.name))
 	receive := r.receive.Load()
+	if err != nil || receive == nil {
+		return nil
+	}
 	var answer []byte
-	switch {
-	case err != nil || receive == nil:
-		return nil
-	case len(plain) == 0:
+	if len(plain) == 0 {
 		answer = r.issueTicket()
-	case len(plain) >= ticketBytes && r.redeem(plain[:ticketBytes]):
-		answer = (*receive)(plain[ticketBytes:])
-	default:
-		return nil
+	} else {
+		text, valid := r.redeemTicket(plain)
+		if !valid {
+			return nil
+		}
+		answer = (*receive)(text)
 	}
 	// Bound to its request, so that it cannot be played back as the reply to another.
 	return r.keys.reply.Seal(nil, nil, answer, nonceOf(sealed))
@@ -152,15 +156,17 @@ func nonceOf(sealed []byte) []byte { return sealed[:12] }
 func (r *Relay) issueTicket() []byte {
 	ticket := make([]byte, ticketBytes)
 	rand.Read(ticket)
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.tickets.Add(string(ticket), time.Now())
 	return ticket
 }
 
-func (r *Relay) redeem(ticket []byte) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	issued, _ := r.tickets.Peek(string(ticket))
-	return r.tickets.Remove(string(ticket)) && time.Since(issued) < ticketLife
+// redeemTicket uses up the ticket at the start of a request, and returns what follows it.
+func (r *Relay) redeemTicket(plain []byte) (text []byte, valid bool) {
+	if len(plain) < ticketBytes {
+		return nil, false
+	}
+	ticket := string(plain[:ticketBytes])
+	issued, _ := r.tickets.Peek(ticket)
+	unused := r.tickets.Remove(ticket)
+	return plain[ticketBytes:], unused && time.Since(issued) < ticketLife
 }
