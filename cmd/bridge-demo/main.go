@@ -65,7 +65,8 @@ func run(ctx context.Context, given flags) error {
 		return err
 	}
 	defer conn.Close()
-	if _, err := standin.Start(conn, standin.Options{Tasks: standin.SampleTasks(time.Now()), ChatTime: chatTime}); err != nil {
+	_, err = standin.Start(conn, standin.Options{Tasks: standin.SampleTasks(time.Now()), ChatTime: chatTime})
+	if err != nil {
 		return err
 	}
 
@@ -90,7 +91,8 @@ func run(ctx context.Context, given flags) error {
 // give it to a command. A token that was set may be a real one, so the words hide it.
 func provideToken(source config.Token, scratch string) (token, assignment string, err error) {
 	const variable = config.Prefix + "TOKEN"
-	if token, err = source.Read(); err != nil {
+	token, err = source.Read()
+	if err != nil {
 		return "", "", err
 	}
 	if token == "" {
@@ -98,5 +100,8 @@ func provideToken(source config.Token, scratch string) (token, assignment string
 		return token, variable + "=" + token, nil
 	}
 	file := filepath.Join(scratch, "token")
-	return token, fmt.Sprintf("%s= %[1]s_FILE=%s", variable, shellescape.Quote(file)), os.WriteFile(file, []byte(token), 0o600)
+	if err := os.WriteFile(file, []byte(token), 0o600); err != nil {
+		return "", "", err
+	}
+	return token, fmt.Sprintf("%s= %[1]s_FILE=%s", variable, shellescape.Quote(file)), nil
 }

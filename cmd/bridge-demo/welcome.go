@@ -34,8 +34,8 @@ To call a tool, paste this into another terminal:
 `, url, access.Reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
 }
 
-// bridgeCommand runs `bridge` from any folder: the program beside this one in a
-// release, or else the source from which `go run` built this one.
+// bridgeCommand runs the bridge from any folder: the program that is installed beside
+// this one, or else the source from which `go run` built this one.
 func bridgeCommand() string {
 	self, _ := os.Executable()
 	for _, name := range []string{"aipi-bridge", "bridge"} {

@@ -34,7 +34,8 @@ func (a *Army) CloseBreakers() {
 // countFailures keeps the count while the breaker is open, so one more failure opens it again.
 func (a *Army) countFailures(subject string, n int) {
 	b := a.breakers[subject]
-	if b.failures += n; b.failures >= failuresToOpen {
+	b.failures += n
+	if b.failures >= failuresToOpen {
 		b.openUntil = time.Now().Add(cmp.Or(a.conditions.BreakerTime, defaultBreakerTime))
 	}
 	a.breakers[subject] = b

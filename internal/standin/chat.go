@@ -74,15 +74,18 @@ type jobStatus struct {
 func (c *chatBot) status(r jobRequest) answer {
 	job, found := c.jobs.Get(r.JobID)
 	status := jobStatus{OK: true}
-	switch age := time.Since(job.started); {
+	age := time.Since(job.started)
+	switch {
 	case !found || age > jobLife:
 		return failed("not_found", ":not_found")
 	case age < c.jobTime:
 		status.Status = "processing"
 	case c.conditions.ChatFails:
-		status.Status, status.Error = "failed", ":llm_unavailable"
+		status.Status = "failed"
+		status.Error = ":llm_unavailable"
 	default:
-		status.Status, status.Result = "completed", job.result
+		status.Status = "completed"
+		status.Result = job.result
 	}
 	return answer{body: encode(status)}
 }

@@ -31,7 +31,10 @@ func roll(r rollRequest) answer {
 	}
 	result := rollResult{Notation: r.Notation}
 	for _, term := range signedTerm.FindAllStringSubmatch(r.Notation, -1) {
-		sign, count, sides, constant := digits(term[1]+"1"), cmp.Or(term[2], "1"), term[3], term[4]
+		sign := digits(term[1] + "1")
+		count := cmp.Or(term[2], "1")
+		sides := term[3]
+		constant := term[4]
 		if constant != "" {
 			result.Modifier += sign * digits(constant)
 			continue

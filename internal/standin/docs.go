@@ -51,9 +51,11 @@ func (a *Army) queryDocs(r docsRequest) answer {
 	if r.Query == "" || r.Limit < 0 {
 		return invalid("query is required, and limit cannot be negative")
 	}
-	reply, score := docsReply{OK: true}, byMeaning
+	reply := docsReply{OK: true}
+	score := byMeaning
 	if a.conditions.DocsFallback {
-		reply.Fallback, score = "keyword", bySubstring
+		reply.Fallback = "keyword"
+		score = bySubstring
 	}
 	var found []passage
 	for _, doc := range a.documents {

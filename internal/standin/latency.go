@@ -46,10 +46,11 @@ func (c Conditions) pageLatency(openTasks, pageTasks, pageBytes int) time.Durati
 
 // interpolate takes three measurements. It is flat below the first, and extends the last slope.
 func interpolate(measured []measurement, openTasks int) time.Duration {
-	from, to := measured[0], measured[1]
-	if openTasks > to.openTasks {
-		from, to = measured[1], measured[2]
+	if openTasks > measured[1].openTasks {
+		measured = measured[1:]
 	}
+	from := measured[0]
+	to := measured[1]
 	slope := (to.micros - from.micros) / float64(to.openTasks-from.openTasks)
 	micros := from.micros + slope*float64(max(openTasks-from.openTasks, 0))
 	return time.Duration(micros * float64(time.Microsecond))

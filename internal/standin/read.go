@@ -65,9 +65,11 @@ type searchRequest struct {
 
 func (r searchRequest) admits(task *storedTask) bool {
 	f := r.Filters
-	return (f.Status == nil || *f.Status == task.Status) &&
-		(f.Context == nil || *f.Context == task.Context) &&
-		(f.Labels == nil || slices.ContainsFunc(f.Labels, func(label string) bool { return slices.Contains(task.Labels, label) }))
+	hasLabel := func(label string) bool { return slices.Contains(task.Labels, label) }
+	statusFits := f.Status == nil || *f.Status == task.Status
+	contextFits := f.Context == nil || *f.Context == task.Context
+	labelsFit := f.Labels == nil || slices.ContainsFunc(f.Labels, hasLabel)
+	return statusFits && contextFits && labelsFit
 }
 
 // search gives the first 50 hits in no useful order, whatever the limit and offset.

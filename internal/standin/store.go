@@ -33,7 +33,8 @@ func (s *taskStore) seed(tasks []Task) {
 }
 
 func (s *taskStore) store(task *storedTask) {
-	task.sequence, task.loaded = len(s.all), true
+	task.sequence = len(s.all)
+	task.loaded = true
 	s.all = append(s.all, task)
 	s.byID[task.ID] = task
 }
@@ -67,7 +68,8 @@ func (s *taskStore) add(task Task) *storedTask {
 }
 
 func (s *taskStore) setStatus(task *storedTask, status string) {
-	task.Status, task.UpdatedAt = status, time.Now().UTC().Format(zoneless)
+	task.Status = status
+	task.UpdatedAt = time.Now().UTC().Format(zoneless)
 	if status == "completed" {
 		task.CompletedAt = task.UpdatedAt
 	}

@@ -111,10 +111,15 @@ func (t *storedTask) created() (time.Time, bool) {
 }
 
 func (t *storedTask) setActiveUntil(until time.Time) {
-	t.activeUntil, t.SourceMetadata = until, fmt.Appendf(nil, `{"active_until":%q}`, microseconds(until))
+	t.activeUntil = until
+	t.SourceMetadata = fmt.Appendf(nil, `{"active_until":%q}`, microseconds(until))
 }
 
-func (t *storedTask) changed() { t.encoded, t.searchable = nil, "" }
+// changed drops what was cached.
+func (t *storedTask) changed() {
+	t.encoded = nil
+	t.searchable = ""
+}
 
 func (t *storedTask) json() []byte {
 	if t.encoded == nil {
@@ -142,7 +147,8 @@ func (t *storedTask) noteMove(now time.Time) {
 	if !strings.Contains(t.Description, reason) {
 		t.Description = strings.TrimSpace(t.Description + "\n\n[PUSHED_TO_BACKLOG " + microseconds(now) + "] " + reason)
 	}
-	t.activeUntil, t.SourceMetadata = time.Time{}, jsontext.Value("{}")
+	t.activeUntil = time.Time{}
+	t.SourceMetadata = jsontext.Value("{}")
 }
 
 func (t *storedTask) age(d time.Duration) {
