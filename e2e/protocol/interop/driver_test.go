@@ -129,6 +129,7 @@ func (c *goClient) obey(ctx context.Context, o order) (r reply, err error) {
 	case "connect":
 		client := mcp.NewClient(&mcp.Implementation{Name: "interop", Version: "1"}, &mcp.ClientOptions{
 			ProgressNotificationHandler: func(context.Context, *mcp.ProgressNotificationClientRequest) { c.progress.Add(1) },
+			ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) {},
 		})
 		if c.session, err = client.Connect(ctx, c.transport(o), &mcp.ClientSessionOptions{ProtocolVersion: o.Revision}); err != nil {
 			return r, err

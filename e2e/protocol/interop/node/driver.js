@@ -62,7 +62,8 @@ const orders = {
   async connect(order) {
     const transport = transportFor(order);
     const options = order.revision < "2026" ? { supportedProtocolVersions: [order.revision] } : { versionNegotiation: { mode: "auto" } };
-    client = new sdk.Client({ name: "interop", version: "1" }, first ? {} : options);
+    const listChanged = { tools: { onChanged() {} } };
+    client = new sdk.Client({ name: "interop", version: "1" }, first ? { listChanged } : { listChanged, ...options });
     client.onerror = (error) => complaints.push(String(error));
     const agreed = first ? askFor(order.revision, transport) : () => client.getNegotiatedProtocolVersion();
     await client.connect(transport);
