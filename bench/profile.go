@@ -15,6 +15,7 @@ import (
 type profileCmd struct {
 	File     string        `arg:"" help:"Where the profile goes."`
 	Duration time.Duration `default:"40s" help:"Time under load."`
+	Load     string        `default:"mixed" enum:"mixed,roll,list" help:"Every tool, or only one of the two calls that compare times."`
 }
 
 // Run loads one bridge with every tool over SSE and /mcp, and most with the commonest calls.
@@ -22,6 +23,13 @@ func (c *profileCmd) Run(ctx context.Context, r *rig) error {
 	roll, list := backend.Roll(2), backend.List(50, backend.ASCII)
 	jobs := append(backend.Usual(), roll, roll, roll, roll, list, list, list,
 		backend.Filter(300, backend.ASCII), backend.Search(300, backend.NonASCII), backend.CompleteByTitle(300, backend.ASCII))
+
+	switch c.Load {
+	case "roll":
+		jobs = []*backend.Job{roll}
+	case "list":
+		jobs = []*backend.Job{list}
+	}
 
 	ctx, cancel := bounded(ctx, c.Duration)
 	defer cancel()

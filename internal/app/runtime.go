@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/google/uuid"
 )
 
 // UseOneCore is for the server, unless GOMAXPROCS is set. One core outruns Bot Army many
@@ -15,6 +17,9 @@ func UseOneCore() {
 		runtime.GOMAXPROCS(1)
 	}
 }
+
+// Every call takes a correlation id, and the pool spares it a system call.
+func init() { uuid.EnableRandPool() }
 
 // TuneGC suits the garbage collector to a small heap, unless GOGC is set.
 func TuneGC() {

@@ -26,6 +26,7 @@ func (s *Server) Start(b *Batch, send func(Outgoing), done func()) {
 				s.Monitor.Panicked("request", cause)
 			}
 		}()
+		growStack()
 		response := s.Handle(b, send)
 		session.forget(b)
 		if response.Text != nil {

@@ -4,8 +4,9 @@ package natsclient
 
 import (
 	"context"
+	"crypto/rand"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -33,24 +34,31 @@ type Monitor interface {
 type Client struct {
 	options  Options
 	monitor  Monitor
-	services map[string]nats.MsgHandler
-
-	// link is the newest, which may have been lost. Callers ask it rather than nats.go,
-	// which holds the connection's mutex while it dials.
-	link atomic.Pointer[link]
+	inbox    string                     // starts every reply's subject, across reconnects
+	handlers map[string]nats.MsgHandler // by subject
+	reads    batch
 
 	stop      func()
 	attempted func() // lets Start return
+
+	mu sync.Mutex
+	// link is nil while there is no connection. Callers ask it rather than nats.go,
+	// which holds the connection's mutex while it dials.
+	link     *link
+	pending  map[string]*Pending // by the reply's subject
+	requests uint64
 }
 
 // New returns a client that has not dialled yet.
 func New(options Options, monitor Monitor) *Client {
-	return &Client{options: options, monitor: monitor, services: map[string]nats.MsgHandler{}}
+	c := &Client{options: options, monitor: monitor, inbox: options.InboxPrefix + "." + rand.Text() + ".", pending: map[string]*Pending{}}
+	c.handlers = map[string]nats.MsgHandler{c.inbox + "*": c.receive}
+	return c
 }
 
 // Serve answers requests on a subject; a nil answer is not sent. Call it before Start.
 func (c *Client) Serve(subject string, answer func(request []byte) []byte) {
-	c.services[subject] = func(request *nats.Msg) {
+	c.handlers[subject] = func(request *nats.Msg) {
 		defer c.recoverPanic()
 		// Whoever sent the request chose the reply's subject, which must not be one of Bot Army's.
 		if !strings.HasPrefix(request.Reply, c.options.InboxPrefix+".") {
@@ -73,17 +81,22 @@ func (c *Client) Start() {
 }
 
 // Close ends the connection for good.
-func (c *Client) Close() { c.stop() }
+func (c *Client) Close() {
+	c.stop()
+	c.setLink(nil)
+}
 
 // Connected reports whether a request could be sent now.
 func (c *Client) Connected() bool { return c.Conn() != nil }
 
 // Conn returns the present connection, or nil while there is none.
 func (c *Client) Conn() *nats.Conn {
-	if l := c.link.Load(); l.usable() {
-		return l.conn
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil {
+		return nil
 	}
-	return nil
+	return c.link.conn
 }
 
 // MaxPayload is the size of the largest message that the broker carries. While there

@@ -8,7 +8,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -24,16 +23,11 @@ const (
 // A link is a connection between two reconnects.
 type link struct {
 	conn    *nats.Conn
-	version string          // the server's
-	closed  context.Context // ends when nats.go will not reconnect
-	lost    context.Context
-	lose    func()
+	version string // the server's
 
-	mu          sync.Mutex
-	permissions map[string]*permission // by subject
+	// unheardWrites counts, by subject, the writes for which neither a message nor a denial has come back.
+	unheardWrites map[string]int
 }
-
-func (l *link) usable() bool { return l != nil && l.lost.Err() == nil }
 
 // keepConnected makes a new connection whenever nats.go gives one up or cannot mend it: after
 // a refused login, which may need a new nkey, an error that it does not know, or a change of TLS mode.
@@ -45,11 +39,12 @@ func (c *Client) keepConnected(ctx context.Context) {
 	}
 	for {
 		closed, hangUp := context.WithCancelCause(ctx)
-		conn, err := d.dial(closed, hangUp)
+		conn, err := d.dial(hangUp)
 		if err != nil {
 			hangUp(err)
 		}
 		<-closed.Done()
+		c.setLink(nil)
 		conn.Close()
 		if ctx.Err() != nil {
 			return
@@ -72,13 +67,13 @@ type dialer struct {
 }
 
 // dial returns a connection to the first server that accepts one, or else every server's error.
-func (d *dialer) dial(closed context.Context, hangUp func(error)) (*nats.Conn, error) {
+func (d *dialer) dial(hangUp func(error)) (*nats.Conn, error) {
 	var failures []string
 	for _, server := range d.servers {
-		conn, err := d.connect(closed, hangUp, server)
+		conn, err := d.connect(hangUp, server)
 		if greetedInPlainText(err) {
 			d.tlsFirst[server] = false
-			conn, err = d.connect(closed, hangUp, server)
+			conn, err = d.connect(hangUp, server)
 		}
 		if err == nil {
 			d.tlsOnly = d.tlsOnly || d.tlsFirst[server]
@@ -102,7 +97,7 @@ func greetedInPlainText(err error) bool {
 	return greeted
 }
 
-func (d *dialer) connect(closed context.Context, hangUp func(error), server string) (*nats.Conn, error) {
+func (d *dialer) connect(hangUp func(error), server string) (*nats.Conn, error) {
 	options := nats.Options{
 		Name:              "aipi-bridge",
 		Url:               server,
@@ -128,9 +123,9 @@ func (d *dialer) connect(closed context.Context, hangUp func(error), server stri
 				hangUp(err)
 				return
 			}
-			d.up(closed, hangUp, conn)
+			d.up(hangUp, conn)
 		},
-		ReconnectedCB:     func(conn *nats.Conn) { d.up(closed, hangUp, conn) },
+		ReconnectedCB:     func(conn *nats.Conn) { d.up(hangUp, conn) },
 		DisconnectedErrCB: func(_ *nats.Conn, err error) { d.down(err) },
 		ReconnectErrCB: func(_ *nats.Conn, err error) {
 			d.down(err)
@@ -151,13 +146,8 @@ func (d *dialer) connect(closed context.Context, hangUp func(error), server stri
 	return options.Connect()
 }
 
-// newInbox has as many parts as the inboxes that nats.go makes for reads, so one permission fits both.
-func newInbox(conn *nats.Conn) string { return conn.NewInbox() + ".0" }
-
-// subscribe adds the services, and an unused inbox by which the broker's denial of inboxes shows.
-func (c *Client) subscribe(conn *nats.Conn) error {
-	_, err := conn.ChanSubscribe(newInbox(conn), make(chan *nats.Msg))
-	for subject, handler := range c.services {
+func (c *Client) subscribe(conn *nats.Conn) (err error) {
+	for subject, handler := range c.handlers {
 		_, failed := conn.Subscribe(subject, handler)
 		err = cmp.Or(err, failed)
 	}
@@ -169,15 +159,13 @@ func (c *Client) subscribe(conn *nats.Conn) error {
 
 // up lets requests through once the broker has accepted every subscription, so that
 // none is sent whose reply could not be heard.
-func (c *Client) up(closed context.Context, hangUp func(error), conn *nats.Conn) {
+func (c *Client) up(hangUp func(error), conn *nats.Conn) {
 	flushed := conn.FlushTimeout(connectTimeout)
 	if err := cmp.Or(conn.LastError(), flushed); err != nil {
 		hangUp(err)
 		return
 	}
-	l := &link{conn: conn, version: conn.ConnectedServerVersion(), closed: closed, permissions: map[string]*permission{}}
-	l.lost, l.lose = context.WithCancel(closed)
-	c.link.Store(l)
+	c.setLink(&link{conn: conn, version: conn.ConnectedServerVersion(), unheardWrites: map[string]int{}})
 	c.monitor.NATSState(true, conn.ConnectedAddr())
 	c.attempted()
 }
@@ -189,9 +177,19 @@ func (c *Client) down(cause error) {
 	if cause == nil {
 		return // the bridge has hung up, and has reported why
 	}
-	if l := c.link.Load(); l != nil {
-		l.lose()
-	}
+	c.setLink(nil)
 	c.monitor.NATSState(false, localAddress.ReplaceAllString(cause.Error(), ""))
 	c.attempted()
+}
+
+// setLink ends the reads that were sent on the last link. Writes go on listening.
+func (c *Client) setLink(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.link = l
+	for _, p := range c.pending {
+		if !p.SurvivesReconnect {
+			p.finish(nil, ErrLinkLost)
+		}
+	}
 }

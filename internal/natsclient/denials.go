@@ -1,10 +1,8 @@
 package natsclient
 
 import (
-	"context"
 	"errors"
 	"regexp"
-	"sync"
 
 	"github.com/nats-io/nats.go"
 )
@@ -22,9 +20,7 @@ func (c *Client) brokerError(err error, hangUp func(error)) {
 	switch {
 	case denial != nil:
 		kind = "publish_denied"
-		if l := c.link.Load(); l.usable() {
-			l.deny(denial[1])
-		}
+		c.deny(denial[1])
 	case errors.Is(err, nats.ErrPermissionViolation):
 		kind = "subscribe_denied"
 		hangUp(err) // without its inbox the bridge could send writes and never learn their outcome
@@ -36,57 +32,23 @@ func (c *Client) brokerError(err error, hangUp func(error)) {
 	c.monitor.NATSError(kind, err.Error())
 }
 
-// A permission is what the requests on one subject and one link wait on for a denial.
-//
-// A denial names only the subject, and permissions can change between two requests.
-// So writes count as denied only once there is a denial for each.
-type permission struct {
-	reads    context.Context // ends with the link too
-	endReads context.CancelCauseFunc
-
-	writes      chan struct{} // closed to deny them
-	unconfirmed int           // writes for which neither a message nor a denial has come back
-}
-
-// permission is called with l.mu held.
-func (l *link) permission(subject string) *permission {
-	p := l.permissions[subject]
-	if p == nil {
-		p = &permission{writes: make(chan struct{})}
-		p.reads, p.endReads = context.WithCancelCause(l.lost)
-		l.permissions[subject] = p
+// deny ends the requests on a subject. A denial names no request, and permissions can
+// change between two, so writes count as denied only once there is a denial for each.
+func (c *Client) deny(subject string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil {
+		return
 	}
-	return p
-}
-
-// readLifetime ends when the link is lost or the subject is denied.
-func (l *link) readLifetime(subject string) context.Context {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.permission(subject).reads
-}
-
-// countWrite comes before the publish. Call confirm once no denial can come for the write.
-func (l *link) countWrite(subject string) (denied <-chan struct{}, confirm func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p := l.permission(subject)
-	p.unconfirmed++
-	return p.writes, sync.OnceFunc(func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		p.unconfirmed--
-	})
-}
-
-func (l *link) deny(subject string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p := l.permission(subject)
-	p.unconfirmed--
-	if p.unconfirmed <= 0 {
-		p.endReads(ErrDenied)
-		close(p.writes)
-		delete(l.permissions, subject)
+	c.link.unheardWrites[subject]--
+	if c.link.unheardWrites[subject] > 0 {
+		return
+	}
+	delete(c.link.unheardWrites, subject)
+	for _, p := range c.pending {
+		if p.Subject == subject && p.link == c.link && !p.heard {
+			p.heard = true
+			p.finish(nil, ErrDenied)
+		}
 	}
 }

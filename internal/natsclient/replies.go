@@ -2,8 +2,6 @@ package natsclient
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"regexp"
 	"strings"
 
@@ -11,77 +9,33 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// read needs no subscription of its own, but hears only the first reply. If that is
-// not the responder's last word, it asks again and listens for more.
-func (l *link) read(ctx context.Context, r Request) ([]byte, error) {
-	if r.Interim != nil {
-		return l.listen(ctx, r)
+// receive hands a message in the inbox to its request. nats.go's own Request would take
+// the first message for the answer, stop listening when the caller leaves, and publish
+// each read alone.
+func (c *Client) receive(m *nats.Msg) {
+	defer c.recoverPanic()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.pending[m.Subject]
+	if p == nil {
+		return
 	}
-	m, err := l.conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: r.Subject, Header: r.Header, Data: r.Body})
+	first := !p.heard
+	p.markHeard()
+	status := ""
+	if len(m.Data) == 0 {
+		status = m.Header.Get("Status")
+	}
 	switch {
-	case err != nil:
-		return nil, cmp.Or(context.Cause(ctx), err)
-	case reportsServiceError(m):
-		return nil, ErrServiceError
-	case r.isFinal(m):
-		return m.Data, nil
+	case status == "503" && first && fromBroker(m.Header, p.Subject, p.link.version):
+		p.finish(nil, ErrNoResponders)
+	case status == "503", reportsServiceError(m.Header):
+		p.finish(nil, ErrServiceError)
+	case status != "", isStreamAck(m.Data):
+		// The responder's reply may still follow.
+	case p.Interim == nil || !p.Interim(m.Data):
+		p.finish(m.Data, nil)
 	}
-	return l.listen(ctx, r)
-}
-
-// listen publishes r with a subscription of its own, which nats.go renews when it reconnects.
-func (l *link) listen(ctx context.Context, r Request) ([]byte, error) {
-	replies := make(chan *nats.Msg, 16)
-	inbox, err := l.conn.ChanSubscribe(newInbox(l.conn), replies)
-	if err != nil {
-		return nil, ErrDisconnected
-	}
-	// Unsubscribe can wait for a dial, and the reply should not. It fails only on a closed connection.
-	context.AfterFunc(ctx, func() { _ = inbox.Unsubscribe() })
-	if !l.usable() { // subscribing may have waited through a reconnect
-		return nil, ErrDisconnected
-	}
-
-	denied, confirm := l.countWrite(r.Subject)
-	if err := l.conn.PublishMsg(&nats.Msg{Subject: r.Subject, Reply: inbox.Subject, Header: r.Header, Data: r.Body}); err != nil {
-		confirm()
-		return nil, err
-	}
-	for first := true; ; first = false {
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-denied:
-			return nil, ErrDenied
-		case m := <-replies:
-			confirm()
-			denied = nil
-			switch {
-			case first && status(m) == "503" && fromBroker(m.Header, r.Subject, l.version):
-				return nil, ErrNoResponders
-			case reportsServiceError(m):
-				return nil, ErrServiceError
-			case r.isFinal(m):
-				return m.Data, nil
-			}
-		}
-	}
-}
-
-// isFinal is false for a message that the responder's answer may still follow.
-func (r Request) isFinal(m *nats.Msg) bool {
-	if status(m) != "" || isStreamAck(m.Data) {
-		return false
-	}
-	return r.Interim == nil || !r.Interim(m.Data)
-}
-
-// status returns the code of a message that has nothing else to say.
-func status(m *nats.Msg) string {
-	if len(m.Data) > 0 {
-		return ""
-	}
-	return m.Header.Get("Status")
 }
 
 var before212 = regexp.MustCompile(`^2\.(\d|10|11)\.`)
@@ -95,13 +49,13 @@ func fromBroker(header nats.Header, subject, version string) bool {
 	return len(header) == 2 && header.Get("Nats-Subject") == subject
 }
 
-func reportsServiceError(m *nats.Msg) bool {
-	for name := range m.Header {
+func reportsServiceError(header nats.Header) bool {
+	for name := range header {
 		if strings.HasPrefix(strings.ToLower(name), "nats-service-error") {
 			return true
 		}
 	}
-	return status(m) == "503"
+	return false
 }
 
 // isStreamAck recognises what JetStream says when a stream records the subject.

@@ -3,6 +3,7 @@ package natsclient
 import (
 	"context"
 	"errors"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 
@@ -36,23 +37,27 @@ type Request struct {
 	Subject string
 	Header  nats.Header
 	Body    []byte
-	// SurvivesReconnect marks a write. It is sent only once, its reply may come after a
-	// reconnect, and its Failure.NotSent is exact. Any other request must be safe to repeat.
+	// SurvivesReconnect marks a write: its reply may come after a reconnect, and its
+	// Failure.NotSent is exact. Any other request must be safe to repeat.
 	SurvivesReconnect bool
-	// Interim, if set, picks out replies that another may follow.
+	// Interim, if set, picks out replies that another may follow. It must not block, or call the client.
 	Interim func(reply []byte) bool
 }
 
 // A Pending is a request whose reply is being listened for.
 type Pending struct {
-	Abandon func() // stops listening
+	Request
+	client  *Client
+	link    *link
+	replyTo string
+	heard   bool // a message has come for it, so it can no longer count as not sent
 
 	done    chan struct{} // closed once reply and failure are set
 	reply   []byte
 	failure *Failure
 }
 
-// Request sends r, and waits for the responder's reply until ctx ends.
+// Request sends r once, and waits for the responder's reply until ctx ends.
 func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	p, failure := c.Send(ctx, r)
 	if failure != nil {
@@ -62,47 +67,49 @@ func (c *Client) Request(ctx context.Context, r Request) ([]byte, *Failure) {
 	return p.Wait(ctx)
 }
 
-// Send starts r, unless ctx has ended. Its failures all mean that nothing was sent.
+// Send sends r once, unless ctx has ended. Its failures all mean that nothing was sent.
 func (c *Client) Send(ctx context.Context, r Request) (*Pending, *Failure) {
-	l := c.link.Load()
-	switch {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return nil, ErrTooLate
-	case !l.usable():
+	}
+	p := c.expectReply(r)
+	switch {
+	case p == nil:
 		return nil, ErrDisconnected
+	case r.SurvivesReconnect:
+		p.publish()
+	default:
+		c.reads.publish(p)
 	}
-	exchange, lifetime := l.read, l.readLifetime(r.Subject)
-	if r.SurvivesReconnect {
-		exchange, lifetime = l.listen, l.closed
-	}
-	listening, abandon := context.WithCancel(lifetime)
-	p := &Pending{Abandon: abandon, done: make(chan struct{}), failure: ErrServiceError} // it stays after a panic
-	go func() {
-		defer close(p.done)
-		defer abandon()
-		defer c.recoverPanic()
-		reply, err := exchange(listening, r)
-		p.reply, p.failure = reply, failureOf(err)
-		if p.failure == ErrOversized {
-			c.monitor.NATSError("oversized", "a request to "+r.Subject+" is over the broker's max_payload")
-		}
-	}()
 	return p, nil
 }
 
-func failureOf(err error) *Failure {
-	failure, known := errors.AsType[*Failure](err)
-	switch {
-	case known, err == nil:
-		return failure
-	case errors.Is(err, nats.ErrNoResponders):
-		return ErrNoResponders
-	case errors.Is(err, nats.ErrMaxPayload):
-		return ErrOversized
-	case errors.Is(err, nats.ErrReconnectBufExceeded):
-		return ErrDisconnected
+// expectReply returns nil while there is no connection.
+func (c *Client) expectReply(r Request) *Pending {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil {
+		return nil
 	}
-	return ErrLinkLost // some of the request may have left
+	c.requests++
+	p := &Pending{Request: r, client: c, link: c.link, replyTo: c.inbox + strconv.FormatUint(c.requests, 36), done: make(chan struct{})}
+	c.pending[p.replyTo] = p
+	if r.SurvivesReconnect {
+		c.link.unheardWrites[r.Subject]++
+	}
+	return p
+}
+
+func (p *Pending) publish() {
+	// nats.go makes these checks before it buffers a byte. After any other error, some of the request may have left.
+	err := p.link.conn.PublishMsg(&nats.Msg{Subject: p.Subject, Reply: p.replyTo, Header: p.Header, Data: p.Body})
+	switch {
+	case errors.Is(err, nats.ErrConnectionClosed), errors.Is(err, nats.ErrReconnectBufExceeded):
+		p.fail(ErrDisconnected)
+	case errors.Is(err, nats.ErrMaxPayload):
+		p.client.monitor.NATSError("oversized", "a request to "+p.Subject+" is over the broker's max_payload")
+		p.fail(ErrOversized)
+	}
 }
 
 // Wait returns the reply. When ctx ends first it returns ErrNoReply, and the request
@@ -117,5 +124,34 @@ func (p *Pending) Wait(ctx context.Context) ([]byte, *Failure) {
 		return p.reply, p.failure
 	default:
 		return nil, ErrNoReply
+	}
+}
+
+// Abandon stops listening for the reply.
+func (p *Pending) Abandon() { p.fail(ErrNoReply) }
+
+func (p *Pending) fail(failure *Failure) {
+	p.client.mu.Lock()
+	defer p.client.mu.Unlock()
+	if failure.NotSent {
+		p.markHeard() // no denial will come for it
+	}
+	p.finish(nil, failure)
+}
+
+// markHeard and finish are called with the client's mutex held.
+func (p *Pending) markHeard() {
+	if !p.heard && p.SurvivesReconnect {
+		p.link.unheardWrites[p.Subject]--
+	}
+	p.heard = true
+}
+
+func (p *Pending) finish(reply []byte, failure *Failure) {
+	if p.client.pending[p.replyTo] == p {
+		delete(p.client.pending, p.replyTo)
+		p.reply = reply
+		p.failure = failure
+		close(p.done)
 	}
 }
