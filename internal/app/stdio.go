@@ -23,7 +23,7 @@ type StdioOptions struct {
 // memory: a host may run it beside the server, and more than once.
 func Stdio(ctx context.Context, o StdioOptions, in io.Reader, out, logOutput io.Writer) (err error) {
 	login, err := config.ReadNATSLogin()
-	if err = cmp.Or(err, o.NATS.Check(), checkNATSFiles(o.NATS), o.Limits.Check(), config.CheckTimeZone()); err != nil {
+	if err := cmp.Or(err, o.NATS.Check(), checkNATSFiles(o.NATS), o.Limits.Check(), config.CheckTimeZone()); err != nil {
 		return err
 	}
 	b := newBackend(o.NATS, login, logOutput)

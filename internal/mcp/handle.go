@@ -25,7 +25,7 @@ func (s *Server) Handle(b *Batch, notify func(Outgoing)) Outgoing {
 	}
 	running.Wait()
 	// If the HTTP request was cancelled, a part of its answer must not pass for the whole.
-	if b.peer.Session == nil && b.requests[0].cancelled() {
+	if b.peer.Session == nil && b.Tools() != 0 && b.requests[0].cancelled() {
 		return Outgoing{}
 	}
 	return joinResponses(responses)

@@ -58,7 +58,7 @@ func (r *request) decode(text []byte) *outcome.Refusal {
 
 	isJSONRPC := stringOf(m.JSONRPC) == "2.0"
 	hasAnswer := m.Result != nil || m.Error != nil
-	if isJSONRPC && r.method == "" && hasAnswer {
+	if isJSONRPC && isEmpty(m.Method) && hasAnswer {
 		return nil // a response, though the bridge asks nothing
 	}
 	// Some serialisers write every member that they know, null or not.
@@ -72,11 +72,12 @@ func (r *request) decode(text []byte) *outcome.Refusal {
 	if !isJSONRPC || r.method == "" || present(m.Result) || present(m.Error) {
 		return refuse(outcome.InvalidRequest, `Send a JSON-RPC message, with "jsonrpc":"2.0" and a method.`)
 	}
+	ignoredCursor := r.method != "tools/list" && r.params.Cursor.Kind() == '"'
 	switch {
 	case r.id == nil: // a notification is not told of its params
 	case m.Params.wrongType || r.params.Meta.wrongType:
 		return refuse(outcome.InvalidParams, "Send params and _meta as JSON objects.")
-	case !isEmpty(r.params.Cursor):
+	case !isEmpty(r.params.Cursor) && !ignoredCursor:
 		return refuse(outcome.InvalidParams, "Leave out /params/cursor: every list has one page.")
 	}
 	return nil

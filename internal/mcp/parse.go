@@ -89,14 +89,14 @@ func (b *Batch) parse(ctx context.Context, text []byte) *outcome.Refusal {
 		}
 
 		needsToBeAlone := r.revision > revisionAssumed || r.method == "initialize"
-		hasStatus := r.refused != nil && (r.refused.Reason != outcome.InvalidParams || r.revision == revisionStateless)
+		answeredInBand := r.refused == nil || r.hasBadParams()
 		switch {
 		case b.isArray && needsToBeAlone:
 			const advice = "Send one message at a time: revisions after %s have no batches, and initialize is never in one."
 			return withResponse(refuse(outcome.BadBatch, advice, revisionAssumed), nil)
 		case b.isArray && refused != nil:
 			return withResponse(refused, nil)
-		case !b.isArray && hasStatus:
+		case !b.isArray && !answeredInBand:
 			return withResponse(r.refused, r.id)
 		case refused != nil:
 			return withResponse(refused, r.id)
@@ -148,9 +148,15 @@ func (b *Batch) NeedsResponse() bool {
 // Notifies reports whether notifications may come before the response.
 func (b *Batch) Notifies() bool { return slices.ContainsFunc(b.requests, (*request).notifies) }
 
+// hasBadParams is for the revisions that answer them with status 200, and an error in the body.
+func (r *request) hasBadParams() bool {
+	return r.refused.Reason == outcome.InvalidParams && r.revision != revisionStateless
+}
+
 func (r *request) needsResponse() bool { return r.id != nil || r.refused != nil }
 
 func (r *request) notifies() bool {
 	wantsProgress := r.tool != nil && validID(r.meta.ProgressToken)
-	return wantsProgress || r.method == "subscriptions/listen"
+	subscribes := r.method == "subscriptions/listen" && r.revision == revisionStateless
+	return wantsProgress || subscribes
 }

@@ -20,12 +20,8 @@ func (s *Server) Start(b *Batch, send func(Outgoing), done func()) {
 	session := b.peer.Session
 	session.accept(b)
 	go func() {
-		defer func() {
-			done()
-			if cause := recover(); cause != nil {
-				s.Monitor.Panicked("request", cause)
-			}
-		}()
+		defer s.recoverPanic()
+		defer done()
 		growStack()
 		response := s.Handle(b, send)
 		session.forget(b)
@@ -33,6 +29,12 @@ func (s *Server) Start(b *Batch, send func(Outgoing), done func()) {
 			send(response)
 		}
 	}()
+}
+
+func (s *Server) recoverPanic() {
+	if cause := recover(); cause != nil {
+		s.Monitor.Panicked("request", cause)
+	}
 }
 
 // accept does, in the order of arrival, what the peer's next message may rely on.

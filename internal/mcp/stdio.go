@@ -83,6 +83,7 @@ func (p *pipe) read(ctx context.Context, in io.Reader, maxBytes int) error {
 }
 
 func (p *pipe) serve(ctx context.Context, line []byte) {
+	defer p.server.recoverPanic()
 	batch, refused := Parse(context.WithoutCancel(ctx), line, p.peer)
 	if refused != nil {
 		p.refuse(refused)

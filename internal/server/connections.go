@@ -33,20 +33,21 @@ func withinDescriptorLimit(connections int, log *slog.Logger) int {
 func maxStreams(connections int) int { return max(1, connections*7/8) }
 func maxActive(connections int) int  { return connections - connections/32 }
 
-// A limiter bounds the number of connections. A connection is active while it carries a
-// caller's stream or call, and otherwise idle. Only idle ones are evicted, so strangers
-// cannot keep a caller out, as they could with netutil.LimitListener.
+// A limiter bounds the number of connections. Each is in one of three queues, the longest
+// waiting first. Active ones are never evicted, so strangers cannot keep a caller out, as
+// they could with netutil.LimitListener.
 type limiter struct {
 	net.Listener
 	limit   int
 	onEvict func()
 
-	mu     sync.Mutex
-	active int
-	idle   list.List // of *conn, the longest idle first
+	mu        sync.Mutex
+	strangers list.List // have shown no valid credential
+	idle      list.List // have shown one
+	active    list.List // carry a caller's stream or call
 }
 
-// LimitConnections returns a listener that closes its longest idle connection to admit one over the limit.
+// LimitConnections returns a listener that closes a waiting connection to admit one over the limit.
 func LimitConnections(listener net.Listener, limit int, onEvict func()) net.Listener {
 	return &limiter{Listener: listener, limit: limit, onEvict: onEvict}
 }
@@ -55,8 +56,8 @@ func LimitConnections(listener net.Listener, limit int, onEvict func()) net.List
 type conn struct {
 	net.Conn
 	limiter *limiter
-	place   *list.Element // among the idle; nil while it is active
-	closed  bool
+	queue   *list.List // nil once it is closed
+	place   *list.Element
 }
 
 func (l *limiter) Accept() (net.Conn, error) {
@@ -64,67 +65,64 @@ func (l *limiter) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: accepted, limiter: l}
-	l.mu.Lock()
-	c.place = l.idle.PushBack(c)
-	oldest := l.idle.Front().Value.(*conn)
-	full := l.active+l.idle.Len() > l.limit
-	if full {
-		oldest.release()
-	}
-	l.mu.Unlock()
-
-	if full {
-		oldest.Conn.Close()
+	c := &conn{Conn: accepted, limiter: l, queue: &l.strangers}
+	if evicted := l.admit(c); evicted != nil {
+		evicted.Close()
 		l.onEvict()
 	}
 	return c, nil
 }
 
-// markActive protects an idle connection from eviction until markIdle, unless too many are active.
+// admit counts a new connection, and returns the one to close for it, if any. That is
+// the new one itself if all the others are active.
+func (l *limiter) admit(c *conn) (evicted *conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.place = l.strangers.PushBack(c)
+	if l.strangers.Len()+l.idle.Len()+l.active.Len() <= l.limit {
+		return nil
+	}
+	// From the longer queue, or the last few new connections would evict each other unheard.
+	queue := &l.strangers
+	if l.idle.Len() >= queue.Len() {
+		queue = &l.idle
+	}
+	return queue.Front().Value.(*conn)
+}
+
+// markActive protects the connection from eviction until markIdle, unless too many are active.
 func (c *conn) markActive() *outcome.Refusal {
 	l := c.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if c.closed || l.active >= maxActive(l.limit) {
+	if c.queue == nil || l.active.Len() >= maxActive(l.limit) {
 		return overloaded("nearly all connections carry a stream or a call")
 	}
-	l.idle.Remove(c.place)
-	c.place = nil
-	l.active++
+	c.moveTo(&l.active)
 	return nil
 }
 
-// markIdle makes the connection the last to be evicted.
 func (c *conn) markIdle() {
-	l := c.limiter
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case c.closed:
-	case c.place != nil:
-		l.idle.MoveToBack(c.place)
-	default:
-		l.active--
-		c.place = l.idle.PushBack(c)
-	}
+	c.limiter.mu.Lock()
+	defer c.limiter.mu.Unlock()
+	c.moveTo(&c.limiter.idle)
 }
 
-// release stops counting the connection. The limiter's mutex is held.
-func (c *conn) release() {
-	switch {
-	case c.closed:
-	case c.place != nil:
-		c.limiter.idle.Remove(c.place)
-	default:
-		c.limiter.active--
+// moveTo is called with the limiter's mutex held. A closed connection stays in no queue.
+func (c *conn) moveTo(queue *list.List) {
+	if c.queue == nil {
+		return
 	}
-	c.closed = true
+	c.queue.Remove(c.place)
+	c.queue = queue
+	if queue != nil {
+		c.place = queue.PushBack(c)
+	}
 }
 
 func (c *conn) Close() error {
 	c.limiter.mu.Lock()
-	c.release()
+	c.moveTo(nil)
 	c.limiter.mu.Unlock()
 	return c.Conn.Close()
 }

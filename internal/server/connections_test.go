@@ -5,22 +5,23 @@ import (
 	"testing"
 )
 
-func TestNewConnectionsEvictOnlyIdleOnes(t *testing.T) {
-	onFakeTime(t, 6, func(t *testing.T, s *testServer) {
+func TestStrangersEvictOnlyEachOtherAndCallersOnlyIdleConnections(t *testing.T) {
+	onFakeTime(t, 8, func(t *testing.T, s *testServer) {
 		calling := s.dial().send("POST /mcp", call)
 		streaming := s.open("first", "")
-		idle := map[string]*client{
-			"half-sent request": s.dial().begin("POST /mcp", 100, ""),
-			"finished request":  s.dial().send("POST /mcp", ping).want(http.StatusOK, "result"),
-			"silent stranger":   s.dial(),
-		}
+		halfSent := s.dial().begin("POST /mcp", 100, "")
+		stranger := s.dial()
 		for range 20 {
 			s.dial().send("GET /health", "").want(http.StatusOK, "ok")
 		}
-		for name, c := range idle {
-			if !c.isClosed() {
-				t.Errorf("the connection of a %s is still open", name)
-			}
+		if !stranger.isClosed() || halfSent.isClosed() {
+			t.Errorf("closed: the first stranger %v, a caller's half-sent request %v", stranger.isClosed(), halfSent.isClosed())
+		}
+		for range 20 {
+			s.dial().send("POST /mcp", ping).want(http.StatusOK, "result")
+		}
+		if !halfSent.isClosed() {
+			t.Error("a half-sent request outlasts other callers' requests")
 		}
 		streaming.wantAlive()
 		calling.want(http.StatusOK, "done")

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,25 +20,30 @@ const (
 	maxKeptBytesOfAll = 32 << 20
 )
 
-// An event is a piece of a stream, ready to be written.
+// An event is a piece of a stream.
 type event struct {
-	text      []byte
+	name, id  string
+	data      []byte // one line; without a name, a comment
 	delivered func() // or nil
 
-	// Of one that is kept.
+	// Set only on an event that is kept for resuming.
 	session *session
 	number  uint64
 	at      time.Time
 }
 
-// frameEvent frames data, which is one line. The id comes last because some clients
-// expect the data to follow the event's name.
-func frameEvent(name string, data []byte, id string) []byte {
-	end := "\n\n"
-	if id != "" {
-		end = "\nid: " + id + end
+// writeTo frames the event. The id comes last because some clients expect the data to
+// follow the event's name.
+func (e *event) writeTo(w *bytes.Buffer) {
+	if e.name != "" {
+		w.WriteString("event: " + e.name + "\ndata")
 	}
-	return slices.Concat([]byte("event: "+name+"\ndata: "), data, []byte(end))
+	w.WriteString(": ")
+	w.Write(e.data)
+	if e.id != "" {
+		w.WriteString("\nid: " + e.id)
+	}
+	w.WriteString("\n\n")
 }
 
 func (s *session) eventID(number uint64) string {
@@ -45,61 +51,63 @@ func (s *session) eventID(number uint64) string {
 }
 
 // send returns once the message is written, or kept for a stream that resumes.
-func (t *sessions) send(s *session, message mcp.Outgoing) {
-	if st := t.enqueue(s, message); st != nil {
-		t.flush(st)
+func (all *sessions) send(s *session, message mcp.Outgoing) {
+	if st := all.enqueue(s, message); st != nil {
+		all.flush(st)
 	}
 }
 
 // enqueue makes the message the session's next event, and returns the stream that is to carry it.
-func (t *sessions) enqueue(s *session, message mcp.Outgoing) *stream {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.byID[s.id] != s {
+func (all *sessions) enqueue(s *session, message mcp.Outgoing) *stream {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byID[s.id] != s {
 		return nil
 	}
 	s.lastEvent++
-	e := event{text: frameEvent("message", message.Text, s.eventID(s.lastEvent)), session: s, number: s.lastEvent, at: time.Now()}
+	e := event{name: "message", id: s.eventID(s.lastEvent), data: message.Text, session: s, number: s.lastEvent, at: time.Now()}
 	if message.Delivered != nil {
 		e.delivered = sync.OnceFunc(message.Delivered) // a resumed stream may carry the event again
 	}
 	// Kept even if the write succeeds, which it also does on a connection that has just died.
-	t.keep(s.account, e)
+	all.keep(s.share, e)
 	if s.stream != nil {
 		s.stream.queue = append(s.stream.queue, e)
 	}
 	return s.stream
 }
 
-func (t *sessions) keep(a *account, e event) {
+func (all *sessions) keep(a *share, e event) {
 	a.kept = append(a.kept, e)
-	a.keptBytes += len(e.text)
-	t.keptBytes += len(e.text)
-	t.trim(a, e.at, maxKeptBytes)
-	if t.keptBytes > maxKeptBytesOfAll {
-		// To equal shares, so that a quiet caller loses nothing, and far enough that this is rare.
-		for _, a := range t.accounts {
-			t.trim(a, e.at, maxKeptBytesOfAll*3/4/len(t.accounts))
+	a.keptBytes += len(e.data)
+	all.keptBytes += len(e.data)
+	all.trim(a, e.at, maxKeptBytes)
+	if all.keptBytes > maxKeptBytesOfAll {
+		// Each caller is cut to an equal part, so a quiet one loses nothing. The parts add up
+		// to less than the limit, so that the next event does not need another trim.
+		for _, a := range all.shares {
+			all.trim(a, e.at, maxKeptBytesOfAll*3/4/len(all.shares))
 		}
 	}
 }
 
 // trim drops a caller's events, oldest first, that are too old or too many.
-func (t *sessions) trim(a *account, now time.Time, maxBytes int) {
+func (all *sessions) trim(a *share, now time.Time, maxBytes int) {
 	for len(a.kept) > 0 {
 		oldest := a.kept[0]
-		if now.Sub(oldest.at) <= resumeWindow && len(a.kept) <= maxKeptEvents && a.keptBytes <= maxBytes {
+		withinLimits := len(a.kept) <= maxKeptEvents && a.keptBytes <= maxBytes
+		if withinLimits && now.Sub(oldest.at) <= resumeWindow {
 			return
 		}
-		a.keptBytes -= len(oldest.text)
-		t.keptBytes -= len(oldest.text)
+		a.keptBytes -= len(oldest.data)
+		all.keptBytes -= len(oldest.data)
 		a.kept[0] = event{}
 		a.kept = a.kept[1:]
 	}
 }
 
 // sessionToResume finds the session that sent this event to this credential, and the event's number.
-func (a *account) sessionToResume(lastEventID string, caller *sseauth.Caller) (*session, uint64) {
+func (a *share) sessionToResume(lastEventID string, caller *sseauth.Caller) (*session, uint64) {
 	key, number, _ := strings.Cut(lastEventID, ".")
 	seen, err := strconv.ParseUint(number, 10, 64)
 	if err != nil {
@@ -114,7 +122,7 @@ func (a *account) sessionToResume(lastEventID string, caller *sseauth.Caller) (*
 }
 
 func (s *session) eventsAfter(seen uint64) (missed []event) {
-	for _, e := range s.account.kept {
+	for _, e := range s.share.kept {
 		if e.session == s && e.number > seen {
 			missed = append(missed, e)
 		}

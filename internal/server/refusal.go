@@ -39,7 +39,7 @@ func (s *Server) refuse(r *request, refused *outcome.Refusal) {
 }
 
 // What browsers, crawlers and clients in search of a login ask of any server.
-var routinePath = regexp.MustCompile(`/favicon.ico|/apple-touch-icon|/robots.txt|/\.well-known/`)
+var routinePath = regexp.MustCompile(`/favicon\.ico|/apple-touch-icon|/robots\.txt|/\.well-known/`)
 
 // Clients try one transport before the other, and ask /mcp for a stream or to end a session.
 var routineProbes = map[string]bool{"POST /sse": true, "GET /mcp": true, "DELETE /mcp": true}
@@ -62,7 +62,7 @@ func (s *Server) record(r *request, refused *outcome.Refusal) {
 	case outcome.MethodNotAllowed:
 		e.Routine = routineProbes[r.Method+" "+e.Route]
 	case outcome.MissingToken:
-		e.Routine = r.UserAgent() == monitor.CheckClient // which tries the door without a token on purpose
+		e.Routine = r.UserAgent() == monitor.CheckClient // it sends no token on purpose, to see the refusal
 	}
 	s.Monitor.Refused(e)
 }

@@ -59,7 +59,7 @@ func (s *Server) serve(r *request) (refused *outcome.Refusal) {
 		r.w.Header().Set("Allow", r.route.allow())
 		advice := "Use " + r.route.Method + " here. " + outcome.MethodNotAllowed.Advice()
 		return &outcome.Refusal{Reason: outcome.MethodNotAllowed, Detail: monitor.Shorten(r.Method), Message: advice}
-	case r.route.open:
+	case r.route.public:
 		return r.route.serve(s, r)
 	}
 

@@ -12,8 +12,8 @@ import (
 type Route struct {
 	Method, Path string
 
-	open  bool // needs no credential
-	serve func(*Server, *request) *outcome.Refusal
+	public bool // needs no credential
+	serve  func(*Server, *request) *outcome.Refusal
 }
 
 // Routes lists them all. http.ServeMux is not used because it redirects, and
@@ -22,9 +22,9 @@ var Routes = []Route{
 	{Method: http.MethodPost, Path: "/messages", serve: (*Server).postMessage},
 	{Method: http.MethodPost, Path: "/mcp", serve: (*Server).postMCP},
 	{Method: http.MethodGet, Path: "/sse", serve: (*Server).getSSE},
-	{Method: http.MethodGet, Path: "/health", open: true, serve: (*Server).health},
-	{Method: http.MethodGet, Path: "/ready", open: true, serve: (*Server).ready},
-	{Method: http.MethodGet, Path: oauth.MetadataPath, open: true, serve: (*Server).metadata},
+	{Method: http.MethodGet, Path: "/health", public: true, serve: (*Server).health},
+	{Method: http.MethodGet, Path: "/ready", public: true, serve: (*Server).ready},
+	{Method: http.MethodGet, Path: oauth.MetadataPath, public: true, serve: (*Server).metadata},
 }
 
 func (r *Route) takes(method string) bool {

@@ -30,7 +30,7 @@ type session struct {
 	protocol  mcp.Session
 	id        string // in the endpoint's URL
 	resumeKey string // in event ids; not the id, since URLs get logged
-	account   *account
+	share     *share
 
 	caller     *sseauth.Caller
 	stream     *stream   // nil while there is none
@@ -39,15 +39,16 @@ type session struct {
 	lastEvent  uint64
 }
 
-// An account is what one caller holds. Each list has at most its MAX_SESSIONS.
-type account struct {
+// A share is what one caller holds. Each list has at most its MAX_SESSIONS.
+type share struct {
 	open      []*session // with a stream
 	resumable []*session // without one, oldest first
 	kept      []event    // oldest first
 	keptBytes int
 }
 
-// sessions holds every session. Its mutex guards them too, and is never held during I/O.
+// sessions holds every session. Its mutex also guards them, their shares and their streams'
+// queues, and is never held during I/O. A method that does not lock it expects it to be held.
 type sessions struct {
 	heartbeat  time.Duration
 	maxStreams int // of all callers together; as many sessions again may wait to be resumed
@@ -57,7 +58,7 @@ type sessions struct {
 
 	mu        sync.Mutex
 	byID      map[string]*session
-	accounts  map[string]*account // by caller's name
+	shares    map[string]*share // by caller's name
 	streams   int
 	keptBytes int
 	closed    bool
@@ -66,69 +67,69 @@ type sessions struct {
 func newSessions(heartbeat time.Duration, maxStreams int, m *monitor.Monitor) *sessions {
 	return &sessions{
 		heartbeat: heartbeat, maxStreams: maxStreams, monitor: m,
-		newID:    func([32]byte) string { return rand.Text() },
-		byID:     map[string]*session{},
-		accounts: map[string]*account{},
+		newID:  func([32]byte) string { return rand.Text() },
+		byID:   map[string]*session{},
+		shares: map[string]*share{},
 	}
 }
 
 // open gives a stream its session, and queues its first events.
-func (t *sessions) open(st *stream, caller *sseauth.Caller, client netip.Addr, lastEventID, endpoint string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed {
+func (all *sessions) open(st *stream, caller *sseauth.Caller, client netip.Addr, lastEventID, endpoint string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.closed {
 		st.close()
 		return
 	}
-	a := t.accounts[caller.Name]
+	a := all.shares[caller.Name]
 	if a == nil {
-		a = new(account)
-		t.accounts[caller.Name] = a
+		a = new(share)
+		all.shares[caller.Name] = a
 	}
 	s, seen := a.sessionToResume(lastEventID, caller)
 	resumed := s != nil
 	if resumed {
-		t.remove(s, replaced) // the client has given up on the old stream, which may not have failed yet
+		all.remove(s, replaced) // the client has given up on the old stream, which may not have failed yet
 	} else {
-		s = &session{id: t.newID(caller.Credential), resumeKey: rand.Text(), account: a}
+		s = &session{id: all.newID(caller.Credential), resumeKey: rand.Text(), share: a}
 	}
-	t.makeRoom(a, caller.Meter.Limits().Sessions)
+	all.makeRoom(a, caller.Meter.Limits().Sessions)
 
 	s.caller = caller
 	s.stream = st
 	s.lastUsed = time.Now()
-	t.byID[s.id] = s
+	all.byID[s.id] = s
 	a.open = append(a.open, s)
-	t.streams++
-	t.monitor.StreamOpened(caller.Name, client, resumed)
+	all.streams++
+	all.monitor.StreamOpened(caller.Name, client, resumed)
 
 	st.session = s
-	st.queue = append(st.queue, event{text: frameEvent("endpoint", []byte(endpoint+s.id), s.eventID(seen))})
+	st.queue = append(st.queue, event{name: "endpoint", id: s.eventID(seen), data: []byte(endpoint + s.id)})
 	st.queue = append(st.queue, s.eventsAfter(seen)...)
-	st.heartbeat = time.AfterFunc(t.heartbeat, func() { t.sendHeartbeat(st) })
-	t.readers.Go(func() { t.awaitEnd(st) })
+	st.heartbeat = time.AfterFunc(all.heartbeat, func() { all.sendHeartbeat(st) })
+	all.readers.Go(func() { all.awaitEnd(st) })
 }
 
 // makeRoom evicts streams until the caller may open one. When all callers together
 // hold too many, the one with the most gives way.
-func (t *sessions) makeRoom(own *account, limit int) {
+func (all *sessions) makeRoom(own *share, limit int) {
 	for len(own.open) >= limit {
-		t.remove(own.idlest(), evicted)
+		all.remove(own.idlest(), evicted)
 	}
-	if t.streams < t.maxStreams {
+	if all.streams < all.maxStreams {
 		return
 	}
 	largest := own
-	for _, a := range t.accounts {
+	for _, a := range all.shares {
 		if len(a.open) > len(largest.open) {
 			largest = a
 		}
 	}
-	t.remove(largest.idlest(), evicted)
+	all.remove(largest.idlest(), evicted)
 }
 
 // idlest prefers a session that waits for no answer.
-func (a *account) idlest() *session {
+func (a *share) idlest() *session {
 	return slices.MinFunc(a.open, func(x, y *session) int {
 		if x.unanswered != y.unanswered {
 			return x.unanswered - y.unanswered
@@ -138,19 +139,19 @@ func (a *account) idlest() *session {
 }
 
 // find returns the session with this id, or nil, and the caller that it belongs to.
-func (t *sessions) find(id string) (*session, *sseauth.Caller) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s := t.byID[id]; s != nil {
+func (all *sessions) find(id string) (*session, *sseauth.Caller) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if s := all.byID[id]; s != nil {
 		return s, s.caller
 	}
 	return nil, nil
 }
 
 // reserve claims room on the stream for one more answer, until release.
-func (t *sessions) reserve(s *session) *outcome.Refusal {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (all *sessions) reserve(s *session) *outcome.Refusal {
+	all.mu.Lock()
+	defer all.mu.Unlock()
 	switch {
 	case s.stream == nil:
 		return &outcome.Refusal{Reason: outcome.UnknownSession}
@@ -162,44 +163,44 @@ func (t *sessions) reserve(s *session) *outcome.Refusal {
 	return nil
 }
 
-func (t *sessions) release(s *session) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (all *sessions) release(s *session) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
 	s.unanswered--
 }
 
 // endStream takes a session's stream away, if it has one. awaitEnd then closes the connection.
-func (t *sessions) endStream(s *session, reason string) {
+func (all *sessions) endStream(s *session, reason string) {
 	if s.stream == nil {
 		return
 	}
 	s.stream.stop()
 	s.stream = nil
-	s.account.open = without(s.account.open, s)
-	t.streams--
-	t.monitor.StreamClosed(reason)
+	s.share.open = without(s.share.open, s)
+	all.streams--
+	all.monitor.StreamClosed(reason)
 }
 
 // suspend ends a stream, and keeps its session for the client to resume.
-func (t *sessions) suspend(st *stream, reason string) {
+func (all *sessions) suspend(st *stream, reason string) {
 	if !st.isOpen() {
 		return
 	}
 	s := st.session
-	t.endStream(s, reason)
+	all.endStream(s, reason)
 	s.lastUsed = time.Now()
-	a := s.account
+	a := s.share
 	a.resumable = append(a.resumable, s)
-	if len(a.resumable) > s.caller.Meter.Limits().Sessions || len(t.byID)-t.streams > t.maxStreams {
-		t.remove(a.resumable[0], "")
+	if len(a.resumable) > s.caller.Meter.Limits().Sessions || len(all.byID)-all.streams > all.maxStreams {
+		all.remove(a.resumable[0], "")
 	}
 }
 
 // remove forgets a session, and ends its stream for this reason.
-func (t *sessions) remove(s *session, reason string) {
-	t.endStream(s, reason)
-	s.account.resumable = without(s.account.resumable, s)
-	delete(t.byID, s.id)
+func (all *sessions) remove(s *session, reason string) {
+	all.endStream(s, reason)
+	s.share.resumable = without(s.share.resumable, s)
+	delete(all.byID, s.id)
 }
 
 func without(list []*session, s *session) []*session {
@@ -208,45 +209,45 @@ func without(list []*session, s *session) []*session {
 
 // expireUntil closes the streams of revoked and expired credentials, and drops what is
 // too old to resume, until ctx ends.
-func (t *sessions) expireUntil(ctx context.Context) {
+func (all *sessions) expireUntil(ctx context.Context) {
 	ticks := time.Tick(time.Second / 2)
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			t.expire(time.Now())
+			all.expire(time.Now())
 		}
 	}
 }
 
-func (t *sessions) expire(now time.Time) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, s := range t.byID {
+func (all *sessions) expire(now time.Time) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, s := range all.byID {
 		switch {
 		case s.stream == nil && now.Sub(s.lastUsed) > resumeWindow:
-			t.remove(s, "")
+			all.remove(s, "")
 		case s.stream != nil && !s.caller.Live(now):
 			// A client whose access token has expired comes back with a new one.
-			t.suspend(s.stream, credentialEnded)
+			all.suspend(s.stream, credentialEnded)
 		}
 	}
-	for name, a := range t.accounts {
-		t.trim(a, now, maxKeptBytes)
+	for name, a := range all.shares {
+		all.trim(a, now, maxKeptBytes)
 		if len(a.open)+len(a.resumable)+len(a.kept) == 0 {
-			delete(t.accounts, name)
+			delete(all.shares, name)
 		}
 	}
 }
 
 // close ends every session, and returns when their streams are closed.
-func (t *sessions) close() {
-	t.mu.Lock()
-	t.closed = true
-	for _, s := range t.byID {
-		t.remove(s, shutdown)
+func (all *sessions) close() {
+	all.mu.Lock()
+	all.closed = true
+	for _, s := range all.byID {
+		all.remove(s, shutdown)
 	}
-	t.mu.Unlock()
-	t.readers.Wait()
+	all.mu.Unlock()
+	all.readers.Wait()
 }

@@ -57,33 +57,39 @@ func newStream(r *request) (*stream, error) {
 func (st *stream) isOpen() bool { return st.session != nil && st.session.stream == st }
 
 // flush returns once all that is queued has been written, or the stream has ended.
-func (t *sessions) flush(st *stream) {
+func (all *sessions) flush(st *stream) {
 	st.writing <- struct{}{}
 	defer func() { <-st.writing }()
-	t.mu.Lock()
+	all.mu.Lock()
 	events := st.queue
 	st.queue = nil
-	t.mu.Unlock()
+	all.mu.Unlock()
 
 	if err := st.write(events); err != nil {
 		reason := clientLeft
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			reason = stalled
 		}
-		t.mu.Lock()
-		t.suspend(st, reason)
-		t.mu.Unlock()
+		all.mu.Lock()
+		all.suspend(st, reason)
+		all.mu.Unlock()
 		st.close() // now, since nothing may follow half an event
 	}
 }
 
+// spareBuffers are empty.
 var spareBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func recycle(buffer *bytes.Buffer) {
+	buffer.Reset()
+	spareBuffers.Put(buffer)
+}
 
 // write counts events as delivered only if the connection took every byte.
 func (st *stream) write(events []event) error {
-	buffer := spareBuffers.Get().(*bytes.Buffer)
-	defer spareBuffers.Put(buffer)
-	buffer.Reset()
+	buffer, framed := spareBuffers.Get().(*bytes.Buffer), spareBuffers.Get().(*bytes.Buffer)
+	defer recycle(buffer)
+	defer recycle(framed)
 	buffer.Write(st.head)
 	st.head = nil
 	var body io.Writer = buffer
@@ -91,7 +97,8 @@ func (st *stream) write(events []event) error {
 		body = httputil.NewChunkedWriter(buffer)
 	}
 	for _, e := range events {
-		_, _ = body.Write(e.text) // a buffer takes everything
+		e.writeTo(framed)
+		_, _ = framed.WriteTo(body) // a buffer takes everything
 	}
 
 	for part := range slices.Chunk(buffer.Bytes(), writeSize) {
@@ -109,14 +116,14 @@ func (st *stream) write(events []event) error {
 }
 
 // sendHeartbeat sends a comment, because clients take any data for a message.
-func (t *sessions) sendHeartbeat(st *stream) {
-	t.mu.Lock()
+func (all *sessions) sendHeartbeat(st *stream) {
+	all.mu.Lock()
 	if st.isOpen() {
-		st.queue = append(st.queue, event{text: []byte(": heartbeat\n\n")})
-		st.heartbeat.Reset(t.heartbeat)
+		st.queue = append(st.queue, event{data: []byte("heartbeat")})
+		st.heartbeat.Reset(all.heartbeat)
 	}
-	t.mu.Unlock()
-	t.flush(st)
+	all.mu.Unlock()
+	all.flush(st)
 }
 
 // stop drops what is queued, and wakes awaitEnd.
@@ -127,15 +134,15 @@ func (st *stream) stop() {
 }
 
 // awaitEnd is the stream's goroutine. It sleeps in a read until the client hangs up or stop is called.
-func (t *sessions) awaitEnd(st *stream) {
+func (all *sessions) awaitEnd(st *stream) {
 	defer st.close()
 	// One byte, so that an idle stream holds no buffer. A GET's body means nothing.
 	if _, err := st.conn.Read(make([]byte, 1)); err == nil {
 		_, _ = io.CopyN(io.Discard, st.conn, writeSize)
 	}
-	t.mu.Lock()
-	t.suspend(st, clientLeft)
-	t.mu.Unlock()
+	all.mu.Lock()
+	all.suspend(st, clientLeft)
+	all.mu.Unlock()
 
 	select {
 	case st.writing <- struct{}{}:

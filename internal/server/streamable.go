@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"net/http"
 	"strconv"
 	"strings"
@@ -110,5 +111,7 @@ func (r *responder) write(text []byte) {
 		setStreamHeaders(r.w.Header())
 		r.writeHeader(http.StatusOK)
 	}
-	_, _ = r.w.Write(frameEvent("message", text, "")) // the next flush reports a failure again
+	var framed bytes.Buffer
+	(&event{name: "message", data: text}).writeTo(&framed)
+	_, _ = framed.WriteTo(r.w) // the next flush reports a failure again
 }
