@@ -29,12 +29,12 @@ type Client struct {
 	pages    pageSizer
 	sweeps   sweeps
 
-	looking chan struct{} // holds a value while a look is under way
+	lookups chan struct{} // holds a value while a lookup is under way
 }
 
 // New returns a client that reaches Bot Army through the broker.
 func New(broker *natsclient.Client, monitor Monitor) *Client {
-	c := &Client{broker: broker, monitor: monitor, looking: make(chan struct{}, 1)}
+	c := &Client{broker: broker, monitor: monitor, lookups: make(chan struct{}, 1)}
 	c.backlog.lost = c.noReply
 	monitor.WatchBotArmy(Subjects(), c.backlog.size)
 	return c
@@ -45,7 +45,7 @@ type Requester struct {
 	Client        *Client
 	Caller        string
 	MaxCalls      int  // the caller's requests that may be outstanding
-	Writing       bool // the call is a write, so its look-up shares the room kept for writes
+	Writing       bool // the call is a write, so its lookup shares the room kept for writes
 	CorrelationID string
 	// The caller's W3C trace context, or empty.
 	TraceParent, TraceState string

@@ -21,6 +21,8 @@ type Finding struct {
 type Search struct {
 	Substring string // "" asks nothing
 	Status    string // exactly this one, or "" for what the list lacks
+	// Needed says, once the list has been read, whether tasks that it lacks could change the answer.
+	Needed func() bool
 }
 
 // A finder visits each task once, whether the list or a search gave it.
@@ -44,11 +46,13 @@ func (f *finder) add(t *Task) {
 func (r *Requester) Find(ctx context.Context, s Search, visit func(*Task)) (Finding, *outcome.Failure) {
 	f := finder{army: r, visit: visit, seen: map[string]bool{}}
 	listFailed := f.readList(ctx)
-	if listFailed == nil {
+	switch {
+	case s.Substring == "":
+	case listFailed != nil:
+		f.search(ctx, s)
+	case s.Needed():
 		// The open tasks would crowd these out of the hits, or make too large a reply.
 		s.Status = cmp.Or(s.Status, "completed")
-	}
-	if s.Substring != "" {
 		f.search(ctx, s)
 	}
 	if len(f.seen) == 0 || errors.Is(ctx.Err(), context.Canceled) {

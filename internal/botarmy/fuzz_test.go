@@ -57,7 +57,7 @@ func FuzzReplies(f *testing.F) {
 		if r, failed := decode[pageReply](body, "", succeeded); failed == nil && p.take(r.data(), pageRequest{Limit: int(limit) + 1, Offset: int(offset)}) == nil {
 			succeeds(`"tasks":[`)
 			for i := range p.tasks {
-				p.tasks[i].describe(body, true)
+				p.tasks[i].readRest(body, false)
 			}
 		}
 		if r, failed := decode[docsReply](body, "", succeeded); failed == nil && storedPassages(r) != nil {

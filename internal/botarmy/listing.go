@@ -54,7 +54,8 @@ func (r *Requester) List(ctx context.Context, offset, expected int, visit func(*
 func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 	defer r.Client.pages.learn(w)
 	w.sizes.index = make(map[string]int, w.expected)
-	w.next, w.reached = w.first, w.first
+	w.next = w.first
+	w.reached = w.first
 	overlap, leastTotal := 1, mostTasks
 	for idle := 0; idle < mostIdlePages; {
 		p, failed := r.nextPage(ctx, w)
@@ -102,7 +103,8 @@ func (r *Requester) walk(ctx context.Context, w *walk) *outcome.Failure {
 			idle++
 		}
 		again := p.tasks[max(len(p.tasks)-overlap, len(p.tasks)/2)]
-		w.next, w.nextID = again.Position, again.ID
+		w.next = again.Position
+		w.nextID = again.ID
 	}
 	w.Gap = orderChanged
 	return nil
@@ -116,7 +118,7 @@ func (r *Requester) nextPage(ctx context.Context, w *walk) (*page, *outcome.Fail
 	}
 	limit := min(c.pages.limit(w, c.broker.MaxPayload()), end-w.next)
 	// Without a sort, Bot Army's order changes from page to page.
-	p, failed := r.fetchPage(ctx, SubjectTaskList, pageRequest{Offset: w.next, Limit: limit, Sort: "created_at", Order: "desc", brief: w.expected > 0})
+	p, failed := r.fetchPage(ctx, SubjectTaskList, pageRequest{Offset: w.next, Limit: limit, Sort: "created_at", Order: "desc", plainList: w.expected > 0})
 	// With a page, the timeout is the responder's own and not the call's.
 	if p != nil && failed != nil && failed.Outcome == outcome.Timeout {
 		c.pages.lose(span{w.next, w.next + limit})

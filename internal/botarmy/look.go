@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// deepestLook is how many tasks of the list a lookup reads at most.
-const deepestLook = 500
+// lookupDepth is how many tasks of the list a lookup reads at most.
+const lookupDepth = 500
 
 // Look searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
@@ -34,7 +34,7 @@ func (c *Client) Look(ctx context.Context, correlationID, completes string) (tas
 		// A new task is near the top of the list.
 		listing, failed := r.List(ctx, 0, 0, func(t *Task) bool {
 			tasks = []Task{*t}
-			return !proves(*t) && t.Position < deepestLook
+			return !proves(*t) && t.Position < lookupDepth
 		})
 		answered = failed == nil && listing.Gap == "" && listing.Ended
 	})
@@ -57,11 +57,11 @@ func (c *Client) Gone(ctx context.Context, taskID string) (gone bool) {
 
 // inTurn runs one lookup at a time, unless ctx ends first. No caller has an empty name,
 // so its one slot in the backlog holds back the next lookup while a request is unanswered.
-func (c *Client) inTurn(ctx context.Context, correlationID string, look func(*Requester)) {
+func (c *Client) inTurn(ctx context.Context, correlationID string, lookUp func(*Requester)) {
 	select {
-	case c.looking <- struct{}{}:
-		defer func() { <-c.looking }()
-		look(&Requester{Client: c, MaxCalls: 1, Writing: true, CorrelationID: correlationID})
+	case c.lookups <- struct{}{}:
+		defer func() { <-c.lookups }()
+		lookUp(&Requester{Client: c, MaxCalls: 1, Writing: true, CorrelationID: correlationID})
 	case <-ctx.Done():
 	}
 }

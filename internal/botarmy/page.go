@@ -19,7 +19,7 @@ type pageRequest struct {
 	Sort   string `json:"sort,omitempty"`
 	Order  string `json:"order,omitempty"`
 
-	brief bool // the descriptions are not needed
+	plainList bool // only what a list without a filter shows is needed
 }
 
 type pageReply struct {
@@ -32,6 +32,8 @@ type pageReply struct {
 
 // A span is a range of positions in the list, or of bytes in a reply.
 type span struct{ start, end int }
+
+func (s span) in(body []byte) []byte { return body[s.start:s.end] }
 
 // A page is one reply's tasks. Responders may ignore the limit and the offset.
 type page struct {
@@ -54,7 +56,7 @@ func (r *Requester) fetchPage(ctx context.Context, subject string, asked pageReq
 	})
 	for i := range p.tasks {
 		p.tasks[i].Position = p.start + i
-		p.tasks[i].describe(body, !asked.brief)
+		p.tasks[i].readRest(body, asked.plainList)
 	}
 	return p, failed
 }

@@ -1,7 +1,5 @@
 package botarmy
 
-import "strings"
-
 // Every subject that the bridge can reach. No setting, argument or header adds one.
 const (
 	SubjectChat         = "bridge.chat"
@@ -21,5 +19,3 @@ func Subjects() []string {
 		SubjectTaskComplete, SubjectTaskSearch, SubjectDocsQuery, SubjectRandomRoll,
 	}
 }
-
-func isTaskSubject(subject string) bool { return strings.HasPrefix(subject, "bridge.task.") }

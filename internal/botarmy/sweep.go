@@ -23,7 +23,7 @@ const (
 	settlePerSweep = 20 * time.Millisecond
 	mostSweeps     = 100
 
-	sweepPause  = 200 * time.Millisecond // the least time before a look at the task
+	sweepPause  = 200 * time.Millisecond // the least time before the task is read again
 	longestWait = 2 * time.Second        // for a sweep to go first
 	mostResends = 3
 )

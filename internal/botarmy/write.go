@@ -34,15 +34,13 @@ func (t *NewTask) Encode() jsontext.Value {
 
 // Written is the proof of a write.
 type Written struct {
-	TaskID     string
-	ShowsTask  bool // the reply holds the task, and not only its id
-	HasDueDate bool // Bot Army stored the field, which some responders drop
+	TaskID string
 }
 
 // Create sends a create once. See write.
-func (r *Requester) Create(ctx context.Context, task jsontext.Value, doubt func()) (Written, *outcome.Failure) {
+func (r *Requester) Create(ctx context.Context, task jsontext.Value, onStandby func()) (Written, *outcome.Failure) {
 	r.Client.noteNewTask(len(task))
-	return r.write(ctx, SubjectTaskCreate, task, "", doubt)
+	return r.write(ctx, SubjectTaskCreate, task, "", onStandby)
 }
 
 type completeRequest struct {
@@ -50,9 +48,9 @@ type completeRequest struct {
 }
 
 // Complete sends a complete once, and again only if a sweep is seen to have undone it. Call AwaitSweep first.
-func (r *Requester) Complete(ctx context.Context, task Task, doubt func()) (Written, *outcome.Failure) {
+func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (Written, *outcome.Failure) {
 	send := func() *outcome.Failure {
-		_, failed := r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, doubt)
+		_, failed := r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, onStandby)
 		return failed
 	}
 	failed := send()
@@ -69,13 +67,13 @@ func (r *Requester) Complete(ctx context.Context, task Task, doubt func()) (Writ
 }
 
 // write listens for the reply until ctx ends, also across a reconnect. After a
-// standby's refusal it calls doubt and listens on. Unless a failure is certain, the
+// standby's refusal it calls onStandby and listens on. Unless a failure is certain, the
 // write may have happened.
-func (r *Requester) write(ctx context.Context, subject string, body any, completes string, doubt func()) (Written, *outcome.Failure) {
+func (r *Requester) write(ctx context.Context, subject string, body any, completes string, onStandby func()) (Written, *outcome.Failure) {
 	interim := func(reply []byte) bool {
 		standby := fromStandby(reply)
 		if standby {
-			doubt()
+			onStandby()
 		}
 		return standby
 	}
@@ -101,9 +99,8 @@ type writeReply struct {
 	TaskID *string `json:"task_id"`
 	ID     *string `json:"id"`
 	Task   struct {
-		ID      *string         `json:"id"`
-		Status  string          `json:"status"`
-		DueDate *jsontext.Value `json:"due_date"`
+		ID     *string `json:"id"`
+		Status string  `json:"status"`
 	} `json:"task"`
 }
 
@@ -124,10 +121,7 @@ func (c *Client) readWrite(subject string, body []byte, completes string) (writt
 		proved = r.saysOK() || r.Fields.TaskID != nil
 	}
 	for layer := range r.layers() {
-		task := layer.Fields.Task
-		written.ShowsTask = written.ShowsTask || task.ID != nil
-		written.HasDueDate = written.HasDueDate || textOf(task.DueDate) != ""
-		proved = proved && statusOf(task.Status)&accepted != 0
+		proved = proved && statusOf(layer.Fields.Task.Status)&accepted != 0
 	}
 
 	if failed != nil {

@@ -178,7 +178,8 @@ func TestAPanicInACallbackEndsNeitherTheProcessNorTheLink(t *testing.T) {
 	ended := send(t.Context(), c, Request{Subject: "work", SurvivesReconnect: true, Interim: func(reply []byte) bool { return reply[0] == 0 }})
 	request := next()
 	testbed.Check(t, request.Respond(nil))
-	want(t, ended(), "", ErrServiceError)
+	testbed.Check(t, request.Respond([]byte("done")))
+	want(t, ended(), "done", nil)
 }
 
 func TestAStreamThatRecordsTheSubjectDoesNotAnswerForTheResponder(t *testing.T) {

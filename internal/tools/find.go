@@ -15,7 +15,7 @@ import (
 func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failure) {
 	// Bot Army loads only active and inbox tasks when it starts.
 	openOnly := f.status == anyOpenStatus || f.status == "active"
-	var search botarmy.Search
+	search := botarmy.Search{Needed: func() bool { return !openOnly }}
 	if !openOnly {
 		search.Status = f.status
 	}

@@ -90,12 +90,7 @@ type withWarnings struct {
 }
 
 func (w withWarnings) AppendJSON(to []byte) []byte {
-	if appender, ok := w.data.(Appender); ok {
-		to = appender.AppendJSON(to)
-	} else {
-		to = append(to, encode(w.data)...)
-	}
-	return addMembers(to, map[string][]string{"warnings": w.warnings})
+	return addMembers(AppendJSON(to, w.data), map[string][]string{"warnings": w.warnings})
 }
 
 // addMembers adds those of an object to the encoded one that ends to, which has some already.

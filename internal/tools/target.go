@@ -27,7 +27,10 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 	defer cancel()
 
 	var best []scoredTask
-	found, failed := c.army.Find(ctx, botarmy.Search{Substring: title.Substring()}, func(t *botarmy.Task) {
+	fits := func(i int) bool { return i < len(best) && best[i].Open() && best[i].score.Match() }
+	// A finished task is only ever named in place of an open one.
+	search := botarmy.Search{Substring: title.Substring(), Needed: func() bool { return !fits(0) }}
+	found, failed := c.army.Find(ctx, search, func(t *botarmy.Task) {
 		score := title.Title(t.Title)
 		offered := t.Open() && score > 0
 		finished := t.Completed() && score.Match()
@@ -36,7 +39,6 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 		}
 	})
 	best = rivals(best)
-	fits := func(i int) bool { return i < len(best) && best[i].Open() && best[i].score.Match() }
 	switch {
 	case failed != nil:
 		return unchanged(failed)
@@ -67,7 +69,8 @@ func sameTitle(a, b scoredTask) bool { return words.Normalize(a.Title) == words.
 
 // details is all that a person can hear of a task besides its title.
 func details(t botarmy.Task) string {
-	t.ID, t.Title = "", ""
+	t.ID = ""
+	t.Title = ""
 	t.Labels = slices.Sorted(slices.Values(t.Labels))
 	return words.Normalize(string(appendTask(nil, &t, time.Now())) + t.Description)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/access"
@@ -61,15 +60,10 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, invalid("the task takes %d bytes, and at most %d are allowed: shorten its description or labels", len(request), botarmy.MaxTaskBytes)
 	}
 
-	var proof atomic.Pointer[botarmy.Written] // nil unless a reply proved the write
 	result, failed := c.write(ctx, write{
 		identity: identity,
 		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
-			shown, failed := army.Create(ctx, request, doubt)
-			if failed == nil {
-				proof.Store(&shown)
-			}
-			return shown, failed
+			return army.Create(ctx, request, doubt)
 		},
 	})
 	if failed != nil {

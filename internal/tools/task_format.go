@@ -4,8 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"aipibridge/internal/botarmy"
 	"aipibridge/internal/due"
 )
@@ -79,50 +77,10 @@ func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 	return append(append(to, " id "...), oneLine(shortID(t.ID))...)
 }
 
-// completedOn returns the day in now's time zone, or no date. Bot Army's timestamps
-// are in UTC, whether or not they say so.
+// completedOn returns the day in now's time zone, or no date.
 func completedOn(t *botarmy.Task, now time.Time) due.Date {
-	if t.CompletedAt == "" || !t.Completed() {
+	if !t.Completed() || t.LastCompleted().IsZero() {
 		return due.Date{}
 	}
-	at, err := time.Parse(time.RFC3339, strings.TrimSuffix(t.CompletedAt, "Z")+"Z")
-	if err != nil {
-		return due.Date{}
-	}
-	return due.DayOf(at.In(now.Location()))
-}
-
-// appendMembers writes a task for structuredContent, without its closing brace.
-func appendMembers(to []byte, t *botarmy.Task, now time.Time) []byte {
-	to = appendQuoted(to, `{"id":`, t.ID)
-	to = appendQuoted(to, `,"title":`, t.Title)
-	to = appendMember(to, `,"status":`, t.Status)
-	to = appendMember(to, `,"priority":`, t.Priority)
-	to = appendMember(to, `,"context":`, t.Context)
-	if len(t.Labels) > 0 {
-		to = appendQuoted(to, `,"labels":[`, t.Labels[0])
-		for _, label := range t.Labels[1:] {
-			to = appendQuoted(to, ",", label)
-		}
-		to = append(to, ']')
-	}
-	if !t.Due.IsZero() {
-		to = append(t.Due.AppendISO(append(to, `,"due_date":"`...)), '"')
-	}
-	to = appendMember(to, `,"due_time":`, t.Due.Time())
-	to = appendMember(to, `,"completed_on":`, completedOn(t, now).ISO())
-	return appendMember(to, `,"excerpt":`, t.Description)
-}
-
-// appendMember leaves out a member that is empty.
-func appendMember(to []byte, name, value string) []byte {
-	if value == "" {
-		return to
-	}
-	return appendQuoted(to, name, value)
-}
-
-func appendQuoted(to []byte, before, value string) []byte {
-	to, _ = jsontext.AppendQuote(append(to, before...), value) // invalid UTF-8 is replaced
-	return to
+	return due.DayOf(t.LastCompleted().In(now.Location()))
 }

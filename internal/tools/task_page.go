@@ -145,23 +145,3 @@ func (p *taskPage) heading() string {
 	}
 	return fmt.Sprintf("Tasks %d to %d of %d:", first, last, *p.Total)
 }
-
-// AppendJSON writes the tasks by hand, since reflection makes a list markedly slower.
-func (p *taskPage) AppendJSON(to []byte) []byte {
-	to = append(to, `{"tasks":[`...)
-	if p.noMatch && len(p.tasks) > 0 {
-		to = append(to, `],"near_misses":[`...)
-	}
-	for i := range p.tasks {
-		if i > 0 {
-			to = append(to, ',')
-		}
-		t := shorten(*p.tasks[i], p.width)
-		to = appendMembers(to, &t, p.now)
-		if i == 0 && p.description != t.Description {
-			to = appendMember(to, `,"description":`, p.description)
-		}
-		to = append(to, '}')
-	}
-	return addMembers(append(to, "]}"...), &p.pageSummary)
-}
