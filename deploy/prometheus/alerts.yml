@@ -43,7 +43,7 @@ groups:
             or increase(aipi_bridge_writes_abandoned_total[15m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: A {{ $labels.tool }} may or may not have happened. Run `bridge receipts list --unknown`.
+          summary: A {{ $labels.tool }} may or may not have happened. Run `aipi-bridge receipts list --unknown`.
 
       - alert: BridgeBadTokens
         expr: sum without (reason) (increase(aipi_bridge_refusals_total{reason=~"invalid_token|expired_token|too_many_failures"}[5m])) > 20
@@ -59,14 +59,14 @@ groups:
             or aipi_bridge_credential_in_use_expiry_timestamp_seconds - time() < 7 * 86400 > -86400
         labels: {severity: warning}
         annotations:
-          summary: The credential of {{ $labels.caller }} expires within a week, or just has. Run `bridge token rotate`, and give the vendor the new one.
+          summary: The credential of {{ $labels.caller }} expires within a week, or just has. Run `aipi-bridge token rotate {{ $labels.caller }} --expires 90d`, and give the vendor the new one.
 
       - alert: BridgeReloadFailed
         expr: aipi_bridge_last_reload_successful == 0
         for: 1m
         labels: {severity: warning}
         annotations:
-          summary: The changed {{ $labels.file }} file was refused. The status page gives the cause.
+          summary: The changed {{ $labels.file }} file has a mistake. The status page gives the cause.
 
       - alert: BridgeDeniedByNATS
         expr: increase(aipi_bridge_nats_errors_total{kind=~"publish_denied|subscribe_denied|authorization"}[10m]) > 0

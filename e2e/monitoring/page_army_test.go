@@ -3,68 +3,108 @@
 package monitoring
 
 import (
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/monitor"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/standin"
 )
 
-func TestBotArmyIsNotGreenWhileItFails(t *testing.T) {
+func TestThePageSaysWhatFailedAndThatBotArmyAnswersNow(t *testing.T) {
 	rig := testbed.StartRig(t, testbed.Options{})
 	page := openTab(t, rig.AdminURL)
-	page.await(armyStep+".idle", "Not asked yet")
-	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
-	page.await(armyStep+".good", "Answered")
+	page.await(armyStep+".idle", "No answer yet")
 
-	release := rig.Army.Hold(standin.SubjectList)
-	impatient := rig.Client(testbed.Token)
-	impatient.HTTP.Timeout = time.Second
-	if _, err := impatient.Try(http.MethodPost, "/mcp", testbed.CallRequest(1, "gtd_task_list", `{}`)); err == nil {
-		t.Fatal("a held reply arrived")
-	}
-	page.await(armyStep+".bad", standin.SubjectList)
-	page.await("#notices", "Bot Army", "bridge check")
-	release()
-	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
-	page.await(armyStep+".good", "Answered")
-
-	rig.Army.Intercept(standin.SubjectList, standin.Replace(`{"ok":false,"code":"list_failed","error":":database_unavailable"}`))
-	rig.Call("gtd_task_list", `{}`)
-	rig.Call("gtd_task_list", `{}`)
-	rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
-	page.await("#calls", "random_roll")
-	page.await(armyStep+".bad", standin.SubjectList, "2 in a row")
+	rig.Army.Intercept(standin.SubjectCreate, standin.Replace(`{"ok":false,"code":"create_failed","error":":database_unavailable"}`))
+	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`)
+	rig.Call("gtd_task_create", `{"title":"Paint the gate"}`)
+	page.await(armyStep+".bad", "Failed", standin.SubjectCreate)
 	page.await("#notices .bad", "database is unavailable", "restart the bot")
+
+	rig.Army.Intercept(standin.SubjectCreate, standin.Deliver)
+	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
+	page.await(armyStep+".warn", "Answered", standin.SubjectCreate+" failed at ")
+	page.wantNone("#notices .bad")
 }
 
-func TestBotArmyIsBlamedOnlyForItsOwnFaults(t *testing.T) {
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "2s"}})
+func TestBotArmyIsNotBlamedForTheBroker(t *testing.T) {
+	rig := testbed.StartRig(t, testbed.Options{})
 	page := openTab(t, rig.AdminURL)
-
 	rig.Broker.Stop()
-	page.await(natsStep, "Down")
+	page.await(natsStep+".bad", "Down")
 	rig.Call("gtd_task_list", `{}`).Want(t, "unavailable")
 	rig.Broker.Restart()
-	page.await(natsStep, "Connected")
-	page.await(armyStep+".idle", "Not asked yet")
+	page.await(natsStep+".good", "Connected")
+	page.await(armyStep+".idle", "No answer yet")
+	page.wantNone("#notices li")
+}
 
+func TestThePageFollowsAnUnknownWriteUntilItIsSettled(t *testing.T) {
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "1s"}})
+	page := openTab(t, rig.AdminURL)
 	releaseCreate, releaseSearch := rig.Army.Hold(standin.SubjectCreate), rig.Army.Hold(standin.SubjectSearch)
 	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "outcome_unknown")
 	rig.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "outcome_unknown")
-	page.await("#notices", "1 write may or may not have happened")
-	page.await("#tools .total", "3 faults")
-	rig.AwaitMetric(1, "aipi_bridge_writes_unknown")
+	page.await("#notices", "goes on looking for 1 write", "aipi-bridge receipts list --unknown")
+	page.await("#events", "goes on looking", "repeat", rig.AwaitLog("call")["correlation_id"])
 
 	releaseCreate()
 	releaseSearch()
-	page.await("#calls li:first-child", "repeat", "settled late", "did happen")
-	page.await(armyStep+".good", "Answered")
-	page.await("#tools .total", "1 fault")
+	page.await("#events", "settled late", "did happen")
+	page.awaitNone("#events .bad")
 	page.awaitNone("#notices li")
-	rig.AwaitLog("write settled late", "outcome", "ok")
-	if unknown := rig.Metric("aipi_bridge_writes_unknown"); unknown != 0 {
-		t.Errorf("%v writes are still unknown", unknown)
-	}
+}
+
+// The bridge gives a write up only after an hour, so this test tells the monitor itself.
+func TestAFailedCallHasWordsThatFitIt(t *testing.T) {
+	m := monitor.New(io.Discard, monitor.Build{})
+	defer m.Close()
+	admin := httptest.NewServer(m.Handler("127.0.0.1:0"))
+	defer admin.Close()
+	page := openTab(t, admin.URL)
+
+	m.CallEnded("aipi", "mcp", outcome.Call{Tool: "gtd_task_create", Outcome: outcome.Rejected})
+	page.await(newestEvent, "No task was changed. Bot Army said no")
+	page.wantNo("body", "question")
+
+	m.CallEnded("aipi", "mcp", outcome.Call{Tool: "bridge_chat", Outcome: outcome.Timeout})
+	page.await(newestEvent, "What Bot Army did with the question is not known")
+	page.wantNo(newestEvent, "was changed")
+
+	write := outcome.Write{Caller: "aipi", Tool: "gtd_task_create", CorrelationID: "5b1f0c0e"}
+	m.WriteUnknown(write, time.Now())
+	m.CallEnded("aipi", "mcp", outcome.Call{Tool: write.Tool, CorrelationID: write.CorrelationID, Outcome: outcome.Unknown})
+	m.WriteAbandoned(write)
+	page.await("#notices", "has stopped looking for 1 write")
+	page.await("#events", "has stopped looking")
+	page.awaitNo("body", "goes on looking")
+}
+
+func TestTheTopRowShowsATunnelThatIsWatched(t *testing.T) {
+	m := monitor.New(io.Discard, monitor.Build{})
+	defer m.Close()
+	handler := m.Handler("127.0.0.1:0")
+	admin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/status.json" {
+			handler.ServeHTTP(w, r)
+			return
+		}
+		status := httptest.NewRecorder()
+		handler.ServeHTTP(status, r)
+		reached := time.Now().Format(time.RFC3339Nano)
+		io.WriteString(w, `{"tunnel":{"url":"https://bridge.localhost","reached":"`+reached+`"},`+status.Body.String()[1:])
+	}))
+	defer admin.Close()
+	page := openTab(t, admin.URL)
+	page.await(tunnelStep+".good", "Reached", "https://bridge.localhost")
+
+	m.PartState("tunnel")(io.EOF)
+	page.await(tunnelStep+".bad", "Down for")
+	page.await("#notices .bad", "PUBLIC_URL does not reach the bridge")
+	page.checkLayouts("tunnel")
 }

@@ -17,10 +17,12 @@ import (
 )
 
 const (
-	vendorsStep   = "#path li:nth-child(1)"
-	admissionStep = "#path li:nth-child(2)"
-	natsStep      = "#path li:nth-child(3)"
-	armyStep      = "#path li:nth-child(4)"
+	vendorsStep   = `#path [data-key="Vendors"]`
+	tunnelStep    = `#path [data-key="Tunnel"]`
+	admissionStep = `#path [data-key="Admission"]`
+	natsStep      = `#path [data-key="NATS"]`
+	armyStep      = `#path [data-key="Bot Army"]`
+	newestEvent   = "#events li:first-child"
 )
 
 type tab struct {
@@ -112,10 +114,38 @@ func (page tab) wantNone(selector string) {
 	}
 }
 
+func (page tab) awaitNo(selector, text string) {
+	page.t.Helper()
+	testbed.Eventually(page.t, selector+" does not show "+text, func() bool { return !strings.Contains(page.text(selector), text) })
+}
+
+func (page tab) wantNo(selector, text string) {
+	page.t.Helper()
+	if strings.Contains(page.text(selector), text) {
+		page.t.Errorf("%s shows %q", selector, text)
+	}
+}
+
+// awaitRefresh waits until the page has begun and ended a refresh, whether or not the bridge answered.
+func (page tab) awaitRefresh() {
+	page.t.Helper()
+	evaluate[bool](page, `window.refreshes = 0; window.plainFetch ??= fetch;
+		window.fetch = (path, options) => ((refreshes += path === "status.json"), plainFetch(path, options)); true`)
+	testbed.Eventually(page.t, "the page has refreshed", func() bool { return evaluate[int](page, "refreshes") > 1 })
+}
+
+func (page tab) scrollToEnd() {
+	page.t.Helper()
+	testbed.Check(page.t, chromedp.Do(page.ctx, chromedp.EmulateViewport(1200, 400)))
+	if evaluate[float64](page, "scrollTo(0, 1e6), scrollY") < 100 {
+		page.t.Fatal("the page does not scroll")
+	}
+}
+
 // Elements whose content is wider than they are, and tool names that are broken over lines.
 const cramped = `[
-	...[...document.querySelectorAll("html, li, article, section")].filter((node) => node.scrollWidth > node.clientWidth),
-	...[...document.querySelectorAll("h3, code")].filter((node) => {
+	...[...document.querySelectorAll("html, li, table, section")].filter((node) => node.scrollWidth > node.clientWidth),
+	...[...document.querySelectorAll("code")].filter((node) => {
 		const range = new Range();
 		range.selectNodeContents(node);
 		return /^[a-z_]+$/.test(node.textContent) && range.getClientRects().length > 1;

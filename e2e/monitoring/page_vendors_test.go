@@ -3,82 +3,131 @@
 package monitoring
 
 import (
+	"fmt"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"aipibridge/e2e/testbed"
 )
 
-func TestThePageSaysHowFarAVendorCame(t *testing.T) {
-	rig := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"silent": "tools: all", "hasty": "tools: all"}})
-	page := openTab(t, rig.AdminURL)
+const createCall = `{"name":"gtd_task_create","arguments":{"title":"Oil the gate"}}`
 
-	silent := rig.As("silent").Open()
-	page.await(vendorsStep+".warn", "Opened a stream", "silent")
-	page.await("#streams", "has posted nothing")
-	silent.Close()
-	page.await("#streams", "No SSE stream is open")
-	page.await("#notices", "silent opened a stream and has posted nothing", "A proxy may hold back")
-	page.wantNone("#welcome")
-
-	rig.As("hasty").RPC("tools/list", `{}`)
-	page.await(vendorsStep, "Listed the tools", "hasty")
-	page.await("#notices", "hasty listed the tools without initialize", "enable the tools")
-
-	rig.As("silent").Call("random_roll", `{"notation":"d6"}`)
-	rig.As("hasty").Call("random_roll", `{"notation":"d6"}`)
-	page.await(vendorsStep+".good", "Heard")
-	page.awaitNone("#notices li")
+// callersOnly is the settings of a bridge that has a callers file and no single token.
+func callersOnly(t *testing.T) testbed.Env {
+	return testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml"), "TOKEN": ""}
 }
 
-func TestACheckAndABrowserRaiseNoAlarmAndHideNothing(t *testing.T) {
-	rig := testbed.StartRig(t, testbed.Options{})
-	page := openTab(t, rig.AdminURL)
-	checkAndBrowse := func(callsSoFar string) {
-		t.Helper()
-		rig.Client("").Do(http.MethodGet, "/favicon.ico", "")
-		if report := testbed.Run(t, testbed.Env{"TOKEN": testbed.Token}, "check", rig.URL); report.Code != 0 {
-			t.Fatalf("%+v", report)
-		}
-		page.await("#tools .total", callsSoFar)
+// follow runs the notices' first command as it is printed, and returns its output.
+func (page tab) follow(env testbed.Env) string {
+	page.t.Helper()
+	command, _, _ := strings.Cut(page.text("#notices .command"), "\n")
+	arguments, found := strings.CutPrefix(command, "aipi-bridge ")
+	ran := testbed.Run(page.t, testbed.Env{"CALLERS_FILE": env["CALLERS_FILE"]}, strings.Fields(arguments)...)
+	if !found || ran.Code != 0 {
+		page.t.Fatalf("%s: %+v", command, ran)
 	}
+	return strings.TrimSpace(ran.Stdout)
+}
 
-	checkAndBrowse("4 calls")
+// awaitRoll calls with a token that the bridge may not have read yet.
+func awaitRoll(t *testing.T, rig *testbed.Rig, token string) {
+	t.Helper()
+	testbed.Eventually(t, "the token works", func() bool {
+		return rig.Client(token).Do(http.MethodPost, "/mcp", testbed.CallRequest(1, "random_roll", `{"notation":"d6"}`)).Status == http.StatusOK
+	})
+}
+
+func TestThePageWaitsForAVendorAndTakesNoCheckForOne(t *testing.T) {
+	env := callersOnly(t)
+	own := issueToken(t, env, "new", "bridge-cli")
+	rig := testbed.StartRig(t, testbed.Options{Env: env})
+	page := openTab(t, rig.AdminURL)
+	page.await("#notices", "aipi-bridge connect aipi")
+	page.checkLayouts("empty")
+
+	vendor := issueToken(t, env, "new", "aipi")
+	rig.Env["ADMIN_ADDR"] = strings.TrimPrefix(rig.AdminURL, "http://")
+	rig.Restart()
+	rig.AwaitReady()
+	rig.Client("").Do(http.MethodGet, "/favicon.ico", "")
+	if report := testbed.Run(t, testbed.Env{"TOKEN": own}, "check", rig.URL); report.Code != 0 {
+		t.Fatalf("%+v", report)
+	}
+	page.await("#events", "bridge-cli", "missing_token", "random_roll")
+	page.await(vendorsStep, "Waiting for aipi")
 	page.await(admissionStep+".good", "No trouble")
-	page.await(vendorsStep, "Nothing has arrived")
-	page.await("#welcome", "bridge connect aipi")
 	page.wantNone("#notices li")
 
-	impostor := rig.Client("")
-	impostor.Header.Set("User-Agent", "bridge check")
-	impostor.Do(http.MethodGet, "/sse", "")
-	page.await(admissionStep+".warn", "missing_token")
+	awaitRoll(t, rig, vendor)
+	page.await(vendorsStep+".good", "Heard", "aipi")
+}
+
+func TestANoticeGoesWithItsCause(t *testing.T) {
+	env := callersOnly(t)
+	token := issueToken(t, env, "new", "aipi")
+	rig := testbed.StartRig(t, testbed.Options{Env: env})
+	page := openTab(t, rig.AdminURL)
 
 	rig.Client(wrongToken).Do(http.MethodGet, "/sse", "")
-	checkAndBrowse("8 calls")
 	page.await(admissionStep+".warn", "invalid_token")
-	page.await("#refusals", "missing_token")
+	page.await("#notices", "aipi-bridge token rotate aipi")
+
+	rig.Client(token).Open()
+	page.await(admissionStep+".good", "No trouble")
+	page.await("#notices .warn", "aipi opened a stream and has posted nothing", "A proxy may hold back")
+	page.wantNo("#notices", "invalid_token")
+
+	rig.Client(token).RPC("tools/list", `{}`)
+	page.await("#notices", "aipi listed the tools", "enable the tools")
+
+	testbed.Run(t, env, "token", "revoke", "aipi")
+	page.awaitNo("#notices", "aipi listed the tools")
+}
+
+func TestTheRemedyForAMissingToolWorksAndKeepsTheOthers(t *testing.T) {
+	env := callersOnly(t)
+	token := issueToken(t, env, "new", "hall", "--tools", "random_roll,gtd_task_list")
+	rig := testbed.StartRig(t, testbed.Options{Env: env})
+	page := openTab(t, rig.AdminURL)
+	hall := rig.Client(token)
+	hall.RPC("tools/call", createCall)
+	hall.Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
+	page.await(vendorsStep, "Heard")
+	page.await("#notices", "If hall should have gtd_task_create")
+
+	page.follow(env)
+	page.awaitNone("#notices li")
+	hall.Call("gtd_task_create", `{"title":"Oil the gate"}`).Want(t, "ok")
+	hall.Call("gtd_task_list", `{}`).Want(t, "ok")
+	hall.Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
 }
 
 func TestThePageFollowsTheCredentialInUse(t *testing.T) {
-	env := testbed.Env{"CALLERS_FILE": filepath.Join(t.TempDir(), "callers.yaml")}
-	old := issueToken(t, env, "new", "kitchen", "--expires", "2160h")
+	env := callersOnly(t)
+	old := issueToken(t, env, "new", "kitchen", "--expires", "3d")
 	rig := testbed.StartRig(t, testbed.Options{Env: env})
 	page := openTab(t, rig.AdminURL)
-	page.await("#callers", "not used since", "expires in 89 days")
+	awaitRoll(t, rig, old)
+	page.await("#notices .warn", "The credential of kitchen expires in 2 days")
 
-	fresh := issueToken(t, env, "rotate", "kitchen")
-	page.await("#callers .badge.warn", "expires in")
-	rig.Client(old).Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
-	page.await("#notices", "kitchen still uses an old credential")
-	page.await("#callers .credential:has(.warn)", " ago")
-	page.await("#callers .credential:has(.idle)", "not used since")
-	page.checkLayouts("rotated")
+	tomorrow := time.Now().Add(24 * time.Hour).Format("Jan 2")
+	fresh := page.follow(env)
+	page.await("#notices .warn", "kitchen still uses an old credential, which expires in 23 h ("+tomorrow)
 
-	rig.Client(fresh).Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
+	awaitRoll(t, rig, fresh)
 	page.awaitNone("#notices li")
+}
 
-	issueToken(t, env, "new", "guest", "--expires", "2s")
-	page.await("#notices .bad", "The credential of guest expired", "bridge token rotate guest")
+func TestThePageWarnsOfTheLastOfManyCallers(t *testing.T) {
+	entries := map[string]string{}
+	for i := range 56 {
+		entries[fmt.Sprint("caller", i)] = "tools: all"
+	}
+	env := testbed.Env{"CALLERS_FILE": testbed.TempFile(t, testbed.CallersFile(entries))}
+	issueToken(t, env, "new", "visitor", "--expires", "1h")
+	page := openTab(t, testbed.StartRig(t, testbed.Options{Env: env}).AdminURL)
+	page.await("#notices .warn", "The credential of visitor expires in 59 min")
 }

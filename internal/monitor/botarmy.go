@@ -70,6 +70,8 @@ func (m *Monitor) BotArmyState(subject, fault string) {
 	result := "answered"
 	if fault != "" {
 		result = "failed"
+		// For the page alone: the log has the line of the call.
+		m.remember(slog.LevelWarn, Event{Message: "bot army failed", Kind: subject, Detail: fault})
 	}
 	m.metrics.requests.WithLabelValues(subject, result).Inc()
 }

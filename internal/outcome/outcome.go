@@ -29,28 +29,28 @@ var (
 		"Nothing was changed. Start or mend the part that the detail names; `aipi-bridge check` finds it.")
 	NotFound = newOutcome("not_found", noFault,
 		"Nothing was changed.",
-		"Nothing was changed, unless by a chat question. No open task has that id or title, or Bot Army has forgotten the question.")
+		"No open task has that id or title, or Bot Army has forgotten the question.")
 	Ambiguous = newOutcome("ambiguous", noFault,
 		"Nothing was changed.",
 		"Nothing was changed. The words did not single out one task, so the caller was given candidates to choose from.")
 	Rejected = newOutcome("rejected", noFault,
 		"The same request would be refused again.",
-		"Nothing was changed, unless by a chat question. Bot Army said no, and its log has the cause.")
+		"Bot Army said no, and its log has the cause.")
 	Timeout = newOutcome("timeout", fault,
 		"Try again.",
-		"No task was changed, unless by a chat question. Check that Bot Army is running and not stuck; if it is only slow, raise TIMEOUT.")
+		"Check that Bot Army is running and not stuck; if it is only slow, raise TIMEOUT.")
 	BadReply = newOutcome("bad_reply", fault,
 		"Try again, and tell the operator if it goes on.",
-		"No task was changed, unless by a chat question. Bot Army's answer could not be used: read its log.")
+		"Bot Army's answer could not be used: read its log.")
 	Unknown = newOutcome("outcome_unknown", fault,
 		"The write may have happened.",
-		"The write may have happened, and the bridge goes on looking for it. `aipi-bridge receipts list --unknown` shows what stays open.")
+		"The write may have happened. `aipi-bridge receipts list --unknown` shows what stays open.")
 	StillWorking = newOutcome("still_working", noFault,
 		"Ask exactly the same question again to get the answer.",
 		"Bot Army has the question. The caller gets the answer by asking it again.")
 	Cancelled = newOutcome("cancelled", noFault,
 		"",
-		"The client left before the answer, and no task was changed, unless by a chat question. If this recurs, set TIMEOUT below the vendor's own.")
+		"The client left before the answer. If this recurs, set TIMEOUT below the vendor's own.")
 )
 
 const fault, noFault = true, false
@@ -77,7 +77,7 @@ func (o Outcome) Fault() bool { return outcomes[o].fault }
 // Advice tells the model what to do, when a failure has nothing more particular to say.
 func (o Outcome) Advice() string { return outcomes[o].advice }
 
-// Remedy tells the operator whether anything changed, and what to do.
+// Remedy tells the operator what to do, and what changed where that is the same for every tool.
 func (o Outcome) Remedy() string { return outcomes[o].remedy }
 
 // Details of Unavailable that `aipi-bridge check` tells apart in a result's text.

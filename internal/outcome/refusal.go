@@ -42,7 +42,7 @@ var (
 		"Give the vendor the header `Authorization: Bearer TOKEN`, or a secret path if it cannot send one.")
 	TokenInQuery = newReason("token_in_query", http.StatusUnauthorized,
 		"A token in the query is never read, because URLs get logged. "+howToSend+" For a client that takes only a URL, ask the operator for a secret path.",
-		"Move the token to a header, or make a secret path with `aipi-bridge token new NAME --secret-path`.")
+		"Move the token to a header, or make a secret path with `aipi-bridge token new NEW_NAME --secret-path`.")
 	ConflictingCredentials = newReason("conflicting_credentials", http.StatusBadRequest,
 		"Send one credential: in Authorization, in X-API-Key or as a secret path.",
 		"Remove one of the two credentials from the vendor's settings.")
@@ -57,7 +57,7 @@ var (
 		"Unknown tokens have used up the allowance for asking the OAuth issuer. Tokens already in use go on working.")
 	UnknownSubject = newReason("unknown_subject", http.StatusForbidden,
 		"This account is not one of the bridge's callers: ask the operator to add it.",
-		"Add or renew the account with `aipi-bridge token new NAME --oauth-subject SUB`.")
+		"Add the account with `aipi-bridge token new NEW_NAME --oauth-subject SUB`. If it has expired, change its `expires` in the callers file.")
 	InsufficientScope = newReason("insufficient_scope", http.StatusForbidden,
 		"Log in again, and grant the scopes that WWW-Authenticate names.",
 		"Have the issuer grant the read or write scope.")
@@ -111,7 +111,7 @@ var (
 		"None: clients go on without the method.")
 	UnknownTool = newReason("unknown_tool", http.StatusBadRequest,
 		"Unknown tool.",
-		"If the caller should have the tool, grant it with `aipi-bridge token set NAME --tools`.")
+		"If the caller should have the tool, run `aipi-bridge token set NAME --tools A,B` with that tool and all that it is to keep.")
 	InvalidParams = newReason("invalid_params", http.StatusBadRequest,
 		"Give each parameter its proper type.",
 		"Report it to the client's maker.")

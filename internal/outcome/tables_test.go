@@ -42,12 +42,3 @@ func wantSentence(t *testing.T, what, text string) {
 		t.Errorf("%s is %q", what, text)
 	}
 }
-
-// A question can end in these ways after it was sent, and what Bot Army does with one is not known.
-func TestNoRemedyVouchesForWhatAQuestionDid(t *testing.T) {
-	for _, o := range []Outcome{NotFound, Rejected, Timeout, BadReply, Cancelled} {
-		if !strings.Contains(o.Remedy(), "unless by a chat question") {
-			t.Errorf("%s: %s", o, o.Remedy())
-		}
-	}
-}

@@ -7,6 +7,18 @@ export function el(tag, className, ...children) {
   return node;
 }
 
+export function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+export const badge = (tone, text) => el("span", `badge ${tone}`, text);
+
+// A row of a list: a head, a note at its right, and lines below.
+export const row = (head, aside, ...lines) => el("li", "", el("div", "head", ...head, el("span", "aside", aside)), ...lines);
+
 // A node with a key is the same node on the next refresh, wherever it has moved.
 export function keyed(key, node) {
   node.dataset.key = key;

@@ -1,6 +1,4 @@
-// Numbers, times and outcomes as every part of the page words them.
-
-export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+// Numbers, times and steps as every part of the page words them.
 
 export const number = (n) => n.toLocaleString("en");
 
@@ -25,42 +23,34 @@ export function span(ms) {
 }
 
 // By the bridge's clock, since the browser's may differ.
-export const age = (status, time) => Date.parse(status.now) - Date.parse(time);
+export const age = (state, time) => Date.parse(state.now) - Date.parse(time);
 
-export const ago = (status, time) => (age(status, time) < 1000 ? "just now" : `${span(age(status, time))} ago`);
+export const ago = (state, time) => (age(state, time) < 1000 ? "just now" : `${span(age(state, time))} ago`);
 
 export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric" });
 
 // The time of day, with the date unless that is today.
-export function clock(status, time) {
+export function clock(state, time) {
   const ofDay = new Date(time).toLocaleTimeString("en", { hourCycle: "h23" });
-  return day(time) === day(status.now) ? ofDay : `${day(time)}, ${ofDay}`;
+  return day(time) === day(state.now) ? ofDay : `${day(time)}, ${ofDay}`;
 }
 
-export function tone(status, outcome) {
-  if (outcome === "ok") return "good";
-  return status.faults.includes(outcome) ? "bad" : "warn";
-}
-
-// Adds up slots into calls by tone.
-export function tally(status, slots) {
-  const calls = { good: 0, warn: 0, bad: 0, all: 0 };
-  for (const [outcome, n] of slots.flatMap((slot) => Object.entries(slot.outcomes ?? {}))) {
-    calls[tone(status, outcome)] += n;
-    calls.all += n;
-  }
-  return calls;
-}
-
-export const chartSpan = (status) => status.slot_ms * (status.tools[0]?.slots.length ?? 0);
-
-export const recent = (status, time) => time && age(status, time) < chartSpan(status);
-
-export const expired = (status, time) => time && age(status, time) >= 0;
-
-export const expiresSoon = (status, time) => time && age(status, time) > -7 * 86400e3;
-
-export function expiry(status, time) {
-  const past = age(status, time);
+export function expiry(state, time) {
+  const past = age(state, time);
   return past >= 0 ? `expired ${span(past)} ago` : `expires in ${span(-past)}`;
+}
+
+export function expiryTone(state, time) {
+  if (age(state, time) >= 0) return "bad";
+  return age(state, time) > -7 * 86400e3 ? "warn" : "idle";
+}
+
+// What a client has done, by its contact's step, unless it has called a tool.
+export function progress(state, contact) {
+  const tone = age(state, contact.at) > 3000 ? "warn" : "idle";
+  return {
+    1: { tone, verdict: "Opened a stream", did: "opened a stream and has posted nothing" },
+    2: { tone, verdict: "Initialized", did: "initialized and has not listed the tools" },
+    3: { tone: "idle", verdict: "Listed the tools", did: "listed the tools and has called none" },
+  }[contact.step];
 }
