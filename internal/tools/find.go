@@ -15,7 +15,7 @@ import (
 func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failure) {
 	// Bot Army loads only active and inbox tasks when it starts.
 	openOnly := f.status == anyOpenStatus || f.status == "active"
-	search := botarmy.Search{Needed: func() bool { return !openOnly }}
+	var search botarmy.Search
 	if !openOnly {
 		search.Status = f.status
 	}
@@ -27,6 +27,7 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	if tags := label + " " + c.args.of(filterContext).text; tags != " " {
 		s.tags = words.NewQuery(tags)
 	}
+	search.Needed = func() bool { return !openOnly || s.open == 0 }
 	found, failed := c.army.Find(ctx, search, s.add)
 	if failed != nil {
 		return answer{}, failed
