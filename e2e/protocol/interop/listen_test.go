@@ -19,8 +19,8 @@ func TestAClientThatAlwaysSubscribesGetsItsTools(t *testing.T) {
 	}
 	rig := testbed.StartRig(t, testbed.Options{})
 	for _, c := range []struct{ transport, target, revision string }{
-		{"sse", rig.Bridge.URL + "/sse", lastHandshake},
-		{"mcp", rig.Bridge.URL + "/mcp", stateless},
+		{"sse", rig.URL + "/sse", lastHandshake},
+		{"mcp", rig.URL + "/mcp", stateless},
 		{"stdio", testbed.Binary(t, "bridge"), stateless},
 	} {
 		t.Run(c.transport, func(t *testing.T) {
