@@ -74,7 +74,13 @@ type grantFlags struct {
 	Tools    []string `xor:"tools" sep:"none" placeholder:"A,B" help:"The tools that it may use, or 'all'."`
 	ReadOnly bool     `xor:"tools" help:"Only list, search, docs and dice."`
 	TextOnly *bool    `negatable:"" help:"Leave structuredContent out of its results, for a host that gives the model both."`
-	config.LimitFlags
+
+	RateLimit      *string `placeholder:"N" help:"Requests a second. Each limit also takes 'default', for the bridge's setting."`
+	WriteLimit     *string `placeholder:"N" help:"Creates and completes a minute."`
+	MaxCalls       *string `placeholder:"N" help:"Calls in flight."`
+	MaxSessions    *string `placeholder:"N" help:"Open streams."`
+	MaxResultBytes *string `placeholder:"N" help:"Size of one call's whole response."`
+	Timeout        *string `placeholder:"8s" help:"Time for one call."`
 }
 
 // tools is zero if none were named.
@@ -93,7 +99,11 @@ func (f grantFlags) setLimits(caller *callers.Caller) error {
 	if f.TextOnly != nil {
 		caller.TextOnly = *f.TextOnly
 	}
-	for key, typed := range f.ByKey() {
+	byKey := map[string]*string{
+		"rate_limit": f.RateLimit, "write_limit": f.WriteLimit, "max_calls": f.MaxCalls,
+		"max_sessions": f.MaxSessions, "max_result_bytes": f.MaxResultBytes, "timeout": f.Timeout,
+	}
+	for key, typed := range byKey {
 		if typed == nil {
 			continue
 		}

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"aipibridge/internal/access"
+	"go.yaml.in/yaml/v3"
+
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -62,10 +64,10 @@ func printRows(table io.Writer, caller callers.Caller) {
 // ownLimits lists what the caller has in place of the bridge's settings, under the file's names.
 func ownLimits(caller callers.Caller) string {
 	var own []string
-	for _, limit := range access.EachLimit {
-		if value := limit.Get(caller.Overrides); value != 0 {
-			own = append(own, limit.Key+"="+limit.Format(value))
-		}
+	var limits yaml.Node
+	_ = limits.Encode(caller.Overrides) // numbers always encode
+	for pair := range slices.Chunk(limits.Content, 2) {
+		own = append(own, pair[0].Value+"="+pair[1].Value)
 	}
 	if caller.TextOnly {
 		own = append(own, "text_only")

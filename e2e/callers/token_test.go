@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"aipibridge/e2e/testbed"
-	"aipibridge/internal/access"
 )
 
 func TestTokenCommands(t *testing.T) {
@@ -53,12 +52,12 @@ func TestSetChangesToolsAndEveryLimitAndKeepsTheSecret(t *testing.T) {
 
 	raise, reset := []string{"set", "aipi", "--read-only", "--text-only"}, []string{"set", "aipi", "--no-text-only"}
 	var listed []string
-	for _, limit := range access.EachLimit {
-		flag, value := "--"+strings.ReplaceAll(limit.Key, "_", "-"), "2000"
-		if limit.IsDuration {
+	for _, key := range []string{"rate_limit", "write_limit", "max_calls", "max_sessions", "max_result_bytes", "timeout"} {
+		flag, value := "--"+strings.ReplaceAll(key, "_", "-"), "2000"
+		if key == "timeout" {
 			value = "20s"
 		}
-		raise, reset, listed = append(raise, flag, value), append(reset, flag, "default"), append(listed, limit.Key+"="+value)
+		raise, reset, listed = append(raise, flag, value), append(reset, flag, "default"), append(listed, key+"="+value)
 	}
 	s.Applied(func() { s.Callers.Token(raise...) })
 	testbed.WantTools(t, stream.RPC, readOnly)

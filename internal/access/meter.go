@@ -8,17 +8,17 @@ import (
 const burstSeconds = 3
 
 // A Meter counts one caller's use. It outlives a reload, so that editing the
-// callers file refills nobody's allowance.
+// callers file refills no token bucket.
 type Meter struct {
 	limits   atomic.Pointer[Limits]
-	requests Allowance
-	writes   Allowance
+	requests TokenBucket
+	writes   TokenBucket
 	calls    atomic.Int64
 }
 
-// NewMeter returns a meter with its whole allowance unspent.
+// NewMeter returns a meter with full token buckets.
 func NewMeter(l Limits) *Meter {
-	m := &Meter{requests: NewAllowance(0, l.Rate*burstSeconds), writes: NewAllowance(0, l.Writes)}
+	m := &Meter{requests: NewTokenBucket(0, l.Rate*burstSeconds), writes: NewTokenBucket(0, l.Writes)}
 	m.Set(l)
 	return m
 }

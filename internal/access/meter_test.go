@@ -50,7 +50,7 @@ func TestNewLimitsRefillNothing(t *testing.T) {
 		m.TakeRequests(m.RequestBurst())
 		m.Set(Limits{Rate: 10, Writes: 12})
 		if m.TakeRequests(1) == 0 || spendWrites(m) != 0 {
-			t.Fatal("raising the limits refilled an allowance")
+			t.Fatal("raising the limits refilled a bucket")
 		}
 		time.Sleep(31 * time.Second)
 		if taken := spendWrites(m); taken != 6 || m.TakeRequests(30) != 0 {
@@ -73,7 +73,7 @@ func TestAReturnedWriteNeverExceedsTheBurst(t *testing.T) {
 		if taken := spendWrites(m); taken != 1 {
 			t.Fatalf("%d writes after one was returned", taken)
 		}
-		time.Sleep(time.Minute) // the allowance refills while the other writes are in flight
+		time.Sleep(time.Minute) // the bucket refills while the other writes are in flight
 		for range limits.Writes {
 			m.ReturnWrite()
 		}

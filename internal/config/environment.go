@@ -47,7 +47,7 @@ func setVariable(name, value string) {
 // the empty ones. Call it once, before anything reads them.
 func TidyEnvironment() {
 	for name := range variables() {
-		setVariable(name, parseValue(os.Getenv(name)).String())
+		setVariable(name, parseValue(os.Getenv(name)).text)
 	}
 	// Kubernetes and Docker set this for a service named aipi-bridge-mcp.
 	if strings.HasPrefix(os.Getenv(Prefix+"PORT"), "tcp://") {
@@ -59,10 +59,7 @@ func TidyEnvironment() {
 // finds them. It leaves out what a variable or a flag in args already decides.
 func (f *File) Apply(args []string) {
 	TidyEnvironment()
-	decided := func(name string) bool {
-		flag := "--" + strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, Prefix), "_", "-")) + "="
-		return os.Getenv(name) != "" || slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg+"=", flag) })
-	}
+	decided := func(name string) bool { return os.Getenv(name) != "" || hasFlag(args, name) }
 	for name := range variables() {
 		if f.Get(name) != "" && !slices.ContainsFunc(alternatives(name), decided) {
 			f.applied = append(f.applied, name)
@@ -73,7 +70,15 @@ func (f *File) Apply(args []string) {
 	}
 }
 
-// alternatives names every variable that does this one's job, itself included.
+// hasFlag reports whether args hold a variable's flag, as --name or --name=value.
+func hasFlag(args []string, variable string) bool {
+	name := strings.TrimPrefix(variable, Prefix)
+	flag := "--" + strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+	return slices.ContainsFunc(args, func(arg string) bool { return arg == flag || strings.HasPrefix(arg, flag+"=") })
+}
+
+// alternatives names every variable that does this one's job, itself included. If the
+// shell sets any of them, the file's is left out, or the bridge would have two logins or tokens.
 func alternatives(name string) []string {
 	logins := []string{"NATS_CREDS", "NATS_NKEY", "NATS_TOKEN", name}
 	switch name {
@@ -91,9 +96,10 @@ func alternatives(name string) []string {
 func (f *File) Applied(name string) bool { return slices.Contains(f.applied, name) }
 
 // resolved starts a relative path at the file's folder, so that it means the same in every terminal.
-func (f *File) resolved(name string) string { return anchored(name, f.Get(name), filepath.Dir(f.Path)) }
+func (f *File) resolved(name string) string { return absolute(name, f.Get(name), filepath.Dir(f.Path)) }
 
-func anchored(name, value, dir string) string {
+// absolute puts dir before a setting that is a relative path.
+func absolute(name, value, dir string) string {
 	if !variables()[name] || value == "" || strings.ContainsAny(value[:1], "/~$") {
 		return value
 	}
@@ -106,7 +112,7 @@ func (f *File) ShellVariables() map[string]string {
 	found := map[string]string{}
 	dir, _ := os.Getwd()
 	for name := range variables() {
-		value := anchored(name, os.Getenv(name), dir)
+		value := absolute(name, os.Getenv(name), dir)
 		if value != "" && value != f.resolved(name) {
 			found[name] = value
 		}

@@ -74,18 +74,20 @@ func ReadFile() (*File, error) {
 // isSecret includes a URL with a login.
 func (l line) isSecret() bool {
 	if strings.HasSuffix(l.name, "_URL") || strings.HasSuffix(l.name, "_PROXY") {
-		return strings.Contains(l.value.String(), "@")
+		return strings.Contains(l.value.text, "@")
 	}
-	return slices.Contains(SecretVariables, l.name) && l.value.String() != ""
+	return slices.Contains(SecretVariables, l.name) && l.value.text != ""
 }
 
 var (
-	wholeLine  = regexp.MustCompile(`([^\r\n]*)(\r\n?|\n|$)`)
-	noSetting  = regexp.MustCompile(`^` + blank + "*(#|```|$)")
-	assignment = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?(\w+)` + blank + `*=([^\r\n\x00\x{FFFD}]*)$`)
-	// In a bare value: a quote that is not closed, a second assignment, or a # that starts no comment.
-	unclear       = regexp.MustCompile(`^['"‘“]|[\s;]\w+=|\s#`)
+	wholeLine     = regexp.MustCompile(`([^\r\n]*)(\r\n?|\n|$)`)
+	noSetting     = regexp.MustCompile(`^` + blank + "*(#|```|$)")
+	assignment    = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?(\w+)` + blank + `*=([^\r\n\x00\x{FFFD}]*)$`)
 	needsNoQuotes = regexp.MustCompile(`^[\w@%+:,./-]*$`)
+
+	// A shell would read an unquoted value differently if it holds one of these.
+	openQuote        = regexp.MustCompile(`^['"‘“]`)
+	secondAssignment = regexp.MustCompile(`[\s;]\w+=`)
 )
 
 func (f *File) parse(text string) (first error) {
@@ -110,17 +112,31 @@ func parseLine(text string) (line, error) {
 	if part == nil {
 		return unset, errors.New("write NAME=value in UTF-8, or start a comment with #")
 	}
-	name, v := variableNamed(part[1]), parseValue(part[2])
+	name := variableNamed(part[1])
+	v := parseValue(part[2])
 	switch {
 	case name == "" && part[1] != strings.ToUpper(part[1]): // it may be a pasted secret
 		return unset, errors.New("no setting has this name: see `aipi-bridge serve --help`")
 	case name == "":
 		return unset, fmt.Errorf("no setting is named %.60s: see `aipi-bridge serve --help`", part[1])
-	case unclear.MatchString(v.bare), holdsSetting(v.bare), strings.Contains(v.bare+v.doubleQuoted, `\`):
+	case v.isAmbiguous():
 		return unset, fmt.Errorf("the value of %s holds an open quote, a backslash, a # or a second setting: "+
 			"give each setting its own line, or put the whole value in single quotes", name)
 	}
 	return line{text: text, name: name, value: v}, nil
+}
+
+// isAmbiguous reports whether a value in the file may mean something other than its text.
+func (v value) isAmbiguous() bool {
+	hasBackslash := strings.Contains(v.text, `\`)
+	switch v.quote {
+	case "'":
+		return false
+	case `"`:
+		return hasBackslash
+	}
+	return hasBackslash || openQuote.MatchString(v.text) || commentStart.MatchString(v.text) ||
+		secondAssignment.MatchString(v.text) || holdsSetting(v.text)
 }
 
 // holdsSetting finds one that was appended to a last line with no line end.
@@ -146,7 +162,7 @@ func (f *File) find(name string) int {
 // Get returns a variable's value in the file, or "".
 func (f *File) Get(name string) string {
 	if i := f.find(name); i >= 0 {
-		return f.lines[i].value.String()
+		return f.lines[i].value.text
 	}
 	return ""
 }
@@ -162,7 +178,7 @@ func (f *File) Set(name, text string) (changed bool, err error) {
 		return true, nil
 	}
 	if !needsNoQuotes.MatchString(text) {
-		text = "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+		text = "'" + strings.ReplaceAll(text, "'", escapedQuote) + "'"
 	}
 	i := f.find(name)
 	if i < 0 {

@@ -34,21 +34,3 @@ func (c CallLimits) PerCaller(sessions int) access.Limits {
 		Timeout:     c.Timeout,
 	}
 }
-
-// LimitFlags give one caller limits of its own. A flag that is nil was not given.
-type LimitFlags struct {
-	RateLimit      *string `placeholder:"N" help:"Requests a second. Each limit also takes 'default', for the bridge's setting."`
-	WriteLimit     *string `placeholder:"N" help:"Creates and completes a minute."`
-	MaxCalls       *string `placeholder:"N" help:"Calls in flight."`
-	MaxSessions    *string `placeholder:"N" help:"Open streams."`
-	MaxResultBytes *string `placeholder:"N" help:"Size of one call's whole response."`
-	Timeout        *string `placeholder:"8s" help:"Time for one call."`
-}
-
-// ByKey returns the flags under the keys of access.EachLimit.
-func (f LimitFlags) ByKey() map[string]*string {
-	return map[string]*string{
-		"rate_limit": f.RateLimit, "write_limit": f.WriteLimit, "max_calls": f.MaxCalls,
-		"max_sessions": f.MaxSessions, "max_result_bytes": f.MaxResultBytes, "timeout": f.Timeout,
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -20,17 +19,13 @@ type NATS struct {
 	InboxPrefix string `name:"nats-inbox-prefix" env:"NATS_INBOX_PREFIX" default:"_INBOX" help:"Start of the subjects on which replies arrive."`
 }
 
-var (
-	plainSubject = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
-	// Only a WebSocket has a path. Any other text after the host may be the rest of a password.
-	plainServer = regexp.MustCompile(`^((nats|tls)` + siteSyntax + `/?|wss?` + siteSyntax + `(/[^@?#]*)?)$`)
-)
+var plainSubject = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 
 // Check reports the first NATS setting that is wrong.
 func (n NATS) Check() error {
 	return cmp.Or(
 		// This quotes nothing, because any part of a URL that cannot be read may be a password.
-		require(n.DialURL() != "", "NATS_URL", "must list servers such as nats://localhost:4222, all with one of the schemes nats, tls, ws and wss. "+
+		require(n.parseServers() != nil, "NATS_URL", "must list servers such as nats://localhost:4222, all with one of the schemes nats, tls, ws and wss. "+
 			"Percent-encode a password's special characters, or move it to NATS_PASSWORD"),
 		require(n.Creds == "" || n.NKey == "", "NATS_CREDS", "and NATS_NKEY are both set: keep one"),
 		together("NATS_CERT", n.Cert, "NATS_KEY", n.Key),
@@ -44,18 +39,25 @@ func (n NATS) Check() error {
 // DialURL is NATS_URL in one spelling: each server has its scheme, and each comma
 // separates two servers. It holds the credentials.
 func (n NATS) DialURL() string {
-	return n.spell(func(server *url.URL) string { return strings.ReplaceAll(server.String(), ",", "%2C") })
+	var list []string
+	for _, server := range n.parseServers() {
+		list = append(list, strings.ReplaceAll(server.String(), ",", "%2C"))
+	}
+	return strings.Join(list, ",")
 }
 
 // Servers is NATS_URL without the user, password or token that it may hold.
 func (n NATS) Servers() string {
-	return n.spell(func(server *url.URL) string { return server.Scheme + "://" + server.Host })
+	var list []string
+	for _, server := range n.parseServers() {
+		list = append(list, server.Scheme+"://"+server.Host)
+	}
+	return strings.Join(list, ",")
 }
 
-// spell writes each server of NATS_URL. It returns "" for a list that mixes schemes, or
-// in which a piece of a password could be taken for a host.
-func (n NATS) spell(write func(*url.URL) string) string {
-	var servers []string
+// parseServers returns nil for a list that mixes schemes, or in which a piece of a
+// password could be taken for a host, and so be dialled and logged.
+func (n NATS) parseServers() (servers []*url.URL) {
 	scheme := "nats"
 	for entry := range strings.SplitSeq(strings.Trim(n.URL, ", "), ",") {
 		entry = strings.TrimSpace(entry)
@@ -63,26 +65,31 @@ func (n NATS) spell(write func(*url.URL) string) string {
 		if !hasScheme {
 			entry = scheme + "://" + entry
 		}
-		server, err := url.Parse(entry)
-		if err != nil || !isPlain(*server) {
-			return ""
+		server := parseURL(entry)
+		if server == nil || !isNATSServer(server) {
+			return nil
 		}
 		// In "nats://user:12,34@host" the comma belongs to the password.
 		restOfPassword := !hasScheme && server.User != nil
 		mismatched := restOfPassword || server.Scheme != scheme
 		if len(servers) > 0 && mismatched {
-			return ""
+			return nil
 		}
-		servers = append(servers, write(server))
+		servers = append(servers, server)
 		scheme = server.Scheme
 	}
-	return strings.Join(servers, ",")
+	return servers
 }
 
-func isPlain(server url.URL) bool {
-	server.User = nil
-	_, err := strconv.ParseUint(cmp.Or(server.Port(), "0"), 10, 16)
-	return err == nil && plainServer.MatchString(server.String())
+// isNATSServer allows a path only for a WebSocket. Other text after the host may be the rest of a password.
+func isNATSServer(u *url.URL) bool {
+	switch u.Scheme {
+	case "nats", "tls":
+		return u.Path == ""
+	case "ws", "wss":
+		return !strings.Contains(u.Path, "@")
+	}
+	return false
 }
 
 // A NATSLogin is used for each server whose URL holds no credentials.

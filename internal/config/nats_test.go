@@ -41,7 +41,7 @@ func TestNoPieceOfAPasswordIsShownOrDialled(t *testing.T) {
 			password += pieces[random.IntN(len(pieces))]
 		}
 		list := fmt.Sprintf([]string{"nats://hunter:%s@real:4222", "nats://%s@real:4222", "hunter:%s@real:4222"}[random.IntN(3)], password)
-		settings := NATS{URL: parseValue(list).String(), InboxPrefix: "_INBOX"}
+		settings := NATS{URL: parseValue(list).text, InboxPrefix: "_INBOX"}
 		if err := settings.Check(); err != nil {
 			if text := err.Error(); strings.Contains(text, "hunter") || strings.Contains(text, "7788") {
 				t.Fatalf("%s: %v", list, err)

@@ -44,12 +44,21 @@ type Token struct {
 // Read returns the token, or "" when none is set.
 func (t Token) Read() (string, error) { return ownSecret(Prefix+"TOKEN", t.TokenFile) }
 
-var (
-	// placeholder matches a variable, template or reference that nothing replaced, and an
-	// example's wording. A stranger could guess each of these.
-	placeholder = regexp.MustCompile(`(?i)^(\$\w+|\$[{(].*|%\w+%|<.*>|\{\{.*|aipi_bridge.*|(\w+:/|~|/run|/etc)/.*)$|\$\{\w+\}|\b(change|replace).?(me|with)|your.*(token|secret)`)
-	oneWord     = regexp.MustCompile(`^[!-~]{20,}$`)
-)
+// placeholder matches what stands where a secret should have been put. A stranger could guess it.
+var placeholder = regexp.MustCompile("(?i)" + strings.Join([]string{
+	`^\$\w+$`,                       // $NAME
+	`^\$[{(]`,                       // ${NAME} or $(command)
+	`\$\{\w+\}`,                     // ${NAME} after other text
+	`^%\w+%$`,                       // %NAME%
+	`^<.*>$`,                        // <token>
+	`^\{\{`,                         // {{ template }}
+	`^aipi_bridge`,                  // the variable's own name
+	`^(\w+:/|~|/run|/etc)/`,         // a password manager's URL, or a secret's path
+	`\b(change|replace).?(me|with)`, // an example's wording
+	`your.*(token|secret)`,
+}, "|"))
+
+var oneWord = regexp.MustCompile(`^[!-~]{20,}$`)
 
 // ownSecret reads a secret that opens this bridge, from a variable or its file.
 func ownSecret(name, file string) (secret string, err error) {
@@ -83,7 +92,7 @@ func ReadSecretFile(path string) (string, error) {
 	if err := cmp.Or(checkPrivate(file), err); err != nil {
 		return "", err
 	}
-	secret := parseValue(text).String()
+	secret := parseValue(text).text
 	if secret == "" || strings.ContainsAny(secret, "\r\n") {
 		return "", fmt.Errorf("%s is empty or has several lines: put the secret in it, on one line", path)
 	}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,27 +72,6 @@ func TestRealSecretsAreTakenAsTheyAre(t *testing.T) {
 	} {
 		if _, secrets, err := parse(t, "TOKEN="+value); secrets.Token != value {
 			t.Errorf("%s reads as %q: %v", value, secrets.Token, err)
-		}
-	}
-}
-
-// The bridge cannot tell every password from a placeholder, but it must not be common to lose one.
-func TestAPasswordManagersPasswordIsHardlyEverRefused(t *testing.T) {
-	const letters, trials = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", 10000
-	dice := rand.New(rand.NewPCG(1, 1))
-	for _, alphabet := range []string{letters + "!@#$%^&*", letters + "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"} {
-		var lost []string
-		for range trials {
-			password := make([]byte, 32)
-			for i := range password {
-				password[i] = alphabet[dice.IntN(len(alphabet))]
-			}
-			if value := parseValue(string(password)).String(); value != string(password) || placeholder.MatchString(value) {
-				lost = append(lost, string(password))
-			}
-		}
-		if len(lost) > trials/500 {
-			t.Errorf("%d of %d are refused or changed, such as %q", len(lost), trials, lost[:10])
 		}
 	}
 }

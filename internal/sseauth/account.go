@@ -55,9 +55,10 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 	if named == nil {
 		return nil, refuse(outcome.UnknownSubject, fmt.Sprintf("no caller has the oauth_subject %.100q", verified.Subject))
 	}
-	named.noteUse()
+	now := time.Now()
+	named.lastUsed.Store(now.UnixMilli())
 	switch {
-	case named.stored.Expired(time.Now()):
+	case named.stored.Expired(now):
 		refusal := named.refuse(outcome.UnknownSubject, "the account of "+named.Name+" has expired in the callers file")
 		refusal.Message = "This account's access has ended: ask the operator to renew it."
 		return nil, refusal

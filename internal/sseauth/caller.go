@@ -52,8 +52,6 @@ func (c *Caller) refuse(reason outcome.Reason, detail string) *outcome.Refusal {
 	return &outcome.Refusal{Reason: reason, Detail: detail, Caller: c.Name}
 }
 
-func (c *Caller) noteUse() { c.lastUsed.Store(time.Now().UnixMilli()) }
-
 // Credentials describes all that are served.
 func (a *Authenticator) Credentials() (all []access.Credential) {
 	for _, c := range a.current.Load().byCredential {

@@ -23,20 +23,20 @@ type sentCredential struct {
 func (a *Authenticator) extract(r *http.Request, pathSecret string) (sentCredential, *outcome.Refusal) {
 	sent := sentCredential{pathSecret, callers.Path, "path"}
 	for _, name := range []string{"Authorization", "X-Api-Key"} {
-		for _, line := range r.Header[name] {
-			for value := range strings.SplitSeq(line, ", ") { // as proxies join repeated headers
-				next := sentCredential{withoutScheme(value), callers.Token, name}
-				switch {
-				case next.secret == "" || next.secret == sent.secret: // both are the sender's, so timing tells it nothing
-				case sent.secret == "":
-					sent = next
-				case !a.isToken(next.secret):
-				case pathSecret != "" || a.isToken(sent.secret):
-					return sent, refuse(outcome.ConflictingCredentials, sent.source+" and "+name+" hold different credentials")
-				default:
-					sent = next
-				}
+		// Proxies join repeated headers with a comma.
+		for value := range strings.SplitSeq(strings.Join(r.Header[name], ", "), ", ") {
+			next := sentCredential{withoutScheme(value), callers.Token, name}
+			if sent.secret == "" {
+				sent = next
 			}
+			// Both secrets are the sender's, so the time that comparing them takes tells it nothing.
+			if next.secret == sent.secret || !a.isToken(next.secret) {
+				continue
+			}
+			if pathSecret != "" || a.isToken(sent.secret) {
+				return sent, refuse(outcome.ConflictingCredentials, sent.source+" and "+name+" hold different credentials")
+			}
+			sent = next
 		}
 	}
 	if sent.secret == "" {
@@ -48,12 +48,16 @@ func (a *Authenticator) extract(r *http.Request, pathSecret string) (sentCredent
 // RFC 6750's syntax, at the least length of a credential.
 var tokenSyntax = regexp.MustCompile(`^[\w.~+/-]{20,}=*$`)
 
+// isToken counts a wrong token too, so that one request cannot try hundreds of them.
 func (a *Authenticator) isToken(value string) bool {
+	if value == "" {
+		return false
+	}
 	if a.lookUp(callers.Hash(value)) != nil {
 		return true
 	}
-	proxysJWT := a.verifier == nil && strings.HasPrefix(value, "eyJ")
-	return !proxysJWT && tokenSyntax.MatchString(value)
+	isProxyJWT := a.verifier == nil && strings.HasPrefix(value, "eyJ") // without OAuth, no JWT is for the bridge
+	return !isProxyJWT && tokenSyntax.MatchString(value)
 }
 
 // withoutScheme strips Bearer however often it is there: some vendors' forms add it
@@ -72,20 +76,22 @@ func withoutScheme(value string) string {
 	}
 }
 
-// credentialName matches the names under which people send a token by mistake. They
-// are shorter than any credential, so logging one cannot show a token.
-var credentialName = regexp.MustCompile(`(?i)^.{0,9}(token|key|auth|secret|bearer).{0,4}$|^authori[sz]ation$`)
+var credentialWord = regexp.MustCompile(`(?i)token|key|auth|secret|bearer`)
+
+// isCredentialName reports whether people send a token under this name by mistake.
+// Such a name is shorter than any credential, so logging it cannot show one.
+func isCredentialName(name string) bool { return len(name) < 20 && credentialWord.MatchString(name) }
 
 // explainAbsence describes a request with no credential by what it has instead.
 func explainAbsence(r *http.Request) *outcome.Refusal {
 	for name := range r.URL.Query() {
-		if credentialName.MatchString(name) {
+		if isCredentialName(name) {
 			return refuse(outcome.TokenInQuery, "the query seems to hold a token, and no header does")
 		}
 	}
 	const detail = "no token in Authorization or X-Api-Key"
 	for name, values := range r.Header {
-		if credentialName.MatchString(name) && withoutScheme(values[0]) != "" {
+		if isCredentialName(name) && withoutScheme(values[0]) != "" {
 			return refuse(outcome.MissingToken, detail+"; "+name+" is not read")
 		}
 	}

@@ -80,7 +80,8 @@ func (a *Authenticator) Watch(ctx context.Context, hangUp <-chan os.Signal) {
 			continue
 		case <-time.After(pollInterval):
 		}
-		found, applied := a.readFile(), a.current.Load()
+		found := a.readFile()
+		applied := a.current.Load()
 		if bytes.Equal(found.text, applied.text) && fmt.Sprint(found.err) == fmt.Sprint(applied.err) {
 			polls = 0
 			continue

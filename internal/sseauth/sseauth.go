@@ -101,18 +101,25 @@ func (a *Authenticator) identify(r *http.Request, sent sentCredential, client ne
 	// Only hashes are compared, so the time that this takes says nothing of a secret.
 	caller := a.lookUp(callers.Hash(sent.secret))
 	switch {
-	case caller == nil && a.verifier != nil && sent.kind == callers.Token && !callers.IsGenerated(sent.secret):
+	case caller == nil && a.mayBeAccessToken(sent):
 		return a.identifyAccount(r, sent.secret, client)
 	case caller == nil:
 		return nil, refuse(outcome.InvalidToken, "no caller has this credential")
 	case caller.stored.Kind != sent.kind:
 		return nil, caller.refuse(outcome.InvalidToken, fmt.Sprintf("the %s credential of %s does not work here", caller.stored.Kind, caller.Name))
 	}
-	caller.noteUse()                                                          // of an expired one too: the operator needs to see that it is still sent
-	if !caller.stored.Expires.IsZero() && caller.stored.Expired(time.Now()) { // most never expire, and need no clock
+	// The use of an expired credential is noted too: the operator needs to see that it is still sent.
+	now := time.Now()
+	caller.lastUsed.Store(now.UnixMilli())
+	if caller.stored.Expired(now) {
 		return nil, caller.refuse(outcome.ExpiredToken, "the credential of "+caller.Name+" has expired")
 	}
 	return caller, nil
+}
+
+// mayBeAccessToken keeps secret paths and the bridge's own secrets from being sent to the issuer.
+func (a *Authenticator) mayBeAccessToken(sent sentCredential) bool {
+	return a.verifier != nil && sent.kind == callers.Token && !callers.IsGenerated(sent.secret)
 }
 
 func (a *Authenticator) lookUp(id callers.ID) *Caller { return a.current.Load().byCredential[id] }

@@ -64,14 +64,11 @@ func Hash(secret string) ID {
 // header cannot hold a line break.
 func AccountID(issuer, subject string) ID { return Hash(issuer + "\n" + subject) }
 
-const (
-	tokenPrefix = "aipi_key_"
-	pathPrefix  = "aipi_url_"
-)
+var secretPrefixes = map[Kind]string{Token: "aipi_key_", Path: "aipi_url_"}
 
 // IsGenerated reports whether text holds a secret that Add or Rotate made, or the start of one.
 func IsGenerated(text string) bool {
-	return strings.Contains(text, tokenPrefix) || strings.Contains(text, pathPrefix)
+	return strings.Contains(text, secretPrefixes[Token]) || strings.Contains(text, secretPrefixes[Path])
 }
 
 // Single returns the caller of the single token as a list of one, or of none.
@@ -140,10 +137,10 @@ func (c *Caller) Rotate(now time.Time, overlap time.Duration, expires *time.Time
 }
 
 func (c *Caller) issue(credential Credential) (secret string) {
-	if credential.Kind != OAuth {
+	if prefix := secretPrefixes[credential.Kind]; prefix != "" {
 		var random [24]byte
 		rand.Read(random[:])
-		secret = map[Kind]string{Token: tokenPrefix, Path: pathPrefix}[credential.Kind] + hex.EncodeToString(random[:])
+		secret = prefix + hex.EncodeToString(random[:])
 		credential.ID = Hash(secret)
 	}
 	c.Credentials = append(c.Credentials, credential)

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -40,11 +39,12 @@ func Edit(ctx context.Context, path, name string, change func(*Caller) error) (s
 		if e.mistake != nil {
 			return e.mistake
 		}
-		old := e.Caller
 		if err := change(&e.Caller); err != nil {
 			return err
 		}
-		e.store(old)
+		if err := e.store(); err != nil {
+			return err
+		}
 
 		// Read the result as a bridge would, which checks that a new account is nobody else's.
 		text, err := doc.encode()
@@ -71,12 +71,7 @@ func Revoke(ctx context.Context, path, name string) error {
 		if revoked == nil {
 			return NoCaller(name)
 		}
-		for _, e := range doc.entries {
-			if e.original == revoked.original {
-				e.Credentials = nil
-				e.storeCredentials()
-			}
-		}
+		revoked.removeCredentials()
 		return nil
 	})
 }
@@ -120,67 +115,76 @@ func (d *document) find(name string) *entry {
 
 func (d *document) add(name string) *entry {
 	root := d.tree.Content[0]
-	if len(d.entries) == 0 {
-		put(root, "callers", &yaml.Node{Kind: yaml.MappingNode})
+	if indexOf(root, "callers") < 0 {
+		root.Content = append(root.Content, scalar("callers"), new(yaml.Node))
 	}
-	e := &entry{Caller: Caller{Name: name}, body: &yaml.Node{Kind: yaml.MappingNode}}
-	put(root.Content[indexOf(root, "callers")+1], name, e.body)
+	i := indexOf(root, "callers")
+	key, all := root.Content[i], root.Content[i+1]
+	if len(d.entries) == 0 {
+		key.HeadComment = takeComments(key, all)
+		*all = yaml.Node{Kind: yaml.MappingNode}
+	}
+	e := &entry{Caller: Caller{Name: name}, key: scalar(name), body: new(yaml.Node)}
+	all.Content = append(all.Content, e.key, e.body)
 	return e
 }
 
-// store writes what differs from old into the tree.
-func (e *entry) store(old Caller) {
-	if e.Tools != old.Tools {
-		list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
-		for _, word := range ToolWords(e.Tools) {
-			list.Content = append(list.Content, bare(word))
-		}
-		put(e.body, "tools", list)
-	}
-	for _, limit := range access.EachLimit {
-		switch value := limit.Get(e.Overrides); value {
-		case limit.Get(old.Overrides):
-		case 0:
-			put(e.body, limit.Key, bare("default"))
-		default:
-			put(e.body, limit.Key, bare(limit.Format(value)))
-		}
-	}
-	if e.TextOnly != old.TextOnly {
-		put(e.body, "text_only", bare(strconv.FormatBool(e.TextOnly)))
-	}
-	e.storeCredentials()
+// The fields of a stored entry are in such an order that a file which is cut short
+// grants nothing extra: limits above credentials, and an expiry above what it ends.
+type storedEntry struct {
+	Tools       []string           `yaml:"tools,flow"`
+	Limits      access.Limits      `yaml:",inline"`
+	TextOnly    bool               `yaml:"text_only,omitempty"`
+	Credentials []storedCredential `yaml:"credentials"`
 }
 
-// storeCredentials writes them last in the entry, and each expiry above its hash,
-// so that a file which is cut short grants nothing extra.
-func (e *entry) storeCredentials() {
-	key, list := bare("credentials"), &yaml.Node{Kind: yaml.SequenceNode}
-	if e.body.Kind != yaml.MappingNode {
-		key.HeadComment = takeComments(e.body)
-		*e.body = yaml.Node{Kind: yaml.MappingNode}
-	}
-	var kept []*yaml.Node
-	for pair := range slices.Chunk(e.body.Content, 2) {
-		if slices.ContainsFunc(pair, holdsCredential) {
-			key.HeadComment = takeComments(key, pair[0], pair[1])
-		} else {
-			kept = append(kept, pair...)
-		}
-	}
-	e.body.Content = append(kept, key, list) //nolint:gocritic // kept replaces the old content
+type storedCredential struct {
+	Created time.Time `yaml:"created,omitempty"`
+	Expires time.Time `yaml:"expires,omitempty"`
+	Token   string    `yaml:"token_sha256,omitempty"`
+	Path    string    `yaml:"path_sha256,omitempty"`
+	Subject string    `yaml:"oauth_subject,omitempty"` // not last, since the start of a subject may be another account
+	Issuer  string    `yaml:"oauth_issuer,omitempty"`
+}
 
+// store writes the entry afresh. Its comments move above its name.
+func (e *entry) store() error {
+	stored := storedEntry{Tools: ToolWords(e.Tools), Limits: e.Overrides, TextOnly: e.TextOnly}
 	for _, c := range e.Credentials {
-		item := &yaml.Node{Kind: yaml.MappingNode}
-		putTime(item, "created", c.Created)
-		putTime(item, "expires", c.Expires)
-		if c.Kind == OAuth {
-			put(item, "oauth_issuer", quoted(c.Issuer))
-			put(item, "oauth_subject", quoted(c.Subject))
-		} else {
-			put(item, string(c.Kind)+"_sha256", bare(hex.EncodeToString(c.ID[:])))
+		item := storedCredential{
+			Created: c.Created.UTC().Truncate(time.Second), Expires: c.Expires.UTC().Truncate(time.Second),
+			Subject: c.Subject, Issuer: c.Issuer,
 		}
-		list.Content = append(list.Content, item)
+		switch c.Kind {
+		case Token:
+			item.Token = hex.EncodeToString(c.ID[:])
+		case Path:
+			item.Path = hex.EncodeToString(c.ID[:])
+		}
+		stored.Credentials = append(stored.Credentials, item)
+	}
+	e.key.HeadComment = takeComments(e.key, e.body)
+	return e.body.Encode(stored)
+}
+
+// removeCredentials empties the entry and its twins. It leaves their other lines as they
+// are: a faulty entry that was written afresh would lose the restriction that it misspells.
+func (e *entry) removeCredentials() {
+	e.key.HeadComment = takeComments(e.key, e.body)
+	var kept []*yaml.Node
+	if e.body.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(e.body.Content, 2) {
+			if !slices.ContainsFunc(pair, holdsCredential) {
+				kept = append(kept, pair...)
+			}
+		}
+	}
+	*e.body = yaml.Node{Kind: yaml.MappingNode, Content: kept}
+
+	twins := e.twins
+	e.twins = nil // they lead back here
+	for _, twin := range twins {
+		twin.removeCredentials()
 	}
 }
 
@@ -191,35 +195,16 @@ func holdsCredential(node *yaml.Node) bool {
 	return credentialKey.MatchString(node.Value) || slices.ContainsFunc(node.Content, holdsCredential)
 }
 
-func bare(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
-
-func quoted(text string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: text, Style: yaml.DoubleQuotedStyle}
-}
-
-func putTime(mapping *yaml.Node, key string, t time.Time) {
-	if !t.IsZero() {
-		put(mapping, key, bare(t.UTC().Format(time.RFC3339)))
-	}
-}
-
-// put sets a key of a mapping. The comments of its old value move above the key.
-func put(mapping *yaml.Node, key string, value *yaml.Node) {
-	i := indexOf(mapping, key)
-	if i < 0 {
-		mapping.Content = append(mapping.Content, bare(key), value)
-		return
-	}
-	mapping.Content[i].HeadComment = takeComments(mapping.Content[i : i+2]...)
-	mapping.Content[i+1] = value
-}
+func scalar(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
 
 // takeComments removes the comments from these nodes and all that they hold, and returns them.
 func takeComments(nodes ...*yaml.Node) string {
 	var comments []string
 	for _, node := range nodes {
 		comments = append(comments, node.HeadComment, node.LineComment, takeComments(node.Content...), node.FootComment)
-		node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+		node.HeadComment = ""
+		node.LineComment = ""
+		node.FootComment = ""
 	}
 	return strings.Join(slices.DeleteFunc(comments, func(comment string) bool { return comment == "" }), "\n")
 }

@@ -12,8 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"aipibridge/internal/access"
 )
 
 // A LineError is a mistake on one line of the file.
@@ -80,11 +78,9 @@ type document struct {
 
 type entry struct {
 	Caller
-	body    *yaml.Node
-	mistake error
-	// original is the first entry with the same name or one of the same credentials. It is usually this one.
-	original *entry
-	line     int
+	key, body *yaml.Node
+	mistake   error
+	twins     []*entry // entries with the same name or one of the same credentials
 }
 
 var errEmpty = errors.New("the file is empty: add a caller with `aipi-bridge token new NAME`")
@@ -92,15 +88,19 @@ var errEmpty = errors.New("the file is empty: add a caller with `aipi-bridge tok
 func decode(text string) (*document, error) {
 	doc := &document{owners: map[ID]*entry{}}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
-	if err := decoder.Decode(&doc.tree); errors.Is(err, io.EOF) {
+	err := decoder.Decode(&doc.tree)
+	if errors.Is(err, io.EOF) {
 		return nil, errEmpty
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, syntaxError(err)
 	}
 	var more yaml.Node
-	if err := decoder.Decode(&more); err == nil {
+	err = decoder.Decode(&more)
+	if err == nil {
 		return nil, at(&more, errors.New("a second YAML document starts here: remove the ---"))
-	} else if !errors.Is(err, io.EOF) {
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil, syntaxError(err)
 	}
 	if err := expandAliases(&doc.tree, map[*yaml.Node]int{}); err != nil {
@@ -165,21 +165,46 @@ var (
 )
 
 // readEntry keeps a mistake in the entry, so that it costs no other caller.
-func (d *document) readEntry(name, body *yaml.Node) error {
-	e := &entry{Caller: Caller{Name: name.Value}, body: body, line: name.Line}
-	e.original = e
+func (d *document) readEntry(key, body *yaml.Node) error {
+	e := &entry{Caller: Caller{Name: key.Value}, key: key, body: body}
 	d.entries = append(d.entries, e)
-	e.mistake = at(name, d.readCaller(e))
+	e.mistake = at(key, e.read())
+	d.claim(e, key, "name", Hash("\n"+strings.ToLower(e.Name))) // no secret starts with a line break
+	d.claimCredentials(e, body)
 	return nil
 }
 
-func (d *document) readCaller(e *entry) error {
+// claimCredentials finds every credential under node, whatever is wrong around it.
+// Otherwise a typo in one of two entries that share a credential would put the other in force.
+func (d *document) claimCredentials(e *entry, node *yaml.Node) {
+	if credential, _ := readCredential(node); credential.ID != (ID{}) {
+		d.claim(e, node, "credential", credential.ID)
+	}
+	for _, child := range node.Content {
+		d.claimCredentials(e, child)
+	}
+}
+
+// claim makes a mistake of both entries that share a name or a credential, since
+// nothing says which of them was meant.
+func (d *document) claim(e *entry, node *yaml.Node, what string, id ID) {
+	owner := d.owners[id]
+	if owner == nil {
+		d.owners[id] = e
+		return
+	}
+	e.addTwin(owner, node, what)
+	owner.addTwin(e, owner.key, what)
+}
+
+func (e *entry) addTwin(twin *entry, node *yaml.Node, what string) {
+	e.twins = append(e.twins, twin)
+	e.mistake = cmp.Or(e.mistake, at(node, fmt.Errorf("the entry on line %d has the same %s", twin.key.Line, what)))
+}
+
+func (e *entry) read() error {
 	if !namePattern.MatchString(e.Name) {
 		return errBadName
-	}
-	// The line break keeps a name apart from any secret.
-	if err := d.claim(e, Hash("\n"+strings.ToLower(e.Name)), "name"); err != nil {
-		return err
 	}
 	err := eachField(e.body, func(key string, value *yaml.Node) (err error) {
 		switch key {
@@ -188,7 +213,7 @@ func (d *document) readCaller(e *entry) error {
 		case "text_only":
 			e.TextOnly, err = readSwitch(value.Value)
 		case "credentials":
-			err = d.readCredentials(e, value)
+			err = e.readCredentials(value)
 		default:
 			err = e.SetLimit(key, value.Value)
 		}
@@ -200,41 +225,12 @@ func (d *document) readCaller(e *entry) error {
 	return err
 }
 
-// claim makes a mistake of both entries that share a name or a credential.
-// Nothing says which of them was meant.
-func (d *document) claim(e *entry, id ID, what string) error {
-	owner := d.owners[id]
-	if owner == nil {
-		d.owners[id] = e
-		return nil
-	}
-	const shared = "the entry on line %d has the same %s"
-	e.original = owner.original
-	owner.mistake = cmp.Or[error](owner.mistake, LineError{owner.line, fmt.Errorf(shared, e.line, what)})
-	return fmt.Errorf(shared, owner.line, what)
-}
-
-// SetLimit sets the limit with this key of the file, from a value as it is typed there.
-func (c *Caller) SetLimit(key, typed string) error {
-	for _, limit := range access.EachLimit {
-		if limit.Key == key {
-			value, err := parseLimit(limit, typed)
-			limit.Set(&c.Overrides, value)
-			return err
-		}
-	}
-	return unknownKey(key, "tools, credentials, text_only and the limits that `aipi-bridge token set --help` lists")
-}
-
-func (d *document) readCredentials(e *entry, list *yaml.Node) error {
+func (e *entry) readCredentials(list *yaml.Node) error {
 	if list.Kind != yaml.SequenceNode && !isNull(list) {
 		return errors.New("credentials must be a list: start each with a hyphen")
 	}
 	for _, item := range list.Content {
 		credential, err := readCredential(item)
-		if err == nil {
-			err = d.claim(e, credential.ID, "credential")
-		}
 		if err != nil {
 			return at(item, err)
 		}
@@ -264,11 +260,13 @@ func readCredential(item *yaml.Node) (c Credential, err error) {
 		}
 		return err
 	})
-	if len(kinds) != 1 || (kinds[0] == OAuth) != (c.Issuer != "") {
+	isAccount := slices.Contains(kinds, OAuth)
+	hasIssuer := c.Issuer != ""
+	if len(kinds) != 1 || isAccount != hasIssuer {
 		return c, cmp.Or(err, errors.New("a credential has one of token_sha256, path_sha256, or oauth_issuer with oauth_subject"))
 	}
 	c.Kind = kinds[0]
-	if c.Kind == OAuth {
+	if isAccount {
 		c.ID = AccountID(c.Issuer, c.Subject)
 	}
 	return c, err
@@ -281,25 +279,29 @@ func unknownKey(key, known string) error {
 
 // eachField gives each key of a mapping in lower case, and refuses a repeated one.
 func eachField(mapping *yaml.Node, read func(key string, value *yaml.Node) error) error {
+	lines := map[string]int{}
 	return eachPair(mapping, func(key, value *yaml.Node) error {
-		if first := mapping.Content[indexOf(mapping, key.Value)]; first != key {
-			return fmt.Errorf("%s is already on line %d", key.Value, first.Line)
+		name := strings.ToLower(key.Value)
+		if first := lines[name]; first != 0 {
+			return fmt.Errorf("%s is already on line %d", key.Value, first)
 		}
-		return read(strings.ToLower(key.Value), value)
+		lines[name] = key.Line
+		return read(name, value)
 	})
 }
 
-func eachPair(mapping *yaml.Node, read func(key, value *yaml.Node) error) error {
+// eachPair reads all of a mapping, and returns its first mistake.
+func eachPair(mapping *yaml.Node, read func(key, value *yaml.Node) error) (first error) {
 	if mapping.Kind != yaml.MappingNode && !isNull(mapping) {
-		return at(mapping, errors.New("lines of the form `name: value` are expected here"))
+		return at(mapping, errNoMapping)
 	}
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		if err := read(pair[0], pair[1]); err != nil {
-			return at(pair[0], err)
-		}
+		first = cmp.Or(first, at(pair[0], read(pair[0], pair[1])))
 	}
-	return nil
+	return first
 }
+
+var errNoMapping = errors.New("lines of the form `name: value` are expected here")
 
 // indexOf finds a key, in any case, in the keys and values that alternate in a mapping's Content.
 func indexOf(mapping *yaml.Node, key string) int {

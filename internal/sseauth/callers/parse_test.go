@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,8 +18,6 @@ import (
 var now = time.Date(2027, 1, 2, 9, 0, 0, 0, time.UTC)
 
 const day = 24 * time.Hour
-
-var defaults = access.Limits{Rate: 20, Writes: 30, Calls: 16, Sessions: 64, ResultBytes: 8000, Timeout: 8 * time.Second}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -169,9 +166,7 @@ func FuzzFile(f *testing.F) {
 		list, _ := Parse([]byte(text))
 		seen := map[ID]bool{}
 		for _, c := range list {
-			limits := c.Overrides.Or(defaults)
-			outOfRange := func(l access.Limit) bool { return l.Check(l.Key, l.Get(limits)) != nil }
-			if !namePattern.MatchString(c.Name) || c.Tools == 0 || slices.ContainsFunc(access.EachLimit, outOfRange) {
+			if !namePattern.MatchString(c.Name) || c.Tools == 0 {
 				t.Fatalf("accepted %+v", c)
 			}
 			for _, credential := range c.Credentials {

@@ -1,7 +1,6 @@
 package callers
 
 import (
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -29,7 +28,8 @@ func quote(value string) string {
 // ParseTools reads tool names and the words all and read-only, as people list them.
 func ParseTools(typed ...string) (access.Set, error) {
 	var set access.Set
-	for name := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(strings.Join(typed, " "), ",", " "))) {
+	list := strings.ToLower(strings.Join(typed, " "))
+	for name := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
 		some := toolWords[name] | access.Named(name)
 		if some == 0 {
 			return 0, fmt.Errorf("no tool is named %s: choose from %s, read-only or all", quote(name), strings.Join(access.All.Names(), ", "))
@@ -74,28 +74,55 @@ func readText(node *yaml.Node) (string, error) {
 }
 
 func readSwitch(text string) (on bool, err error) {
-	word := bare(strings.ToLower(text))
+	word := scalar(strings.ToLower(text))
 	if isNull(word) || word.Decode(&on) != nil {
 		return false, fmt.Errorf("%s is neither true nor false", quote(text))
 	}
 	return on, nil
 }
 
-// parseLimit reads a value within the limit's range, or the word default, which is zero.
-func parseLimit(limit access.Limit, typed string) (int64, error) {
+// SetLimit sets the limit with this key of the file, from a value as it is typed there.
+func (c *Caller) SetLimit(key, typed string) (err error) {
+	own := &c.Overrides
+	switch key {
+	case "rate_limit":
+		own.Rate, err = readLimit(key, typed, parseCount, 1, access.MaxCount)
+	case "write_limit":
+		own.Writes, err = readLimit(key, typed, parseCount, 1, access.MaxCount)
+	case "max_calls":
+		own.Calls, err = readLimit(key, typed, parseCount, 1, access.MaxCount)
+	case "max_sessions":
+		own.Sessions, err = readLimit(key, typed, parseCount, 1, access.MaxCount)
+	case "max_result_bytes":
+		own.ResultBytes, err = readLimit(key, typed, parseCount, access.MinResultBytes, access.MaxResultBytes)
+	case "timeout":
+		own.Timeout, err = readLimit(key, typed, ParseSpan, access.MinTimeout, access.MaxTimeout)
+	default:
+		err = unknownKey(key, "tools, credentials, text_only and the limits that `aipi-bridge token set --help` lists")
+	}
+	return err
+}
+
+// readLimit reads a value within a range, or the word default, which is zero.
+func readLimit[T int | time.Duration](key, typed string, parse func(string) (T, error), least, most T) (T, error) {
 	typed = strings.TrimSpace(typed)
 	if strings.EqualFold(typed, "default") {
 		return 0, nil
 	}
-	if limit.IsDuration {
-		span, err := ParseSpan(typed)
-		return int64(span), cmp.Or(err, limit.Check(limit.Key, int64(span)))
+	value, err := parse(typed)
+	inRange := least <= value && value <= most
+	if err == nil && !inRange {
+		err = fmt.Errorf("%s is %v: set it between %v and %v", key, value, least, most)
 	}
-	value, err := strconv.ParseInt(typed, 10, 64)
+	return value, err
+}
+
+func parseCount(typed string) (int, error) {
+	count, err := strconv.Atoi(typed)
 	if err != nil {
 		return 0, fmt.Errorf("%s is not a whole number, such as 20, or the word default", quote(typed))
 	}
-	return value, limit.Check(limit.Key, value)
+	return count, nil
 }
 
 // ParseSpan reads a length of time such as 8s, 1h30m or 90d.
@@ -132,15 +159,17 @@ func readExpiry(text string) (time.Time, error) {
 	return readTime(text)
 }
 
-// As `date` prints it. The YAML library takes a zone only after a T, and only with its colon.
+// zonedTime splits a time into its date, its clock, and its zone's hours and minutes.
 var zonedTime = regexp.MustCompile(`^([\d-]+)[ T]([\d:.]+) ?([+-]\d\d):?(\d\d)$`)
 
 // readTime takes what YAML takes for a time, and other dates that have one reading,
 // which 03/04/2027 has not. With no zone it is UTC.
 func readTime(text string) (time.Time, error) {
 	text = strings.TrimSpace(text)
+	// The YAML library takes a zone only after a T, and only with its colon.
+	respelt := zonedTime.ReplaceAllString(strings.Replace(text, "Z", "+00:00", 1), "${1}T$2$3:$4")
 	var t time.Time // stays zero if no form fits
-	_ = bare(zonedTime.ReplaceAllString(strings.Replace(text, "Z", "+00:00", 1), "${1}T$2$3:$4")).Decode(&t)
+	_ = scalar(respelt).Decode(&t)
 	for _, layout := range []string{"2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
 		if day, err := time.Parse(layout, text); err == nil {
 			t = day

@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// An issuer's clock may run this far ahead. Expiry gets no such allowance.
+// An issuer's clock may run this far ahead. Expiry gets no such leeway.
 const clockSkew = time.Minute
 
 // A Token is what a valid access token proves.

@@ -21,7 +21,7 @@ import (
 var (
 	ErrInvalid = errors.New("not a valid access token")
 	ErrExpired = errors.New("the access token has expired or was revoked")
-	ErrBusy    = errors.New("the allowance for asking the issuer about new tokens is used up")
+	ErrBusy    = errors.New("the rate limit on asking the issuer about new tokens is reached")
 )
 
 func invalid(why string) error { return fmt.Errorf("%w: %s", ErrInvalid, why) }
@@ -57,8 +57,8 @@ type Verifier struct {
 	issuer    *issuer
 	checking  singleflight.Group
 	cache     *lru.Cache[digest, verdict]
-	newTokens access.Allowance
-	senders   *lru.Cache[netip.Prefix, access.Allowance]
+	newTokens access.TokenBucket
+	senders   *lru.Cache[netip.Prefix, access.TokenBucket]
 }
 
 type digest = [sha256.Size]byte
@@ -89,9 +89,9 @@ func NewVerifier(options Options) (*Verifier, error) {
 	if err := cmp.Or(err, options.Resource.checkScopes()); err != nil {
 		return nil, err
 	}
-	v := &Verifier{options: options, issuer: issuer, newTokens: access.NewAllowance(newTokenRate, newTokenBurst)}
+	v := &Verifier{options: options, issuer: issuer, newTokens: access.NewTokenBucket(newTokenRate, newTokenBurst)}
 	v.cache, _ = lru.New[digest, verdict](cacheSize) // fails only for a size below one
-	v.senders, _ = lru.New[netip.Prefix, access.Allowance](cacheSize)
+	v.senders, _ = lru.New[netip.Prefix, access.TokenBucket](cacheSize)
 	return v, nil
 }
 
@@ -172,7 +172,7 @@ func (v *Verifier) mayIntrospect(sender netip.Addr) bool {
 	network, _ := sender.Prefix(min(64, sender.BitLen())) // the length fits
 	own, seen := v.senders.Get(network)
 	if !seen {
-		own = access.NewAllowance(senderRate, senderBurst)
+		own = access.NewTokenBucket(senderRate, senderBurst)
 		v.senders.Add(network, own)
 	}
 	return own.Take(time.Now(), 1) == 0 && v.newTokens.Take(time.Now(), 1) == 0

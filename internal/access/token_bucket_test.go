@@ -17,8 +17,8 @@ func afterSleep(t *testing.T, before time.Time, d time.Duration) time.Time {
 	return after
 }
 
-func TestTimeAsleepRefillsAnAllowance(t *testing.T) {
-	a, now := NewAllowance(1, 5), time.Now()
+func TestTimeAsleepRefillsABucket(t *testing.T) {
+	a, now := NewTokenBucket(1, 5), time.Now()
 	a.Take(now, 5)
 	if wait := a.Take(afterSleep(t, now, 8*time.Hour), 5); wait != 0 {
 		t.Errorf("told to wait %v after a night", wait)
@@ -26,7 +26,7 @@ func TestTimeAsleepRefillsAnAllowance(t *testing.T) {
 }
 
 func TestAClockThatIsSetBackLocksNobodyOut(t *testing.T) {
-	a, now := NewAllowance(1, 5), time.Now().Round(0)
+	a, now := NewTokenBucket(1, 5), time.Now().Round(0)
 	a.Take(now, 5)
 	now = now.Add(-time.Hour)
 	wait := a.Take(now, 1)
