@@ -56,6 +56,7 @@ func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
 		{"an unknown key outside the entries", whole, write(whole + "disabled: true\n"), ""},
 		{"a name twice", whole, write(whole + "  ANN: {tools: read-only}\n"), "bob"},
 		{"a credential twice", whole, write(whole + strings.Replace(ann, "ann", "copy", 1)), "bob"},
+		{"a credential twice, once in a faulty entry", whole, write(whole + strings.NewReplacer("ann", "copy", "all", "al").Replace(ann)), "bob"},
 		{"commented out", whole, write("#" + strings.ReplaceAll(whole, "\n", "\n#")), ""},
 		{"emptied", whole, write(""), ""},
 		{"deleted", whole, func() error { return os.Remove(s.Callers.Path) }, ""},
@@ -122,6 +123,7 @@ func TestRevokingAFaultyEntryLeavesNothingForARepairToBringBack(t *testing.T) {
 		strings.Replace(ann, "credentials", "credential", 1),
 		strings.Replace(ann, "    tools: all\n    credentials:\n", "", 1),
 		ann + strings.Replace(ann, "ann", "copy", 1),
+		strings.Replace(ann, "created", "craeted", 1) + strings.Replace(ann, "ann", "copy", 1),
 	} {
 		s.Callers.Save(head + faulty + bob)
 		s.Callers.Token("revoke", "ann")

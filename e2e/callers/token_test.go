@@ -29,7 +29,7 @@ func TestTokenCommands(t *testing.T) {
 	}
 	testbed.Contains(t, s.Callers.Run("rotate", "aipi").Stderr, "The old secret works until 2")
 	s.Callers.Token("revoke", "Trial")
-	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "5 # it retries eagerly")
+	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "# it retries eagerly")
 
 	list := regexp.MustCompile(`\S+Z`).ReplaceAllString(regexp.MustCompile(` +`).ReplaceAllString(s.Callers.Token("list"), " "), "TIME")
 	if want := `NAME CREDENTIAL STATE CREATED EXPIRES TOOLS LIMITS

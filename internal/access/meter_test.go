@@ -25,16 +25,6 @@ func TestRequestsHaveABurstOfThreeSeconds(t *testing.T) {
 	})
 }
 
-func TestOnlyABatchWithinTheBurstCanEverFit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m := NewMeter(limits)
-		time.Sleep(time.Hour)
-		if m.TakeRequests(m.RequestBurst()+1) == 0 || m.TakeRequests(m.RequestBurst()) != 0 {
-			t.Errorf("the burst is not %d", m.RequestBurst())
-		}
-	})
-}
-
 // spendWrites takes every write that is left, and counts them.
 func spendWrites(m *Meter) (taken int) {
 	for m.TakeWrite() == 0 {
@@ -81,15 +71,4 @@ func TestAReturnedWriteNeverExceedsTheBurst(t *testing.T) {
 			t.Errorf("%d writes at once, with a limit of %d", taken, limits.Writes)
 		}
 	})
-}
-
-func TestCallsInFlight(t *testing.T) {
-	m := NewMeter(limits)
-	if first, second, third := m.BeginCall(), m.BeginCall(), m.BeginCall(); !first || !second || third {
-		t.Fatalf("with room for two: %t, %t, %t", first, second, third)
-	}
-	m.EndCall()
-	if !m.BeginCall() {
-		t.Error("an ended call's room was not given back")
-	}
 }

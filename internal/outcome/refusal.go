@@ -54,7 +54,7 @@ var (
 		"Run `aipi-bridge token rotate NAME`, and give the vendor the new token. An OAuth client logs in again.")
 	TooManyFailures = newReason("too_many_failures", http.StatusTooManyRequests,
 		"Too many unknown tokens are waiting to be checked with the issuer. Try again shortly.",
-		"Unknown tokens have used up the allowance for asking the OAuth issuer. Tokens already in use go on working.")
+		"Unknown tokens have reached the rate limit on asking the OAuth issuer. Tokens already in use go on working.")
 	UnknownSubject = newReason("unknown_subject", http.StatusForbidden,
 		"This account is not one of the bridge's callers: ask the operator to add it.",
 		"Add the account with `aipi-bridge token new NEW_NAME --oauth-subject SUB`. If it has expired, change its `expires` in the callers file.")

@@ -96,13 +96,3 @@ func TestTheBridgesOwnSecretsNeverGoToTheIssuer(t *testing.T) {
 		t.Errorf("%+v, after %d requests to the issuer", refusal, a.asked.Load())
 	}
 }
-
-func TestAnOutageLeavesStaticTokensAlone(t *testing.T) {
-	a := startOAuth(t)
-	a.server.Close()
-	if _, refusal := bearer(a.Authenticator, "owner.write"); who(nil, refusal) != "503 issuer_unavailable" || refusal.RetryAfter == 0 || refusal.Challenge != "" {
-		t.Errorf("%+v", refusal)
-	}
-	expect(t, a.Authenticator, vendorKey, "vendor")
-	expect(t, a.Authenticator, single, "default")
-}

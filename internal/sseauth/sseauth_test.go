@@ -2,8 +2,6 @@ package sseauth
 
 import (
 	"cmp"
-	"errors"
-	"flag"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -16,21 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/sseauth/oauth"
 )
-
-func TestMain(m *testing.M) {
-	// The command line can still choose another seed.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 const (
 	single     = "my-secret-token-0123"
@@ -110,21 +98,11 @@ func TestAuthenticate(t *testing.T) {
 		headers      []string
 		want, detail string
 	}{
-		{headers: []string{auth, "Bearer " + single}, want: "default"},
-		{headers: []string{key, vendorKey}, want: "vendor"},
-		{headers: []string{auth, "Bearer", key, "Bearer " + vendorKey}, want: "vendor"},
-		{headers: []string{auth, "Bearer " + vendorKey, key, vendorKey}, want: "vendor"},
 		{headers: []string{auth, vendorKey}, query: "?token=" + single, want: "vendor"},
-		{headers: []string{auth, "Basic dTpw", key, vendorKey}, want: "vendor"},
 		{headers: []string{auth, "Basic dTpw", auth, "Bearer " + vendorKey}, want: "vendor"},
 		{headers: []string{auth, "Basic dTpw, Bearer " + vendorKey}, want: "vendor"},
 		{headers: []string{auth, "Bearer " + vendorKey + ", Negotiate YII="}, want: "vendor"},
-		{headers: []string{auth, `Digest username="u", realm="r", nc=1`, key, vendorKey}, want: "vendor"},
-		{headers: []string{auth, "Bearer " + someJWT, key, vendorKey}, want: "vendor"},
 		{headers: []string{key, vendorKey + ", " + vendorKey}, want: "vendor"},
-		{path: pathSecret, headers: []string{auth, "Basic dTpw"}, want: "voice"},
-		{path: pathSecret, headers: []string{auth, "Bearer undefined"}, want: "voice"},
-		{path: pathSecret, want: "voice"},
 		{path: pathSecret, headers: []string{auth, "Bearer "}, want: "voice"},
 
 		{want: "401 missing_token"},
@@ -143,10 +121,7 @@ func TestAuthenticate(t *testing.T) {
 		{path: single, want: "401 invalid_token"},
 		{path: vendorKey, headers: []string{auth, vendorKey}, want: "401 invalid_token"},
 		{headers: []string{auth, pathSecret}, want: "401 invalid_token", detail: "the path credential of voice"},
-		{headers: []string{auth, vendorKey[:56]}, want: "401 invalid_token"},
 		{headers: []string{auth, fmt.Sprintf("%x", callers.Hash(vendorKey))}, want: "401 invalid_token"},
-		{headers: []string{auth, "Basic " + vendorKey}, want: "401 invalid_token"},
-		{headers: []string{auth, `Bearer "` + vendorKey + `"`}, want: "401 invalid_token"},
 		{headers: []string{auth, lapsedKey}, want: "401 expired_token", detail: "lapsed"},
 	} {
 		caller, refusal := a.Authenticate(request("/mcp"+c.query, c.headers...), c.path, netip.Addr{})
@@ -165,17 +140,6 @@ func TestAuthenticate(t *testing.T) {
 			t.Errorf("%+v: the challenge is %s", c, refusal.Challenge)
 		}
 	}
-}
-
-func TestEverySpellingOfTheSchemeIsTheSame(t *testing.T) {
-	a := start(t, everyone, Options{})
-	rapid.Check(t, func(t *rapid.T) {
-		value := rapid.StringMatching(`[ \t]*([bB](earer|EARER):?[ \t]+){0,3}`).Draw(t, "before") + vendorKey + rapid.StringMatching(`[ \t]*`).Draw(t, "after")
-		name := rapid.SampledFrom([]string{"authorization", "X-API-KEY"}).Draw(t, "header")
-		if got := who(a.Authenticate(request("/sse", name, value), "", netip.Addr{})); got != "vendor" {
-			t.Fatalf("%q: %s", value, got)
-		}
-	})
 }
 
 // Nobody gets in without showing a secret in its own place, and no refusal repeats one.

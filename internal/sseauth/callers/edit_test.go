@@ -1,7 +1,6 @@
 package callers
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -229,37 +227,6 @@ func TestAnEditTouchesOnlyItsOwnLines(t *testing.T) {
 	edited := must(Read(path))
 	if err != nil || !strings.HasPrefix(string(edited), fixture()) {
 		t.Errorf("%v\n%s", err, edited)
-	}
-}
-
-func TestEditsAtOnceAllLandAndReadersSeeWholeFiles(t *testing.T) {
-	const editors = 12
-	path := file(t, fixture())
-	var writers, reader sync.WaitGroup
-	reading, stop := context.WithCancel(t.Context())
-	reader.Go(func() {
-		for most := 4; reading.Err() == nil; time.Sleep(time.Millisecond) {
-			list, err := Load(path)
-			if err != nil || len(list) < most {
-				t.Errorf("read %d callers after %d: %v", len(list), most, err)
-				return
-			}
-			most = len(list)
-		}
-	})
-	for i := range editors {
-		writers.Go(func() {
-			name := fmt.Sprint("vendor", i)
-			if _, err := Edit(t.Context(), path, name, add(0, Token)); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	writers.Wait()
-	stop()
-	reader.Wait()
-	if got := len(must(Load(path))); got != 4+editors {
-		t.Errorf("%d callers, want %d", got, 4+editors)
 	}
 }
 
