@@ -190,7 +190,7 @@ func wantSuccess(t *testing.T, client *testbed.Client, request string) {
 }
 
 func TestFaultRun(t *testing.T) {
-	f := startFleet(t, faultrun.Env())
+	f := startFleet(t, faultrun.DefaultTimeout.Env())
 	const bucket = "KV_aipi-bridge-ledger"
 	killNode := func(node *testbed.Node, random *rand.Rand) {
 		node.Kill()
@@ -199,7 +199,7 @@ func TestFaultRun(t *testing.T) {
 		// Losing a second node before the first has caught up would lose the quorum.
 		f.nats.Leader(bucket)
 	}
-	faultrun.Run(t, faultrun.Target{Addr: f.addr, Army: f.Army, Faults: []faultrun.Fault{
+	faultrun.Run(t, faultrun.Target{Timeout: faultrun.DefaultTimeout, Addr: f.addr, Army: f.Army, Faults: []faultrun.Fault{
 		{Name: "replica killed", Do: func(random *rand.Rand) {
 			replica := f.replicas[random.IntN(len(f.replicas))]
 			replica.Kill()

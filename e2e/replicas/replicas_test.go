@@ -172,13 +172,13 @@ func TestWithoutJetStreamAReplicaDoesNotStart(t *testing.T) {
 	}
 }
 
-func TestWithoutTheBucketWritesAreUnavailableAndReadsGoOn(t *testing.T) {
+func TestWithoutTheBucketNoWriteIsSentAndReadsGoOn(t *testing.T) {
 	p := startPair(t, nil)
 	if err := p.Broker.Server.DisableJetStream(); err != nil {
 		t.Fatal(err)
 	}
 	stream := p.across(testbed.Token)
-	stream.Call(create, milk).Want(t, "unavailable")
+	stream.Call(create, milk).Want(t, "outcome_unknown")
 	stream.Call("gtd_task_list", `{}`).Want(t, "ok")
 	p.WantTasks(0)
 

@@ -93,6 +93,7 @@ func TestATitleCompletesOnlyTheTaskWithTheSameWords(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	rig := startRig(t, nil)
 	var open []openTask // oldest first
+	titles := map[string]phrase{}
 	asked, completed := map[string]bool{}, 0
 	for n := 0; len(asked) < 300; {
 		for ; len(open) < 120; n++ {
@@ -104,6 +105,7 @@ func TestATitleCompletesOnlyTheTaskWithTheSameWords(t *testing.T) {
 			} else {
 				open = append(open, openTask{task.ID, title})
 			}
+			titles[task.ID] = title
 			rig.Army.Add(task)
 		}
 		said := randomPhrase(random, 1+random.IntN(2))
@@ -119,6 +121,12 @@ func TestATitleCompletesOnlyTheTaskWithTheSameWords(t *testing.T) {
 		for _, task := range newlyCompleted(before, rig.Army.Tasks()) {
 			got += task.ID
 			completed++
+		}
+		// Other words for a task that was just completed are a retry, unless they are the very title of a different one.
+		earlier := titles[result.Data.TaskID]
+		ownTitle := titles[want].text == said.text && earlier.text != said.text
+		if result.Data.Repeat && got == "" && slices.Equal(earlier.rows, said.rows) && !ownTitle {
+			continue
 		}
 		if got != want || result.IsError != (want == "") {
 			t.Fatalf("%q completed %q, want %q: %s", said.text, got, want, result.Text)

@@ -11,11 +11,12 @@ import (
 
 func TestFaultRun(t *testing.T) {
 	t.Parallel()
-	broker, env := testbed.StartNode(t), faultrun.Env()
+	timeout := faultrun.QuickTimeout()
+	broker, env := testbed.StartNode(t), timeout.Env()
 	env["NATS_URL"] = broker.URL
 	s := &testbed.Rig{Bridge: testbed.LaunchBridge(t, env), T: t, Army: broker.StartArmy()}
 	s.AwaitReady()
-	faultrun.Run(t, faultrun.Target{Addr: s.Addr, Army: s.Army, Faults: []faultrun.Fault{
+	faultrun.Run(t, faultrun.Target{Timeout: timeout, Addr: s.Addr, Army: s.Army, Faults: []faultrun.Fault{
 		{Name: "broker killed", Do: func(random *rand.Rand) {
 			broker.Kill()
 			time.Sleep(time.Duration(random.IntN(400)) * time.Millisecond)

@@ -74,7 +74,7 @@ func TestReplicasAcrossALeafLinkRefuseToWrite(t *testing.T) {
 	b := anotherReplica(a, leaf)
 	for _, s := range []*testbed.Rig{b, a} {
 		testbed.Contains(t, s.AwaitLog("degraded", "part", "bucket")["error"], "leaf link")
-		s.Expect(create, milk, "unavailable", "do not share one ledger")
+		s.Expect(create, milk, "outcome_unknown", "do not share one ledger")
 		s.Expect("gtd_task_list", `{}`, "ok")
 	}
 	a.WantTasks(1)

@@ -57,7 +57,7 @@ func hideTasks(s *testbed.Rig) (show func()) {
 	return func() { s.Army.Intercept(standin.SubjectSearch, nil) }
 }
 
-// lose makes a write whose reply is garbled, and whose task no look finds until show is called.
+// lose makes a write whose reply is garbled, and whose task no lookup finds until show is called.
 func lose(s *testbed.Rig, tool, arguments, subject string) (show func()) {
 	s.T.Helper()
 	show = hideTasks(s)

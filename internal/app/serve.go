@@ -107,7 +107,6 @@ func (b *Bridge) start(ctx context.Context, settings *config.Settings, secrets c
 // openServer opens the journal and the tools, and returns the server in front of them.
 func (b *Bridge) openServer(ctx context.Context, settings *config.Settings, clusterSecret string, options server.Options) (*server.Server, error) {
 	journal, err := receipts.Open(settings.StateDir, receipts.Hooks{
-		Log:    b.monitor.Log(),
 		State:  b.monitor.PartState(monitor.Journal),
 		Mended: func(detail string) { b.monitor.Mended(monitor.Journal, detail) },
 	})

@@ -9,10 +9,10 @@ import (
 // lookupDepth is how many tasks of the list a lookup reads at most.
 const lookupDepth = 500
 
-// Look searches for proof of a write: the task whose Ref line has the correlation id,
+// Lookup searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
 // proves nothing, and whether Bot Army really searched.
-func (c *Client) Look(ctx context.Context, correlationID, completes string) (taskID string, answered bool) {
+func (c *Client) Lookup(ctx context.Context, correlationID, completes string) (taskID string, answered bool) {
 	subject := SubjectTaskCreate
 	proves := func(t Task) bool { return t.ref.String() == correlationID }
 	if completes != "" {

@@ -146,18 +146,11 @@ func (b *Bucket) bind(ctx context.Context, conn *nats.Conn) (jetstream.KeyValue,
 	if err != nil {
 		return nil, err
 	}
-	// Replicas differ in their windows while the setting is being changed, and the longest
-	// holds. The first release also made a smaller bucket. A limit below one means none.
+	// The bucket only grows, since replicas differ in their windows while that setting is being changed.
 	config := stream.CachedInfo().Config
-	tooBrief := 0 < config.MaxAge && config.MaxAge < b.maxAge
-	tooSmall := 0 < config.MaxMsgs && config.MaxMsgs < bucketCapacity
-	if tooBrief {
-		config.MaxAge = b.maxAge
-	}
-	if tooSmall {
-		config.MaxMsgs = bucketCapacity
-	}
-	if tooBrief || tooSmall {
+	if config.MaxAge < b.maxAge || config.MaxMsgs < bucketCapacity {
+		config.MaxAge = max(config.MaxAge, b.maxAge)
+		config.MaxMsgs = max(config.MaxMsgs, bucketCapacity)
 		if _, err := js.UpdateStream(ctx, config); err != nil {
 			return nil, err
 		}

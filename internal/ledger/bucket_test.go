@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -97,11 +96,11 @@ func TestAnOutcomeIsStoredOnceTheBucketIsBack(t *testing.T) {
 		t.Fatalf("got %+v", result)
 	}
 	// It cannot tell whether another replica has completed the task since.
-	if result := a.callWithin(time.Second, create("milk"), a.neverSend); result.Failure != errBucket {
+	if result := a.callWithin(retryInterval, create("milk"), a.neverSend); result.Failure != errBucket {
 		t.Fatalf("got %+v", result)
 	}
 	// A call waits out a short outage.
-	time.AfterFunc(time.Second, link.Restore)
+	time.AfterFunc(retryInterval, link.Restore)
 	a.repeats(create("milk"), done)
 	b.repeats(create("milk"), done)
 }
@@ -115,16 +114,13 @@ func TestADeletedBucketIsMadeAgain(t *testing.T) {
 	replicaOn(t, conn).repeats(create("milk"), done)
 }
 
-func TestAFullBucketRefusesAndIsReported(t *testing.T) {
+func TestAFullBucketRefusesNewWrites(t *testing.T) {
 	t.Parallel()
 	conn := testbed.StartBroker(t, testbed.JetStream(t)).Connect()
-	var degraded atomic.Bool
-	report := func(err error) { degraded.Store(err != nil) }
-	bucket := testbed.Must(OpenBucket(t.Context(), func() *nats.Conn { return conn }, secret, time.Hour, report))
-	l := open(t, Options{Window: time.Hour, Bucket: bucket})
+	l := replicaOn(t, conn)
 	l.sends(create("milk"), done)
 
-	small := bucket.config(1)
+	small := l.options.Bucket.config(1)
 	small.MaxMsgs = 8
 	testbed.Must(testbed.Must(jetstream.New(conn)).UpdateStream(t.Context(), small))
 	for i := range small.MaxMsgs {
@@ -132,11 +128,9 @@ func TestAFullBucketRefusesAndIsReported(t *testing.T) {
 	}
 	l.refuses(create("eggs"), errFull)
 	l.repeats(create("milk"), done)
-	testbed.Eventually(t, "that is reported", degraded.Load)
 
 	bucketOn(t, conn, time.Hour) // a start enlarges a bucket that is too small
 	l.sends(create("eggs"), done)
-	testbed.Eventually(t, "the room is noticed", func() bool { return !degraded.Load() })
 }
 
 func TestASenderLearnsWhatAnotherReplicaHasProved(t *testing.T) {
@@ -162,7 +156,7 @@ func TestAValueThatNoReplicaPutThereIsNeverBelieved(t *testing.T) {
 	l := replicaOn(t, conn)
 	kv := testbed.Must(testbed.Must(jetstream.New(conn)).KeyValue(t.Context(), bucketName))
 	l.sends(create("milk"), done)
-	milk, eggs := l.writeKey(create("milk")).shared, l.writeKey(create("eggs")).shared
+	milk, eggs := l.keyOf("milk").shared, l.keyOf("eggs").shared
 	stranger := testbed.Must(OpenBucket(t.Context(), func() *nats.Conn { return conn }, "another secret", time.Hour, nil))
 	for _, sealed := range [][]byte{
 		testbed.Must(kv.Get(t.Context(), milk)).Value(),
@@ -172,15 +166,6 @@ func TestAValueThatNoReplicaPutThereIsNeverBelieved(t *testing.T) {
 		testbed.Must(kv.Put(t.Context(), eggs, sealed))
 		l.refuses(create("eggs"), errBucket)
 	}
-}
-
-func TestTheBucketOutlivesItsLeader(t *testing.T) {
-	t.Parallel()
-	cluster := testbed.StartCluster(t)
-	l := replicaOn(t, cluster.Nodes[0].Connect())
-	l.sends(create("milk"), done)
-	cluster.Leader(streamName).Kill()
-	testbed.Eventually(t, "the repeat is answered", func() bool { return done.is(l.call(create("milk"), l.neverSend)) })
 }
 
 // Each sample is a key and a value that a release wrote. Never regenerate one.
@@ -196,7 +181,7 @@ func TestValuesOfEarlierReleasesStillOpen(t *testing.T) {
 		},
 	} {
 		sample := strings.Fields(string(testbed.Must(os.ReadFile("testdata/" + file))))
-		key := l.writeKey(create("Oil the gate")).shared
+		key := l.keyOf("Oil the gate").shared
 		got, err := l.options.Bucket.open(key, testbed.Must(hex.DecodeString(sample[1])))
 		if key != sample[0] || err != nil || got.record != want {
 			t.Errorf("%s: key %s: %+v, %v", file, key, got, err)

@@ -9,11 +9,11 @@ var (
 	errClosed  = outcome.Fail(outcome.Unavailable, "the bridge is shutting down")
 	errFull    = outcome.Fail(outcome.Unavailable, "the ledger of recent writes is full")
 	errJournal = outcome.Fail(outcome.Unavailable, "the write's receipt could not be stored")
-	errBucket  = noLedger("the replicas' ledger cannot be reached")
-	errSplit   = noLedger("the replicas do not share one ledger, so a write could happen twice: tell the operator")
 )
 
-// noLedger speaks only of this call, since nothing is known of an earlier one.
-func noLedger(detail string) *outcome.Failure {
-	return &outcome.Failure{Outcome: outcome.Unavailable, Detail: detail, Advice: "This call sent nothing. It is safe to try again."}
-}
+// Without the bucket, a replica cannot say that nothing happened: a balancer may have
+// given this very call to another replica first.
+var (
+	errBucket = outcome.Fail(outcome.Unknown, "the replicas' ledger cannot be reached")
+	errSplit  = outcome.Fail(outcome.Unknown, "the replicas do not share one ledger, so a write could happen twice: tell the operator")
+)

@@ -17,7 +17,8 @@ func (l *Ledger) record(ctx context.Context, e *entry, r receipts.Receipt) error
 	r.Caller = e.name.Caller
 	r.Tool = e.name.Tool
 	r.CorrelationID = e.name.CorrelationID
-	r.Digest = e.digest
+	r.Digest = e.digests[0]
+	r.Aliases = e.digests[1:]
 	r.Completes = e.Completes
 	err := l.options.Journal.Append(ctx, r)
 	if err != nil && ctx.Err() == nil {
@@ -72,13 +73,16 @@ func (l *Ledger) replay() error {
 			r.Until = w.Told.Add(window)
 			r.Remembered = time.Time{}
 		}
-		e := newEntry(outcome.Write{Caller: w.Caller, Tool: w.Tool, CorrelationID: w.CorrelationID}, w.Digest, r)
+		e := newEntry(outcome.Write{Caller: w.Caller, Tool: w.Tool}, r)
 		e.late = true
-		l.table[w.Digest] = e
+		e.digests = append([]string{w.Digest}, w.Aliases...)
+		for _, digest := range e.digests {
+			l.table[digest] = e
+		}
 		if r.Completes != "" {
-			l.table[l.completedKey(r.Completes).local] = e
+			l.table[completedPrefix+r.Completes] = e
 		} else if r.State == Done {
-			l.table[l.createdKey(r.TaskID).local] = e
+			l.table[createdPrefix+r.TaskID] = e
 		}
 		if r.State == Unknown && r.live() {
 			l.options.Monitor.WriteUnknown(e.name, r.Sent)

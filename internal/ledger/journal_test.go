@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +15,7 @@ import (
 )
 
 func openOn(t *testing.T, dir string) *rig {
-	journal := testbed.Must(receipts.Open(dir, receipts.Hooks{Log: slog.New(slog.DiscardHandler), State: func(error) {}, Mended: func(string) {}}))
+	journal := testbed.Must(receipts.Open(dir, receipts.Hooks{State: func(error) {}, Mended: func(string) {}}))
 	t.Cleanup(func() { journal.Close() })
 	return open(t, Options{Journal: journal})
 }

@@ -4,13 +4,15 @@
 //
 //	State             Event                                      Next
 //	none              a call is admitted                         Sending
-//	Sending           a standby refuses it                       Doubted
-//	Sending, Doubted  Bot Army certainly did nothing             NotDone, and forgotten
-//	Sending, Doubted  the reply is unusable, or the window ends  Unknown
-//	any of the three  a reply or a lookup proves it              Done
-//	Done              the answer reaches a caller                Done, and the window starts again
+//	Sending           Bot Army certainly did nothing             NotDone, and forgotten
+//	Sending           the reply is unusable, or the window ends  Unknown
+//	Sending, Unknown  a reply or a lookup proves it              Done
+//	Done              the answer first reaches a caller          Done, and the window starts again
 //
 // A write is forgotten when that last window ends, or else after an hour.
+//
+// A call goes through Do: repeat.go decides whether an earlier write answers it,
+// send.go sends a new one, and settle.go waits for the outcome.
 package ledger
 
 import (
@@ -28,7 +30,10 @@ import (
 type Write struct {
 	outcome.Write
 	Arguments []byte // normalised
-	Target    Target // zero for a create, and for a complete that fits no open task
+	// Aliases are other arguments that would mean the same task. A call that shares one
+	// with an earlier write repeats it, unless the call's own Target is Exact.
+	Aliases [][]byte
+	Target  Target // zero for a create, and for a complete that fits no open task
 
 	// Admit may refuse a write that is not a repeat. It can be called more than once.
 	Admit func() *outcome.Failure
@@ -42,6 +47,7 @@ type Write struct {
 // A Target is the task that a complete means. A time that is not known is zero.
 type Target struct {
 	ID       string
+	Exact    bool // the call gave its very title
 	Created  time.Time
 	SeenOpen time.Time // when the reading began that showed it open
 	// Completed is when it was last completed, in whole seconds. A sweep that reopens it leaves that time.
@@ -60,8 +66,8 @@ type Result struct {
 
 // Tasks asks Bot Army what became of a write.
 type Tasks interface {
-	// Look returns the task that proves a write, or "". It reports whether Bot Army really searched.
-	Look(ctx context.Context, correlationID, completes string) (taskID string, answered bool)
+	// Lookup returns the task that proves a write, or "". It reports whether Bot Army really searched.
+	Lookup(ctx context.Context, correlationID, completes string) (taskID string, answered bool)
 	// Gone reports whether Bot Army shows that a task is no longer open.
 	Gone(ctx context.Context, taskID string) bool
 }
@@ -88,19 +94,21 @@ type Options struct {
 type Ledger struct {
 	options Options
 
-	open, listening    context.Context // end when Close begins, and when it stops waiting for replies
-	refuse, stopListen context.CancelFunc
-	working            sync.WaitGroup
-	backgroundLook     chan struct{} // holds a value while one is under way
+	open       context.Context // ends when Close begins
+	refuse     context.CancelFunc
+	listening  context.Context // ends when Close stops waiting for replies
+	stopListen context.CancelFunc
+	working    sync.WaitGroup
+	lookupTurn chan struct{} // holds a value while a background lookup is under way
 
 	mu    sync.Mutex
 	table map[string]*entry
 	swept time.Time
 }
 
-// Open returns a ledger that knows the recent writes, and looks for the unknown ones.
+// Open returns a ledger that knows the recent writes, and looks up the unknown ones.
 func Open(o Options) (*Ledger, error) {
-	l := &Ledger{options: o, table: map[string]*entry{}, backgroundLook: make(chan struct{}, 1)}
+	l := &Ledger{options: o, table: map[string]*entry{}, lookupTurn: make(chan struct{}, 1)}
 	l.listening, l.stopListen = context.WithCancel(context.Background())
 	l.open, l.refuse = context.WithCancel(l.listening)
 	if err := l.replay(); err != nil {
@@ -127,61 +135,67 @@ func (l *Ledger) Do(ctx context.Context, w Write) Result {
 
 // try fails with errTaken if another call changed the write's keys after it had read them.
 func (l *Ledger) try(ctx context.Context, w Write) Result {
-	own, failed := l.find(ctx, l.writeKey(w))
+	slots, earlier, failed := l.findWrite(ctx, w)
 	if failed != nil {
-		return notDone(failed)
+		return unsent(failed)
 	}
-	if own.record.live() {
-		repeats, failed := l.repeats(ctx, w, own)
-		if failed != nil {
-			return notDone(failed)
-		}
-		if repeats {
-			l.recordTold(ctx, own.entry)
-			return l.answer(w, own.entry, own)
-		}
+	if earlier.entry == nil {
+		return l.sendOrShare(ctx, w, slots)
 	}
-	result := l.sendOrShare(ctx, w, own)
+	repeats, failed := l.repeats(ctx, w, earlier)
+	if failed != nil {
+		return unsent(failed)
+	}
+	if repeats {
+		l.recordTold(ctx, earlier.entry)
+		return l.answer(w, earlier.entry, earlier.key)
+	}
+	result := l.sendOrShare(ctx, w, slots)
 
-	// This call did nothing, but the one that it would have sent anew may have.
-	resent := own.record.live() && own.record.Completes == w.Target.ID
-	if resent && result.State == NotDone && result.Failure != errTaken && l.read(own.entry).State == Unknown {
-		earlier := l.answer(w, own.entry, own)
-		earlier.Failure = result.Failure
-		return earlier
+	// If sending a write anew fails, the first attempt may still have happened.
+	resendFailed := result.State == NotDone && earlier.record.Completes == w.Target.ID
+	if resendFailed && l.read(earlier.entry).State == Unknown {
+		result.State = Unknown
+		result.Repeat = true
+		result.CorrelationID = earlier.record.CorrelationID
 	}
 	return result
 }
 
 // sendOrShare sends a new write, unless it is a complete and can share the outcome of
 // another complete of its task.
-func (l *Ledger) sendOrShare(ctx context.Context, w Write, own slot) Result {
-	slots := []slot{own}
+func (l *Ledger) sendOrShare(ctx context.Context, w Write, slots []slot) Result {
 	if w.Target.ID != "" {
-		task, failed := l.find(ctx, l.completedKey(w.Target.ID))
+		task, failed := l.find(ctx, w, l.key(completedPrefix+w.Target.ID))
 		if failed != nil {
-			return notDone(failed)
+			return unsent(failed)
 		}
 		// A task that was completed earlier, and that this call has not seen, may be open again.
 		unverified := task.record.State == Done && w.Target.SeenOpen.IsZero()
 		if task.record.inWindow() && !unverified && l.stands(ctx, w, task) {
-			l.file(task.entry, own) // so that a retry of these words completes no other task
-			return l.answer(w, task.entry, own)
+			l.link(task.entry, slots...) // so that a retry of these words completes no other task
+			return l.answer(w, task.entry, keysOf(slots)...)
 		}
 		slots = append(slots, task)
 	}
 	e, failed := l.start(ctx, w, slots)
 	if failed != nil {
-		return notDone(failed)
+		return unsent(failed)
 	}
 	l.await(ctx, e)
-	return l.answer(w, e, own)
+	return l.answer(w, e, e.keys...)
 }
 
-func notDone(failed *outcome.Failure) Result { return Result{State: NotDone, Failure: failed} }
+// unsent is the result of a call that has neither sent a write nor found one.
+func unsent(failed *outcome.Failure) Result {
+	if failed.Outcome == outcome.Unknown {
+		return Result{State: Unknown, Failure: failed}
+	}
+	return Result{State: NotDone, Failure: failed}
+}
 
-// answer returns what a call can say of an entry now. own is the slot of the call's arguments.
-func (l *Ledger) answer(w Write, e *entry, own slot) Result {
+// answer returns what a call can say of an entry now. keys are those that led the call to it.
+func (l *Ledger) answer(w Write, e *entry, keys ...key) Result {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	result := Result{
@@ -189,7 +203,7 @@ func (l *Ledger) answer(w Write, e *entry, own slot) Result {
 		Repeat: e.CorrelationID != w.CorrelationID, CorrelationID: e.CorrelationID, HeldUntil: e.Until,
 	}
 	if e.State == Done {
-		w.OnDelivery(func() { l.delivered(e, own) })
+		w.OnDelivery(func() { l.delivered(e, keys) })
 	}
 	if !e.State.settled() {
 		result.State = Unknown

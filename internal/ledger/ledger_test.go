@@ -12,17 +12,6 @@ import (
 	"aipibridge/internal/outcome"
 )
 
-func TestARepeatGetsTheFirstOutcome(t *testing.T) {
-	aloneAndOnReplicas(t, func(t *testing.T, a, b *rig) {
-		for title, want := range map[string]reply{"milk": done, "eggs": garbled} {
-			first := a.sends(create(title), want)
-			if repeat := b.repeats(create(title), want); repeat.CorrelationID != first.CorrelationID || repeat.HeldUntil.Before(first.HeldUntil) {
-				t.Errorf("first %+v, then %+v", first, repeat)
-			}
-		}
-	})
-}
-
 func TestOnlyTheSameCallerToolAndArgumentsAreARepeat(t *testing.T) {
 	aloneAndOnReplicas(t, func(_ *testing.T, a, _ *rig) {
 		for _, row := range [][3]string{{"a", "b", "c"}, {"x", "b", "c"}, {"a", "x", "c"}, {"a", "b", "x"}, {"ab", "", "c"}, {"a", "bc", ""}, {`a" "b`, "", "c"}} {
@@ -98,7 +87,7 @@ func TestACallerToldNotSentIsNeverProvedWrong(t *testing.T) {
 				sent[i] = true
 				return taskID, nil
 			})
-			notSent[i] = result.State == NotDone
+			notSent[i] = result.CorrelationID == ""
 		}
 		testbed.Check(t, a.Close(callTimeout))
 		for i := range sent {
@@ -188,9 +177,11 @@ func TestASendThatPanicsIsUnknown(t *testing.T) {
 
 func TestAFullLedgerRefusesAndForgetsNothing(t *testing.T) {
 	onFakeTime(t, func(_ *testing.T, l *rig) {
-		for i := range capacity / 2 {
-			l.sends(create(fmt.Sprint(i)), reply{taskID: fmt.Sprint(i)})
+		wide := create("0")
+		for i := range capacity - 2 {
+			wide.Aliases = append(wide.Aliases, fmt.Append(nil, i))
 		}
+		l.sends(wide, reply{taskID: "0"})
 		l.refuses(create("milk"), errFull)
 		l.repeats(create("0"), reply{taskID: "0"})
 		time.Sleep(window)

@@ -13,9 +13,10 @@ func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *out
 	// A complete goes on to another task only if that was made after the first was sent.
 	if w.Target.ID != "" && w.Target.ID != earlier.record.Completes {
 		// Bot Army's times are whole seconds, so the ledger's own create decides a tie.
-		creation, failed := l.find(ctx, l.createdKey(w.Target.ID))
+		creation, failed := l.find(ctx, w, l.key(createdPrefix+w.Target.ID))
 		sent := earlier.record.Sent
-		if failed != nil || w.Target.Created.After(sent) || creation.record.Sent.After(sent) {
+		madeSince := w.Target.Created.After(sent) || creation.record.Sent.After(sent)
+		if failed != nil || madeSince {
 			return false, failed
 		}
 	}
@@ -29,10 +30,9 @@ func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *out
 	}
 
 	// A create is new once its task is, or may be, no longer open.
-	completion, failed := l.find(ctx, l.completedKey(r.TaskID))
-	if failed != nil && earlier.record.State.awaitsReply() {
-		// This call overlapped the write. A proxy may have sent it twice, and then no other tells the caller.
-		return true, nil
+	completion, failed := l.find(ctx, w, l.key(completedPrefix+r.TaskID))
+	if failed != nil && earlier.record.State != Done {
+		return true, nil // this call has only just seen it succeed
 	}
 	if failed != nil || completion.record.live() {
 		return false, failed
@@ -41,7 +41,8 @@ func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *out
 	return !gone, nil
 }
 
-// stands waits for an earlier write's outcome, and reports whether nothing speaks against it.
+// stands waits for an earlier write's outcome, and reports whether that still answers the
+// call. It does not if the write failed, was undone, or has left no trace after its window.
 func (l *Ledger) stands(ctx context.Context, w Write, earlier slot) bool {
 	if earlier.record.State == Unknown && w.Target.undoes(earlier.record) {
 		return false

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"aipibridge/internal/outcome"
@@ -13,20 +14,24 @@ import (
 // them as it learns more. This file has all that the ledger does with the bucket.
 
 // findShared adds to a slot what the bucket holds under its key.
-func (l *Ledger) findShared(ctx context.Context, s slot) (slot, *outcome.Failure) {
+func (l *Ledger) findShared(ctx context.Context, w Write, s slot) (slot, *outcome.Failure) {
 	stored, revision, failed := l.options.Bucket.read(ctx, s.shared)
 	s.revision = revision
+	sameWrite := s.entry != nil && stored.CorrelationID == s.record.CorrelationID
+	later := !s.record.live() || stored.Sent.After(s.record.Sent)
 	switch {
 	case failed != nil:
-	case s.entry != nil && stored.CorrelationID == s.record.CorrelationID:
+	case sameWrite:
 		l.learn(s.entry, stored)
 		s.record = l.read(s.entry)
-	case !stored.live():
-	case !s.record.live() || stored.Sent.After(s.record.Sent):
-		stored.Completes = cmp.Or(stored.Completes, s.task) // earlier releases left it out under a task's key
+	case stored.live() && later:
+		if taskID, ok := strings.CutPrefix(s.local, completedPrefix); ok {
+			stored.Completes = taskID // earlier releases left it out
+		}
 		s.record = stored
-		s.entry = newEntry(outcome.Write{Caller: s.caller, Tool: s.tool, CorrelationID: stored.CorrelationID}, s.local, stored)
+		s.entry = newEntry(w.Write, stored)
 		s.entry.remote = true
+		s.entry.digests = []string{s.local}
 		s.entry.keys = []key{s.key}
 	}
 	return s, failed
@@ -57,7 +62,7 @@ func (l *Ledger) follow(ctx context.Context, e *entry) {
 		switch {
 		case err != nil:
 		case stored.CorrelationID != e.CorrelationID || !stored.live():
-			l.change(e, NotDone, "", nil) // the call reads the key again before it sends anything
+			l.change(e, NotDone, "", errTaken)
 			e.markSettled()
 		case stored.State == Unknown:
 			l.change(e, Unknown, "", nil)
@@ -120,8 +125,8 @@ func (l *Ledger) share(e *entry, r record, keys ...key) {
 	}
 }
 
-// update changes a key that holds the entry's write, or that is as it was read. In the
-// second case a claim that is still on its way to the bucket can no longer arrive.
+// update stores a record under a key, unless another write has taken the key since it was
+// read. It also writes a key that is unchanged, so that a delayed claim of it is refused.
 func (l *Ledger) update(e *entry, r record, k key) error {
 	ctx := context.Background() // an outcome that Close cuts short is still worth storing
 	stored, revision, err := l.options.Bucket.get(ctx, k.shared)

@@ -27,6 +27,8 @@ const (
 	callTimeout = 8 * time.Second
 )
 
+func TestMain(m *testing.M) { testbed.Main(m) }
+
 // A reply is what a write's Send returns.
 type reply struct {
 	taskID string
@@ -79,16 +81,16 @@ func complete(title, fits string) Write {
 
 // army plays Bot Army's search.
 type army struct {
-	mu     sync.Mutex
-	proofs map[string]string // task ids, by correlation id or completed task
-	down   bool
-	looks  int
+	mu      sync.Mutex
+	proofs  map[string]string // task ids, by correlation id or completed task
+	down    bool
+	lookups int
 }
 
-func (a *army) Look(_ context.Context, correlationID, completes string) (string, bool) {
+func (a *army) Lookup(_ context.Context, correlationID, completes string) (string, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.looks++
+	a.lookups++
 	if a.down {
 		return "", false
 	}
@@ -113,7 +115,7 @@ func (a *army) setDown(down bool) {
 func (a *army) count() int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.looks
+	return a.lookups
 }
 
 // rig is a ledger with its Bot Army and its log.
@@ -195,7 +197,7 @@ func (r *rig) repeats(w Write, want reply) Result {
 
 func (r *rig) refuses(w Write, want *outcome.Failure) {
 	r.t.Helper()
-	if result := r.call(w, r.neverSend); result.State != NotDone || result.Failure != want {
+	if result := r.call(w, r.neverSend); result.State != unsent(want).State || result.Failure != want {
 		r.t.Fatalf("%s: got %+v, want %v", w.Arguments, result, want)
 	}
 }
@@ -245,3 +247,5 @@ func aloneAndOnReplicas(t *testing.T, test func(t *testing.T, a, b *rig)) {
 		test(t, replicaOn(t, broker.Connect()), replicaOn(t, broker.Connect()))
 	})
 }
+
+func (r *rig) keyOf(title string) key { return r.argumentsKey(create(title), create(title).Arguments) }

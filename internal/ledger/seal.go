@@ -33,7 +33,7 @@ func (s sealer) key(name string) string {
 }
 
 func (s sealer) seal(key string, v value) []byte {
-	if v.State.awaitsReply() {
+	if v.State == Sending {
 		v.State = Unknown
 		v.Pending = true
 	}

@@ -14,20 +14,20 @@ const (
 	firstBackgroundPause = 3 * time.Second
 	longestRetryPause    = time.Minute // while Bot Army does not answer
 
-	quickLooks  = 4 // that a call waits for once no reply can come: about a second
-	lookTimeout = 10 * time.Second
+	quickLookups  = 4 // that a call waits for once no reply can come: about a second
+	lookupTimeout = 10 * time.Second
 )
 
 // await is how every call waits for a write. It gives the reply half the call's time,
-// and then looks for the task. It reports whether Bot Army answered the last lookup.
+// and then looks the task up. It reports whether Bot Army answered the last lookup.
 func (l *Ledger) await(ctx context.Context, e *entry) (searched bool) {
 	deadline, _ := ctx.Deadline()
 	sleepUnless(ctx, e.doubted.Done(), time.Until(deadline)/2-time.Since(l.read(e).Sent))
 	pause := firstPause
-	for looks := 1; e.settled.Err() == nil && ctx.Err() == nil; looks++ {
-		searched = l.look(ctx, e)
-		lookedEnough := looks >= quickLooks || l.options.Tasks == nil
-		if lookedEnough && l.read(e).State == Unknown {
+	for lookups := 1; e.settled.Err() == nil && ctx.Err() == nil; lookups++ {
+		searched = l.lookup(ctx, e)
+		enough := lookups >= quickLookups || l.options.Tasks == nil
+		if enough && l.read(e).State == Unknown {
 			break
 		}
 		// One lookup comes shortly before the call ends.
@@ -38,7 +38,7 @@ func (l *Ledger) await(ctx context.Context, e *entry) (searched bool) {
 	return searched
 }
 
-// watch looks for an unknown write in the background, for as long as it is remembered.
+// watch looks an unknown write up in the background, for as long as it is remembered.
 func (l *Ledger) watch(e *entry, pause time.Duration) {
 	for r := l.read(e); r.live(); pause *= 4 {
 		sleepUnless(l.open, e.settled.Done(), min(pause, time.Until(r.Remembered)))
@@ -46,9 +46,9 @@ func (l *Ledger) watch(e *entry, pause time.Duration) {
 			return
 		}
 		// Taking turns keeps all but one from queueing ahead of a caller's lookup.
-		l.backgroundLook <- struct{}{}
-		answered := l.look(l.open, e)
-		<-l.backgroundLook
+		l.lookupTurn <- struct{}{}
+		answered := l.lookup(l.open, e)
+		<-l.lookupTurn
 		if !answered {
 			pause = min(pause, longestRetryPause/4)
 		}
@@ -58,19 +58,19 @@ func (l *Ledger) watch(e *entry, pause time.Duration) {
 	}
 }
 
-// look settles the write if Bot Army shows its task. Not finding it proves nothing.
-func (l *Ledger) look(ctx context.Context, e *entry) (answered bool) {
+// lookup settles the write if Bot Army shows its task. Not finding it proves nothing.
+func (l *Ledger) lookup(ctx context.Context, e *entry) (answered bool) {
 	defer l.logPanic(e)
 	r := l.read(e)
 	if r.State.settled() || l.options.Tasks == nil {
 		return false
 	}
-	ctx, stop := context.WithTimeout(ctx, lookTimeout)
+	ctx, stop := context.WithTimeout(ctx, lookupTimeout)
 	defer stop()
 	defer context.AfterFunc(e.settled, stop)()
-	taskID, answered := l.options.Tasks.Look(ctx, r.CorrelationID, r.Completes)
+	taskID, answered := l.options.Tasks.Lookup(ctx, r.CorrelationID, r.Completes)
 	if taskID != "" {
-		l.settle(e, taskID, nil, outcome.ByLook)
+		l.settle(e, taskID, nil, outcome.ByLookup)
 	}
 	return answered
 }
@@ -97,9 +97,11 @@ func (l *Ledger) change(e *entry, to State, taskID string, failed *outcome.Failu
 // settle stores the outcome of a write that was sent, and then wakes the calls that wait.
 // The write is Done unless there is a failure.
 func (l *Ledger) settle(e *entry, taskID string, failed *outcome.Failure, by outcome.Evidence) {
-	state, as := Done, outcome.OK
+	state := Done
+	as := outcome.OK
 	if failed != nil {
-		state, as = NotDone, failed.Outcome
+		state = NotDone
+		as = failed.Outcome
 	}
 	first := l.change(e, state, taskID, failed)
 	if !first {
@@ -108,7 +110,7 @@ func (l *Ledger) settle(e *entry, taskID string, failed *outcome.Failure, by out
 	defer e.markSettled()
 
 	l.mu.Lock()
-	r, late := e.record, e.late
+	late := e.late
 	l.mu.Unlock()
 	if !e.remote { // the receipt is the sender's to write
 		receipt := receipts.Receipt{Event: receipts.Done, TaskID: taskID, Late: late}
@@ -121,16 +123,16 @@ func (l *Ledger) settle(e *entry, taskID string, failed *outcome.Failure, by out
 		l.options.Monitor.WriteSettled(e.name, as, by)
 	}
 	if state == Done {
-		if r.Completes == "" {
-			l.file(e, slot{key: l.createdKey(taskID)})
+		if e.Completes == "" {
+			l.link(e, slot{key: l.key(createdPrefix + taskID)})
 		}
-		l.share(e, r, e.keys...)
+		l.share(e, l.read(e), e.keys...)
 	}
 }
 
 // delivered starts the window again when a success first reaches a caller, and ends the
 // hour for which the write is otherwise kept.
-func (l *Ledger) delivered(e *entry, own slot) {
+func (l *Ledger) delivered(e *entry, keys []key) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e.heard() {
@@ -139,6 +141,6 @@ func (l *Ledger) delivered(e *entry, own slot) {
 	e.Until = time.Now().Add(l.options.Window)
 	e.Remembered = time.Time{}
 	if l.options.Bucket != nil {
-		go l.share(e, e.record, own.key)
+		go l.share(e, e.record, keys...)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"aipibridge/internal/outcome"
 )
 
-func TestALookTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
+func TestALookupTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
 	doubted := func(ctx context.Context, doubt func()) (string, *outcome.Failure) {
 		doubt()
 		return silent(ctx, nil)
@@ -29,11 +29,11 @@ func TestALookTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
 				if result := l.call(w, c.send); !done.is(result) || result.Repeat || time.Since(began) > c.within {
 					t.Errorf("%+v after %v", result, time.Since(began))
 				}
-				looks := l.army.count()
+				lookups := l.army.count()
 				time.Sleep(window)
 				l.sends(create("milk"), other)
-				if l.logged("settled late") || l.army.count() != looks {
-					t.Errorf("%d more lookups, and the log:\n%s", l.army.count()-looks, &l.log)
+				if l.logged("settled late") || l.army.count() != lookups {
+					t.Errorf("%d more lookups, and the log:\n%s", l.army.count()-lookups, &l.log)
 				}
 			})
 		})

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"time"
@@ -19,12 +18,9 @@ const (
 	Done
 	NotDone
 	Sending // its reply is awaited
-	Doubted // its reply is awaited, and may never come
 )
 
 func (s State) settled() bool { return s == Done || s == NotDone }
-
-func (s State) awaitsReply() bool { return s == Sending || s == Doubted }
 
 // rememberFor is how long a write is kept while no caller has heard that it happened.
 const rememberFor = time.Hour
@@ -50,22 +46,27 @@ func (r record) heard() bool { return r.State == Done && r.Remembered.IsZero() }
 
 func (r record) inWindow() bool { return ahead(r.Until) }
 
-func (r record) live() bool { return r.State != NotDone && (r.inWindow() || ahead(r.Remembered)) }
+// live reports whether the write can still have a repeat.
+func (r record) live() bool {
+	kept := r.inWindow() || ahead(r.Remembered)
+	return kept && r.State != NotDone
+}
 
-// ahead goes by the monotonic clock, which cannot be set back, and by the wall clock,
-// which goes on while the machine sleeps.
+// ahead reports whether a time is still to come, both by the monotonic clock, which
+// cannot be set back, and by the wall clock, which goes on while the machine sleeps.
 func ahead(t time.Time) bool { return time.Until(t) > 0 && time.Until(t.Round(0)) > 0 }
 
 // An entry is one write.
 type entry struct {
-	name   outcome.Write
-	digest string
-	keys   []key // where the bucket holds it
-	remote bool  // another replica sent it, so it is only a copy for one call
+	name    outcome.Write
+	digests []string // of its arguments and then its aliases, for its receipts
+	keys    []key    // where the bucket holds it
+	remote  bool     // another replica sent it, so it is only a copy for one call
 
-	// Both end once the outcome is stored, and doubted as soon as the state is not Sending.
-	doubted, settled         context.Context
-	markDoubted, markSettled context.CancelFunc
+	settled     context.Context // ends once the outcome is stored
+	markSettled context.CancelFunc
+	doubted     context.Context // ends then too, or earlier if a lookup is worth making at once
+	markDoubted context.CancelFunc
 
 	// Guarded by Ledger.mu.
 	record
@@ -73,8 +74,9 @@ type entry struct {
 	late    bool // the call that sent it ended without the outcome
 }
 
-func newEntry(name outcome.Write, digest string, r record) *entry {
-	e := &entry{name: name, digest: digest, record: r}
+func newEntry(name outcome.Write, r record) *entry {
+	name.CorrelationID = r.CorrelationID
+	e := &entry{name: name, record: r}
 	e.settled, e.markSettled = context.WithCancel(context.Background())
 	e.doubted, e.markDoubted = context.WithCancel(e.settled)
 	if r.State != Sending {
@@ -99,16 +101,19 @@ func (l *Ledger) read(e *entry) record {
 	return e.record
 }
 
-// A key leads to a write. Each write has one for its arguments, and one for the task
-// that it completes or has created.
+// A key leads to a write. Each write has one for its arguments, one for each alias, and
+// one for the task that it completes or has created.
 type key struct {
 	local    string // in the table
 	shared   string // in the bucket
 	revision uint64 // of the bucket's value when it was read, or 0 if there was none
-	task     string // in a completedKey
-	caller   string // in a writeKey, as is tool
-	tool     string
 }
+
+// A task's key is one of these and its id.
+const (
+	createdPrefix   = "created "
+	completedPrefix = "completed "
+)
 
 func (l *Ledger) key(name string) key {
 	k := key{local: name}
@@ -118,24 +123,11 @@ func (l *Ledger) key(name string) key {
 	return k
 }
 
-func (l *Ledger) createdKey(taskID string) key { return l.key("created " + taskID) }
-
-func (l *Ledger) completedKey(taskID string) key {
-	k := l.key("completed " + taskID)
-	k.task = taskID
-	return k
-}
-
-// writeKey is in the table the digest that the write's receipts carry, so that they lead back to it.
-func (l *Ledger) writeKey(w Write) key {
-	identity := fmt.Sprintf("write %q %q %s", w.Caller, w.Tool, w.Arguments)
+// argumentsKey is, in the table, the digest that receipts carry, so that they lead back to the write.
+func (l *Ledger) argumentsKey(w Write, arguments []byte) key {
+	identity := fmt.Sprintf("write %q %q %s", w.Caller, w.Tool, arguments)
 	k := l.key(identity)
-	k.caller, k.tool = w.Caller, w.Tool
-	if l.options.Journal != nil {
-		k.local = l.options.Journal.Digest([]byte(identity))
-	} else {
-		k.local = fmt.Sprintf("%x", sha256.Sum256([]byte(identity)))
-	}
+	k.local = l.options.Journal.Digest([]byte(identity))
 	return k
 }
 
@@ -147,22 +139,45 @@ type slot struct {
 	inTable *entry // differs from entry if the bucket had a later write
 }
 
-func (l *Ledger) find(ctx context.Context, k key) (slot, *outcome.Failure) {
-	s := slot{key: k}
+func keysOf(slots []slot) (keys []key) {
+	for _, s := range slots {
+		keys = append(keys, s.key)
+	}
+	return keys
+}
+
+func (l *Ledger) find(ctx context.Context, w Write, k key) (slot, *outcome.Failure) {
 	l.mu.Lock()
-	s.inTable = l.table[k.local]
+	e := l.table[k.local]
 	l.mu.Unlock()
-	if s.inTable != nil {
-		s.entry = s.inTable
-		s.record = l.read(s.entry)
+	s := slot{key: k, entry: e, inTable: e}
+	if e != nil {
+		s.record = l.read(e)
 	}
 	if l.options.Bucket == nil {
 		return s, nil
 	}
-	return l.findShared(ctx, s)
+	return l.findShared(ctx, w, s)
 }
 
-// capacity is the number of keys that the table holds: two for each write.
+// findWrite returns the slots of a write's arguments and aliases, and the first of them
+// that holds a write which this one may repeat.
+func (l *Ledger) findWrite(ctx context.Context, w Write) (slots []slot, earlier slot, failed *outcome.Failure) {
+	for i, arguments := range append([][]byte{w.Arguments}, w.Aliases...) {
+		s, failed := l.find(ctx, w, l.argumentsKey(w, arguments))
+		if failed != nil {
+			return nil, s, failed
+		}
+		counts := i == 0 || !w.Target.Exact
+		if counts && earlier.entry == nil && s.record.live() {
+			earlier = s
+		}
+		slots = append(slots, s)
+	}
+	return slots, earlier, nil
+}
+
+// capacity is the number of keys that the table holds. A create has two.
 const capacity = 2 << 16
 
 // enter puts a new write in the slots, if they are as the call found them. Close then waits for it.
@@ -176,7 +191,7 @@ func (l *Ledger) enter(ctx context.Context, w Write, slots []slot) (*entry, *out
 	}
 	if time.Since(l.swept) > time.Second {
 		l.swept = time.Now()
-		maps.DeleteFunc(l.table, func(_ string, e *entry) bool { return !e.live() })
+		maps.DeleteFunc(l.table, func(_ string, e *entry) bool { return e == nil || !e.live() })
 	}
 	if failed := w.Admit(); failed != nil {
 		return nil, failed
@@ -189,23 +204,28 @@ func (l *Ledger) enter(ctx context.Context, w Write, slots []slot) (*entry, *out
 	case len(l.table) >= capacity:
 		return nil, errFull
 	}
-	e := newEntry(w.Write, slots[0].local, l.newRecord(Sending, w.CorrelationID, w.Target.ID, time.Now()))
-	for _, s := range slots {
+	e := newEntry(w.Write, l.newRecord(Sending, w.CorrelationID, w.Target.ID, time.Now()))
+	e.keys = keysOf(slots)
+	for i, s := range slots {
 		l.table[s.local] = e
-		e.keys = append(e.keys, s.key)
+		if i <= len(w.Aliases) {
+			e.digests = append(e.digests, s.local)
+		}
 	}
 	l.working.Add(1)
 	return e, nil
 }
 
-// file makes one more key lead to an entry, unless another write has taken it.
-func (l *Ledger) file(e *entry, s slot) {
+// link makes more keys lead to an entry, except those that another write has taken.
+func (l *Ledger) link(e *entry, slots ...slot) {
 	l.mu.Lock()
-	if l.table[s.local] == s.inTable && !e.remote {
-		l.table[s.local] = e
+	for _, s := range slots {
+		if l.table[s.local] == s.inTable && !e.remote {
+			l.table[s.local] = e
+		}
 	}
 	l.mu.Unlock()
-	l.share(e, l.read(e), s.key)
+	l.share(e, l.read(e), keysOf(slots)...)
 }
 
 // withdraw gives the slots back to what they held before the entry.
@@ -213,11 +233,7 @@ func (l *Ledger) withdraw(e *entry, slots []slot) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, s := range slots {
-		switch {
-		case l.table[s.local] != e:
-		case s.inTable == nil:
-			delete(l.table, s.local)
-		default:
+		if l.table[s.local] == e {
 			l.table[s.local] = s.inTable
 		}
 	}

@@ -27,6 +27,6 @@ type Evidence string
 // The kinds of evidence.
 const (
 	ByReply   Evidence = "reply"
-	ByLook    Evidence = "look"
+	ByLookup  Evidence = "look"
 	ByReplica Evidence = "replica"
 )

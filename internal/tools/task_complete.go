@@ -29,7 +29,24 @@ var taskCompleteTool = Tool{
 // A completeIdentity has one of its fields. Receipts and buckets depend on its encoding.
 type completeIdentity struct {
 	TaskID string `json:"task_id,omitempty"`
-	Title  string `json:"title,omitempty"`
+	Title  string `json:"title,omitempty"` // normalised
+	Words  string `json:"words,omitempty"` // a title's meaningful words
+}
+
+// aliases lets the ledger know a reworded retry, which must not go on to a twin of the
+// task that was completed. It does so by the title that fits, and by the meaningful
+// words of that title and of what was said.
+func aliases(said, fitting string) (all [][]byte) {
+	saidWords := words.NewQuery(said).Key()
+	all = append(all, encode(completeIdentity{Words: saidWords}))
+	if fitting == "" || fitting == said {
+		return all
+	}
+	all = append(all, encode(completeIdentity{Title: fitting}))
+	if fittingWords := words.NewQuery(fitting).Key(); fittingWords != saidWords {
+		all = append(all, encode(completeIdentity{Words: fittingWords}))
+	}
+	return all
 }
 
 func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
@@ -40,7 +57,8 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	var identity completeIdentity
 	var found target
 	began := time.Now()
-	switch typed := c.args.of(completeTaskID); {
+	typed := c.args.of(completeTaskID)
+	switch {
 	case typed.given:
 		identity.TaskID = idPrefix(strings.TrimPrefix(strings.TrimPrefix(typed.text, "id "), "#"))
 		badUUID := len(identity.TaskID) == len(uuidPattern) && botarmy.ParseTaskID(identity.TaskID) == ""
@@ -49,7 +67,7 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		}
 		found = c.targetByID(ctx, identity.TaskID, title)
 	case title != nil:
-		identity.Title = title.Key()
+		identity.Title = words.Normalize(c.args.of(completeTitle).text)
 		found = c.targetByTitle(ctx, title)
 	default:
 		return answer{}, invalid("title or task_id is required")
@@ -82,11 +100,15 @@ func (t *target) seenOpen() bool { return t.task.Status != "" && t.task.Open() }
 // complete completes the target, whose reading began at that time.
 func (c *call) complete(ctx context.Context, identity completeIdentity, found target, began time.Time) (ledger.Result, *outcome.Failure) {
 	w := write{identity: identity}
+	fitting := words.Normalize(found.task.Title)
+	if identity.Title != "" {
+		w.aliases = aliases(identity.Title, fitting)
+	}
 	// A task that a sweep is about to reopen is completed like an open one.
 	if found.failed != nil || c.box.army.StaysCompleted(&found.task) {
 		return c.write(ctx, w)
 	}
-	w.target = ledger.Target{ID: found.task.ID, Created: found.task.Created(), Completed: found.task.LastCompleted()}
+	w.target = ledger.Target{ID: found.task.ID, Exact: fitting == identity.Title, Created: found.task.Created(), Completed: found.task.LastCompleted()}
 	if found.seenOpen() {
 		w.target.SeenOpen = began
 	}

@@ -15,6 +15,7 @@ import (
 // A write is a create or a complete.
 type write struct {
 	identity any           // two writes are the same when this is
+	aliases  [][]byte      // of a complete by title
 	target   ledger.Target // of a complete
 	// send is nil for a complete without an open task, which can only be a repeat.
 	send func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure)
@@ -67,13 +68,13 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 
 	result := c.box.ledger.Do(ctx, ledger.Write{
 		Write:     outcome.Write{Caller: c.Grant.Name, Tool: c.Tool.Name, CorrelationID: c.army.CorrelationID},
-		Arguments: encode(w.identity), Target: w.target,
+		Arguments: encode(w.identity), Aliases: w.aliases, Target: w.target,
 		Admit: admit, Send: send, OnDelivery: c.onDelivery,
 	})
 	c.reply.Repeat = result.Repeat
 
 	neverArrived := result.State == ledger.NotDone && result.Failure.Outcome != outcome.Rejected
-	reachedNoBot := result.Repeat || neverArrived
+	reachedNoBot := result.CorrelationID != c.army.CorrelationID || neverArrived
 	if sent := sentAt.Load(); sent != nil && !reachedNoBot {
 		c.army.Waited += cmp.Or(answeredAt.Load(), new(time.Now())).Sub(*sent)
 	}

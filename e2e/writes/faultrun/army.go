@@ -36,7 +36,7 @@ func (r *run) armyFaults() []Fault {
 	}
 }
 
-// isHidden picks the creates that no look can settle within their call. Their clients
+// isHidden picks the creates that no lookup can settle within their call. Their clients
 // come back after the window, when the task shows.
 func isHidden(title string) bool { return randomFor("hiding of "+title).IntN(200) == 0 }
 
@@ -79,14 +79,14 @@ func (r *run) spoilReply(request *nats.Msg, reply []byte) {
 	case task.Title != "" && isHidden(task.Title):
 		r.count("reply: garbled, and the task hidden from search")
 		r.mu.Lock()
-		r.hidden[request.Header.Get("x-correlation-id")] = time.Now().Add(window()/2 + time.Duration(random.Int64N(int64(window()/2))))
+		r.hidden[request.Header.Get("x-correlation-id")] = time.Now().Add(r.window()/2 + time.Duration(random.Int64N(int64(r.window()/2))))
 		r.mu.Unlock()
 		standin.Replace("")(request, reply)
 	case chance < 2:
 		r.count("reply: dropped")
 	case chance < 7:
 		r.count("reply: delayed")
-		standin.Delay(time.Duration(random.Int64N(int64(*callTimeout*2))))(request, reply)
+		standin.Delay(time.Duration(random.Int64N(int64(r.Timeout*2))))(request, reply)
 	case chance < 10:
 		r.count("reply: garbled")
 		garbled := []string{

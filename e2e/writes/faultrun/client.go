@@ -22,15 +22,13 @@ const (
 	noAnswer     = "no answer"
 	noConnection = "no connection"
 	unknown      = "outcome_unknown"
-	// A replica that cannot read the ledger says that this call sent nothing, and no more.
-	noLedger = "unavailable, of this call alone"
 )
 
 // attempt is one call and what the client made of it.
 type attempt struct {
 	began   time.Time
 	took    time.Duration
-	outcome string // an outcome's word, noAnswer, noConnection or noLedger
+	outcome string // an outcome's word, noAnswer or noConnection
 	taskID  string
 	repeat  bool
 }
@@ -71,7 +69,7 @@ func (r *run) client(ctx context.Context, queue <-chan *write) {
 		r.working.Go(func() {
 			select {
 			case <-ctx.Done():
-			case <-time.After(window() + time.Second):
+			case <-time.After(r.window() + time.Second):
 				later := r.sessions()
 				defer later.close()
 				later.keepAsking(ctx, w, random)
@@ -111,7 +109,9 @@ func (r *run) tidy(w *write) {
 // sessions are a client's two transports.
 type sessions [2]*session
 
-func (r *run) sessions() sessions { return sessions{{url: r.url + "/sse"}, {url: r.url + "/mcp"}} }
+func (r *run) sessions() sessions {
+	return sessions{{Timeout: r.Timeout, url: r.url + "/sse"}, {Timeout: r.Timeout, url: r.url + "/mcp"}}
+}
 
 func (s sessions) close() {
 	s[0].close()
@@ -123,14 +123,14 @@ func (s sessions) close() {
 func (s sessions) keepAsking(ctx context.Context, w *write, random *rand.Rand) {
 	// Every call stays inside the window, which is all that the bridge promises to a
 	// client that it may have answered with a success.
-	for deadline := time.Now().Add(window() / 2); time.Now().Before(deadline) && ctx.Err() == nil; {
-		first, wait := random.IntN(2), patience()
+	for deadline := time.Now().Add(s[0].window() / 2); time.Now().Before(deadline) && ctx.Err() == nil; {
+		first, wait := random.IntN(2), s[0].patience()
 		if random.IntN(10) == 0 {
 			wait = time.Duration(random.Int64N(int64(20 * time.Millisecond)))
 		}
 		var twin sync.WaitGroup
 		if random.IntN(5) == 0 {
-			twin.Go(func() { w.attempts = append(w.attempts, s[1-first].call(ctx, w, patience())) })
+			twin.Go(func() { w.attempts = append(w.attempts, s[1-first].call(ctx, w, s[0].patience())) })
 		}
 		a := s[first].call(ctx, w, wait)
 		twin.Wait()
@@ -145,8 +145,8 @@ func (s sessions) keepAsking(ctx context.Context, w *write, random *rand.Rand) {
 
 // firstAnswer asks until the bridge answers, whatever it says.
 func (s *session) firstAnswer(ctx context.Context, w *write) (a attempt) {
-	for deadline := time.Now().Add(patience()); time.Now().Before(deadline); time.Sleep(retryPause) {
-		a = s.call(ctx, w, patience())
+	for deadline := time.Now().Add(s.patience()); time.Now().Before(deadline); time.Sleep(retryPause) {
+		a = s.call(ctx, w, s.patience())
 		if w.attempts = append(w.attempts, a); a.outcome != noAnswer && a.outcome != noConnection {
 			break
 		}
@@ -165,6 +165,7 @@ func satisfied(a attempt, random *rand.Rand) bool {
 
 // session is the official client on one transport. It reconnects after any error.
 type session struct {
+	Timeout
 	url  string
 	open *mcp.ClientSession
 }
@@ -172,8 +173,11 @@ type session struct {
 func (s *session) call(ctx context.Context, w *write, wait time.Duration) attempt {
 	a := attempt{outcome: noAnswer}
 	if s.open == nil {
+		connecting, cancel := context.WithTimeout(ctx, s.patience())
+		defer cancel()
 		var err error
-		if s.open, err = Connect(ctx, s.url); err != nil {
+		s.open, err = Connect(connecting, s.url)
+		if err != nil {
 			return attempt{outcome: noConnection}
 		}
 	}
@@ -186,10 +190,7 @@ func (s *session) call(ctx context.Context, w *write, wait time.Duration) attemp
 	case err != nil:
 		s.close()
 	case result.IsError:
-		text := result.Content[0].(*mcp.TextContent).Text
-		if a.outcome, _, _ = strings.Cut(text, ":"); strings.Contains(text, "This call sent nothing") {
-			a.outcome = noLedger
-		}
+		a.outcome, _, _ = strings.Cut(result.Content[0].(*mcp.TextContent).Text, ":")
 	default:
 		data, _ := result.StructuredContent.(map[string]any)
 		a.outcome, a.repeat = "ok", data["repeat"] == true
@@ -207,7 +208,7 @@ func (s *session) close() {
 
 // Connect opens a session of the official Go client, over the transport that the URL ends in.
 func Connect(ctx context.Context, url string) (*mcp.ClientSession, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience())
+	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout.patience())
 	defer cancel()
 	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: authorized, MaxRetries: -1}
 	if strings.HasSuffix(url, "/sse") {

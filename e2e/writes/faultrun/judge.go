@@ -11,7 +11,7 @@ import (
 )
 
 func (r *run) judge(t *testing.T) {
-	time.Sleep(*callTimeout) // a write that is delivered late should be caught too
+	time.Sleep(time.Duration(r.Timeout)) // a write that is delivered late should be caught too
 	testbed.Eventually(t, "the sweeps end", func() bool { return !r.Army.Sweeping() })
 	stored := map[string][]string{}
 	completed := map[string]bool{}
@@ -56,6 +56,13 @@ func (r *run) judge(t *testing.T) {
 		t.Errorf("%d times %s, such as %q: tasks %q, work %v, calls:%s", len(writes), promise, w.title, stored[w.title],
 			slices.Concat(r.done[w.title], r.done[w.taskID], r.done[w.decoyID]), story(w))
 	}
+	left := r.tally["create: "+leftUnknown]
+	if r.Timeout == DefaultTimeout { // a shorter call cannot wait for a sweep to pass
+		left += r.tally["complete: "+leftUnknown]
+	}
+	if left > mostUnknown {
+		t.Errorf("%d writes happened and were left unknown, want at most %d", left, mostUnknown)
+	}
 	// A bridge that refused everything would break no promise.
 	for kind, asked := range map[string]int{"create": *creates, "complete": *creates / 10} {
 		if confirmed := r.tally[kind+": confirmed"]; confirmed < asked/4 {
@@ -84,7 +91,7 @@ func (r *run) brokenBy(w *write, done []work, tasks []string) (broken []string) 
 			broken = append(broken, "a success without its task")
 		case a.succeeded() && w.staysOpen:
 			broken = append(broken, "a success whose task is not completed")
-		case a.mayBeDone(), a.outcome == noConnection, a.outcome == noLedger:
+		case a.mayBeDone(), a.outcome == noConnection:
 		case len(done) > w.reopened && done[w.reopened].at.Before(a.began):
 			broken = append(broken, "`"+a.outcome+"` although the work was done")
 		case !slices.Contains(refusals[w.kind()], a.outcome):

@@ -20,26 +20,40 @@ import (
 )
 
 var (
-	creates = flag.Int("creates", 600, "distinct creates in the fault run, beside a tenth as many completes")
+	creates = flag.Int("creates", quickCreates, "distinct creates in the fault run, beside a tenth as many completes")
 	seed    = flag.Uint64("seed", 1, "seed of the fault run")
-	// The bridge's own default, which outlasts most of a broker's restarts and elections.
-	callTimeout = flag.Duration("call-timeout", 8*time.Second, "TIMEOUT in the fault run")
 )
 
 const (
+	quickCreates    = 500 // enough for every fault to have a turn
 	clients         = 24
 	createsPerFault = 100
+	mostUnknown     = 10 // writes that happened, of which no client was told so
+
+	// DefaultTimeout is the bridge's own, which outlasts most of a broker's restarts and elections.
+	DefaultTimeout = Timeout(8 * time.Second)
 )
 
-// patience is how long a client waits for an answer.
-func patience() time.Duration { return *callTimeout + 4*time.Second }
+// A Timeout is the bridge's TIMEOUT. A run's other times follow from it.
+type Timeout time.Duration
 
-func window() time.Duration { return 4 * patience() }
+// QuickTimeout shortens a run of the default size, which mostly waits for the window to pass.
+func QuickTimeout() Timeout {
+	if *creates > quickCreates {
+		return DefaultTimeout
+	}
+	return Timeout(1500 * time.Millisecond)
+}
+
+// patience is how long a client waits for an answer.
+func (t Timeout) patience() time.Duration { return time.Duration(t) * 3 / 2 }
+
+func (t Timeout) window() time.Duration { return 4 * t.patience() }
 
 // Env is the bridge's settings for a run: a short window, and limits out of the way.
-func Env() testbed.Env {
+func (t Timeout) Env() testbed.Env {
 	return testbed.Env{
-		"TIMEOUT": callTimeout.String(), "WRITE_WINDOW": window().String(),
+		"TIMEOUT": time.Duration(t).String(), "WRITE_WINDOW": t.window().String(),
 		"RATE_LIMIT": "100000", "WRITE_LIMIT": "100000", "MAX_CALLS": "256",
 	}
 }
@@ -52,6 +66,7 @@ type Fault struct {
 
 // A Target is a deployment to run against.
 type Target struct {
+	Timeout
 	Addr   string // where clients connect
 	Army   *standin.Army
 	Faults []Fault
@@ -92,7 +107,7 @@ type run struct {
 }
 
 // Run fails the test on a duplicate, a success without its task or that a sweep undid,
-// a "nothing happened" after something did, or the wrong task completed.
+// a "nothing happened" after something did, the wrong task completed, or too many left unknown.
 func Run(t *testing.T, target Target) {
 	link := testbed.StartProxy(t, target.Addr)
 	r := &run{Target: target, url: "http://" + link.Addr, done: map[string][]work{}, hidden: map[string]time.Time{}, tally: map[string]int{}}

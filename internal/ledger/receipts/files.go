@@ -16,11 +16,11 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// A month's file is named so that names sort in the chain's order. One that goes on
-// from an archived file of the same month has its first record's number too.
+// A month's file is named so that names sort in the chain's order. An earlier release
+// could add a record's number to the name.
 const monthLayout = "receipts-2006-01.jsonl"
 
-var monthFile = regexp.MustCompile(`^(receipts-\d{4}-\d\d)(_\d{12})?\.jsonl$`)
+var monthFile = regexp.MustCompile(`^receipts-\d{4}-\d\d(_\d{12})?\.jsonl$`)
 
 // monthFiles returns the paths of a journal's files, oldest first.
 func monthFiles(dir string) (paths []string, err error) {

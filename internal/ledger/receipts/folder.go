@@ -9,22 +9,15 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/gofrs/flock"
 )
 
-const (
-	lockFile = "lock"
-	// headFile says where the chain ends, for when every month's file has been archived.
-	headFile = "receipts.head"
-)
+const lockFile = "lock"
 
 // A folder is the journal on the disk. One goroutine uses it at a time.
 type folder struct {
@@ -32,60 +25,37 @@ type folder struct {
 	hooks Hooks
 	lock  *flock.Flock
 	key   ed25519.PrivateKey
-	end   chainEnd
+	head  Head
 
-	running bool          // it has been open once, so end is what this process knows
-	file    *os.File      // the newest month's, kept open so that it can be restored
-	seen    []fs.FileInfo // of the files as this process left them, the month's first; nil if open failed
-}
-
-// chainEnd is the last record, and the name of the file that holds it.
-type chainEnd struct {
-	Head
-	File string `json:"file"`
-}
-
-// newFolder reads the key, or makes one for a journal that has no records. It writes nothing.
-func newFolder(dir string, hooks Hooks) (f *folder, err error) {
-	f = &folder{dir: dir, hooks: hooks, lock: flock.New(filepath.Join(dir, lockFile))}
-	f.key, err = f.storedKey()
-	switch paths, _ := monthFiles(dir); {
-	case err != nil:
-	case f.key != nil:
-		saved, _ := os.ReadFile(f.path(headFile))
-		_ = json.Unmarshal(trim(saved), &f.end) // without it, the months' files say where the chain ends
-	case len(paths) > 0:
-		err = fmt.Errorf("%s is missing: "+startAfresh, f.path(privateKeyFile))
-	default:
-		_, f.key, err = ed25519.GenerateKey(nil)
-	}
-	return f, err
+	opened bool          // at least once
+	file   *os.File      // the newest month's
+	seen   []fs.FileInfo // the files as this process left them, the month's first; nil if opening failed
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *folder) thisMonth() string { return f.path(time.Now().UTC().Format(monthLayout)) }
 
-// prepare opens the folder again if a month has begun, or someone else has touched its files.
+// prepare opens the folder, and opens it again if a month has begun or someone else has changed its files.
 func (f *folder) prepare() error {
-	touched := f.seen == nil || slices.ContainsFunc(f.seen, func(seen fs.FileInfo) bool {
+	changed := f.seen == nil || slices.ContainsFunc(f.seen, func(seen fs.FileInfo) bool {
 		found, err := os.Stat(f.path(seen.Name()))
 		return err != nil || !os.SameFile(found, seen) || found.Size() != seen.Size()
 	})
-	if !touched && f.file.Name() >= f.thisMonth() {
+	if !changed && f.file.Name() >= f.thisMonth() {
 		return nil
 	}
 	f.seen = nil
-	// The public key is last, so that a wrong key that findEnd refuses replaces nothing.
-	for _, step := range []func() error{f.takeLock, f.storeKey, f.restoreMonth, f.findEnd, f.saveEnd, f.storePublicKey, f.noteFiles} {
+	// The public key follows findHead, so that a wrong key, which that refuses, replaces nothing.
+	for _, step := range []func() error{f.takeLock, f.storeKey, f.findHead, f.storePublicKey, f.noteFiles} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	if touched && f.running {
+	if changed && f.opened {
 		f.hooks.Mended("opened " + f.dir + " again, as files in it were removed or changed")
 	}
-	f.running = true
+	f.opened = true
 	return nil
 }
 
@@ -102,7 +72,7 @@ func (f *folder) takeLock() error {
 
 func (f *folder) noteFiles() error {
 	var seen []fs.FileInfo
-	for _, name := range []string{filepath.Base(f.file.Name()), lockFile, privateKeyFile, PublicKeyFile, headFile} {
+	for _, name := range []string{filepath.Base(f.file.Name()), lockFile, privateKeyFile, PublicKeyFile} {
 		info, err := os.Stat(f.path(name))
 		if err != nil {
 			return err
@@ -113,21 +83,8 @@ func (f *folder) noteFiles() error {
 	return nil
 }
 
-// restoreMonth puts the open file back if it was deleted. One that was moved has been archived.
-func (f *folder) restoreMonth() error {
-	info, _ := f.file.Stat() // nil before the first file is open
-	if info == nil || info.Sys().(*syscall.Stat_t).Nlink > 0 || !missing(f.file.Name()) {
-		return nil
-	}
-	content, err := f.readFrom(0)
-	if err != nil {
-		return err
-	}
-	return writeFile(f.file.Name(), content, 0o600)
-}
-
-// findEnd reads where the chain ends, and opens the file that the next record goes to.
-func (f *folder) findEnd() error {
+// findHead reads the last record, and opens the file that the next one goes to.
+func (f *folder) findHead() error {
 	paths, err := monthFiles(f.dir)
 	var last line
 	for last = range f.recordsBackward(paths) {
@@ -136,22 +93,17 @@ func (f *folder) findEnd() error {
 	if err := cmp.Or(err, last.err); err != nil {
 		return err
 	}
+	// The head never moves back, so records that are removed from a running bridge leave a gap that Verify finds.
+	if last.Seq >= f.head.Seq {
+		f.head = Head{last.Seq, last.hash}
+	}
 	next := f.thisMonth()
 	if len(paths) > 0 {
-		next = max(next, slices.Max(paths)) // a clock that is set back must not reopen an earlier month
-		if err := f.mendTail(slices.Max(paths), last); err != nil {
+		newest := slices.Max(paths)
+		if err := f.mendTail(newest, last); err != nil {
 			return err
 		}
-	}
-	switch shortened := f.end.Seq > last.Seq; {
-	case shortened && missing(f.path(f.end.File)):
-		f.hooks.Mended(fmt.Sprintf("%s is gone, so the journal goes on from its last record, number %d; verify it together with the archive", f.end.File, f.end.Seq))
-		next = max(next, f.path(monthFile.ReplaceAllString(f.end.File, fmt.Sprintf("${1}_%012d.jsonl", f.end.Seq+1))))
-	case shortened && f.running:
-		// Going on from the shortened file would hide what was done to it.
-		f.hooks.Log.Error("receipts were removed from the journal", "file", f.end.File, "from", last.Seq+1, "to", f.end.Seq)
-	default:
-		f.end = chainEnd{Head{last.Seq, last.hash}, filepath.Base(last.path)}
+		next = max(next, newest) // a clock that is set back must not reopen an earlier month
 	}
 	return cmp.Or(f.openFile(next), syncFolder(f.dir))
 }
@@ -162,7 +114,8 @@ func (f *folder) recordsBackward(paths []string) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		var next record
 		for l := range readBackward(paths) {
-			if errors.Is(l.err, ErrNotReceipt) && next.Seq == 0 && l.path == slices.Max(paths) {
+			inTail := next.Seq == 0 && l.path == slices.Max(paths)
+			if inTail && errors.Is(l.err, ErrNotReceipt) {
 				continue
 			}
 			l.hash = hashOf(l.text)
@@ -186,16 +139,16 @@ func (f *folder) mendTail(newest string, last line) error {
 	if last.path != newest {
 		last.end = 0
 	}
-	err := f.openFile(newest)
-	size, _ := f.file.Seek(0, io.SeekEnd)
-	damage, readErr := f.readFrom(last.end)
-	switch err := cmp.Or(err, readErr); {
-	case err != nil:
+	if err := f.openFile(newest); err != nil {
 		return err
-	case size < last.end:
+	}
+	size, _ := f.file.Seek(0, io.SeekEnd) // the file is open
+	if size < last.end {
 		return f.write([]byte("\n"))
-	case len(trim(damage)) == 0:
-		return nil
+	}
+	damage, err := io.ReadAll(io.NewSectionReader(f.file, last.end, size-last.end))
+	if err != nil || len(trim(damage)) == 0 {
+		return err
 	}
 	aside := newest + time.Now().UTC().Format(".damaged-20060102T150405.000000Z")
 	if err := writeFile(aside, damage, 0o600); err != nil {
@@ -205,17 +158,10 @@ func (f *folder) mendTail(newest string, last line) error {
 	return cmp.Or(f.file.Truncate(last.end), f.file.Sync())
 }
 
-func (f *folder) openFile(path string) error {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
-	if err == nil {
-		_ = f.file.Close() // all that it holds has been flushed
-		f.file = file
-	}
+func (f *folder) openFile(path string) (err error) {
+	_ = f.file.Close() // all that it holds has been flushed
+	f.file, err = os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	return err
-}
-
-func (f *folder) readFrom(offset int64) ([]byte, error) {
-	return io.ReadAll(io.NewSectionReader(f.file, offset, math.MaxInt64-offset))
 }
 
 func (f *folder) write(text []byte) error {
@@ -226,14 +172,13 @@ func (f *folder) write(text []byte) error {
 // append signs the record and returns once it is on the disk. The folder must be prepared.
 func (f *folder) append(r record) error {
 	r.Version = formatVersion
-	r.Seq = f.end.Seq + 1
-	r.Prev = f.end.Hash
+	r.Seq = f.head.Seq + 1
+	r.Prev = f.head.Hash
 	text := r.sign(f.key)
 	if err := f.write(append(text, '\n')); err != nil {
 		return errors.Join(err, f.file.Truncate(f.seen[0].Size()))
 	}
-	f.end = chainEnd{Head{r.Seq, hashOf(text)}, f.seen[0].Name()}
-	_ = f.saveEnd() // the record is stored, and the next one tries again
+	f.head = Head{r.Seq, hashOf(text)}
 	if info, err := f.file.Stat(); err == nil {
 		f.seen[0] = info
 	}
@@ -243,15 +188,6 @@ func (f *folder) append(r record) error {
 // probe finds out whether a few receipts would fit. It writes blank lines, which no reader minds.
 func (f *folder) probe() error {
 	return cmp.Or(f.write(bytes.Repeat([]byte("\n"), 2<<10)), f.file.Truncate(f.seen[0].Size()))
-}
-
-// saveEnd writes in place, which needs no room on the disk. It is not flushed,
-// since a start prefers what the months' files say.
-func (f *folder) saveEnd() error {
-	file, err := os.OpenFile(f.path(headFile), os.O_WRONLY|os.O_CREATE, 0o600)
-	text, _ := json.Marshal(f.end) // a number and two plain strings
-	_, writeErr := fmt.Fprintf(file, "%-159s\n", text)
-	return cmp.Or(err, writeErr, file.Close())
 }
 
 func (f *folder) close() error {

@@ -14,11 +14,6 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-func awaitCheck() {
-	time.Sleep(checkInterval)
-	synctest.Wait()
-}
-
 func TestADamagedTailIsSetAsideAndLosesNothingElse(t *testing.T) {
 	t.Parallel()
 	source := t.TempDir()
@@ -71,37 +66,6 @@ func TestDamageBeforeASoundRecordIsLeftToFailVerify(t *testing.T) {
 	}
 }
 
-func TestWhatIsDeletedWhileItRunsComesBack(t *testing.T) {
-	t.Parallel()
-	for _, pattern := range []string{".", "*", "lock", "*.jsonl", privateKeyFile, PublicKeyFile, headFile} {
-		for _, noticedBy := range []string{"the next write", "the check"} {
-			t.Run(pattern+" "+noticedBy, func(t *testing.T) {
-				dir := t.TempDir()
-				synctest.Test(t, func(t *testing.T) {
-					j := open(t, dir)
-					testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
-					before := testbed.Must(filepath.Glob(filepath.Join(dir, "*")))
-					for _, path := range testbed.Must(filepath.Glob(filepath.Join(dir, pattern))) {
-						testbed.Check(t, os.RemoveAll(path))
-					}
-					want := []string{"a"}
-					if noticedBy != "the check" {
-						testbed.Check(t, j.Append(t.Context(), receipt(Sending, "b")))
-						want = append(want, "b")
-					}
-					awaitCheck()
-					if after := testbed.Must(filepath.Glob(filepath.Join(dir, "*"))); !slices.Equal(after, before) {
-						t.Errorf("the folder holds %q, and held %q", after, before)
-					}
-					_, err := Open(dir, quiet)
-					testbed.WantError(t, err, "in use")
-					wantTail(t, copyOf(t, dir), time.Hour, want...)
-				})
-			})
-		}
-	}
-}
-
 func TestTwoBridgesNeverAppend(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -131,42 +95,6 @@ func TestRecordsCutFromARunningJournalFailVerify(t *testing.T) {
 	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "c")))
 	_, err := verify(dir, Expect{})
 	testbed.WantError(t, err, "record 3 where 2 belongs")
-}
-
-func TestTheChainGoesOnWhenEveryMonthIsArchived(t *testing.T) {
-	t.Parallel()
-	for _, when := range []string{"running", "stopped", "crashed"} {
-		t.Run(when, func(t *testing.T) {
-			dir, archive := golden(t), t.TempDir()
-			move := func() {
-				for _, path := range testbed.Must(monthFiles(dir)) {
-					testbed.Check(t, os.Link(path, filepath.Join(archive, filepath.Base(path)))) // fails if the name is taken
-					testbed.Check(t, os.Remove(path))
-				}
-			}
-			j := open(t, dir)
-			for range 2 {
-				testbed.Check(t, j.Append(t.Context(), receipt(Sending, "a")))
-				if when == "crashed" {
-					dir = copyOf(t, dir)
-				}
-				if when != "running" {
-					testbed.Check(t, j.Close())
-				}
-				if move(); when != "running" {
-					session(t, dir)
-					j = open(t, dir)
-				}
-			}
-			testbed.Check(t, j.Append(t.Context(), receipt(Sending, "b")))
-			testbed.Check(t, j.Close())
-			move()
-			key := testbed.Must(ReadPublicKey(filepath.Join(dir, PublicKeyFile)))
-			if report, err := Verify(archive, Expect{Key: key}); err != nil || report.Head.Seq != 11 {
-				t.Fatalf("%+v, %v", report, err)
-			}
-		})
-	}
 }
 
 func TestANewKeyBeginsANewChain(t *testing.T) {

@@ -9,9 +9,8 @@ import (
 
 // Write is what a journal's receipts say of one write, taken together.
 type Write struct {
-	Time                                time.Time // of its first receipt
-	Caller, Tool, Digest, CorrelationID string
-	Completes, TaskID, Reason           string
+	Receipt           // its first, with the TaskID and Reason of its outcome
+	Time    time.Time // of that receipt
 
 	Outcome Event     // Done, NotDone or Unknown
 	Settled time.Time // when it turned out to be Done, if that was late
@@ -37,10 +36,7 @@ func gather(lines iter.Seq[line]) iter.Seq2[Write, error] {
 			}
 			w := latest[l.Digest+l.CorrelationID]
 			if w == nil || l.Event == Sending {
-				w = &Write{
-					Time: l.Time, Caller: l.Caller, Tool: l.Tool, Digest: l.Digest, CorrelationID: l.CorrelationID,
-					Completes: l.Completes, Outcome: Unknown, Partial: l.Event != Sending,
-				}
+				w = &Write{Receipt: l.Receipt, Time: l.Time, Outcome: Unknown, Partial: l.Event != Sending}
 				latest[l.Digest+l.CorrelationID] = w
 				held = append(held, w)
 			}

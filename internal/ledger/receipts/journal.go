@@ -9,15 +9,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 const (
-	checkInterval = time.Second     // how often the folder is looked over
+	checkInterval = time.Second     // how often the folder is checked
 	stuckAfter    = 5 * time.Second // how long the disk may take before writes are refused
 	closeTimeout  = 2 * time.Second
 )
@@ -26,7 +28,6 @@ var errStuck = errors.New("the disk that holds the state folder does not answer"
 
 // Hooks hear how the journal is doing. All are required.
 type Hooks struct {
-	Log    *slog.Logger
 	State  func(err error) // after each use of the disk; nil if receipts can be stored
 	Mended func(detail string)
 }
@@ -46,14 +47,16 @@ type Journal struct {
 // Open takes the folder for this process, and goes on with the chain in it or begins one.
 // On a full disk it returns a journal that refuses receipts until there is room.
 func Open(dir string, hooks Hooks) (*Journal, error) {
-	f, err := newFolder(dir, hooks)
+	key, err := loadKey(dir)
 	if err != nil {
 		return nil, err
 	}
+	f := &folder{dir: dir, hooks: hooks, key: key, lock: flock.New(filepath.Join(dir, lockFile))}
 	j := &Journal{folder: f, inUse: make(chan struct{}, 1)}
-	j.digestKey, _ = hkdf.Key(sha256.New, f.key.Seed(), nil, "aipi-bridge receipts digest v1", sha256.Size) // it fails only for too long a key
+	j.digestKey, _ = hkdf.Key(sha256.New, key.Seed(), nil, "aipi-bridge receipts digest v1", sha256.Size) // it fails only for too long a key
 	err = j.use(j.check)
-	if err == nil || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
+	full := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+	if err == nil || full {
 		time.AfterFunc(checkInterval, j.keepChecking)
 		return j, nil
 	}
@@ -65,7 +68,11 @@ func Open(dir string, hooks Hooks) (*Journal, error) {
 }
 
 // Digest names a write without telling what it says, even to someone who can guess it.
+// A nil journal stores no digest, so it needs no key.
 func (j *Journal) Digest(write []byte) string {
+	if j == nil {
+		return hashOf(write)
+	}
 	mac := hmac.New(sha256.New, j.digestKey)
 	mac.Write(write)
 	return hex.EncodeToString(mac.Sum(nil))

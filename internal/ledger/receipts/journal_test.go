@@ -3,7 +3,6 @@ package receipts
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +15,7 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-var quiet = Hooks{Log: slog.New(slog.DiscardHandler), State: func(error) {}, Mended: func(string) {}}
+var quiet = Hooks{State: func(error) {}, Mended: func(string) {}}
 
 func open(t testing.TB, dir string) *Journal {
 	t.Helper()

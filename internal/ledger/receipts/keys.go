@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 const (
@@ -41,12 +42,18 @@ func writeKey(path, kind string, key any, marshal func(any) ([]byte, error), mod
 	return writeFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), mode)
 }
 
-// storedKey returns the folder's signing key, or nil if it has none.
-func (f *folder) storedKey() (ed25519.PrivateKey, error) {
-	if missing(f.path(privateKeyFile)) {
-		return nil, nil
+// loadKey reads the signing key, or makes one for a journal that has no files. It writes nothing.
+func loadKey(dir string) (key ed25519.PrivateKey, err error) {
+	path := filepath.Join(dir, privateKeyFile)
+	months, _ := monthFiles(dir) // opening the folder reports why it cannot be read
+	switch {
+	case !missing(path):
+		key, err = readKey[ed25519.PrivateKey](path, x509.ParsePKCS8PrivateKey)
+	case len(months) > 0:
+		err = fmt.Errorf("%s is missing", path)
+	default:
+		_, key, err = ed25519.GenerateKey(nil)
 	}
-	key, err := readKey[ed25519.PrivateKey](f.path(privateKeyFile), x509.ParsePKCS8PrivateKey)
 	if err != nil {
 		return nil, fmt.Errorf("%w: "+startAfresh, err)
 	}
@@ -55,14 +62,15 @@ func (f *folder) storedKey() (ed25519.PrivateKey, error) {
 
 // storeKey writes the signing key if the folder has none, and never replaces another.
 func (f *folder) storeKey() error {
-	stored, err := f.storedKey()
-	switch {
-	case err != nil, f.key.Equal(stored):
-		return err
-	case stored != nil:
-		return fmt.Errorf("%s holds another key than it did at the start: restart the bridge", f.path(privateKeyFile))
+	path := f.path(privateKeyFile)
+	if missing(path) {
+		return writeKey(path, "PRIVATE KEY", f.key, x509.MarshalPKCS8PrivateKey, 0o600)
 	}
-	return writeKey(f.path(privateKeyFile), "PRIVATE KEY", f.key, x509.MarshalPKCS8PrivateKey, 0o600)
+	stored, err := loadKey(f.dir)
+	if err == nil && !f.key.Equal(stored) {
+		return fmt.Errorf("%s holds another key than it did at the start: restart the bridge", path)
+	}
+	return err
 }
 
 func (f *folder) storePublicKey() error {

@@ -37,15 +37,16 @@ const (
 
 // Receipt is one step of one write.
 type Receipt struct {
-	Event         Event  `json:"event"`
-	Caller        string `json:"caller"`
-	Tool          string `json:"tool"`
-	Digest        string `json:"digest"`
-	CorrelationID string `json:"correlation_id,omitempty"`
-	Completes     string `json:"completes,omitempty"`
-	TaskID        string `json:"task_id,omitempty"`
-	Reason        string `json:"reason,omitempty"`
-	Late          bool   `json:"late,omitzero"` // a Done that no caller has heard of
+	Event         Event    `json:"event"`
+	Caller        string   `json:"caller"`
+	Tool          string   `json:"tool"`
+	Digest        string   `json:"digest"`
+	Aliases       []string `json:"aliases,omitempty"` // digests of other arguments that mean the same
+	CorrelationID string   `json:"correlation_id,omitempty"`
+	Completes     string   `json:"completes,omitempty"`
+	TaskID        string   `json:"task_id,omitempty"`
+	Reason        string   `json:"reason,omitempty"`
+	Late          bool     `json:"late,omitzero"` // a Done that no caller has heard of
 }
 
 // record is a receipt in its place in the chain.

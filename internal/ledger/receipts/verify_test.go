@@ -48,7 +48,7 @@ func TestVersion1StillVerifiesReloadsAndGrows(t *testing.T) {
 	}
 }
 
-// The second release added late outcomes, the head's file and a month that follows an archived one.
+// The second release added late outcomes, and a numbered file that follows an archived month.
 func TestTheSecondReleasesJournalStillReloadsAndGrows(t *testing.T) {
 	t.Parallel()
 	dir := copyOf(t, "testdata/archived")
@@ -60,11 +60,8 @@ func TestTheSecondReleasesJournalStillReloadsAndGrows(t *testing.T) {
 	if want := []string{"done t1 true true", "done t2 false true"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
-
-	dir = copyOf(t, "testdata/archived")
-	testbed.Check(t, os.Remove(newest(dir)))
-	session(t, dir, "after the saved head")
-	if report := testbed.Must(verify(dir, Expect{Partial: true})); report.First != 8 {
+	testbed.Check(t, j.Append(t.Context(), receipt(Sending, "new")))
+	if report := testbed.Must(verify(dir, Expect{Partial: true})); report.First != 2 || report.Head.Seq != 8 {
 		t.Fatalf("%+v", report)
 	}
 }
@@ -113,13 +110,12 @@ func TestVerifyNoticesAChangeToAnyByte(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	session(t, dir, "a")
-	path := newest(dir)
-	whole := testbed.Must(os.ReadFile(path))
+	key := testbed.Must(ReadPublicKey(filepath.Join(dir, PublicKeyFile)))
+	whole := testbed.Must(os.ReadFile(newest(dir)))
 	for i := range len(whole) - 1 {
 		changed := bytes.Clone(whole)
 		changed[i] ^= 0x20 // turns a hexadecimal letter into its capital
-		testbed.Check(t, os.WriteFile(path, changed, 0o600))
-		if _, err := verify(dir, Expect{}); err == nil {
+		if l := parse("", changed); l.follows(Head{}, key) == nil {
 			t.Fatalf("accepted %s", changed)
 		}
 	}
