@@ -29,7 +29,7 @@ func TestRoutes(t *testing.T) {
 		body         string
 	}{
 		{"GET", "/", 200, "<title>AIPI bridge</title>"},
-		{"GET", "/page/main.js", 200, "status.json"},
+		{"GET", "/page/state.js", 200, "status.json"},
 		{"GET", "/status.json", 200, `"duration_us":1500,`},
 		{"GET", "/metrics", 200, `aipi_bridge_calls_total{caller="aipi",outcome="ok",tool="random_roll"} 1`},
 		{"GET", "/metrics", 200, "go_goroutines"},

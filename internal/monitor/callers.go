@@ -70,9 +70,7 @@ func (m *Monitor) Reached(caller, transport string, step Step) (label string) {
 func (m *Monitor) StreamOpened(caller string, client netip.Addr, resumed bool) {
 	m.metrics.sessions.Inc()
 	m.Reached(caller, "sse", OpenedStream)
-	if suppressed, allowed := m.allowLine(kind{message: "stream"}); allowed {
-		m.log.Info("stream", "caller", caller, "client", client, "resumed", resumed, "suppressed", suppressed)
-	}
+	m.recordLimited(slog.LevelInfo, Event{Message: "stream", Caller: caller, Client: client.String(), Resumed: &resumed})
 }
 
 // StreamClosed takes a reason from the source text: it becomes a label.

@@ -3,6 +3,7 @@ package monitor
 import (
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -32,6 +33,7 @@ type Event struct {
 	Status  int    `json:"status,omitzero"`
 	Route   string `json:"route,omitzero"` // never the request's own path, which may hold a secret
 	Client  string `json:"client,omitzero"`
+	Resumed *bool  `json:"resumed,omitzero"`
 	Routine bool   `json:"routine,omitzero"` // a refusal that working clients and browsers cause too
 
 	Revision      string `json:"revision,omitzero"`
@@ -56,11 +58,13 @@ type Entry struct {
 	Time  time.Time `json:"time"`
 	Level string    `json:"level"`
 	Event
-	Suppressed int `json:"suppressed,omitzero"` // in the log: lines of this kind left out since the last one
+	Suppressed int64 `json:"suppressed,omitzero"` // in the log: lines of this kind left out since the last one
 
 	// On the page.
 	Earlier int    `json:"earlier,omitzero"` // identical events that this one has replaced
 	Remedy  string `json:"remedy,omitzero"`
+
+	limit *kindLimit // the same for all entries of a kind
 }
 
 // Events of one kind share their limits, so that a scanner's flood of 404s can neither
@@ -71,11 +75,15 @@ type kind struct {
 	reason          outcome.Reason
 }
 
-func (e *Event) kind() kind { return kind{e.Message, e.Kind, e.Outcome, e.Reason} }
+type kindLimit struct {
+	lines      *rate.Limiter
+	suppressed atomic.Int64 // lines left out since the last one
+}
 
 const (
 	maxRecent       = 500
 	maxRecentOfKind = 50
+	lineBurst       = 20 // lines of one kind at once, and then one a second
 )
 
 // record logs an event whose volume a caller's rate already bounds.
@@ -83,13 +91,15 @@ func (m *Monitor) record(level slog.Level, e Event) { m.write(m.remember(level, 
 
 // recordLimited logs an event that strangers can cause, within the limit of its kind.
 func (m *Monitor) recordLimited(level slog.Level, e Event) {
-	entry := m.remember(level, e)
-	if suppressed, allowed := m.allowLine(e.kind()); allowed {
-		line := *entry
-		line.Suppressed = suppressed
-		line.Earlier = 0
-		m.write(&line)
+	line := *m.remember(level, e)
+	if !line.limit.lines.Allow() {
+		line.limit.suppressed.Add(1)
+		m.metrics.suppressed.WithLabelValues(e.Message).Inc()
+		return
 	}
+	line.Suppressed = line.limit.suppressed.Swap(0)
+	line.Earlier = 0
+	m.write(&line)
 }
 
 func (m *Monitor) write(line *Entry) {
@@ -97,14 +107,20 @@ func (m *Monitor) write(line *Entry) {
 	m.output.enqueue(append(text, '\n'))
 }
 
+// remember adds an event to the recent ones. It takes the place of an identical one, or of the oldest of a full kind.
 func (m *Monitor) remember(level slog.Level, e Event) *Entry {
 	e.Detail = clip(e.Detail, maxDetail)
-	entry := &Entry{Time: time.Now(), Level: level.String(), Event: e}
+	k := kind{e.Message, e.Kind, e.Outcome, e.Reason}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	entry := &Entry{Time: time.Now(), Level: level.String(), Event: e, limit: m.limits[k]}
+	if entry.limit == nil {
+		entry.limit = &kindLimit{lines: rate.NewLimiter(1, lineBurst)}
+		m.limits[k] = entry.limit
+	}
 	ofKind := 0
 	for i, old := range m.recent {
-		if old.kind() != e.kind() {
+		if old.limit != entry.limit {
 			continue
 		}
 		ofKind++
@@ -120,31 +136,4 @@ func (m *Monitor) remember(level slog.Level, e Event) *Entry {
 	}
 	m.recent = slices.Insert(m.recent[:min(len(m.recent), maxRecent-1)], 0, entry)
 	return entry
-}
-
-// Lines of one kind: this many at once, and then one a second.
-const lineBurst = 20
-
-type logLimit struct {
-	limiter    *rate.Limiter
-	suppressed int
-}
-
-// allowLine reports whether a line may be logged, and how many of its kind were left out before it.
-func (m *Monitor) allowLine(k kind) (suppressed int, allowed bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	limit := m.logLimits[k]
-	if limit == nil {
-		limit = &logLimit{limiter: rate.NewLimiter(1, lineBurst)}
-		m.logLimits[k] = limit
-	}
-	if !limit.limiter.Allow() {
-		limit.suppressed++
-		m.metrics.suppressed.WithLabelValues(k.message).Inc()
-		return 0, false
-	}
-	suppressed = limit.suppressed
-	limit.suppressed = 0
-	return suppressed, true
 }

@@ -109,19 +109,10 @@ func (m *metrics) startSeries() {
 type gaugeFunc func(name, help string, value float64, labels prometheus.Labels)
 
 // collect adds gauges that are worked out at each scrape, so that a series goes with its cause.
-func (m *metrics) collect(sources ...func(gaugeFunc)) {
-	m.registry.MustRegister(scrapeCollector(sources))
-}
-
-type scrapeCollector []func(gaugeFunc)
-
-// Describe sends nothing, which tells the registry that the series vary.
-func (scrapeCollector) Describe(chan<- *prometheus.Desc) {}
-
-func (sources scrapeCollector) Collect(out chan<- prometheus.Metric) {
-	for _, source := range sources {
+func (m *metrics) collect(source func(gaugeFunc)) {
+	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		source(func(name, help string, value float64, labels prometheus.Labels) {
 			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), prometheus.GaugeValue, value)
 		})
-	}
+	}))
 }

@@ -35,7 +35,7 @@ type Monitor struct {
 
 	mu            sync.Mutex // never held while logging
 	recent        []*Entry   // newest first
-	logLimits     map[kind]*logLimit
+	limits        map[kind]*kindLimit
 	degraded      map[Part]DegradedPart
 	contacts      map[string]*Contact // by caller
 	nats          NATSState
@@ -49,13 +49,14 @@ func New(out io.Writer, build Build) *Monitor {
 		build:         build,
 		started:       time.Now(),
 		metrics:       newMetrics(build),
-		logLimits:     map[kind]*logLimit{},
+		limits:        map[kind]*kindLimit{},
 		degraded:      map[Part]DegradedPart{},
 		contacts:      map[string]*Contact{},
 		nats:          NATSState{Since: time.Now()},
 		unknownWrites: map[outcome.Write]time.Time{},
 	}
-	m.metrics.collect(m.collectCredentials, m.collectUnknownWrites)
+	m.metrics.collect(m.collectCredentials)
+	m.metrics.collect(m.collectUnknownWrites)
 	m.output = newLogWriter(out, func(dropped int, cause error) {
 		m.metrics.dropped.Add(float64(dropped))
 		m.setPart(Log, cause)

@@ -45,9 +45,11 @@ type DegradedPart struct {
 func (m *Monitor) PartState(part Part) func(error) {
 	return func(err error) {
 		changed := m.setPart(part, err)
-		if changed && err == nil {
+		switch {
+		case !changed:
+		case err == nil:
 			m.log.Info("recovered", "part", part)
-		} else if changed {
+		default:
 			m.log.Error("degraded", "part", part, "error", clip(err.Error(), maxDetail))
 		}
 	}

@@ -32,20 +32,25 @@ function draw() {
   document.querySelector("main").hidden = false;
 }
 
+function announce(live) {
+  const frozen = state ? ` This is how it stood at ${clock({ now: Date.now() }, state.now)}.` : "";
+  document.body.className = live ? "" : "stale";
+  fill("live", ...prose(live ? "Live" : `The bridge is not answering.${frozen} Run \`aipi-bridge check\`.`));
+}
+
 async function refresh() {
-  try {
-    state = await fetchState(AbortSignal.timeout(timeout));
-    draw();
-    document.body.className = "";
-    fill("live", "Live");
-  } catch (error) {
-    console.debug(error);
-    const frozen = state ? ` This is how it stood at ${clock({ now: Date.now() }, state.now)}.` : "";
-    document.body.className = "stale";
-    fill("live", ...prose(`The bridge is not answering.${frozen} Run \`aipi-bridge check\`.`));
-  }
+  const fetched = await fetchState(AbortSignal.timeout(timeout)).catch(() => null);
   clearTimeout(nextRefresh);
   nextRefresh = setTimeout(refresh, interval);
+  let live = false;
+  try {
+    if (!fetched) return;
+    state = fetched;
+    draw();
+    live = true;
+  } finally {
+    announce(live); // a page that could not be drawn is not live either
+  }
 }
 
 // A tab that was in the background holds an old state, although no request has failed.
