@@ -87,7 +87,9 @@ func (l *limiter) admit(c *conn) (evicted *conn) {
 	if l.idle.Len() >= queue.Len() {
 		queue = &l.idle
 	}
-	return queue.Front().Value.(*conn)
+	evicted = queue.Front().Value.(*conn)
+	evicted.moveTo(nil) // now, so that no call can start on it
+	return evicted
 }
 
 // markActive protects the connection from eviction until markIdle, unless too many are active.
