@@ -81,8 +81,8 @@ func (l line) isSecret() bool {
 
 var (
 	wholeLine     = regexp.MustCompile(`([^\r\n]*)(\r\n?|\n|$)`)
-	noSetting     = regexp.MustCompile(`^` + blank + "*(#|```|$)")
-	assignment    = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?(\w+)` + blank + `*=([^\r\n\x00\x{FFFD}]*)$`)
+	variableName  = regexp.MustCompile(`^\w+$`)
+	export        = regexp.MustCompile(`^export` + blank)
 	needsNoQuotes = regexp.MustCompile(`^[\w@%+:,./-]*$`)
 
 	// A shell would read an unquoted value differently if it holds one of these.
@@ -105,20 +105,22 @@ func (f *File) parse(text string) (first error) {
 // parseLine's errors never quote a value, which may be a secret.
 func parseLine(text string) (line, error) {
 	unset := line{text: text}
-	if noSetting.MatchString(text) {
+	trimmed := trimBlanks(text)
+	if trimmed == "" || strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, "```") {
 		return unset, nil
 	}
-	part := assignment.FindStringSubmatch(text)
-	if part == nil {
-		return unset, errors.New("write NAME=value in UTF-8, or start a comment with #")
-	}
-	name := variableNamed(part[1])
-	v := parseValue(part[2])
+	typedName, typedValue, hasEquals := strings.Cut(text, "=")
+	typedName = trimBlanks(export.ReplaceAllString(trimBlanks(typedName), ""))
+	garbled := strings.ContainsAny(text, "\r\n\x00\uFFFD") // U+FFFD also matches bytes that are not UTF-8
+	name := variableNamed(typedName)
+	v := parseValue(typedValue)
 	switch {
-	case name == "" && part[1] != strings.ToUpper(part[1]): // it may be a pasted secret
+	case !hasEquals, garbled, !variableName.MatchString(typedName):
+		return unset, errors.New("write NAME=value in UTF-8, or start a comment with #")
+	case name == "" && typedName != strings.ToUpper(typedName): // it may be a pasted secret
 		return unset, errors.New("no setting has this name: see `aipi-bridge serve --help`")
 	case name == "":
-		return unset, fmt.Errorf("no setting is named %.60s: see `aipi-bridge serve --help`", part[1])
+		return unset, fmt.Errorf("no setting is named %.60s: see `aipi-bridge serve --help`", typedName)
 	case v.isAmbiguous():
 		return unset, fmt.Errorf("the value of %s holds an open quote, a backslash, a # or a second setting: "+
 			"give each setting its own line, or put the whole value in single quotes", name)

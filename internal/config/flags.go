@@ -12,26 +12,17 @@ import (
 // Flags is the option that makes kong read numbers, paths and variables as the manual
 // says. Call TidyEnvironment or File.Apply before parsing.
 func Flags() kong.Option {
-	return kong.PostBuild(func(k *kong.Kong) error {
-		return errors.Join(kong.Resolvers(kong.ResolverFunc(checkVariable)).Apply(k), kong.Visit(k.Model, chooseMapper))
+	return kong.OptionFunc(func(k *kong.Kong) error {
+		return errors.Join(
+			kong.KindMapper(reflect.Int, kong.MapperFunc(decodeDecimal)).Apply(k),
+			kong.KindMapper(reflect.Uint16, kong.MapperFunc(decodeDecimal)).Apply(k),
+			kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)).Apply(k),
+			kong.Resolvers(kong.ResolverFunc(checkVariable)).Apply(k),
+		)
 	})
 }
 
 func isPath(v *kong.Value) bool { return v.Tag.PlaceHolder == "FILE" || v.Tag.PlaceHolder == "DIR" }
-
-func chooseMapper(node kong.Visitable, next kong.Next) error {
-	if v, ok := node.(*kong.Value); ok {
-		switch v.Target.Interface().(type) {
-		case int, uint16:
-			v.Mapper = kong.MapperFunc(decodeDecimal)
-		case string:
-			if isPath(v) {
-				v.Mapper = kong.MapperFunc(decodePath)
-			}
-		}
-	}
-	return next(nil)
-}
 
 // decodeDecimal keeps 020 from being read as octal.
 func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
@@ -44,13 +35,13 @@ func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
 	return nil
 }
 
-func decodePath(ctx *kong.DecodeContext, target reflect.Value) error {
-	token, err := ctx.Scan.PopValue("path")
-	if err != nil {
-		return err
+func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("string")
+	text := token.String()
+	if err == nil && isPath(ctx.Value) {
+		text, err = expandPath(text)
 	}
-	path, err := expandPath(token.String())
-	target.SetString(path)
+	target.SetString(text)
 	return err
 }
 
@@ -61,5 +52,7 @@ func checkVariable(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) 
 		return nil, nil
 	}
 	given := kong.ScanAsType(kong.FlagValueToken, os.Getenv(flag.Envs[0]))
-	return nil, blame(flag.Envs[0], errors.Unwrap(flag.Parse(given, reflect.New(flag.Target.Type()).Elem())))
+	scratch := reflect.New(flag.Target.Type()).Elem()
+	err := flag.Parse(given, scratch)
+	return nil, blame(flag.Envs[0], errors.Unwrap(err)) // unwrapped, since kong would name the flag
 }

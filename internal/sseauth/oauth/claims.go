@@ -90,6 +90,7 @@ func (c claims) isAccessToken() bool {
 // hasScope allows for Entra ID, where a client asks for URI/name and scp then holds only the name.
 func (c claims) hasScope(scope string) bool {
 	scp := strings.Fields(c.ScopeAsSCP.String())
-	return slices.Contains(strings.Fields(c.Scope.String()), scope) ||
-		slices.Contains(scp, scope) || slices.Contains(scp, scope[strings.LastIndexByte(scope, '/')+1:])
+	granted := slices.Concat(strings.Fields(c.Scope.String()), scp)
+	name := scope[strings.LastIndexByte(scope, '/')+1:]
+	return slices.Contains(granted, scope) || slices.Contains(scp, name)
 }

@@ -37,7 +37,7 @@ type issuer struct {
 	fetching singleflight.Group
 	waiting  atomic.Int32
 	good     atomic.Pointer[metadata] // the last fetch that succeeded
-	last     *metadata                // the last fetch; only a flight of fetching uses it
+	last     *metadata                // the last fetch, failed or not; only refresh uses it, and fetching runs one at a time
 }
 
 // metadata is what the issuer says of itself.
@@ -105,6 +105,7 @@ func (i *issuer) describe(maxAge time.Duration) (*metadata, error) {
 	return result.(*metadata), err
 }
 
+// refresh keeps the good metadata when a fetch fails, since a stranger's token can cause a fetch.
 func (i *issuer) refresh() (any, error) {
 	if !i.last.newerThan(RetryInterval) {
 		m := new(metadata)

@@ -52,6 +52,9 @@ type Options struct {
 }
 
 // A Verifier checks access tokens. It is safe for concurrent use.
+//
+// Strangers can send any token, so three things stand between them and the issuer: a
+// cache of verdicts, one shared check for each token, and a rate limit on new tokens.
 type Verifier struct {
 	options   Options
 	issuer    *issuer
@@ -130,27 +133,27 @@ func (v *Verifier) Verify(ctx context.Context, token string, sender netip.Addr) 
 
 func (v *Verifier) check(id digest, token string, sender netip.Addr) (result verdict) {
 	defer v.recoverAs(&result.err)
-	cached, known := v.cache.Get(id)
+	cached, wasCached := v.cache.Get(id)
 	if cached.isFresh() {
 		return cached // another check ended while this one was starting
 	}
-	c, err := v.claims(token, known, sender)
+	c, err := v.claims(token, wasCached, sender)
 	if err == nil {
 		result.token, err = c.check(v.options.Resource, time.Now())
 	}
-	if known && errors.Is(err, errInactive) {
+	if wasCached && errors.Is(err, errInactive) {
 		err = ErrExpired // it was good once
 	}
 	result.err = err
 	result.checked = time.Now()
 	mayCall := err == nil && v.options.KnownSubject(result.token.Subject)
-	if known || mayCall {
+	if wasCached || mayCall {
 		v.cache.Add(id, result)
 	}
 	return result
 }
 
-func (v *Verifier) claims(token string, known bool, sender netip.Addr) (claims, error) {
+func (v *Verifier) claims(token string, wasCached bool, sender netip.Addr) (claims, error) {
 	if !bearerSyntax.MatchString(token) {
 		return claims{}, invalid("it has a scheme other than Bearer, or characters that no access token has")
 	}
@@ -160,7 +163,7 @@ func (v *Verifier) claims(token string, known bool, sender netip.Addr) (claims, 
 	if v.options.ClientID == "" {
 		return claims{}, invalid("no caller has it, it is not a JWT signed with a public key, and OAUTH_CLIENT_ID is not set for introspection")
 	}
-	if !known && !v.mayIntrospect(sender) {
+	if !wasCached && !v.mayIntrospect(sender) {
 		return claims{}, ErrBusy
 	}
 	return v.issuer.introspect(token, v.options.ClientID, v.options.ClientSecret)
