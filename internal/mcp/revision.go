@@ -21,7 +21,9 @@ const (
 // Revisions are all that the bridge speaks, newest first.
 var Revisions = []string{revisionStateless, revisionHandshake, revisionStructured, revisionAssumed, "2024-11-05"}
 
-func hasHandshake(revision string) bool { return slices.Contains(Revisions[1:], revision) }
+func hasHandshake(revision string) bool {
+	return slices.Contains(Revisions, revision) && revision <= revisionHandshake
+}
 
 // revisionOf decides which revision a request is in. A mismatch is an error, never a downgrade.
 func (p *Peer) revisionOf(r *request) (string, *outcome.Refusal) {
