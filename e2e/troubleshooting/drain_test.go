@@ -118,7 +118,7 @@ func TestSIGTERMDoesNotWaitForAReplyThatNobodyAwaits(t *testing.T) {
 
 func TestSIGTERMIsNotHeldUpByAFrozenBroker(t *testing.T) {
 	t.Parallel()
-	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "500ms"})
+	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "2s"})
 	link.Freeze()
 	create(r, "in the socket").Want(t, "outcome_unknown")
 	r.Signal(syscall.SIGTERM)
