@@ -14,17 +14,9 @@ import (
 
 const seededTitle = "Pay the rent"
 
-type bearer struct{}
-
-func (bearer) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+testbed.Token)
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 func TestTheOfficialClientCallsAllSevenTools(t *testing.T) {
 	t.Parallel()
-	authorised := &http.Client{Transport: bearer{}}
+	authorised := &http.Client{Transport: testbed.Bearer{Next: http.DefaultTransport}}
 	for name, connect := range map[string]func(*testing.T, *testbed.Broker) mcp.Transport{
 		"sse": func(t *testing.T, broker *testbed.Broker) mcp.Transport {
 			return &mcp.SSEClientTransport{Endpoint: testbed.StartBridge(t, broker, nil).URL + "/sse", HTTPClient: authorised}

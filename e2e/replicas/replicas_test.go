@@ -173,7 +173,7 @@ func TestWithoutJetStreamAReplicaDoesNotStart(t *testing.T) {
 }
 
 func TestWithoutTheBucketNoWriteIsSentAndReadsGoOn(t *testing.T) {
-	p := startPair(t, nil)
+	p := startPair(t, testbed.Env{"TIMEOUT": "4s"}) // a write waits that long for the bucket
 	if err := p.Broker.Server.DisableJetStream(); err != nil {
 		t.Fatal(err)
 	}

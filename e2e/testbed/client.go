@@ -123,3 +123,13 @@ func (c *Client) post(request string) Message {
 	}
 	return ParseMessage(c.t, response.Body)
 }
+
+// Bearer is a transport that adds Token to each request, for clients other than Client.
+type Bearer struct{ Next http.RoundTripper }
+
+// RoundTrip implements http.RoundTripper.
+func (b Bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+Token)
+	return b.Next.RoundTrip(request)
+}

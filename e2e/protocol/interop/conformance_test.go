@@ -67,7 +67,7 @@ func applicableScenarios(t *testing.T) (scenarios []string) {
 
 // addToken returns the URL of a proxy that adds the token, which the suite cannot send, and keeps Host.
 func addToken(t *testing.T, bridge *testbed.Bridge) string {
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: bearer{http.DefaultTransport}, Rewrite: func(r *httputil.ProxyRequest) {
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Transport: testbed.Bearer{Next: http.DefaultTransport}, Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(&url.URL{Scheme: "http", Host: bridge.Addr})
 		r.Out.Host = r.In.Host
 		// net/http closes a request's body when the response starts, and a proxy

@@ -88,14 +88,6 @@ func startDriver(t *testing.T, certFile string, command ...string) driver {
 	}
 }
 
-type bearer struct{ http.RoundTripper }
-
-func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+testbed.Token)
-	return b.RoundTripper.RoundTrip(r)
-}
-
 // goClient is the official Go client, in this process.
 type goClient struct {
 	http     *http.Client
@@ -110,7 +102,7 @@ func startGoDriver(t *testing.T, certFile string) driver {
 	trusted.AppendCertsFromPEM(certificate)
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, ForceAttemptHTTP2: true}
 	t.Cleanup(transport.CloseIdleConnections)
-	c := &goClient{http: &http.Client{Transport: bearer{transport}}}
+	c := &goClient{http: &http.Client{Transport: testbed.Bearer{Next: transport}}}
 
 	return func(t *testing.T, o order) reply {
 		// A stream lives as long as the context that opened it.

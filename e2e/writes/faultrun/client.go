@@ -217,12 +217,4 @@ func Connect(ctx context.Context, url string) (*mcp.ClientSession, error) {
 	return mcp.NewClient(&mcp.Implementation{Name: "faultrun", Version: "1"}, nil).Connect(ctx, transport, nil)
 }
 
-var authorized = &http.Client{Transport: bearer{&http.Transport{MaxIdleConnsPerHost: 2 * clients}}}
-
-type bearer struct{ http.RoundTripper }
-
-func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+testbed.Token)
-	return b.RoundTripper.RoundTrip(request)
-}
+var authorized = &http.Client{Transport: testbed.Bearer{Next: &http.Transport{MaxIdleConnsPerHost: 2 * clients}}}
