@@ -20,7 +20,7 @@ var (
 
 // cutTime takes the time of day out of text, as "15:00", a part of the day or "".
 // A time with neither am, pm nor a part of the day must be written as 09:30 or 15:00.
-func (p *parser) cutTime(text string) (rest, clock string, err error) {
+func cutTime(text string) (rest, clock string, err error) {
 	var part string
 	if m := partOfDay.FindStringSubmatch(text); m != nil {
 		text = strings.Replace(text, m[0], " ", 1)
@@ -31,7 +31,8 @@ func (p *parser) cutTime(text string) (rest, clock string, err error) {
 		return text, part, nil
 	}
 	m := clockFields.FindStringSubmatch(said)
-	hour, half := number(m[1]), cmp.Or(m[3], halfOf[part])
+	hour := number(m[1])
+	half := cmp.Or(m[3], halfOf[part])
 	digits := m[1] + ":" + cmp.Or(m[2], "00")
 	t, err := time.Parse("3:04pm", digits+half)
 	if half == "" || hour > 12 {
@@ -43,7 +44,5 @@ func (p *parser) cutTime(text string) (rest, clock string, err error) {
 	case err != nil, t.Hour() < hoursOf[part][0], t.Hour() > hoursOf[part][1], half == "am" && hour > 12:
 		return "", "", errTime
 	}
-	tenOrEleven := hour == 10 || hour == 11
-	p.mayBePM = half == "" && tenOrEleven
 	return strings.Replace(text, said, " ", 1), t.Format(clockLayout), nil
 }

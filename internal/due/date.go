@@ -32,20 +32,17 @@ func (d Date) at(time string) Date { return Date{d.day, time} }
 
 func (d Date) plus(days int) Date { return Date{day: d.day.AddDate(0, 0, days)} }
 
-// minutes returns the first and the last minute that d covers, which sort as text.
-func (d Date) minutes() (first, last string) {
-	switch d.time {
-	case "":
-		return "00:00", "23:59"
-	case "morning":
-		return "00:00", "11:59"
-	case "afternoon":
-		return "12:00", "17:59"
-	case "evening":
-		return "18:00", "23:59"
-	}
-	return d.time, d.time
+// partsOfDay has the first and the last minute of each, and of the whole day.
+var partsOfDay = map[string][2]string{
+	"":          {"00:00", "23:59"},
+	"morning":   {"00:00", "11:59"},
+	"afternoon": {"12:00", "17:59"},
+	"evening":   {"18:00", "23:59"},
 }
+
+// Minutes sort as text.
+func (d Date) firstMinute() string { return cmp.Or(partsOfDay[d.time][0], d.time) }
+func (d Date) lastMinute() string  { return cmp.Or(partsOfDay[d.time][1], d.time) }
 
 // ParseStored reads Bot Army's due_date field or the value of a Due line, and
 // reports whether it could. Of a timestamp it keeps only the day.
@@ -57,11 +54,9 @@ func ParseStored(text string) (Date, bool) {
 	switch {
 	case err != nil:
 		return Date{}, false
-	case text == iso:
-		return Date{day: day}, true
 	case storedTime.MatchString(rest):
 		return Date{day, strings.Clone(rest)}, true // a part of the text would keep all of it in memory
-	case timestamp.MatchString(text):
+	case text == iso, timestamp.MatchString(text):
 		return Date{day: day}, true
 	}
 	return Date{}, false
@@ -76,9 +71,7 @@ func (d Date) SameDay(other Date) bool { return d.day.Equal(other.day) }
 // Compare orders dates by their last minute, so a day without a time comes after
 // that day's times.
 func (d Date) Compare(other Date) int {
-	_, last := d.minutes()
-	_, otherLast := other.minutes()
-	return cmp.Or(d.day.Compare(other.day), cmp.Compare(last, otherLast))
+	return cmp.Or(d.day.Compare(other.day), cmp.Compare(d.lastMinute(), other.lastMinute()))
 }
 
 // Before reports whether d has passed at the time t.

@@ -32,22 +32,21 @@ func Parse(text string, now time.Time) (Date, error) {
 		return Date{}, nil
 	}
 	p := parser{now: now, today: DayOf(now)}
-	d, err := p.date(simplify(text))
+	d, err := p.date(normalize(text))
 	if err == nil && d.Before(now.AddDate(0, -1, 0)) {
 		err = errLongAgo
 	}
-	return d, p.explain(err, "a weekday, in 3 days or 2027-01-08, with a time such as 3pm if there is one")
+	return d, p.withAdvice(err, "a weekday, in 3 days or 2027-01-08, with a time such as 3pm if there is one")
 }
 
 type parser struct {
-	now        time.Time
-	today      Date
-	filter     bool
-	mayBePM    bool // the text has 10:30 or 11:30, which a person may say of the evening
-	mayBeToday bool // the text names today's weekday, and was read as a week from now
+	now    time.Time
+	today  Date
+	filter bool // the text selects tasks, so it may well mean the past
 }
 
-func (p *parser) explain(err error, forms string) error {
+// withAdvice adds today's date and the forms that work to an error.
+func (p *parser) withAdvice(err error, forms string) error {
 	if err == nil {
 		return nil
 	}
@@ -61,13 +60,16 @@ var (
 		"12 noon", "12pm", "noon", "12pm", "midday", "12pm",
 		"afternoon", "afternoon", "midnight", "midnight") // these two are kept whole
 	article   = regexp.MustCompile(`\ban?\b`)
-	filler    = regexp.MustCompile(`\b(?:due|by|on|at|the|of|until|for|later|coming)\b|\.(?: |$)`)
+	filler    = regexp.MustCompile(`\b(?:due|by|on|at|the|of|for|later|coming)\b|\.(?: |$)`)
 	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|([+-]\d\d):?(\d\d)?)?$`)
-	shortWait = regexp.MustCompile(`^in (\d{1,4}) (hour|hr|minute|min)s?$`)
+	// The second time in "2027-01-08 09:00-10:00" would pass for a zone's offset.
+	timeRange    = regexp.MustCompile(` \d\d:\d\d ?-`)
+	saysAM       = regexp.MustCompile(`am\b|morning`)
+	minutesAhead = regexp.MustCompile(`^in (\d{1,4}) (hour|hr|minute|min)s?$`)
 )
 
-// simplify gives text one spelling, with numbers in digits.
-func simplify(text string) string {
+// normalize gives text one spelling, with numbers in digits.
+func normalize(text string) string {
 	const longest = 100 // far more than any date needs
 	if len(text) > longest {
 		return ""
@@ -81,30 +83,32 @@ func withoutFillers(text string) string {
 }
 
 func (p *parser) date(text string) (Date, error) {
-	if m := timestamp.FindStringSubmatch(text); m != nil {
+	if m := timestamp.FindStringSubmatch(text); m != nil && !timeRange.MatchString(text) {
 		return p.timestamp(m[1], m[2], m[3], cmp.Or(m[4], "+00")+cmp.Or(m[5], "00"))
 	}
-	if m := shortWait.FindStringSubmatch(text); m != nil {
+	if m := minutesAhead.FindStringSubmatch(text); m != nil {
 		wait, err := time.ParseDuration(m[1] + m[2][:1])
 		return minuteOf(p.now.Add(wait)), err
 	}
-	text, clock, err := p.cutTime(text)
+	rest, clock, err := cutTime(text)
 	if err != nil {
 		return Date{}, err
 	}
-	text = withoutFillers(text)
-	onlyTime := text == "" && clock != ""
+	rest = withoutFillers(rest)
+	onlyTime := rest == "" && clock != ""
 	if onlyTime {
-		text = "today"
+		rest = "today"
 	}
-	day, err := p.day(text)
+	day, err := p.day(rest)
 	passed := p.today.at(clock).Before(p.now)
+	mayBePM := "10:00" <= clock && clock < "12:00" && !saysAM.MatchString(text)
+	todaysWeekday := bareWeekday.MatchString(rest) && day == p.today.plus(7)
 	switch {
 	case err != nil:
 		return Date{}, err
-	case p.mayBePM && passed && day == p.today:
+	case mayBePM && passed && day == p.today:
 		return Date{}, errHalfDay
-	case p.mayBeToday && clock != "" && !passed:
+	case todaysWeekday && clock != "" && !passed:
 		return Date{}, errWhichWeek
 	case onlyTime && passed && !p.filter:
 		day = day.plus(1)

@@ -13,15 +13,15 @@ type Period struct {
 
 var (
 	namedPeriod = regexp.MustCompile(`^(?:end )?(?:(last|this|next) )?(week|month)$`)
-	comingDays  = regexp.MustCompile(`^(?:(?:in |within )?next|within) (\d{1,4}) (day|week|month)s?$`)
+	nextDays    = regexp.MustCompile(`^(?:(?:in |within )?next|within) (\d{1,4}) (day|week)s?$`)
 )
 
 // ParsePeriod reads whatever Parse does, and also overdue, the weekend and periods
 // such as this week, next month and the next 7 days.
 func ParsePeriod(text string, now time.Time) (Period, error) {
 	p := parser{now: now, today: DayOf(now), filter: true}
-	period, err := p.period(simplify(text))
-	return period, p.explain(err, "a weekday, 2027-01-08, overdue, this week, next week or the weekend")
+	period, err := p.period(normalize(text))
+	return period, p.withAdvice(err, "a weekday, 2027-01-08, overdue, this week, next week or the weekend")
 }
 
 func (p *parser) period(text string) (Period, error) {
@@ -40,8 +40,8 @@ func (p *parser) period(text string) (Period, error) {
 		}
 		return p.month(ahead), nil
 	}
-	if m := comingDays.FindStringSubmatch(name); m != nil {
-		return Period{p.today, p.ahead(number(m[1]), m[2])}, nil
+	if m := nextDays.FindStringSubmatch(name); m != nil {
+		return Period{p.today, p.today.plus(number(m[1]) * daysIn[m[2]])}, nil
 	}
 	d, err := p.date(text)
 	return Period{d, d}, err
@@ -69,8 +69,8 @@ func (p Period) Contains(d Date) bool {
 	if p.IsZero() {
 		return true
 	}
-	start, _ := p.first.minutes()
-	return !d.IsZero() && d.Compare(p.first.at(start)) >= 0 && d.Compare(p.last) <= 0
+	start := p.first.at(p.first.firstMinute())
+	return !d.IsZero() && d.Compare(start) >= 0 && d.Compare(p.last) <= 0
 }
 
 // InWords completes "Due", so that a reader sees how the period was understood.

@@ -16,6 +16,8 @@ func BenchmarkSearch(b *testing.B) {
 	for _, row := range []struct{ name, query, description string }{
 		{"no description", "garden gate", ""},
 		{"English", "garden gate", repeated("Ask whether they’re going to deliver the gravel before Friday. ", 4000)},
+		{"English, irregular", "bought two tyres", repeated("Ask whether they’re going to deliver the gravel before Friday. ", 4000)},
+		{"English, found", "deliver friday", repeated("Ask whether they’re going to deliver the gravel before Friday. ", 4000)},
 		{"Russian", "садовые ворота", repeated("Спросить, привезут ли гравий до пятницы. ", 8000)},
 		{"Japanese", "庭の門", repeated("金曜日までに砂利が届くかどうかを聞く。", 12000)},
 		{"64 KB of distinct words", repeated("gating ", 255), distinct.String()},

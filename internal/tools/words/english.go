@@ -38,6 +38,7 @@ var falseForms = regexp.MustCompile(`^(` +
 	`|(new|good|short|glass|tight|arm|custom|saving|mean|http|window)\+(s|ses)` +
 	`|[^aeiou]*[aeiou][^aeiouwxy]\+(ed|ing)` + // scraped is not from scrap
 	`|[^aeiouy]*e*\+(ed|ing)` + // red, seed, thing
+	`|.+(eat\+ate|hang\+hung|run\+ran)|(a|o|ra)man\+men` + // mate is not from meat, nor Chung from Chang
 	`)$`)
 
 // inflections returns what the endings make of a base form.

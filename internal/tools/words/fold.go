@@ -4,14 +4,15 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
 
 // A folder removes case, accents and punctuation from text. It reuses its buffers,
-// and remembers each character beyond ASCII, since the Unicode tables are slow.
+// and caches each character beyond ASCII, since the Unicode tables are slow.
 type folder struct {
-	known        map[rune]character
+	cache        map[rune]character
 	plain, words []byte
 }
 
@@ -20,23 +21,26 @@ type character struct {
 	unspaced bool // of a script that puts no spaces between words
 }
 
-func newFolder() *folder { return &folder{known: map[rune]character{}} }
+func newFolder() *folder { return &folder{cache: map[rune]character{}} }
 
-// joint stands for a mark inside a word, as in Wi-Fi, Ann's and U.S.A.
-const joint = "\x00"
+// innerMark stands for punctuation inside a word, as in Wi-Fi, Ann's and U.S.A.
+const innerMark = "\x00"
 
-// fold returns the words of text, each between spaces. Text with a mark inside a
-// word has two readings, which get a line each: "wi fi" and "wifi".
+// fold returns the words of text, each between spaces. Text with punctuation inside
+// a word has two readings, which get a line each: "wi fi" and "wifi".
 //
-// Marks that carry meaning stay. Those in 1.5, 3:30 and 5" are part of the
+// Punctuation that carries meaning stays. That in 1.5, 3:30 and 5" is part of the
 // number. A symbol, or the sign of -5, is a word of its own.
 func (f *folder) fold(text string) string {
-	plain, out := f.characters(text), f.words[:0]
+	plain := f.foldCharacters(text)
+	out := f.words[:0]
+	start := 0 // of what is yet to be copied
 	for i, c := range plain {
-		if inWord(c) || c == ' ' {
-			out = append(out, c)
+		if !punctuation[c] {
 			continue
 		}
+		out = append(out, plain[start:i]...)
+		start = i + 1
 		before, after := plain[i-1], plain[i+1]
 		switch {
 		case isSymbol(before, c, after):
@@ -44,18 +48,27 @@ func (f *folder) fold(text string) string {
 		case c > ' ' && inNumber(before, c, after):
 			out = append(out, c)
 		case strings.IndexByte("-'.", c) >= 0 && inWord(before) && inWord(after):
-			out = append(out, joint...)
+			out = append(out, innerMark...)
 		default:
 			out = append(out, ' ')
 		}
 	}
+	out = append(out, plain[start:]...)
 	f.words = out
 	words := string(out)
-	if !strings.Contains(words, joint) {
+	if !strings.Contains(words, innerMark) {
 		return words
 	}
-	return strings.ReplaceAll(words, joint, " ") + "\n" + strings.ReplaceAll(words, joint, "")
+	return strings.ReplaceAll(words, innerMark, " ") + "\n" + strings.ReplaceAll(words, innerMark, "")
 }
+
+// punctuation is a table because a search asks it of every byte of every description.
+var punctuation = func() (table [256]bool) {
+	for c := range byte(utf8.RuneSelf) {
+		table[c] = !inWord(c) && c != ' '
+	}
+	return table
+}()
 
 func isSymbol(before, c, after byte) bool {
 	switch c {
@@ -76,15 +89,14 @@ func inNumber(before, c, after byte) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func isLetter(c byte) bool { return c > unicode.MaxASCII || isLower(c) }
-
-func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+// isLetter is for folded text, in which every byte beyond ASCII is part of a word.
+func isLetter(c byte) bool { return c >= utf8.RuneSelf || unicode.IsLetter(rune(c)) }
 
 func inWord(c byte) bool { return isLetter(c) || isDigit(c) }
 
-// characters folds each character, and puts a space at both ends and round each
+// foldCharacters folds each character, and puts a space at both ends and round each
 // run of an unspaced script. In the result, only ASCII separates words.
-func (f *folder) characters(text string) []byte {
+func (f *folder) foldCharacters(text string) []byte {
 	out := f.plain[:0]
 	out = append(out, ' ')
 	unspaced := false
@@ -96,11 +108,7 @@ func (f *folder) characters(text string) []byte {
 			out = append(out, byte(r))
 			continue
 		}
-		c, known := f.known[r]
-		if !known {
-			c = character{foldCharacter(r), unspacedScript.MatchString(string(r))}
-			f.known[r] = c
-		}
+		c := f.character(r)
 		if c.unspaced != unspaced {
 			out = append(out, ' ')
 		}
@@ -110,6 +118,15 @@ func (f *folder) characters(text string) []byte {
 	out = append(out, ' ')
 	f.plain = out
 	return out
+}
+
+func (f *folder) character(r rune) character {
+	c, cached := f.cache[r]
+	if !cached {
+		c = character{foldCharacter(r), unspacedScript.MatchString(string(r))}
+		f.cache[r] = c
+	}
+	return c
 }
 
 var (

@@ -14,6 +14,7 @@ type Query struct {
 	text, key string
 	all       bool
 	folder    *folder
+	prefilter prefilter
 
 	// These have an element for each reading of the text.
 	searchTerms, titleTerms [][]term
@@ -36,6 +37,7 @@ func NewQuery(text string) *Query {
 		}
 		q.titleTerms = append(q.titleTerms, terms)
 	}
+	q.prefilter = newPrefilter(slices.Concat(q.searchTerms...))
 	return q
 }
 
@@ -88,8 +90,8 @@ func (q *Query) Substring() string {
 		return q.key
 	}
 	longest := slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })
-	if root := newTerm(longest).root; len(root) >= 3 {
-		return root
+	if stem := newTerm(longest).stem; len(stem) >= 3 {
+		return stem
 	}
 	return longest
 }

@@ -12,9 +12,9 @@ type Text struct {
 // A score above 0 that is not a match is a near miss.
 type Score int
 
-// What the start of a word is worth, by where it was found. A whole word is worth double.
+// The weight of the start of a word, by where it was found. A whole word counts double.
 const (
-	resembling    Score = 10 // at most, for a word that is only close
+	similar       Score = 10 // at most, for a word that is only close
 	inDescription Score = 12
 	inTag         Score = 30
 	inTitle       Score = 70
@@ -40,23 +40,23 @@ func (q *Query) score(readings [][]term, t Text) Score {
 	var best Score
 	for _, terms := range readings {
 		// A query of nothing but punctuation finds only that very title.
-		complete := len(terms) > 0 || Normalize(t.Title) == q.key
+		hasAll := len(terms) > 0 || Normalize(t.Title) == q.key
 		var score Score
 		for _, term := range terms {
-			worth := max(term.worth(title, inTitle), term.worth(tags, inTag))
-			if worth == 0 {
+			points := max(term.score(title, inTitle), term.score(tags, inTag))
+			if points == 0 {
 				if description == "" {
-					description = q.folder.fold(t.Description)
+					description = q.foldDescription(t.Description)
 				}
-				worth = term.worth(description, inDescription)
+				points = term.score(description, inDescription)
 			}
-			if worth == 0 {
-				complete = false
-				worth = max(term.nearness(title), term.nearness(tags))
+			if points == 0 {
+				hasAll = false
+				points = max(term.similarity(title), term.similarity(tags))
 			}
-			score += worth
+			score += points
 		}
-		if complete {
+		if hasAll {
 			score += matched
 		}
 		best = max(best, score)
@@ -65,4 +65,12 @@ func (q *Query) score(readings [][]term, t Text) Score {
 		return max(best, matched)
 	}
 	return best
+}
+
+// foldDescription gives no words for a text that has none of the query's.
+func (q *Query) foldDescription(text string) string {
+	if !q.prefilter.passes(text, q.folder) {
+		return " "
+	}
+	return q.folder.fold(text)
 }

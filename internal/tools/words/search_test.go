@@ -27,7 +27,7 @@ func TestSearch(t *testing.T) {
 			{"dentist", "The dentist’s bill"}, {"dentist's", "Call dentist"}, {"dentists", "The dentist's bill"}, {"eau", "Boire l'eau"},
 			{"c++", "Learn C++."}, {"c#", "Learn C#"}, {"c sharp", "Learn C#"}, {"c plus plus", "Learn C++17"}, {"pepper", "salt+pepper"},
 			{"two tyres", "Buy 2 tyres"}, {"2", "Chapter two"}, {"twenty one", "Chapter 21"}, {"21", "Chapter twenty-one"}, {"third", "3rd floor"},
-			{"1,000", "Pay 1,000"}, {"50 dollars", "Pay $50"}, {"42", "Fix #42"}, {"1042", "INV-1042"},
+			{"1000", "Pay 1,000"}, {"1,000", "Pay 1000"}, {"2500000", "Raise $2,500,000"}, {"50 dollars", "Pay $50"}, {"42", "Fix #42"}, {"1042", "INV-1042"},
 			{"batteries", "Buy a battery"}, {"battery", "Buy batteries"}, {"child", "Fetch children"}, {"mice", "Catch mouse"},
 			{"knives", "Sharpen knife"}, {"movies", "Rent a movie"}, {"cookie", "Bake cookies"}, {"boxes", "Pack box"},
 			{"painting", "Paint the shed"}, {"baked", "Baking day"}, {"run", "Go running"}, {"dent", "Call dentist"},
@@ -37,24 +37,42 @@ func TestSearch(t *testing.T) {
 		},
 		"near": {
 			{"oil door", "Oil the gate"}, {"dentsit", "Call dentist"}, {"dentst", "Call dentist"}, {"brush", "Buy toothbrush"},
-			{"learn c++", "Learn C#"}, {"pay 15", "Pay 150"}, {"pay 15", "Pay 1.5"}, {"pay 15", "Pay 1-5"}, {"news", "New shoes"},
+			{"learn c++", "Learn C#"}, {"pay 15", "Pay 150"}, {"pay 15", "Pay 1.5"}, {"pay 15", "Pay 1-5"}, {"pay 15", "Pay 1,5"}, {"news", "New shoes"},
 			{"plan a", "Plan B"}, {"plan b", "Plan birthday"}, {"call IT", "Call Ann"}, {"check in", "Check oil"},
 			{"カス", "ガス"}, {"牛乳を買う", "牛乳買う"}, {"치과에서", "치과 예약"}, {"交電費", "交电费"}, {"交電費", "明天去交电费"}, {"молока", "Купить молоко"}, {"الحليب", "حليب"},
 		},
 		"nothing": {
 			{"submarine", "Summarise"}, {"cat", "Plan the vacation"}, {"the gate", "Wash the car"}, {"the", "Oil gate"}, {"???", "Oil gate"},
-			{"102", "10²"},
+			{"102", "10²"}, {"meat", "Call my mate"}, {"hate", "Heat the oven"},
 		},
 	} {
 		for _, row := range rows {
 			if got := kind(NewQuery(row[0]).Search(Text{Title: row[1]})); got != want {
 				t.Errorf("%q in %q: %s, want %s", row[0], row[1], got, want)
 			}
+			// A description matches as a title does, unless the query has no words.
+			if got := NewQuery(row[0]).Search(Text{Description: row[1]}).Match(); got != (want == "match") && row[0] != "???" {
+				t.Errorf("%q in the description %q: %t, want %s", row[0], row[1], got, want)
+			}
 		}
 	}
 	if NewQuery("काम").Search(Text{Title: "कम"}).Match() {
 		t.Error("a vowel sign was taken for an accent")
 	}
+}
+
+func FuzzThePrefilterHidesNoMatch(f *testing.F) {
+	f.Add("e-mail 1,000 C++", "É-MAIL 1000")
+	f.Add("twenty one b c d e f g h j k l m n p q r s t u v w x y z went bought", "21")
+	f.Add("ガス $", "ｶﾞｽ")
+	f.Fuzz(func(t *testing.T, query, description string) {
+		q, text := NewQuery(query), Text{Description: description}
+		filtered := q.Search(text)
+		q.prefilter.passesAll = true
+		if whole := q.Search(text); filtered != whole {
+			t.Fatalf("the score is %d, and %d without the prefilter", filtered, whole)
+		}
+	})
 }
 
 func TestSearchOrder(t *testing.T) {

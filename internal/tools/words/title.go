@@ -18,7 +18,7 @@ func (q *Query) Title(title string) Score {
 		switch {
 		case Normalize(title) == q.key:
 			return 2 * matched
-		case q.saysTheSame(title):
+		case q.hasSameWords(title):
 			return matched
 		}
 		score -= matched
@@ -27,7 +27,7 @@ func (q *Query) Title(title string) Score {
 	return min(max(score, score*scale-Score(len(title))), matched-1)
 }
 
-func (q *Query) saysTheSame(title string) bool {
+func (q *Query) hasSameWords(title string) bool {
 	for _, written := range q.folder.phrases(title) {
 		if slices.ContainsFunc(q.phrases, written.isMeantBy) {
 			return true
@@ -51,15 +51,15 @@ var (
 )
 
 var (
-	letterA   = regexp.MustCompile(`\S\W+A\b`) // as in "vitamin A pills"
-	name      = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
-	notAccent = regexp.MustCompile(`\P{Mn}+`)
+	letterA    = regexp.MustCompile(`\S\W+A\b`) // as in "vitamin A pills"
+	properName = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
+	notAccent  = regexp.MustCompile(`\P{Mn}+`)
 )
 
 func (f *folder) phrases(text string) []phrase {
 	normal := Normalize(text)
 	accents := notAccent.ReplaceAllString(norm.NFD.String(normal), "")
-	names := f.fold(strings.Join(name.FindAllString(text, -1), ""))
+	names := f.fold(strings.Join(properName.FindAllString(text, -1), ""))
 	var phrases []phrase
 	for reading := range strings.Lines(f.fold(normal)) {
 		p := phrase{accents: accents, names: names}
@@ -87,17 +87,17 @@ func (p phrase) isMeantBy(said phrase) bool {
 	if otherAccents || len(p.words) == 0 || len(p.words) != len(said.words) {
 		return false
 	}
-	sameWord := func(a, b string) bool { return a == b || p.inflects(a, b) || said.inflects(b, a) }
+	sameWord := func(a, b string) bool { return a == b || p.isFormOf(a, b) || said.isFormOf(b, a) }
 	// "Baked bread" reports "Bake bread", but "bake beans" is not "Baked beans".
-	reported := p.verbFirst && said.verbFirst && slices.Contains(bases(said.words[0], pastTenses), p.words[0])
-	sameStart := reported || sameWord(p.words[0], said.words[0])
+	pastTense := p.verbFirst && said.verbFirst && slices.Contains(bases(said.words[0], pastTenses), p.words[0])
+	sameStart := pastTense || sameWord(p.words[0], said.words[0])
 	return sameStart && slices.EqualFunc(p.words[1:], said.words[1:], sameWord)
 }
 
 var sameMeaning = slices.Concat(plurals, symbolNames)
 
-// inflects reports whether a word of the phrase is the plural of the other, or
+// isFormOf reports whether a word of the phrase is the plural of the other, or
 // spells out that symbol. A name is no plural: Lucas is not Luca.
-func (p phrase) inflects(word, other string) bool {
+func (p phrase) isFormOf(word, other string) bool {
 	return !strings.Contains(p.names, " "+word+" ") && slices.Contains(bases(word, sameMeaning), other)
 }
