@@ -56,19 +56,19 @@ func strayArguments(t *testing.T, random *rand.Rand, tool string) string {
 
 func TestNoInputLeavesTheAllowlist(t *testing.T) {
 	t.Parallel()
-	rig := startWithCallers(t, standin.Options{})
+	rig := startWithCallers(t, standin.Options{Tasks: oneTask.Tasks, Conditions: standin.Conditions{DirectDocs: true}})
 	rig.answer(chat, `{"job_id":"x\",\"tenant_id\":\"y bridge.task.update","status":"accepted"}`) // nor does Bot Army's input
 	watcher := rig.Broker.Connect()
 	traffic := testbed.Must(watcher.SubscribeSync(">"))
 	testbed.Check(t, watcher.Flush())
-	random := rand.New(rand.NewPCG(1, 2))
 	const callsOfEach = 50
-	for _, tool := range slices.Sorted(maps.Keys(subjectOf)) {
+	atOnce(t, slices.Sorted(maps.Keys(subjectOf)), func(t *testing.T, n int, tool string) {
+		random := rand.New(rand.NewPCG(1, uint64(n)))
 		c := rig.caller()
 		for range callsOfEach {
 			c.Call(tool, strayArguments(t, random, tool))
 		}
-	}
+	})
 	rig.Stop()
 	testbed.Check(t, watcher.Flush())
 

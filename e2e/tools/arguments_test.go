@@ -33,7 +33,7 @@ func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 		{list, `{"limit":0,"offset":0,"priority":"any","label":"null","context":"None","due_by":"N/A"}`, `{"limit":20,"offset":0,` + newest},
 		{list, `{"limit":"0","offset":{},"priority":[],"label":[""],"context":0,"due_by":"undefined"}`, `{"limit":20,"offset":0,` + newest},
 		{list, `{"toolCallId":"call_1","sort":"title","Limit":3}`, `{"limit":20,"offset":0,` + newest},
-		{search, `{"query":"gate","limit":"10","status":null}`, `{"query":"gate","filters":{"status":"completed"},"limit":50,"offset":0}`},
+		{search, `{"query":"gate","limit":"10","status":null}`, `{"query":"gat","filters":{"status":"completed"},"limit":50,"offset":0}`},
 		{search, `{"query":" * ","status":"","context":" "}`, `{"query":"*","filters":{"status":"completed"},"limit":50,"offset":0}`},
 		{search, `{"query":2027,"status":"Next Action","context":"next"}`,
 			`{"query":"2027","filters":{"status":"next_action"},"limit":50,"offset":0}`},

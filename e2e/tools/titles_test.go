@@ -24,6 +24,7 @@ var traps = map[string][][]string{
 		{"Call ex-wife", "call wife", "wife"},
 		{"Order vitamin A pills", "order vitamin pills", "vitamin pills"},
 		{"Draft plan A", "draft plan", "draft a plan"},
+		{"A-level results", "level results"},
 		{"Call IT", "call"},
 	},
 	"absent": {
@@ -55,6 +56,7 @@ var traps = map[string][][]string{
 		{"Scrap the car", "scraped the car", "scrape the car"},
 		{"Buy baked beans", "bake beans", "bake the beans"},
 		{"Bake beans", "buy baked beans", "the baked beans"},
+		{"Heat the oven", "hate the oven"},
 		{"Buy paint", "painted", "painting"},
 		{"Parking ticket", "park ticket"},
 		{"Clean supplies", "cleaning supplies"},

@@ -78,7 +78,7 @@ func TestTextWithoutOneReadingIsRefused(t *testing.T) {
 	for want, texts := range map[error][]string{
 		errUnknown: {" ", "soon", "next week", "this weekend", "overdue", "in a few days", "in -3 days", "in 99999 days", "March", "2027", "8", "Friday or Monday",
 			"every Friday", "last Friday", "before Friday", "not tomorrow", "tomorrow 3pm PST", "tomorrow 3pm to 4pm", "1/2/27", "03/04", "3.4.2027", "at 9.30",
-			"Monday this week", "Friday next week", "the 5th", "in 2 months", "until Friday", "2027-01-08 09:00-10:00",
+			"Monday this week", "Friday next week", "the 5th", "in 2 months", "until Friday", "a March", "2027-01-08 09:00-10:00",
 			"tomorrow at midnight", "last night", "in a fortnight", strings.Repeat("today ", 100),
 			"2027-02-29", "2027-13-01", "April 31", "2027-01-08T25:00", "0000-00-00", "0001-01-01"},
 		errTime:      {"tomorrow 24:30", "tomorrow 15am", "tomorrow night at 1", "tonight at 12", "tomorrow morning at 12:30", "tomorrow morning at 3pm"},

@@ -80,7 +80,7 @@ func (t *term) similarity(text string) Score {
 func wordSimilarity(a, b string) Score {
 	const shortest = 4
 	if len(a) > len(b) {
-		a, b = b, a
+		return wordSimilarity(b, a)
 	}
 	if len(a) >= shortest && strings.Contains(b, a) {
 		return similar / 2

@@ -51,7 +51,7 @@ var (
 )
 
 var (
-	letterA    = regexp.MustCompile(`\S\W+A\b`) // as in "vitamin A pills"
+	letterA    = regexp.MustCompile(`\S\W+A\b|\b[Aa][-.]\w`) // as in "vitamin A pills" and "A-level"
 	properName = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
 	notAccent  = regexp.MustCompile(`\P{Mn}+`)
 )
