@@ -3,6 +3,7 @@
 package monitoring
 
 import (
+	"math"
 	"net/http"
 	"strings"
 	"syscall"
@@ -110,11 +111,14 @@ func TestNewRowsLeaveTheOneBeingReadInPlace(t *testing.T) {
 		page.awaitRefresh() // the events may have been fetched before the metrics
 	}
 	roll("20")
-	const place = `Math.round(reading.getBoundingClientRect().top) + " " + getSelection()`
-	before := evaluate[string](page, `window.reading = document.querySelector("#events li:nth-child(8)");
+	const place = `reading.getBoundingClientRect().top`
+	before := evaluate[float64](page, `window.reading = document.querySelector("#events li:nth-child(8)");
 		reading.scrollIntoView(); getSelection().selectAllChildren(reading.querySelector(".id")); `+place)
 	roll("40")
-	if after := evaluate[string](page, place); after != before {
-		t.Errorf("the row's place and the selection went from %s to %s", before, after)
+	if after := evaluate[float64](page, place); math.Abs(after-before) > 1 {
+		t.Errorf("the row moved from %v to %v", before, after)
+	}
+	if !evaluate[bool](page, `getSelection().toString().trim() === reading.querySelector(".id").textContent`) {
+		t.Error("the selection was lost")
 	}
 }

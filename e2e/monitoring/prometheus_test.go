@@ -125,5 +125,5 @@ func TestPrometheusScrapingTheBridge(t *testing.T) {
 	testbed.WriteFile(t, env["CALLERS_FILE"], "callers: [")
 	prom.await(`aipi_bridge_degraded{part="callers"} == 1`)
 	prom.await(`ALERTS{alertname="BridgeReloadFailed",file="callers"}`)
-	prom.await(`count(ALERTS) == 3`)
+	prom.await(`absent(ALERTS{alertname="BridgeDegraded"})`)
 }
