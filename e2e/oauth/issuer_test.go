@@ -44,7 +44,8 @@ func newProxy(t *testing.T) *proxy {
 		r.Out.Host = r.In.Host
 	}}
 	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if p.requests.Add(1); p.down.Load() {
+		p.requests.Add(1)
+		if p.down.Load() {
 			panic(http.ErrAbortHandler)
 		}
 		reverse.ServeHTTP(w, r)

@@ -147,7 +147,8 @@ func TestASessionBelongsToItsCallerOnEveryReplica(t *testing.T) {
 	for _, at := range []int{0, len(id) / 2, len(id) - 2} {
 		altered := id[:at] + map[bool]string{true: "B", false: "A"}[id[at] == 'A'] + id[at+1:]
 		forged := stream.Via.Do(http.MethodPost, "/messages?sessionId="+altered, call)
-		if wantNoSession(t, forged); forged.Body != foreign.Body {
+		wantNoSession(t, forged)
+		if forged.Body != foreign.Body {
 			t.Errorf("a foreign session can be told from an unknown one: %s, %s", foreign.Body, forged.Body)
 		}
 	}

@@ -109,7 +109,8 @@ func TestNoPartOfARequestCarriesASecretOut(t *testing.T) {
 				leaks.search("the journal", string(testbed.Must(os.ReadFile(file))))
 			}
 			dryRun := testbed.Run(t, rig.Env, "serve", "--dry-run")
-			if leaks.search("--dry-run", dryRun.Stdout+dryRun.Stderr); dryRun.Code != 0 {
+			leaks.search("--dry-run", dryRun.Stdout+dryRun.Stderr)
+			if dryRun.Code != 0 {
 				t.Errorf("%+v", dryRun)
 			}
 		})

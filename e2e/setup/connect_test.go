@@ -53,7 +53,8 @@ func TestWhatIsPrintedWorksForEveryVendor(t *testing.T) {
 			shell.Path, shell.Args = "/bin/sh", []string{"sh", "-c", "exec " + strings.Split(printed, "\n")[2]}
 			session := testbed.Must(mcp.NewClient(&mcp.Implementation{Name: "pipe", Version: "1"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: shell}, nil))
 			roll := testbed.Must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "random_roll", Arguments: map[string]string{"notation": "1d6"}}))
-			if session.Close(); roll.IsError || roll.StructuredContent != nil {
+			session.Close()
+			if roll.IsError || roll.StructuredContent != nil {
 				t.Errorf("%s: %+v", vendor.Name, roll)
 			}
 			continue

@@ -228,7 +228,8 @@ func TestADeletedAgentConfigurationIsWrittenAgain(t *testing.T) {
 	m.wantSuccess(m.firstSetup("--domain", domain))
 	written := m.read(agentFile)
 	testbed.Check(t, os.Remove(filepath.Join(m.home, agentFile)))
-	if m.succeeds("setup"); m.read(agentFile) != written {
+	m.succeeds("setup")
+	if m.read(agentFile) != written {
 		t.Error(m.read(agentFile))
 	}
 }

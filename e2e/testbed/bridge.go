@@ -55,7 +55,8 @@ func (b *Bridge) launch(t testing.TB) {
 	}
 	b.Process = Start(t, cmd)
 	listening := b.AwaitLog("listening")
-	b.Addr, b.AdminURL = listening["public"], "http://"+listening["admin"]
+	b.Addr = listening["public"]
+	b.AdminURL = "http://" + listening["admin"]
 	b.URL = "http://" + b.Addr
 	if b.Env["TLS_CERT_FILE"] != "" {
 		b.URL = "https://" + b.Addr

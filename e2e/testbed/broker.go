@@ -43,7 +43,10 @@ func StartBroker(t testing.TB, configure ...func(*server.Options)) *Broker {
 // JetStream configures a broker to keep streams and buckets, across restarts too.
 func JetStream(t testing.TB) func(*server.Options) {
 	dir := t.TempDir()
-	return func(o *server.Options) { o.JetStream, o.StoreDir = true, dir }
+	return func(o *server.Options) {
+		o.JetStream = true
+		o.StoreDir = dir
+	}
 }
 
 // Stop shuts the broker down.
@@ -67,7 +70,8 @@ func awaitReturn(t testing.TB, conns []*nats.Conn) {
 	t.Helper()
 	for _, conn := range conns {
 		Eventually(t, "a client is back on the broker", func() bool {
-			return conn.IsClosed() || conn.IsConnected() && conn.Flush() == nil
+			back := conn.IsConnected() && conn.Flush() == nil
+			return back || conn.IsClosed()
 		})
 	}
 }

@@ -28,8 +28,10 @@ func StartCluster(t testing.TB) *Cluster {
 		node := StartNode(t, "--jetstream", "--store_dir="+t.TempDir(), "--name="+name,
 			"--cluster_name=testbed", "--cluster=nats://127.0.0.1:-1", "--routes="+strings.Join(routes, ","))
 		route := "nats://127.0.0.1:" + node.port("Listening for route connections")
-		node.name, node.args = name, append(node.args, "--cluster="+route)
-		routes, c.Nodes = append(routes[:i], route), append(c.Nodes, node)
+		node.name = name
+		node.args = append(node.args, "--cluster="+route)
+		routes = append(routes[:i], route)
+		c.Nodes = append(c.Nodes, node)
 	}
 	for _, node := range c.Nodes {
 		node.awaitHealth()

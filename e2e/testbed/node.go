@@ -34,7 +34,8 @@ func (n *Node) launch(t testing.TB) {
 	t.Helper()
 	n.Process = Start(t, exec.Command(program(t, "nats-server", "github.com/nats-io/nats-server/v2"), n.args...))
 	port := n.port("Listening for client connections")
-	n.URL, n.monitor = "nats://127.0.0.1:"+port, "http://127.0.0.1:"+n.port("Starting http monitor")
+	n.URL = "nats://127.0.0.1:" + port
+	n.monitor = "http://127.0.0.1:" + n.port("Starting http monitor")
 	n.args = append(n.args, "--port="+port) // the last one counts
 }
 

@@ -48,7 +48,8 @@ func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
 	home := t.TempDir()
 	all := Env{"HOME": home, "GOMAXPROCS": os.Getenv("GOMAXPROCS"), "GORACE": "atexit_sleep_ms=0"}
 	// The system-wide folders too, which default to /etc/xdg and the like.
-	all["XDG_CONFIG_DIRS"], all["XDG_DATA_DIRS"] = home, home
+	all["XDG_CONFIG_DIRS"] = home
+	all["XDG_DATA_DIRS"] = home
 	maps.Copy(all, env)
 	cmd.Env = all.list()
 	return cmd

@@ -53,7 +53,8 @@ func (p *Proxy) Cut() {
 	for conn := range p.conns {
 		conn.Close()
 	}
-	p.cut, p.frozen = true, false
+	p.cut = true
+	p.frozen = false
 	p.thawed.Broadcast()
 }
 
@@ -68,7 +69,8 @@ func (p *Proxy) Freeze() {
 func (p *Proxy) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.cut, p.frozen = false, false
+	p.cut = false
+	p.frozen = false
 	p.thawed.Broadcast()
 }
 

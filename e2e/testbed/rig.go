@@ -50,7 +50,8 @@ func StartRig(t testing.TB, options Options) *Rig {
 	}
 	env := Env{"NATS_URL": r.Broker.URL}
 	if options.Unlimited {
-		env["RATE_LIMIT"], env["WRITE_LIMIT"] = "1000000", "1000000"
+		env["RATE_LIMIT"] = "1000000"
+		env["WRITE_LIMIT"] = "1000000"
 	}
 	if len(options.Callers) > 0 {
 		r.Callers.Save(CallersFile(options.Callers))

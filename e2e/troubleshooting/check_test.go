@@ -154,7 +154,8 @@ func TestCheckTellsWhyNoBridgeAnswers(t *testing.T) {
 		{"connection_failed", "http://" + testbed.DeadEnd(t)},
 	} {
 		report := runCheck(t, withToken, c.url)
-		if wantFirstFailure(t, report, "reachable", c.cause); report.BridgeUp || len(report.Steps) != 1 {
+		wantFirstFailure(t, report, "reachable", c.cause)
+		if report.BridgeUp || len(report.Steps) != 1 {
 			t.Errorf("%+v", report)
 		}
 	}
@@ -169,7 +170,8 @@ func TestCheckBlamesTheCredentialOrThePath(t *testing.T) {
 	wantFirstFailure(t, runCheck(t, withToken, rig.URL+"/elsewhere"), "reachable", "wrong_path")
 	wrong := testbed.Env{"TOKEN": "not-the-token-0123456789"}
 	report := runCheck(t, wrong, rig.URL)
-	if wantFirstFailure(t, report, "stream", "wrong_token"); !report.BridgeUp || len(steps(report, check.Failed)) != 1 {
+	wantFirstFailure(t, report, "stream", "wrong_token")
+	if !report.BridgeUp || len(steps(report, check.Failed)) != 1 {
 		t.Errorf("%+v", report)
 	}
 	testbed.Contains(t, testbed.Fails(t, "The bridge is up", wrong, "check", rig.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
@@ -218,7 +220,8 @@ func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 		proxy.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
 	})
 	report := runCheck(t, withToken, "--timeout=3s", buffering)
-	if wantFirstFailure(t, report, "stream", "buffering_proxy"); !report.BotArmyAnswers {
+	wantFirstFailure(t, report, "stream", "buffering_proxy")
+	if !report.BotArmyAnswers {
 		t.Errorf("/mcp should still work: %v", report.Steps)
 	}
 }
@@ -284,7 +287,8 @@ func TestCheckGivesTheIssuerAStepOfItsOwn(t *testing.T) {
 	}
 	env["OAUTH_ISSUER"] = serve(t, http.NotFound)
 	report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL)
-	if wantFirstFailure(t, report, "OAuth issuer", "issuer_broken"); !report.BotArmyAnswers {
+	wantFirstFailure(t, report, "OAuth issuer", "issuer_broken")
+	if !report.BotArmyAnswers {
 		t.Errorf("tokens go on working: %v", report.Steps)
 	}
 }
@@ -295,7 +299,8 @@ func TestCheckReportsADegradedPartAndDoesNotBlameNATS(t *testing.T) {
 	testbed.Check(t, os.WriteFile(rig.Env["CALLERS_FILE"], []byte("version: [\n"), 0o600))
 	rig.AwaitLog("reload failed")
 	report := runCheck(t, withToken, rig.URL)
-	if testbed.Contains(t, wantFirstFailure(t, report, "callers", "degraded").Remedy, "token list"); !report.BotArmyAnswers {
+	testbed.Contains(t, wantFirstFailure(t, report, "callers", "degraded").Remedy, "token list")
+	if !report.BotArmyAnswers {
 		t.Error(report.Steps)
 	}
 	rig.Broker.Stop()

@@ -58,7 +58,8 @@ func TestReceiptsListShowsEachWriteWithItsSettledOutcome(t *testing.T) {
 	wantLines := func(n int, args []string, parts ...string) {
 		t.Helper()
 		out := runReceipts(s, append([]string{"list"}, args...)...)
-		if testbed.Contains(t, out, parts...); strings.Count(out, "\n") != n {
+		testbed.Contains(t, out, parts...)
+		if strings.Count(out, "\n") != n {
 			t.Errorf("%q: want %d lines:\n%s", args, n, out)
 		}
 	}

@@ -54,7 +54,8 @@ func TestReplicasTellARetryOfTheSameWordsFromANewWrite(t *testing.T) {
 		b.Expect(complete, `{"title":"milk"}`, "ok")
 		wantRepeat(a, a.Expect(complete, `{"title":"milk"}`, "ok"), id)
 	}
-	if a.WantTasks(3); a.Army.Handled(standin.SubjectComplete) != 2 {
+	a.WantTasks(3)
+	if a.Army.Handled(standin.SubjectComplete) != 2 {
 		t.Errorf("%d completes were sent", a.Army.Handled(standin.SubjectComplete))
 	}
 }

@@ -86,7 +86,7 @@ func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
 		"it closed its stream": func(s *testbed.Rig) {
 			stream, release := createHeld(s)
 			stream.Close()
-			time.Sleep(500 * time.Millisecond)
+			s.AwaitMetric(1, "aipi_bridge_sessions_closed_total", "reason", "client_left")
 			release()
 		},
 		"it hung up its POST": func(s *testbed.Rig) {
@@ -97,7 +97,7 @@ func TestARetryAfterTheWindowGetsTheTaskUntilItHasHeardOfIt(t *testing.T) {
 			go http.DefaultClient.Do(request) //nolint:errcheck // it is cancelled
 			s.AwaitHandled(standin.SubjectCreate, 1)
 			hangUp()
-			time.Sleep(500 * time.Millisecond)
+			s.AwaitLog("call", "tool", create)
 			release()
 		},
 	} {
