@@ -36,6 +36,7 @@ linters:
             - aipibridge/internal/access$
             - aipibridge/internal/outcome$
             - aipibridge/internal/monitor$
+            - aipibridge/internal/tools/words$
             - aipibridge/internal/sseauth/
           deny:
             - {pkg: aipibridge/, desc: it may import only the foundations}

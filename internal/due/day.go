@@ -10,11 +10,11 @@ import (
 const weekdayName = `(mon|tue|wed|thu|fri|sat|sun)(?:day|s|sday|nesday|rs|rsday|urday)?`
 
 var (
-	daysAhead      = regexp.MustCompile(`^in (\d{1,4}) (day|week)s?$|^(\d{1,4}) (day|week)s? from (?:now|today)$`)
+	daysAhead      = regexp.MustCompile(`^in (\d{1,4}) (day|week|month)s?$|^(\d{1,4}) (day|week|month)s? from (?:now|today)$`)
 	namedDays      = map[string]int{"yesterday": -1, "today": 0, "now": 0, "end day": 0, "tomorrow": 1, "day after tomorrow": 2}
-	daysIn         = map[string]int{"day": 1, "week": 7}
 	bareWeekday    = regexp.MustCompile(`^` + weekdayName + `$`)
-	leadingWeekday = regexp.MustCompile(`^(this |next )?` + weekdayName + `(?: (.+))?$`)
+	leadingWeekday = regexp.MustCompile(`^(?:(this|next week|next) )?` + weekdayName + `(?: (.+))?$`)
+	dayOfMonth     = regexp.MustCompile(`^([1-9]|[12]\d|3[01])(?:st|nd|rd|th)$`)
 	ordinal        = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
 )
 
@@ -24,15 +24,18 @@ func (p *parser) day(text string) (Date, error) {
 		return p.today.plus(ahead), nil
 	}
 	if m := daysAhead.FindStringSubmatch(text); m != nil {
-		return p.today.plus(number(m[1]+m[3]) * daysIn[m[2]+m[4]]), nil
+		return p.ahead(number(m[1]+m[3]), m[2]+m[4]), nil
+	}
+	if text == "end month" || text == "end this month" {
+		return p.month(0).last, nil
 	}
 	m := leadingWeekday.FindStringSubmatch(text)
 	if m == nil {
 		return p.calendar(text)
 	}
 	sinceMonday := strings.Index("mon tue wed thu fri sat sun", m[2]) / len("mon ")
-	if m[3] == "" {
-		return p.weekday(m[1], sinceMonday)
+	if m[3] == "" || m[3] == "next week" {
+		return p.weekday(m[1]+m[3], sinceMonday)
 	}
 	d, err := p.calendar(m[3])
 	if err == nil && daysSinceMonday(d) != sinceMonday {
@@ -43,16 +46,32 @@ func (p *parser) day(text string) (Date, error) {
 
 func daysSinceMonday(d Date) int { return int(d.day.Weekday()+6) % 7 }
 
-// weekday returns the next such day. Only "this" lets it be today. "Next" is refused
-// while the day is still to come this week, and on Sunday, which starts some people's week.
-func (p *parser) weekday(thisOrNext string, sinceMonday int) (Date, error) {
+func (p *parser) ahead(n int, unit string) Date {
+	switch unit {
+	case "day":
+		return p.today.plus(n)
+	case "week":
+		return p.today.plus(7 * n)
+	}
+	month := p.month(n)
+	return month.first.plus(min(p.today.day.Day(), month.last.day.Day()) - 1)
+}
+
+// weekday returns the next such day, and only "this" lets that be today. "Next" is refused
+// while the day is still to come this week. People also disagree on which week has the Sunday.
+func (p *parser) weekday(which string, sinceMonday int) (Date, error) {
+	const sunday = 6
 	ahead := sinceMonday - daysSinceMonday(p.today)
-	inDoubt := ahead > 0 || p.now.Weekday() == time.Sunday
-	switch {
-	case thisOrNext == "next " && inDoubt:
+	if which == "" || which == "this" {
+		today := ahead == 0 && which == "this"
+		if ahead > 0 || today {
+			return p.today.plus(ahead), nil
+		}
+		return p.today.plus(ahead + 7), nil
+	}
+	stillToCome := which == "next" && ahead > 0
+	if stillToCome || sinceMonday == sunday || daysSinceMonday(p.today) == sunday {
 		return Date{}, errWhichWeek
-	case ahead > 0, ahead == 0 && thisOrNext == "this ":
-		return p.today.plus(ahead), nil
 	}
 	return p.today.plus(ahead + 7), nil
 }
@@ -60,6 +79,13 @@ func (p *parser) weekday(thisOrNext string, sinceMonday int) (Date, error) {
 // calendar reads a date. It takes none in numbers alone unless the year comes
 // first, since 03/04 has two readings and 9.30 could be a time.
 func (p *parser) calendar(text string) (Date, error) {
+	if m := dayOfMonth.FindStringSubmatch(text); m != nil {
+		d := p.today
+		for d.day.Day() != number(m[1]) {
+			d = d.plus(1)
+		}
+		return d, nil
+	}
 	text = ordinal.ReplaceAllString(text, "$1")
 	if d, ok := parseWithYear(text); ok {
 		return d, nil

@@ -41,17 +41,18 @@ func TestParse(t *testing.T) {
 		"2027-01-06": {"today", " Today. ", "end of day", "by the end of the day", "in 0 days", "this Wednesday", "Jan 6", "later today"},
 		"2027-01-07": {"tomorrow", "in a day", "in 1 day", "Thursday", "thurs"},
 		"2027-01-08": {"2027-01-08", "2027/1/8", "２０２７‑０１‑０８", "Friday", "on FRI", "this Friday", "this coming Friday", "in two days", "2 days from now",
-			"the day after tomorrow", "Jan 8", "Jan. 8th, 2027", "8 January 2027", "the 8th of January", "Friday, 8 January", "Fri 8 Jan",
+			"the day after tomorrow", "Jan 8", "Jan. 8th, 2027", "8 January 2027", "the 8th of January", "Friday, 8 January", "Fri 8 Jan", "Friday the 8th",
 			"2027-01-08T00:00:00.000-05:00", "2027-01-08T00:00:00", "2027-01-08T23:59:59Z", "in_2_days", "January eighth"},
 		"2027-01-06 evening":   {"tonight", "this evening"},
 		"2027-01-07 morning":   {"tomorrow morning", "Thursday in the morning"},
 		"2027-01-07 afternoon": {"tomorrow afternoon"},
 		"2027-01-07 evening":   {"by tomorrow night"},
-		"2027-01-11":           {"Monday", "next Monday"},
+		"2027-01-11":           {"Monday", "next Monday", "Monday next week"},
+		"2027-01-15":           {"Friday next week", "next week on Friday"},
 		"2027-01-13":           {"Wednesday", "next Wednesday", "in a week", "a week from today"},
 		"2027-01-13 09:00":     {"Wednesday at 9am"},
-		"2027-01-31":           {"January thirty-first"},
-		"2027-02-05":           {"in 30 days", "in thirty days"},
+		"2027-01-31":           {"end of the month", "the 31st", "January thirty-first"},
+		"2027-02-05":           {"the 5th", "in 30 days", "in thirty days"},
 		"2027-10-05":           {"October 5"},
 		"2026-12-06":           {"2026-12-06"},
 		"2027-01-06 22:00":     {"10pm", "tonight at 10", "in half an hour", "in 30 minutes"},
@@ -70,7 +71,7 @@ func TestDaysAreCountedOnTheCalendar(t *testing.T) {
 		"2027-03-14": {"tomorrow"}, "2027-03-15": {"in 2 days"}, "2027-03-14 04:30": {"in 4 hours"}, "2027-03-14 08:00": {"2027-03-14T12:00:00Z"},
 	})
 	wantDates(t, "2027-11-07 00:30", map[string][]string{"2027-11-08": {"tomorrow"}}) // this one has 25
-	wantDates(t, "2027-12-31 12:00", map[string][]string{"2028-02-29": {"Feb 29"}, "2028-01-01": {"tomorrow"}})
+	wantDates(t, "2027-12-31 12:00", map[string][]string{"2028-02-29": {"in 2 months", "Feb 29"}, "2028-01-01": {"tomorrow"}})
 }
 
 func TestTextWithoutOneReadingIsRefused(t *testing.T) {
@@ -78,13 +79,13 @@ func TestTextWithoutOneReadingIsRefused(t *testing.T) {
 	for want, texts := range map[error][]string{
 		errUnknown: {" ", "soon", "next week", "this weekend", "overdue", "in a few days", "in -3 days", "in 99999 days", "March", "2027", "8", "Friday or Monday",
 			"every Friday", "last Friday", "before Friday", "not tomorrow", "tomorrow 3pm PST", "tomorrow 3pm to 4pm", "1/2/27", "03/04", "3.4.2027", "at 9.30",
-			"Monday this week", "Friday next week", "the 5th", "in 2 months", "until Friday", "a March", "2027-01-08 09:00-10:00",
+			"Monday this week", "until Friday", "a March", "2027-01-08 09:00-10:00",
 			"tomorrow at midnight", "last night", "in a fortnight", strings.Repeat("today ", 100),
 			"2027-02-29", "2027-13-01", "April 31", "2027-01-08T25:00", "0000-00-00", "0001-01-01"},
 		errTime:      {"tomorrow 24:30", "tomorrow 15am", "tomorrow night at 1", "tonight at 12", "tomorrow morning at 12:30", "tomorrow morning at 3pm"},
 		errHalfDay:   {"tomorrow at 3", "Friday 3:30", "at 8 o'clock", "today at 7:30", "today at 10:30", "10:30", "tomorrow at 12"},
 		errWeekday:   {"Monday 8 January"},
-		errWhichWeek: {"next Friday", "next Sunday", "Wednesday 22:00", "Wednesday evening"},
+		errWhichWeek: {"next Friday", "next Sunday", "Sunday next week", "Wednesday 22:00", "Wednesday evening"},
 		errWhichYear: {"January 5"},
 		errZone:      {"2027-01-09T00:00:00Z", "2027-01-09T00:01:00Z"},
 		errLongAgo:   {"2026-12-05", "8 January 2025"},

@@ -59,7 +59,7 @@ var (
 		"this morning", "today morning", "this afternoon", "today afternoon", "this evening", "today evening",
 		"12 noon", "12pm", "noon", "12pm", "midday", "12pm",
 		"afternoon", "afternoon", "midnight", "midnight") // these two are kept whole
-	article   = regexp.MustCompile(`\ban? (minute|hour|day|week)`)
+	article   = regexp.MustCompile(`\ban? (minute|hour|day|week|month)`)
 	filler    = regexp.MustCompile(`\b(?:due|by|on|at|the|of|for|later|coming)\b|\.(?: |$)`)
 	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|([+-]\d\d):?(\d\d)?)?$`)
 	// The second time in "2027-01-08 09:00-10:00" would pass for a zone's offset.

@@ -13,7 +13,7 @@ type Period struct {
 
 var (
 	namedPeriod = regexp.MustCompile(`^(?:end )?(?:(last|this|next) )?(week|month)$`)
-	nextDays    = regexp.MustCompile(`^(?:(?:in |within )?next|within) (\d{1,4}) (day|week)s?$`)
+	nextDays    = regexp.MustCompile(`^(?:(?:in |within )?next|within) (\d{1,4}) (day|week|month)s?$`)
 )
 
 // ParsePeriod reads whatever Parse does, and also overdue, the weekend and periods
@@ -41,7 +41,7 @@ func (p *parser) period(text string) (Period, error) {
 		return p.month(ahead), nil
 	}
 	if m := nextDays.FindStringSubmatch(name); m != nil {
-		return Period{p.today, p.today.plus(number(m[1]) * daysIn[m[2]])}, nil
+		return Period{p.today, p.ahead(number(m[1]), m[2])}, nil
 	}
 	d, err := p.date(text)
 	return Period{d, d}, err
