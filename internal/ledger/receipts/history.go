@@ -22,42 +22,19 @@ type Write struct {
 // longestWrite is more than the time from a write's first receipt to its last.
 const longestWrite = 72 * time.Hour
 
-// gather turns lines into writes, oldest first. It holds only the writes that may still get a receipt.
-func gather(lines iter.Seq[line]) iter.Seq2[Write, error] {
-	return func(yield func(Write, error) bool) {
-		var held []*Write
-		latest := map[string]*Write{}
-		for l := range lines {
-			if l.err != nil {
-				if !yield(Write{}, l.err) {
-					return
-				}
-				continue
-			}
-			w := latest[l.Digest+l.CorrelationID]
-			if w == nil || l.Event == Sending {
-				w = &Write{Receipt: l.Receipt, Time: l.Time, Outcome: Unknown, Partial: l.Event != Sending}
-				latest[l.Digest+l.CorrelationID] = w
-				held = append(held, w)
-			}
-			w.add(l.record)
-			for len(held) > 0 && l.Time.Sub(held[0].Time) > longestWrite {
-				if !yield(*held[0], nil) {
-					return
-				}
-				delete(latest, held[0].Digest+held[0].CorrelationID)
-				held = held[1:]
-			}
-		}
-		for _, w := range held {
-			if !yield(*w, nil) {
-				return
-			}
-		}
-	}
+// A collector puts receipts together into writes, oldest first.
+type collector struct {
+	writes []*Write
+	latest map[string]*Write // by digest and correlation id
 }
 
-func (w *Write) add(r record) {
+func (c *collector) add(r record) {
+	w := c.latest[r.Digest+r.CorrelationID]
+	if w == nil || r.Event == Sending {
+		w = &Write{Receipt: r.Receipt, Time: r.Time, Outcome: Unknown, Partial: r.Event != Sending}
+		c.latest[r.Digest+r.CorrelationID] = w
+		c.writes = append(c.writes, w)
+	}
 	switch r.Event {
 	case Done, Told:
 		w.Outcome = Done
@@ -81,7 +58,30 @@ func (w *Write) add(r record) {
 func List(dir string, since time.Time) (iter.Seq2[Write, error], error) {
 	paths, err := monthFiles(dir)
 	first, _ := slices.BinarySearch(paths, filepath.Join(dir, since.Add(-longestWrite).Format(monthLayout)))
-	return gather(readForward(paths[first:])), err
+	return func(yield func(Write, error) bool) {
+		c := collector{latest: map[string]*Write{}}
+		more := true
+		for l := range readForward(paths[first:]) {
+			if l.err != nil {
+				more = yield(Write{}, l.err)
+			} else {
+				c.add(l.record)
+			}
+			// Only the writes that may still get a receipt stay in memory.
+			for more && len(c.writes) > 0 && l.Time.Sub(c.writes[0].Time) > longestWrite {
+				w := c.writes[0]
+				c.writes = c.writes[1:]
+				delete(c.latest, w.Digest+w.CorrelationID)
+				more = yield(*w, nil)
+			}
+			if !more {
+				return
+			}
+		}
+		for _, w := range c.writes {
+			more = more && yield(*w, nil)
+		}
+	}, err
 }
 
 // mostBeyondWindow bounds the older receipts that Recent reads.
@@ -90,9 +90,9 @@ const mostBeyondWindow = 1 << 17
 // Recent returns the writes of the last period, oldest first, with their times on the
 // present clock. Damage is an error only within the window, which is the newest part
 // of that period. Call it before the first Append.
-func (j *Journal) Recent(window, period time.Duration) (writes []Write, err error) {
+func (j *Journal) Recent(window, period time.Duration) ([]*Write, error) {
 	paths, _ := monthFiles(j.folder.dir) // Open has read the folder, or had no room to make it
-	var lines []line
+	var records []record
 	var age time.Duration
 	now := time.Now()
 	later := now
@@ -113,11 +113,11 @@ func (j *Journal) Recent(window, period time.Duration) (writes []Write, err erro
 		}
 		later = l.Time
 		l.Time = now.Add(-age)
-		lines = append(lines, line{record: l.record})
+		records = append(records, l.record)
 	}
-	slices.Reverse(lines)
-	for w := range gather(slices.Values(lines)) { //nolint:errcheck // these lines are all records
-		writes = append(writes, w)
+	c := collector{latest: map[string]*Write{}}
+	for _, r := range slices.Backward(records) {
+		c.add(r)
 	}
-	return writes, nil
+	return c.writes, nil
 }

@@ -47,7 +47,7 @@ func verify(dir string, expect Expect) (Report, error) {
 func newest(dir string) string { return slices.Max(testbed.Must(monthFiles(dir))) }
 
 // wantTail checks that the journal is sound, and which receipts a restart finds in the window.
-func wantTail(t *testing.T, dir string, window time.Duration, want ...string) []Write {
+func wantTail(t *testing.T, dir string, window time.Duration, want ...string) []*Write {
 	t.Helper()
 	j := open(t, dir)
 	defer j.Close()
