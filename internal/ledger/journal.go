@@ -27,9 +27,10 @@ func (l *Ledger) record(ctx context.Context, e *entry, r receipts.Receipt) error
 	return err
 }
 
+// recordSending stores the receipt without which a write is not sent.
 func (l *Ledger) recordSending(ctx context.Context, e *entry) *outcome.Failure {
 	err := l.record(ctx, e, receipts.Receipt{Event: receipts.Sending})
-	if ctx.Err() != nil { // the receipt may yet reach the disk
+	if ctx.Err() != nil { // the receipt may yet reach the disk, and must not look like a lost write
 		_ = l.record(ctx, e, receipts.Receipt{Event: receipts.NotDone, Reason: string(outcome.Unavailable)})
 		return errJournal
 	}

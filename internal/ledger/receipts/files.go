@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -46,18 +45,19 @@ type line struct {
 	end        int64  // the offset just after its newline; set by readBackward
 }
 
-// readForward streams the lines of the files. A line's text lasts until the next is read.
-func readForward(paths []string) iter.Seq[line] {
+// readFiles streams the lines of the files, each read by readForward or readBackward.
+func readFiles(paths iter.Seq2[int, string], read func(path string, yield func(line) bool) (more bool)) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		for _, path := range paths {
-			if !readFileForward(path, yield) {
+			if !read(path, yield) {
 				return
 			}
 		}
 	}
 }
 
-func readFileForward(path string, yield func(line) bool) (more bool) {
+// readForward yields a file's lines. A line's text lasts until the next is read.
+func readForward(path string, yield func(line) bool) (more bool) {
 	file, err := os.Open(path)
 	defer file.Close() //nolint:staticcheck // a nil file can be closed
 	const longestLine = 1 << 20
@@ -75,18 +75,8 @@ func readFileForward(path string, yield func(line) bool) (more bool) {
 	return errors.Is(err, io.EOF) || yield(line{path: path, err: err})
 }
 
-// readBackward streams the lines newest first, at a cost that depends only on how many are taken.
-func readBackward(paths []string) iter.Seq[line] {
-	return func(yield func(line) bool) {
-		for _, path := range slices.Backward(paths) {
-			if !readFileBackward(path, yield) {
-				return
-			}
-		}
-	}
-}
-
-func readFileBackward(path string, yield func(line) bool) (more bool) {
+// readBackward yields a file's lines newest first, at a cost that depends only on how many are taken.
+func readBackward(path string, yield func(line) bool) (more bool) {
 	file, err := os.Open(path)
 	defer file.Close()                    //nolint:staticcheck // a nil file can be closed
 	unread, _ := file.Seek(0, io.SeekEnd) // it fails only if Open has

@@ -113,7 +113,7 @@ func (f *folder) findHead() error {
 func (f *folder) recordsBackward(paths []string) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		var next record
-		for l := range readBackward(paths) {
+		for l := range readFiles(slices.Backward(paths), readBackward) {
 			inTail := next.Seq == 0 && l.path == slices.Max(paths)
 			if inTail && errors.Is(l.err, ErrNotReceipt) {
 				continue

@@ -61,7 +61,7 @@ func List(dir string, since time.Time) (iter.Seq2[Write, error], error) {
 	return func(yield func(Write, error) bool) {
 		c := collector{latest: map[string]*Write{}}
 		more := true
-		for l := range readForward(paths[first:]) {
+		for l := range readFiles(slices.All(paths[first:]), readForward) {
 			if l.err != nil {
 				more = yield(Write{}, l.err)
 			} else {

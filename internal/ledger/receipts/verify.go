@@ -31,7 +31,7 @@ func Verify(dir string, expect Expect) (report Report, err error) {
 		return report, err
 	}
 	headFound := expect.Head == ""
-	for l := range readForward(paths) {
+	for l := range readFiles(slices.All(paths), readForward) {
 		if l.unfinished && errors.Is(l.err, ErrNotReceipt) && l.path == slices.Max(paths) {
 			report.Torn = true
 			break
