@@ -25,15 +25,18 @@ func (r *run) armyFaults() []Fault {
 	}
 	r.Army.Set(healthy)
 	subjects := []string{standin.SubjectCreate, standin.SubjectComplete, standin.SubjectSearch, standin.SubjectList}
-	return []Fault{
+	faults := []Fault{
 		{"a standby's refusal is the only answer", standby(standin.StandbyFirstAnswer)},
 		{"a standby's refusal is the first answer", standby(standin.StandbyBothAnswers)},
-		{"a sweep outlasted the wait for it", func(*rand.Rand) { time.AfterFunc(2500*time.Millisecond, r.Army.HoldSweeps()) }},
 		{"a breaker opened", func(*rand.Rand) {
 			r.Army.OpenBreaker(subjects[0])
 			subjects = append(subjects[1:], subjects[0])
 		}},
 	}
+	if r.waitsForSweeps() {
+		faults = append(faults, Fault{"a sweep outlasted the wait for it", func(*rand.Rand) { time.AfterFunc(2500*time.Millisecond, r.Army.HoldSweeps()) }})
+	}
+	return faults
 }
 
 // isHidden picks the creates that no lookup can settle within their call. Their clients

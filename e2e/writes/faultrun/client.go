@@ -84,7 +84,7 @@ func (r *run) addTargetAndDecoy(w *write) {
 	longer := []string{"%s again", "%s receipt", "Plan %s", "Ask Sam about %s"}
 	target := standin.Task{ID: w.taskID, Title: w.title}
 	decoy := standin.Task{ID: w.decoyID, Title: fmt.Sprintf(longer[random.IntN(len(longer))], w.title)}
-	if random.IntN(2) == 0 {
+	if r.waitsForSweeps() && random.IntN(2) == 0 {
 		r.Army.Add(decoy.Expired(), target.Expired())
 	} else {
 		r.Army.Add(target, decoy)
@@ -92,7 +92,7 @@ func (r *run) addTargetAndDecoy(w *write) {
 }
 
 // tidy finishes a write's tasks as the person would in time, so that the open list stays of a
-// person's size. It leaves a task that the bridge said it had completed, for the judge to see.
+// person's size. It leaves a task that the bridge may have completed, for the judge to see.
 func (r *run) tidy(w *write) {
 	success := slices.IndexFunc(w.attempts, attempt.succeeded)
 	switch {
@@ -100,7 +100,7 @@ func (r *run) tidy(w *write) {
 		r.Army.SetStatus(w.attempts[success].taskID, "completed")
 	case w.kind() == "complete":
 		r.Army.SetStatus(w.decoyID, "deleted")
-		if success < 0 {
+		if !slices.ContainsFunc(w.attempts, attempt.mayBeDone) {
 			r.Army.SetStatus(w.taskID, "deleted")
 		}
 	}

@@ -56,10 +56,7 @@ func (r *run) judge(t *testing.T) {
 		t.Errorf("%d times %s, such as %q: tasks %q, work %v, calls:%s", len(writes), promise, w.title, stored[w.title],
 			slices.Concat(r.done[w.title], r.done[w.taskID], r.done[w.decoyID]), story(w))
 	}
-	left := r.tally["create: "+leftUnknown]
-	if r.Timeout == DefaultTimeout { // a shorter call cannot wait for a sweep to pass
-		left += r.tally["complete: "+leftUnknown]
-	}
+	left := r.tally["create: "+leftUnknown] + r.tally["complete: "+leftUnknown]
 	if left > mostUnknown {
 		t.Errorf("%d writes happened and were left unknown, want at most %d", left, mostUnknown)
 	}

@@ -50,6 +50,9 @@ func (t Timeout) patience() time.Duration { return time.Duration(t) * 3 / 2 }
 
 func (t Timeout) window() time.Duration { return 4 * t.patience() }
 
+// waitsForSweeps is false for calls that are shorter than the pause which lets sweeps pass.
+func (t Timeout) waitsForSweeps() bool { return t >= DefaultTimeout }
+
 // Env is the bridge's settings for a run: a short window, and limits out of the way.
 func (t Timeout) Env() testbed.Env {
 	return testbed.Env{
