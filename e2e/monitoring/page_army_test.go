@@ -97,7 +97,7 @@ func TestTheTopRowShowsATunnelThatIsWatched(t *testing.T) {
 		status := httptest.NewRecorder()
 		handler.ServeHTTP(status, r)
 		reached := time.Now().Format(time.RFC3339Nano)
-		io.WriteString(w, `{"tunnel":{"url":"https://bridge.localhost","reached":"`+reached+`"},`+status.Body.String()[1:])
+		_, _ = io.WriteString(w, `{"tunnel":{"url":"https://bridge.localhost","reached":"`+reached+`"},`+status.Body.String()[1:])
 	}))
 	defer admin.Close()
 	page := openTab(t, admin.URL)
