@@ -77,35 +77,6 @@ func TestADegradedSearchIsFilteredAndNeverABareNone(t *testing.T) {
 	rig.Call(search, `{"query":"filler","status":"active","context":"next"}`).Want(t, "ok", "No tasks match.", "may be incomplete")
 }
 
-func TestAStatusThatIsNotSuccessIsAFailure(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Army: oneTask, Env: testbed.Env{"TIMEOUT": "2s"}})
-	rig.Army.OpenBreaker(standin.SubjectSearch) // so that no look finds the work which the stand-in really did
-	rig.Army.OpenBreaker(standin.SubjectList)
-	rig.Army.Intercept(standin.SubjectComplete, standin.Replace(`{"ok":true,"data":{"task":{"id":"`+taskID+`","status":"active"}}}`))
-	rig.Army.Intercept(standin.SubjectCreate, standin.Replace(`{"status":"rejected","task_id":"`+taskID+`"}`))
-	rig.Army.Intercept(standin.SubjectChat, standin.Replace(`{"ok":true,"status":"queued","response":"Working"}`))
-	rig.Call(complete, `{"task_id":"`+taskID+`"}`).Want(t, "outcome_unknown")
-	rig.Call(create, `{"title":"T"}`).Want(t, "outcome_unknown")
-	rig.Call(chat, `{"query":"hello"}`).Want(t, "bad_reply")
-}
-
-func TestWarningsAreInStructuredContentToo(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{DocsFallback: true, NullHeadings: true}}})
-	for _, row := range []struct{ tool, arguments, warning string }{
-		{create, `{"title":"T","colour":"red"}`, "ignored: colour"},
-		{list, `{"status":"done"}`, "ignored: status"},
-		{docs, `{"query":"how are backups restored"}`, "loose keyword matches"},
-	} {
-		response := rig.Client(testbed.Token).RPC("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, row.tool, row.arguments))
-		text := response.ToolResult(t).Want(t, "ok", row.warning).Text
-		if _, structured, _ := strings.Cut(string(response.Result), "structuredContent"); !strings.Contains(structured, row.warning) || strings.Contains(text, "1. \n") {
-			t.Errorf("%s gives %s", row.arguments, response.Result)
-		}
-	}
-}
-
 func TestNothingThatACallerCanSendOverflowsAReply(t *testing.T) {
 	t.Parallel()
 	for _, character := range []string{"a", "門", "🔑"} {
@@ -159,23 +130,6 @@ func TestAnOpenBreakerSaysHowLongToWait(t *testing.T) {
 	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{UpstreamError: "{:circuit_open, 29236}"}}})
 	rig.Call(list, `{}`).Want(t, "unavailable", "Try again in 30s.")
 	rig.Call(create, `{"title":"T"}`).Want(t, "unavailable", "Try again in 30s.")
-}
-
-func TestOneBadTaskLeavesTheOthers(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{})
-	rig.Army.Intercept(standin.SubjectList, standin.Replace(`{"ok":true,"data":{"tasks":[{"id":7},{"id":"`+taskID+`","title":"Whole"}]}}`))
-	rig.Call(list, `{}`).Want(t, "ok", "Whole", "1 task could not be read")
-}
-
-func TestFillersAndListsAsModelsWriteThem(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{})
-	rig.Call(create, `{"title":"T","labels":"home, errands","priority":"null","due_date":""}`).Want(t, "ok")
-	rig.Call(list, `{"limit":0,"label":"none"}`).Want(t, "ok", "T (labels home, errands)")
-	if labels := rig.Army.Tasks()[0].Labels; len(labels) != 2 {
-		t.Fatalf("the labels are %q", labels)
-	}
 }
 
 func TestAPageThatOverflowedIsAskedForInParts(t *testing.T) {

@@ -21,7 +21,7 @@ func (s *soak) verifyJournal(dir string) {
 	if s.head != "" {
 		args = append(args, "--head", s.head)
 	}
-	if s.archivings.Load() > 0 {
+	if s.losses.Load() > 0 {
 		args = append(args, "--partial")
 	}
 	out := testbed.Run(s.t, nil, args...)

@@ -77,11 +77,11 @@ func (s *soak) runClient(ctx context.Context, n int) {
 
 func (c *client) createAndComplete(title string) {
 	var last attempt
-	archivings, first := c.archivings.Load(), c.bridge.Load()
+	losses, first := c.losses.Load(), c.bridge.Load()
 	for began := time.Now(); time.Since(began) < retryTime && c.ctx.Err() == nil; {
 		to := c.bridge.Load()
-		if to != first && c.archivings.Load() != archivings {
-			break // a new process with no records cannot know this for a repeat
+		if to != first && c.losses.Load() != losses {
+			break // a new process without the records cannot know this for a repeat
 		}
 		last = c.call(to, "gtd_task_create", map[string]string{"title": title})
 		c.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -74,6 +75,11 @@ func (s *soak) deleteState(pattern string) {
 	for _, path := range s.stateFiles(pattern) {
 		_ = os.RemoveAll(path) // fails when the bridge is already putting files back
 	}
+	if slices.Contains([]string{".", "*", "*.jsonl"}, pattern) {
+		// Deleted receipts are lost, and the chain goes on without them.
+		s.losses.Add(1)
+		s.head = ""
+	}
 	s.awaitServing()
 	testbed.Eventually(s.t, "the key and the lock are back", func() bool {
 		return len(s.stateFiles("receipts.key")) > 0 && len(s.stateFiles("receipts.pub")) > 0 && len(s.stateFiles("lock")) > 0
@@ -98,14 +104,23 @@ func (s *soak) damageJournal() {
 	s.verifyJournal(s.stateDir)
 }
 
-// archiveMonths takes every record away, and checks that the next ones continue their chain.
+// archiveMonths takes all but the newest month away, as the manual allows, and checks that
+// the archive and the folder together hold one chain.
 func (s *soak) archiveMonths() {
+	// Under earlier names the files are past months, so the bridge begins another.
+	s.bridge.Load().Stop()
+	for i, month := range s.stateFiles("receipts-*.jsonl") {
+		testbed.Check(s.t, os.Rename(month, filepath.Join(s.stateDir, fmt.Sprintf("receipts-2000-%02d.jsonl", i+1))))
+	}
+	s.startBridge()
+	s.awaitServing()
+
 	s.bridge.Load().Stop()
 	archive := s.t.TempDir()
-	for i, month := range s.stateFiles("receipts-*.jsonl") {
-		testbed.Check(s.t, os.Rename(month, filepath.Join(archive, fmt.Sprintf("receipts-2000-%02d.jsonl", i+1))))
+	for _, month := range s.stateFiles("receipts-2000-*.jsonl") {
+		testbed.Check(s.t, os.Rename(month, filepath.Join(archive, filepath.Base(month))))
 	}
-	s.archivings.Add(1)
+	s.losses.Add(1)
 	s.startBridge()
 	s.awaitServing()
 	for _, month := range s.stateFiles("receipts-*.jsonl") {

@@ -42,8 +42,8 @@ type soak struct {
 	publicKey             string // a copy of the first one
 	bridge                atomic.Pointer[bridge]
 	head                  string // of the journal, when it was last verified
-	// archivings counts the times that every record was moved out of the state folder.
-	archivings atomic.Int64
+	// losses counts the times that records were deleted or moved out of the state folder.
+	losses atomic.Int64
 
 	mu      sync.Mutex
 	tally   map[string]int
