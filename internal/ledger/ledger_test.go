@@ -142,7 +142,9 @@ func TestCompletesOfOneTaskShareAnOutcome(t *testing.T) {
 		late <- done
 		a.repeats(complete("milk", taskID), done)
 		b.army.shows(complete("", taskID), taskID)
-		b.repeats(complete("buy milk", otherID), done)
+		if result := b.callWithin(3*time.Second, complete("buy milk", otherID), b.neverSend); !done.is(result) {
+			t.Fatalf("%+v", result)
+		}
 
 		late = a.abandons(complete("eggs", otherID))
 		time.AfterFunc(20*time.Millisecond, func() { late <- refused })
