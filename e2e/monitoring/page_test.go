@@ -85,7 +85,7 @@ func TestAStoppedBridgeFreezesThePageUnderAWarning(t *testing.T) {
 	page.scrollToEnd()
 
 	// A frozen bridge accepts connections, so only time tells.
-	rig.Signal(syscall.SIGSTOP)
+	rig.Pause()
 	page.await("#live", "not answering")
 	frozen := page.text("main")
 	if top := evaluate[float64](page, `document.getElementById("live").getBoundingClientRect().top`); top < 0 {

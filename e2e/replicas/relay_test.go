@@ -56,7 +56,7 @@ func TestACredentialThatNamesAnotherCallerElsewhereRunsNothing(t *testing.T) {
 func TestAPausedReplicaKeepsItsSessions(t *testing.T) {
 	p := startPair(t, nil)
 	stream := p.across(testbed.Token)
-	p.a.Signal(syscall.SIGSTOP)
+	p.a.Pause()
 	defer p.a.Signal(syscall.SIGCONT)
 	wantUnreachable(t, stream.Post(testbed.CallRequest(1, create, `{"title":"Refused"}`)))
 	p.a.Signal(syscall.SIGCONT)

@@ -163,6 +163,16 @@ func (p *Process) Signal(signal os.Signal) {
 	Check(p.t, p.cmd.Process.Signal(signal))
 }
 
+// Pause sends SIGSTOP, and returns once it has taken effect. SIGCONT ends the pause.
+func (p *Process) Pause() {
+	p.t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	Eventually(p.t, "the process is paused", func() bool {
+		pid, _ := syscall.Wait4(p.PID(), nil, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		return pid == p.PID()
+	})
+}
+
 // Wait waits for the process to end by itself.
 func (p *Process) Wait() Output {
 	p.t.Helper()

@@ -103,8 +103,7 @@ func TestAReplyThatWaitsInTheSocketOfAFrozenBridgeCounts(t *testing.T) {
 	stream.Send(createRequest(1, "in flight"))
 	r.AwaitHandled(standin.SubjectCreate, 1)
 
-	r.Signal(syscall.SIGSTOP)
-	time.Sleep(100 * time.Millisecond) // a signal takes effect a moment later
+	r.Pause()
 	release()
 	testbed.Eventually(t, "the broker has dropped the bridge", func() bool { return r.Broker.Server.NumStaleConnections() > 0 })
 	r.Signal(syscall.SIGCONT)

@@ -159,7 +159,7 @@ func (s *soak) retireBroker() {
 }
 
 func (s *soak) freeze() {
-	s.bridge.Load().Signal(syscall.SIGSTOP)
+	s.bridge.Load().Pause()
 	s.pause(2 * time.Second)
 	s.bridge.Load().Signal(syscall.SIGCONT)
 }
