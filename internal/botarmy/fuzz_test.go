@@ -45,7 +45,7 @@ func FuzzReplies(f *testing.F) {
 		}
 
 		if written, failed := c.readWrite(SubjectTaskCreate, body, ""); failed == nil {
-			succeeds(`"` + written.TaskID + `"`)
+			succeeds(`"` + written + `"`)
 		}
 		if _, failed := c.readWrite(SubjectTaskComplete, body, seedID); failed == nil {
 			succeeds(`"ok":true`)

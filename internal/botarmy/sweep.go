@@ -116,7 +116,10 @@ func (r *Requester) outlastSweep(ctx context.Context, id string, confirmed bool,
 	ctx, cancel := context.WithTimeout(ctx, sweepTime)
 	defer cancel()
 	for resends := 0; ctx.Err() == nil; {
-		r.Client.sweeps.settle(ctx)
+		// Each undone complete shows that the sweeps lie further apart than was thought.
+		for range 1 << resends {
+			r.Client.sweeps.settle(ctx)
+		}
 		task, answered := r.searchByID(ctx, id)
 		switch {
 		case !answered:

@@ -32,13 +32,8 @@ func (t *NewTask) Encode() jsontext.Value {
 	return encoded
 }
 
-// Written is the proof of a write.
-type Written struct {
-	TaskID string
-}
-
 // Create sends a create once. See write.
-func (r *Requester) Create(ctx context.Context, task jsontext.Value, onStandby func()) (Written, *outcome.Failure) {
+func (r *Requester) Create(ctx context.Context, task jsontext.Value, onStandby func()) (taskID string, failed *outcome.Failure) {
 	r.Client.noteNewTask(len(task))
 	return r.write(ctx, SubjectTaskCreate, task, "", onStandby)
 }
@@ -48,12 +43,12 @@ type completeRequest struct {
 }
 
 // Complete sends a complete once, and again only if a sweep is seen to have undone it. Call AwaitSweep first.
-func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (Written, *outcome.Failure) {
+func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (taskID string, failed *outcome.Failure) {
 	send := func() *outcome.Failure {
 		_, failed := r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, onStandby)
 		return failed
 	}
-	failed := send()
+	failed = send()
 	notDone := failed != nil && failed.Certain
 	// A sweep can also have begun since AwaitSweep.
 	threatened := task.inSweep || r.Client.sweeps.awaitsMove(&task)
@@ -63,13 +58,13 @@ func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (
 		// The lookups that follow take such a task for proof only once it has settled.
 		r.Client.sweeps.settle(ctx)
 	}
-	return Written{TaskID: task.ID}, failed
+	return task.ID, failed
 }
 
 // write listens for the reply until ctx ends, also across a reconnect. After a
 // standby's refusal it calls onStandby and listens on. Unless a failure is certain, the
 // write may have happened.
-func (r *Requester) write(ctx context.Context, subject string, body any, completes string, onStandby func()) (Written, *outcome.Failure) {
+func (r *Requester) write(ctx context.Context, subject string, body any, completes string, onStandby func()) (taskID string, failed *outcome.Failure) {
 	interim := func(reply []byte) bool {
 		standby := fromStandby(reply)
 		if standby {
@@ -79,7 +74,7 @@ func (r *Requester) write(ctx context.Context, subject string, body any, complet
 	}
 	q, failed := r.send(ctx, natsclient.Request{Subject: subject, SurvivesReconnect: true, Interim: interim}, body)
 	if failed != nil {
-		return Written{}, failed
+		return "", failed
 	}
 	answer, failed := q.wait(ctx)
 	if failed == errNoReply {
@@ -89,7 +84,7 @@ func (r *Requester) write(ctx context.Context, subject string, body any, complet
 		q.leave()
 	}
 	if failed != nil {
-		return Written{}, failed
+		return "", failed
 	}
 	return r.Client.readWrite(subject, answer, completes)
 }
@@ -105,7 +100,7 @@ type writeReply struct {
 }
 
 // readWrite decides what the reply to a write proves. completes is "" for a create.
-func (c *Client) readWrite(subject string, body []byte, completes string) (written Written, failed *outcome.Failure) {
+func (c *Client) readWrite(subject string, body []byte, completes string) (taskID string, failed *outcome.Failure) {
 	accepted := succeeded | open
 	if completes != "" {
 		accepted = succeeded | finished
@@ -114,10 +109,10 @@ func (c *Client) readWrite(subject string, body []byte, completes string) (writt
 	named := namedTasks(r)
 	namesAnother := slices.ContainsFunc(named, func(id string) bool { return completes == "" || id != completes })
 
-	written.TaskID = completes
+	taskID = completes
 	proved := failed == nil && r.data() != nil && !namesAnother // a complete's data really is empty
 	if completes == "" && len(named) == 1 {
-		written.TaskID = ParseTaskID(named[0])
+		taskID = ParseTaskID(named[0])
 		proved = r.saysOK() || r.Fields.TaskID != nil
 	}
 	for layer := range r.layers() {
@@ -127,11 +122,11 @@ func (c *Client) readWrite(subject string, body []byte, completes string) (writt
 	if failed != nil {
 		// A refusal that names a task which the request did not name may have made it.
 		failed.Certain = failed.Certain && !namesAnother
-	} else if !proved || written.TaskID == "" {
+	} else if !proved || taskID == "" {
 		failed = noEvidence("proof of success")
 	}
 	c.observe(subject, failed)
-	return written, failed
+	return taskID, failed
 }
 
 // namedTasks returns the ids in a reply, in lower case. It has one element if they all agree.

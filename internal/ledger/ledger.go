@@ -37,9 +37,9 @@ type Write struct {
 
 	// Admit may refuse a write that is not a repeat. It can be called more than once.
 	Admit func() *outcome.Failure
-	// Send runs at most once, and may outlive the call. It calls doubt after a reply
+	// Send runs at most once, and may outlive the call. It calls onStandby after a reply
 	// that decides nothing, and listens on.
-	Send func(ctx context.Context, doubt func()) (taskID string, failed *outcome.Failure)
+	Send func(ctx context.Context, onStandby func()) (taskID string, failed *outcome.Failure)
 	// OnDelivery asks that fn be called once the result has been written to the caller.
 	OnDelivery func(fn func())
 }

@@ -42,7 +42,7 @@ var (
 	garbled = reply{failed: outcome.Fail(outcome.BadReply, "garbled")}
 )
 
-type sender = func(ctx context.Context, doubt func()) (string, *outcome.Failure)
+type sender = func(ctx context.Context, onStandby func()) (string, *outcome.Failure)
 
 func (r reply) send(context.Context, func()) (string, *outcome.Failure) { return r.taskID, r.failed }
 
@@ -208,13 +208,13 @@ func (r *rig) abandons(w Write) chan<- reply {
 	replies := make(chan reply, 1)
 	ctx, giveUp := context.WithTimeout(r.t.Context(), callTimeout)
 	defer giveUp()
-	w.Send = func(ctx context.Context, doubt func()) (string, *outcome.Failure) {
+	w.Send = func(ctx context.Context, onStandby func()) (string, *outcome.Failure) {
 		giveUp()
 		select {
 		case late := <-replies:
-			return late.send(ctx, doubt)
+			return late.send(ctx, onStandby)
 		case <-ctx.Done():
-			return garbled.send(ctx, doubt)
+			return garbled.send(ctx, onStandby)
 		}
 	}
 	if result := r.Do(ctx, w); result.State != Unknown || result.Repeat {

@@ -10,8 +10,8 @@ import (
 )
 
 func TestALookupTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
-	doubted := func(ctx context.Context, doubt func()) (string, *outcome.Failure) {
-		doubt()
+	doubted := func(ctx context.Context, onStandby func()) (string, *outcome.Failure) {
+		onStandby()
 		return silent(ctx, nil)
 	}
 	for name, c := range map[string]struct {

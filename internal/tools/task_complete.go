@@ -113,8 +113,8 @@ func (c *call) complete(ctx context.Context, identity completeIdentity, found ta
 		w.target.SeenOpen = began
 	}
 	c.army.AwaitSweep(ctx, &found.task)
-	w.send = func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
-		return army.Complete(ctx, found.task, doubt)
+	w.send = func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure) {
+		return army.Complete(ctx, found.task, onStandby)
 	}
 	return c.write(ctx, w)
 }

@@ -62,8 +62,8 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 
 	result, failed := c.write(ctx, write{
 		identity: identity,
-		send: func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure) {
-			return army.Create(ctx, request, doubt)
+		send: func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure) {
+			return army.Create(ctx, request, onStandby)
 		},
 	})
 	if failed != nil {

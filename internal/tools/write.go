@@ -18,7 +18,7 @@ type write struct {
 	aliases  [][]byte      // of a complete by title
 	target   ledger.Target // of a complete
 	// send is nil for a complete without an open task, which can only be a repeat.
-	send func(ctx context.Context, army *botarmy.Requester, doubt func()) (botarmy.Written, *outcome.Failure)
+	send func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure)
 }
 
 // errNoTarget is the failure of a write that has no send and is no repeat.
@@ -59,11 +59,11 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	// The send can outlive the call, so it shares only these with it.
 	army := c.army
 	var sentAt, answeredAt atomic.Pointer[time.Time]
-	send := func(ctx context.Context, doubt func()) (string, *outcome.Failure) {
+	send := func(ctx context.Context, onStandby func()) (string, *outcome.Failure) {
 		sentAt.Store(new(time.Now()))
-		proof, failed := w.send(ctx, &army, doubt)
+		taskID, failed := w.send(ctx, &army, onStandby)
 		answeredAt.Store(new(time.Now()))
-		return proof.TaskID, failed
+		return taskID, failed
 	}
 
 	result := c.box.ledger.Do(ctx, ledger.Write{
