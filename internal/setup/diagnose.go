@@ -2,11 +2,16 @@ package setup
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"time"
 
+	"aipibridge/internal/app"
 	"aipibridge/internal/check"
+	"aipibridge/internal/config"
 )
 
 // startTime is how long a service may take to work or to fail.
@@ -74,4 +79,23 @@ func (o ownService) describeFailure(run serviceRun) string {
 		last = " Its last line: " + run.Lines[len(run.Lines)-1]
 	}
 	return "The service keeps failing (" + run.Failure + ")." + last
+}
+
+// checkSetup ends `aipi-bridge setup`. It prints the steps that fail, and then returns an error. Otherwise it prints the summary.
+func checkSetup(ctx context.Context, settings *config.Settings, out io.Writer) error {
+	plan, err := ownPlan(settings, check.Options{Timeout: checkTimeout, Version: app.Version})
+	if err != nil {
+		return err
+	}
+	awaitNATS(ctx, plan.Bridge)
+	report := check.Check(ctx, plan, func(step check.Step) {
+		if step.Status == check.Failed {
+			fmt.Fprint(out, step)
+		}
+	})
+	if !report.OK {
+		return errors.New(report.Verdict())
+	}
+	fmt.Fprintln(out, report.Verdict())
+	return nil
 }
