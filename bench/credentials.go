@@ -35,7 +35,7 @@ func (c credential) targets(base client.Target) []client.Target {
 // The single token comes first. stop ends the issuer.
 func (r *rig) addCredentials() (credentials []credential, stop func(), err error) {
 	// The audience is only compared, never contacted.
-	const subject, audience = "bench", "https://bridge.invalid"
+	const subject, audience = "bench", "https://bridge.localhost"
 	provider, err := issuer.Start(subject, audience)
 	if err != nil {
 		return nil, nil, err
@@ -53,6 +53,7 @@ func (r *rig) addCredentials() (credentials []credential, stop func(), err error
 	add("by-oauth", fmt.Sprintf("oauth_issuer: %q, oauth_subject: %s", provider.URL, subject))
 
 	r.launcher.Set(server.Prefix+"PUBLIC_URL", audience)
+	r.launcher.Set(server.Prefix+"TUNNEL_CHECK", "0")
 	r.launcher.Set(server.Prefix+"OAUTH_ISSUER", provider.URL)
 	r.launcher.Set(server.Prefix+"OAUTH_CLIENT_ID", issuer.ClientID)
 	if err := errors.Join(

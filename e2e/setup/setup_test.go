@@ -133,6 +133,7 @@ func (m *machine) addresses() map[string]string {
 	host, port, _ := strings.Cut(m.local, ":")
 	return map[string]string{
 		"AIPI_BRIDGE_MCP_HOST": host, "AIPI_BRIDGE_MCP_PORT": port, "AIPI_BRIDGE_MCP_ADMIN_ADDR": m.admin, "NATS_URL": m.Broker.URL,
+		"AIPI_BRIDGE_MCP_TUNNEL_CHECK": "0",
 	}
 }
 

@@ -50,6 +50,7 @@ func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
 	// The system-wide folders too, which default to /etc/xdg and the like.
 	all["XDG_CONFIG_DIRS"] = home
 	all["XDG_DATA_DIRS"] = home
+	all["TUNNEL_CHECK"] = "0" // so that no bridge dials its PUBLIC_URL unless the test means it to
 	maps.Copy(all, env)
 	cmd.Env = all.list()
 	return cmd

@@ -15,10 +15,19 @@ import (
 	"aipibridge/internal/access"
 )
 
-// Dir is the user's configuration folder.
+const settingsName = "settings.env"
+
+// Dir is the configuration folder.
 func Dir() string {
+	if UsesPackage() {
+		return packageDir
+	}
+	return userDir()
+}
+
+func userDir() string {
 	dir := filepath.Join(xdg.ConfigHome, "aipi-bridge")
-	if dir == DefaultStateDir() { // as on macOS
+	if xdg.ConfigHome == xdg.StateHome { // as on macOS
 		return filepath.Join(dir, "config")
 	}
 	return dir
@@ -43,7 +52,10 @@ type line struct {
 // ReadFile reads the settings file, which need not exist. With an error that names
 // a line, the file still holds the other lines.
 func ReadFile() (*File, error) {
-	f := &File{Path: filepath.Join(Dir(), "settings.env")}
+	f := &File{Path: filepath.Join(Dir(), settingsName)}
+	if UsesPackage() {
+		f.Path = PackageSettings
+	}
 	// A service that has only variables may have no home folder that it can enter.
 	info, _ := os.Stat(f.Path)
 	if info == nil {

@@ -27,7 +27,8 @@ type Listener struct {
 	Host           string        `env:"HOST" default:"127.0.0.1" help:"Address of the public listener."`
 	Port           uint16        `env:"PORT" default:"39895" help:"Port of the public listener; 0 picks a free one."`
 	AdminAddr      string        `env:"ADMIN_ADDR" default:"127.0.0.1:39896" help:"Address of the metrics and the status page. Never expose it."`
-	PublicURL      string        `env:"PUBLIC_URL" placeholder:"URL" help:"The URL that vendors use. Needed for OAuth and for a path prefix."`
+	PublicURL      string        `env:"PUBLIC_URL" placeholder:"URL" help:"The URL that vendors use. Needed for OAuth, a path prefix and the check of the tunnel."`
+	TunnelCheck    time.Duration `env:"TUNNEL_CHECK" default:"15m" help:"Time between checks that PUBLIC_URL reaches this bridge; 0 turns them off."`
 	AllowedOrigins []string      `env:"ALLOWED_ORIGINS" default:"loopback,https://claude.ai,https://chatgpt.com" help:"Browser origins that may call, such as https://app.example."`
 	TrustedProxies []string      `env:"TRUSTED_PROXIES" default:"loopback" help:"Addresses or CIDR ranges whose X-Forwarded-For is believed."`
 	TLSCertFile    string        `env:"TLS_CERT_FILE" placeholder:"FILE" help:"Serve HTTPS with this certificate, reloaded when renewed."`
@@ -57,4 +58,9 @@ type State struct {
 }
 
 // DefaultStateDir is the state folder when STATE_DIR is not set.
-func DefaultStateDir() string { return filepath.Join(xdg.StateHome, "aipi-bridge") }
+func DefaultStateDir() string {
+	if UsesPackage() {
+		return packageStateDir
+	}
+	return filepath.Join(xdg.StateHome, "aipi-bridge")
+}
