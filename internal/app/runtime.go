@@ -10,8 +10,8 @@ import (
 )
 
 // UseOneCore is for the server, unless GOMAXPROCS is set. One core outruns Bot Army many
-// times over. With a second, each call wakes a thread, and a dice roll takes 15% more
-// CPU. It is not for stdio, where the read of standard input would block that core.
+// times over. With a second, each call wakes a thread, which costs a small one over a
+// tenth of its CPU. It is not for stdio, where the read of standard input would block that core.
 func UseOneCore() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
@@ -28,9 +28,9 @@ func TuneGC() {
 	}
 }
 
-// headroom is the garbage that even a small heap may gather. No fixed GOGC does as
-// well: 100 costs a list 10% more CPU, and 300 costs an idle stream 40% more memory.
-const headroom = 12 << 20
+// headroom is the garbage that even a small heap may gather. No fixed GOGC does as well:
+// a low one costs a list over a tenth of its CPU, and a high one swells thousands of idle streams.
+const headroom = 20 << 20
 
 // keepHeadroom runs again after each collection.
 func keepHeadroom(current int) {

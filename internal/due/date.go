@@ -54,7 +54,7 @@ func ParseStored(text string) (Date, bool) {
 	switch {
 	case err != nil:
 		return Date{}, false
-	case storedTime.MatchString(rest):
+	case rest != "" && storedTime.MatchString(rest):
 		return Date{day, strings.Clone(rest)}, true // a part of the text would keep all of it in memory
 	case text == iso, timestamp.MatchString(text):
 		return Date{day: day}, true
@@ -86,7 +86,11 @@ func (d Date) Before(t time.Time) bool {
 func (d Date) ISO() string { return string(d.AppendISO(nil)) }
 
 // AppendISO appends what ISO returns.
-func (d Date) AppendISO(to []byte) []byte { return d.appendDay(to, time.DateOnly) }
+func (d Date) AppendISO(to []byte) []byte {
+	// Go writes RFC 3339 several times faster than any other layout.
+	full := d.appendDay(to, time.RFC3339)
+	return full[:min(len(full), len(to)+len(time.DateOnly))]
+}
 
 // Time returns "15:00", "morning" or "".
 func (d Date) Time() string { return d.time }

@@ -16,16 +16,16 @@ import (
 // no Text if there is nothing to say. notify may be called from several goroutines.
 func (s *Server) Handle(b *Batch, notify func(Outgoing)) Outgoing {
 	if !b.isArray {
-		return s.answer(&b.peer, b.requests[0], notify)
+		return s.answer(b, b.requests[0], notify)
 	}
 	responses := make([]Outgoing, b.Len())
 	var running sync.WaitGroup
 	for i, r := range b.requests {
-		running.Go(func() { responses[i] = s.answer(&b.peer, r, notify) })
+		running.Go(func() { responses[i] = s.answer(b, r, notify) })
 	}
 	running.Wait()
 	// If the HTTP request was cancelled, a part of its answer must not pass for the whole.
-	if b.peer.Session == nil && b.Tools() != 0 && b.requests[0].cancelled() {
+	if b.peer.Session == nil && b.Tools() != 0 && cancelled(b.ctx) {
 		return Outgoing{}
 	}
 	return joinResponses(responses)
@@ -55,7 +55,7 @@ func joinResponses(responses []Outgoing) Outgoing {
 	}
 }
 
-func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response Outgoing) {
+func (s *Server) answer(b *Batch, r *request, notify func(Outgoing)) (response Outgoing) {
 	if !r.needsResponse() {
 		return Outgoing{}
 	}
@@ -66,6 +66,9 @@ func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response
 		}
 	}()
 
+	b.startTimeout(r)
+	defer r.cancel()
+	peer := &b.peer
 	refused := r.refused
 	if refused == nil {
 		response, refused = s.dispatch(peer, r, notify)
@@ -82,15 +85,22 @@ func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response
 		return Outgoing{Text: encodeError(r.id, refused)}
 	}
 	// MCP forbids a response to a call that the client has cancelled.
-	if r.tool != nil && r.cancelled() {
+	if r.tool != nil && cancelled(r.ctx) {
 		return Outgoing{}
 	}
 	return response
 }
 
-// cancelled is false at shutdown, which ends the context with another cause.
-func (r *request) cancelled() bool {
-	return r.ctx.Err() != nil && errors.Is(context.Cause(r.ctx), context.Canceled)
+// startTimeout gives a request the context in which it runs, unless its session has done so.
+func (b *Batch) startTimeout(r *request) {
+	if r.ctx == nil {
+		r.ctx, r.cancel = context.WithTimeout(b.ctx, b.peer.Grant.Meter.Limits().Timeout)
+	}
+}
+
+// cancelled is false after a timeout and at shutdown, which end the context with another cause.
+func cancelled(ctx context.Context) bool {
+	return ctx.Err() != nil && errors.Is(context.Cause(ctx), context.Canceled)
 }
 
 // summary says for the log what was asked for. It holds no argument.

@@ -17,6 +17,7 @@ const maxBatch = 16
 
 // A Batch is the messages of one body or line. Most hold one.
 type Batch struct {
+	ctx      context.Context
 	peer     Peer
 	isArray  bool
 	requests []*request
@@ -32,16 +33,17 @@ type request struct {
 	tool     *tools.Tool      // of a tools/call that names one
 	refused  *outcome.Refusal // its answer, when it is not to run
 
+	// Set by startTimeout.
 	ctx    context.Context
-	cancel context.CancelFunc // set by its session, if it has one
-	steps  int                // of progress, so far
+	cancel context.CancelFunc
+	steps  int // of progress, so far
 }
 
 // Parse checks what a peer sent, and counts it against the caller's rate. Nothing runs yet.
 // The calls in it will end with ctx.
 func Parse(ctx context.Context, text []byte, peer Peer) (*Batch, *outcome.Refusal) {
-	b := &Batch{peer: peer}
-	refused := b.parse(ctx, text)
+	b := &Batch{ctx: ctx, peer: peer}
+	refused := b.parse(text)
 	overRate := CountRequests(peer.Grant, max(1, b.Len()))
 	switch {
 	case overRate != nil && peer.Transport != Stdio:
@@ -72,7 +74,7 @@ func CountRequests(grant access.Grant, n int) *outcome.Refusal {
 
 // parse returns a refusal of the whole text. A fault in one element of an array, or in
 // the params of a revision that has no status for it, is that request's answer instead.
-func (b *Batch) parse(ctx context.Context, text []byte) *outcome.Refusal {
+func (b *Batch) parse(text []byte) *outcome.Refusal {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	b.isArray = jsontext.Value(text).Kind() == '['
 	messages, refused := b.split(text)
@@ -81,7 +83,7 @@ func (b *Batch) parse(ctx context.Context, text []byte) *outcome.Refusal {
 	}
 	var requests []*request
 	for _, message := range messages {
-		r := &request{ctx: ctx}
+		r := new(request)
 		r.refused = r.decode(message)
 		r.revision, refused = b.peer.revisionOf(r)
 		if r.id != nil && r.method == "tools/call" {

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"context"
 	"slices"
 	"sync"
 )
@@ -47,7 +46,7 @@ func (s *Session) accept(b *Batch) {
 		case r.method == "initialize" && r.id != nil:
 			s.revision = r.revision
 		case r.tool != nil:
-			r.ctx, r.cancel = context.WithCancel(r.ctx)
+			b.startTimeout(r)
 			s.calls = append(s.calls, r)
 		case r.method == "notifications/cancelled":
 			// Only within a session: without one, a client's id could name another's call.
@@ -64,10 +63,7 @@ func (s *Session) forget(b *Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, r := range b.requests {
-		if i := slices.Index(s.calls, r); i >= 0 {
-			s.calls = slices.Delete(s.calls, i, i+1)
-			r.cancel()
-		}
+		s.calls = slices.DeleteFunc(s.calls, func(call *request) bool { return call == r })
 	}
 }
 

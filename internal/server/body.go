@@ -22,7 +22,11 @@ func (s *Server) readBody(r *request) ([]byte, *outcome.Refusal) {
 	if r.ContentLength > limit {
 		return nil, mcp.TooLarge(s.MaxBodyBytes)
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, limit+1))
+	body := make([]byte, max(0, r.ContentLength))
+	_, err := io.ReadFull(r.Body, body)
+	if r.ContentLength < 0 { // it comes in chunks
+		body, err = io.ReadAll(io.LimitReader(r.Body, limit+1))
+	}
 	switch {
 	case len(body) > s.MaxBodyBytes:
 		return nil, mcp.TooLarge(s.MaxBodyBytes)

@@ -26,6 +26,10 @@ func (p *param) convert(raw jsontext.Value) (v value, ok bool) {
 		return value{}, true
 	}
 	switch raw.Kind() {
+	case '"':
+		text, err := jsontext.AppendUnquote(nil, raw)
+		v, ok = p.convertText(string(text))
+		return v, ok && err == nil
 	case '0':
 		return p.convertText(string(raw))
 	case '[':
@@ -35,11 +39,7 @@ func (p *param) convert(raw jsontext.Value) (v value, ok bool) {
 		}
 		return p.convertList(texts)
 	}
-	var text string // null leaves it empty
-	if json.Unmarshal(raw, &text) != nil {
-		return value{}, false
-	}
-	return p.convertText(text)
+	return value{}, raw.Kind() == 'n'
 }
 
 func (p *param) convertText(text string) (v value, ok bool) {

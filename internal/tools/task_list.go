@@ -18,12 +18,12 @@ var taskListTool = Tool{
 }
 
 func listTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	f, failed := c.filter()
-	switch {
-	case failed != nil:
-		return answer{}, failed
-	case !c.args.filtered:
+	if !c.args.filtered {
 		return c.listPage(ctx)
+	}
+	f, failed := c.filter()
+	if failed != nil {
+		return answer{}, failed
 	}
 	f.status = anyOpenStatus
 	return c.findTasks(ctx, f)

@@ -61,7 +61,7 @@ type call struct {
 	reply    Reply
 }
 
-// Run runs a call within its caller's limits. It refuses a tool that the caller was not
+// Run runs a call within its caller's limits, until the deadline that ctx must have. It refuses a tool that the caller was not
 // given just as it does one that does not exist.
 func (b *Toolbox) Run(ctx context.Context, request Call) (*Reply, *outcome.Refusal) {
 	if request.Tool == nil || request.Grant.Tools&request.Tool.Set == 0 {
@@ -71,9 +71,6 @@ func (b *Toolbox) Run(ctx context.Context, request Call) (*Reply, *outcome.Refus
 	request.Started()
 	began := time.Now()
 	limits := request.Grant.Meter.Limits()
-	ctx, cancel := context.WithTimeout(ctx, limits.Timeout)
-	defer cancel()
-
 	c := &call{Call: request, box: b, room: limits.ResultBytes, army: botarmy.Requester{
 		Client: b.army, Caller: request.Grant.Name, MaxCalls: limits.Calls, Writing: request.Tool.Set&access.Writes != 0,
 		CorrelationID: uuid.NewString(), TraceParent: request.TraceParent, TraceState: request.TraceState,
