@@ -79,6 +79,7 @@ func run(ctx context.Context, given flags) error {
 		NATS:  config.NATS{URL: broker.ClientURL(), InboxPrefix: "_INBOX"},
 		State: config.State{StateDir: scratch},
 	}
+	settings.TunnelCheck = 0 // a PUBLIC_URL in this shell is the real bridge's
 	bridge, err := app.Start(ctx, settings, config.Secrets{Token: token}, os.Stderr)
 	if err != nil {
 		return err

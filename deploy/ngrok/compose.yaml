@@ -20,6 +20,8 @@ services:
       NATS_URL: ${NATS_URL:?set it in .env to the address of the broker}
       # The zone of due dates. Without it they follow the host's, which is mounted below.
       TZ: ${TZ:-}
+      # With it, the bridge checks the tunnel.
+      AIPI_BRIDGE_MCP_PUBLIC_URL: ${PUBLIC_URL:-}
       AIPI_BRIDGE_MCP_TOKEN_FILE: /run/secrets/token
       # For a Prometheus on this network.
       AIPI_BRIDGE_MCP_ADMIN_ADDR: 0.0.0.0:39896

@@ -4,8 +4,8 @@ package monitoring
 
 import (
 	"io"
-	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,25 +86,16 @@ func TestAFailedCallHasWordsThatFitIt(t *testing.T) {
 }
 
 func TestTheTopRowShowsATunnelThatIsWatched(t *testing.T) {
-	m := monitor.New(io.Discard, monitor.Build{})
-	defer m.Close()
-	handler := m.Handler("127.0.0.1:0")
-	admin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/status.json" {
-			handler.ServeHTTP(w, r)
-			return
-		}
-		status := httptest.NewRecorder()
-		handler.ServeHTTP(status, r)
-		reached := time.Now().Format(time.RFC3339Nano)
-		_, _ = io.WriteString(w, `{"tunnel":{"url":"https://bridge.localhost","reached":"`+reached+`"},`+status.Body.String()[1:])
-	}))
-	defer admin.Close()
-	page := openTab(t, admin.URL)
-	page.await(tunnelStep+".good", "Reached", "https://bridge.localhost")
+	tun := startTunnel(t)
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"PUBLIC_URL": tun.URL, "TUNNEL_CHECK": "1s"}})
+	tun.serve(forwardTo(rig.Bridge))
+	page := openTab(t, rig.AdminURL)
+	page.await(tunnelStep+".good", "Reached", tun.URL)
+	page.awaitNo("#notices", "PUBLIC_URL")
 
-	m.PartState("tunnel")(io.EOF)
+	tun.serve(agentOffline)
 	page.await(tunnelStep+".bad", "Down for")
-	page.await("#notices .bad", "PUBLIC_URL does not reach the bridge")
+	page.await("#notices .bad", "PUBLIC_URL does not reach the bridge", "ERR_NGROK_3200", "aipi-bridge check")
 	page.checkLayouts("tunnel")
+	startPrometheus(t, strings.TrimPrefix(rig.AdminURL, "http://")).await(`ALERTS{alertname="BridgeDegraded",part="tunnel"}`)
 }

@@ -197,7 +197,7 @@ func (page tab) checkLayouts(name string) {
 	}
 }
 
-// issueToken runs `bridge token` with these arguments, and returns the token that it prints.
+// issueToken runs `aipi-bridge token` with these arguments, and returns the token that it prints.
 func issueToken(t *testing.T, env testbed.Env, args ...string) string {
 	t.Helper()
 	made := testbed.Run(t, testbed.Env{"CALLERS_FILE": env["CALLERS_FILE"]}, append([]string{"token"}, args...)...)

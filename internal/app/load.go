@@ -37,6 +37,10 @@ func load(settings *config.Settings, secrets config.Secrets, m *monitor.Monitor)
 		PathPrefix: settings.PathPrefix(), RootRoute: settings.RootRoute, AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
 		Heartbeat: settings.Heartbeat, MaxConnections: settings.MaxConnections, MaxBodyBytes: settings.MaxBodyBytes, Monitor: m,
 	}
+	options.Tunnel, err = server.NewTunnel(settings.PublicURL, secrets.ClusterSecret)
+	if err != nil {
+		return options, err
+	}
 	if settings.TLSCertFile != "" {
 		options.Certificate, err = server.LoadCertificate(settings.TLSCertFile, settings.TLSKeyFile)
 		if err != nil {

@@ -92,6 +92,10 @@ func (b *Bridge) start(ctx context.Context, settings *config.Settings, secrets c
 	if options.Certificate != nil {
 		b.keepRunning(ctx, "reload", func() { options.Certificate.Watch(ctx, b.monitor.Reloaded(monitor.Certificate)) })
 	}
+	if settings.PublicURL != "" && settings.TunnelCheck > 0 {
+		report := b.monitor.TunnelChecked(settings.PublicURL)
+		b.keepRunning(ctx, "tunnel check", func() { options.Tunnel.Watch(ctx, settings.TunnelCheck, report) })
+	}
 	b.run("shutdown", func() error {
 		<-ctx.Done()
 		b.monitor.Log().Info("draining")

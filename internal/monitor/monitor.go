@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/access"
@@ -32,6 +33,7 @@ type Monitor struct {
 	metrics *metrics
 	output  *logWriter
 	log     *slog.Logger
+	tunnel  atomic.Pointer[TunnelState] // nil if none is checked
 
 	mu            sync.Mutex // never held while logging
 	recent        []*Entry   // newest first

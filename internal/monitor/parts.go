@@ -18,6 +18,7 @@ const (
 	CallersFile Part = "callers"
 	Certificate Part = "certificate"
 	Issuer      Part = "issuer"
+	Tunnel      Part = "tunnel"
 )
 
 // Each says what the failure costs, and then what to do.
@@ -28,6 +29,7 @@ var partRemedies = map[Part]string{
 	CallersFile: "Only the file's valid entries are served. Correct it; `aipi-bridge token list` names each line at fault.",
 	Certificate: "The last good certificate stays in force. Correct the files that TLS_CERT_FILE and TLS_KEY_FILE name.",
 	Issuer:      "OAuth logins fail, and tokens go on working. Check OAUTH_ISSUER, and that the issuer is up.",
+	Tunnel:      "Vendors may not reach the bridge. Run `aipi-bridge check`, which tries each step of the way and names the remedy.",
 }
 
 // Remedy tells the operator what to do when the part is degraded.
@@ -67,6 +69,23 @@ func (m *Monitor) Reloaded(file Part) func(error) {
 			m.metrics.reloads.WithLabelValues(string(file), "failed").Inc()
 			m.log.Error("reload failed", "file", file, "error", clip(err.Error(), maxError))
 		}
+	}
+}
+
+// TunnelState is the URL that the bridge checks, and when that last led to it.
+type TunnelState struct {
+	URL     string    `json:"url"`
+	Reached time.Time `json:"reached"`
+}
+
+// TunnelChecked is PartState for the Tunnel at this URL.
+func (m *Monitor) TunnelChecked(url string) func(error) {
+	m.tunnel.Store(&TunnelState{URL: url})
+	return func(err error) {
+		if err == nil {
+			m.tunnel.Store(&TunnelState{URL: url, Reached: time.Now()})
+		}
+		m.PartState(Tunnel)(err)
 	}
 }
 

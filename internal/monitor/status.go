@@ -19,6 +19,7 @@ type Status struct {
 	Started     time.Time             `json:"started"`
 	Build       Build                 `json:"build"`
 	NATS        NATSState             `json:"nats"`
+	Tunnel      *TunnelState          `json:"tunnel,omitzero"`
 	Degraded    map[Part]DegradedPart `json:"degraded"`
 	Credentials []access.Credential   `json:"credentials"`
 	Contacts    map[string]Contact    `json:"contacts"` // by caller
@@ -32,6 +33,7 @@ func (m *Monitor) status() Status {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s.NATS = m.nats
+	s.Tunnel = m.tunnel.Load()
 	s.Degraded = maps.Clone(m.degraded)
 	for caller, c := range m.contacts {
 		c.Remedy = stepRemedies[c.Step]

@@ -21,6 +21,7 @@ func (s *Server) health(r *request) *outcome.Refusal {
 	if !s.Connected() || len(report.Parts) > 0 {
 		report.Status = "degraded"
 	}
+	s.Tunnel.prove(r)
 	r.writeHealth(http.StatusOK, report)
 	return nil
 }

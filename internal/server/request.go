@@ -37,6 +37,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		}
 		s.refuse(r, &outcome.Refusal{Reason: outcome.InternalFault})
 	}()
+	s.Tunnel.notice(r)
 	r.target = s.targetOf(r.URL.Path)
 	if refused := s.serve(r); refused != nil {
 		s.refuse(r, refused)

@@ -50,8 +50,9 @@ func onFakeTime(t *testing.T, connections int, test func(*testing.T, *testServer
 		limits := access.Limits{Rate: 1000, Writes: 1, Calls: 1000, Sessions: 1000, ResultBytes: 8000, Timeout: time.Hour}
 		s.Server = New(Options{
 			Heartbeat: heartbeat, MaxConnections: connections, MaxBodyBytes: 1024, Monitor: recorder, Connected: func() bool { return true },
-			Auth: testbed.Must(sseauth.New(sseauth.Options{CallersFile: callersFile, Defaults: limits})),
-			MCP:  &mcp.Server{Toolbox: s, Monitor: recorder},
+			Auth:   testbed.Must(sseauth.New(sseauth.Options{CallersFile: callersFile, Defaults: limits})),
+			MCP:    &mcp.Server{Toolbox: s, Monitor: recorder},
+			Tunnel: testbed.Must(NewTunnel("", "")),
 		})
 		go s.Serve(s)                 //nolint:errcheck // it ends with Shutdown
 		defer time.Sleep(time.Minute) // for net/http, which lingers over some connections

@@ -44,6 +44,7 @@ type Options struct {
 	Auth        *sseauth.Authenticator
 	MCP         *mcp.Server
 	Monitor     *monitor.Monitor
+	Tunnel      *Tunnel
 	Connected   func() bool  // to NATS
 	Relay       *relay.Relay // nil for a bridge that runs alone
 	Certificate *Certificate // nil for plain HTTP
