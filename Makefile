@@ -9,8 +9,8 @@ SUITES = interop oauth cluster faults operate bench-check
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' Makefile | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
 
-build: ## Build ./bridge
-	go build ./cmd/bridge
+build: ## Build ./aipi-bridge
+	go build -o aipi-bridge ./cmd/bridge
 
 test: ## Run every test that needs no outside program
 	go test ./...

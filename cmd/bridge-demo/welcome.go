@@ -38,10 +38,8 @@ To call a tool, paste this into another terminal:
 // this one, or else the source from which `go run` built this one.
 func bridgeCommand() string {
 	self, _ := os.Executable()
-	for _, name := range []string{"aipi-bridge", "bridge"} {
-		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), name)); err == nil {
-			return shellescape.Quote(beside)
-		}
+	if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), "aipi-bridge")); err == nil {
+		return shellescape.Quote(beside)
 	}
 	source, _ := os.Getwd()
 	return "go -C " + shellescape.Quote(source) + " run aipibridge/cmd/bridge"

@@ -1,8 +1,9 @@
-// Command bridge serves Bot Army to vendor clouds as seven MCP tools, each a NATS request.
+// The aipi-bridge program serves Bot Army to vendor clouds as seven MCP tools, each a NATS request.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -36,43 +37,59 @@ const description = "Seven MCP tools for Bot Army, behind authentication and lim
 // strayArgument finds one in the parser's error that is more than a mistyped word.
 var strayArgument = regexp.MustCompile(`(?s)(unexpected argument) (?:\S{20}|\S*[=@]).*`)
 
+var errPackage = errors.New("this machine's bridge is the Debian package's service, and this would make a second one. " +
+	"Edit " + config.PackageSettings + ", and run `sudo systemctl restart aipi-bridge`")
+
 func main() {
-	if err := run(); err != nil {
+	if err := run(withUsualSpellings(os.Args[1:])); err != nil {
 		printError(err)
 		os.Exit(1)
 	}
 }
 
-func printError(err error) {
-	fmt.Fprintf(os.Stderr, "%s: %s\n", "aipi-bridge", err.Error())
+func printError(err error) { fmt.Fprintln(os.Stderr, "aipi-bridge:", err) }
+
+// withUsualSpellings takes `help COMMAND` and `--version` for what they mean elsewhere.
+func withUsualSpellings(args []string) []string {
+	switch {
+	case len(args) == 0:
+	case args[0] == "help":
+		return append(args[1:], "--help")
+	case args[0] == "--version":
+		return []string{"version"}
+	}
+	return args
 }
 
-func run() error {
+func run(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	file, fileErr := config.ReadFile()
-	file.Apply(os.Args[1:])
+	file.Apply(args)
 	commands := new(cli)
-	command, err := kong.Must(commands, config.Flags(), kong.Name("aipi-bridge"), kong.Description(description),
+	parser := kong.Must(commands, config.Flags(), kong.Name("aipi-bridge"), kong.Description(description),
 		kong.Vars{"vendors": setup.VendorNames()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Bind(file), kong.BindTo(ctx, (*context.Context)(nil))).Parse(os.Args[1:])
+		kong.Bind(file), kong.BindTo(ctx, (*context.Context)(nil)))
+	command, err := parser.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%s; see %s --help", strayArgument.ReplaceAllString(file.Locate(err).Error(), "$1, not shown in case it is a secret"), "aipi-bridge")
+		problem := strayArgument.ReplaceAllString(file.Locate(err).Error(), "$1, not shown in case it is a secret")
+		return errors.New(problem + "; see aipi-bridge --help")
 	}
 	switch name := command.Selected().Path(); {
-	case name == "version" || name == "run-logged": // which use no setting
+	case name == "version", name == "run-logged": // which use no setting
 		return command.Run()
-	case name == "token revoke" || commands.Setup.Remove: // a mistake in the file must not keep access open
+	case name == "token revoke", commands.Setup.Remove: // a mistake in the file must not keep access open
 		if fileErr != nil {
 			printError(fileErr)
 		}
-		return command.Run()
+	case name == "setup" && config.HasPackage():
+		return errPackage
 	case fileErr != nil:
 		return fileErr
-	case name == "serve" || name == "stdio":
+	case name == "serve", name == "stdio":
 		return file.Locate(command.Run())
 	}
-	return command.Run()
+	return config.AdviseSudo(command.Run())
 }

@@ -26,6 +26,9 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 		}
 		return c.printSettings(command.Flags())
 	}
+	if config.UsesPackage() {
+		return errPackage // and root's files in the state folder would be closed to the service
+	}
 	secrets, err := c.ReadSecrets()
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package ngrok holds the agent's configuration, so that `bridge setup` writes the
+// Package ngrok holds the agent's configuration, so that `aipi-bridge setup` writes the
 // same file that an operator copies by hand.
 package ngrok
 

@@ -58,7 +58,8 @@ func TestTheDemosLineWorksFromSource(t *testing.T) {
 
 func TestTheDemoLeavesARealSetUpAlone(t *testing.T) {
 	t.Parallel()
-	testbed.Binary(t, "bridge")
+	program := testbed.Binary(t, "bridge")
+	_ = os.Symlink(program, filepath.Join(filepath.Dir(program), "aipi-bridge")) // beside the demo; an earlier run may have left it
 	production := testbed.StartBroker(t)
 	state, scratch := t.TempDir(), filepath.Join(t.TempDir(), "it's temporary")
 	testbed.Check(t, os.Mkdir(scratch, 0o700))

@@ -98,7 +98,7 @@ func TestImage(t *testing.T) {
 		}
 		return err
 	}))
-	if want := []string{"etc/ssl/certs/ca-certificates.crt", "usr/local/bin/bridge", "usr/share/doc/aipi-bridge/" + notices}; !slices.Equal(files, want) {
+	if want := []string{"etc/ssl/certs/ca-certificates.crt", "usr/local/bin/aipi-bridge", "usr/share/doc/aipi-bridge/" + notices}; !slices.Equal(files, want) {
 		t.Errorf("the image holds %q, want only %q", files, want)
 	}
 
@@ -118,9 +118,9 @@ func TestImage(t *testing.T) {
 		}, command...)...)
 	}
 	testbed.Contains(t, inContainer(config.Healthcheck.Test[1:]...), "ok")
-	testbed.Contains(t, inContainer("bridge", "version"), version)
-	inContainer("bridge", "receipts", "verify")
-	wantNotices(t, root+"/usr/local/bin/bridge", root+"/usr/share/doc/aipi-bridge/"+notices)
+	testbed.Contains(t, inContainer("aipi-bridge", "version"), version)
+	inContainer("aipi-bridge", "receipts", "verify")
+	wantNotices(t, root+"/usr/local/bin/aipi-bridge", root+"/usr/share/doc/aipi-bridge/"+notices)
 }
 
 func TestComposeFile(t *testing.T) {

@@ -4,6 +4,8 @@ package install
 
 import (
 	"debug/buildinfo"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,10 +59,11 @@ func wantServingAlone(t *testing.T, program string) {
 func TestInstallFromAClone(t *testing.T) {
 	source, bin := clone(t), t.TempDir()
 	commit := testbed.RunProgram(t, source, "git", "rev-parse", "--short", "HEAD")
-	testbed.RunProgram(t, source, "env", "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/bridge") // the default, whatever GOFLAGS says
+	testbed.RunProgram(t, source, "env", "GOFLAGS=-buildvcs=auto", "make", "build") // the default, whatever this machine's GOFLAGS say
+	testbed.RunProgram(t, source, "install", "aipi-bridge", bin)
 	testbed.Check(t, os.RemoveAll(source))
-	testbed.Contains(t, testbed.RunProgram(t, bin, "env", "-i", "HOME="+bin, "./bridge", "version"), commit)
-	wantServingAlone(t, filepath.Join(bin, "bridge"))
+	testbed.Contains(t, testbed.RunProgram(t, bin, "env", "-i", "HOME="+bin, "./aipi-bridge", "--version"), commit)
+	wantServingAlone(t, filepath.Join(bin, "aipi-bridge"))
 }
 
 func TestRelease(t *testing.T) {
@@ -125,12 +128,41 @@ func checkPackage(t *testing.T, deb string) {
 		return cmd
 	}
 
-	made := testbed.Start(t, asService("/usr/bin/aipi-bridge token new aipi")).Wait()
-	if made.Code != 0 {
-		t.Fatal(made.Stderr)
+	// As under sudo, which passes on no variable. The ports are on a loopback address that no other test has.
+	asRoot := func(commandLine string) testbed.Output {
+		cmd := asService("/usr/bin/aipi-bridge " + commandLine)
+		cmd.Env = []string{"HOME=/root"}
+		cmd.SysProcAttr.Credential = nil
+		return testbed.Start(t, cmd).Wait()
 	}
-	env = append(env, settings(t)...)
-	service, _ := wantServing(t, asService(testbed.Captures(`ExecStart=(.+)`, unit)[0]), strings.TrimSpace(made.Stdout))
+	sudo := func(commandLine string) string {
+		out := asRoot(commandLine)
+		if out.Code != 0 {
+			t.Fatalf("%s: %+v", commandLine, out)
+		}
+		testbed.Omits(t, out.Stdout+out.Stderr, "aipi-bridge setup")
+		return out.Stdout
+	}
+	host := fmt.Sprintf("127.%d.%d.251", 1+rand.N(250), 1+rand.N(250))
+	edits := []string{settings(t)[0], "AIPI_BRIDGE_MCP_HOST=" + host, "AIPI_BRIDGE_MCP_ADMIN_ADDR=" + host + ":39896"}
+	settingsFile := root + "/etc/default/aipi-bridge"
+	testbed.WriteFile(t, settingsFile, testbed.ReadFile(t, settingsFile)+strings.Join(edits, "\n"))
+	env = append(env, edits...)
+
+	notStarted := asRoot("check")
+	testbed.Omits(t, notStarted.Stdout+notStarted.Stderr, "aipi-bridge setup")
+	token := testbed.Captures(`(aipi_[a-z]+_[0-9a-f]{48})`, sudo("connect aipi"))[0]
+	service, _ := wantServing(t, asService(testbed.Captures(`ExecStart=(.+)`, unit)[0]), token)
+	testbed.Contains(t, sudo("check"), "Bot Army answers")
+	testbed.Contains(t, sudo("token list"), "aipi")
+	testbed.Contains(t, sudo("receipts list"), "aipi")
+	testbed.Contains(t, asRoot("setup").Stderr, "second one")
+	testbed.Contains(t, asRoot("serve").Stderr, "second one")
+	withoutSudo := asService("/usr/bin/aipi-bridge connect claude-code")
+	withoutSudo.Env = []string{"HOME=/home/user"}
+	refused := testbed.Start(t, withoutSudo).Wait().Stderr
+	testbed.Contains(t, refused, "with sudo")
+	testbed.Omits(t, refused, "aipi-bridge setup")
 	service.Signal(syscall.SIGHUP)
 	service.AwaitLog("reloaded")
 	if stopped := service.Stop(); stopped.Code != 0 {

@@ -9,7 +9,7 @@ import (
 	"aipibridge/internal/standin"
 )
 
-// converse gives `bridge stdio` all its input at once, and returns its answers by id.
+// converse gives `aipi-bridge stdio` all its input at once, and returns its answers by id.
 func converse(t *testing.T, broker *testbed.Broker, flags []string, requests ...string) map[string]testbed.Message {
 	t.Helper()
 	cmd := testbed.Command(t, "bridge", testbed.Env{"NATS_URL": broker.URL}, append([]string{"stdio"}, flags...)...)

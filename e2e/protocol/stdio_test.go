@@ -13,7 +13,7 @@ import (
 	"aipibridge/internal/standin"
 )
 
-// A pipe is a running `bridge stdio`.
+// A pipe is a running `aipi-bridge stdio`.
 type pipe struct {
 	*testbed.Process
 	t    testing.TB

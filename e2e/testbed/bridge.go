@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// A Bridge is `bridge serve` in a process of its own.
+// A Bridge is `aipi-bridge serve` in a process of its own.
 type Bridge struct {
 	*Process
 	// Env is what it was started with. Change it before Restart to change a setting.

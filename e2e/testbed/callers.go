@@ -29,13 +29,13 @@ type Callers struct {
 	t testing.TB
 }
 
-// Run runs `bridge token` on the file.
+// Run runs `aipi-bridge token` on the file.
 func (c Callers) Run(args ...string) Output {
 	c.t.Helper()
 	return Run(c.t, Env{"CALLERS_FILE": c.Path}, append([]string{"token"}, args...)...)
 }
 
-// Token runs a `bridge token` that must succeed, and returns its standard output.
+// Token runs a `aipi-bridge token` that must succeed, and returns its standard output.
 func (c Callers) Token(args ...string) string {
 	c.t.Helper()
 	out := Succeeds(c.t, Env{"CALLERS_FILE": c.Path}, append([]string{"token"}, args...)...)

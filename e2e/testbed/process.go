@@ -68,13 +68,13 @@ type Output struct {
 	Code           int // -1 when a signal ended it
 }
 
-// Run runs `bridge` with these arguments to its end.
+// Run runs `aipi-bridge` with these arguments to its end.
 func Run(t testing.TB, env Env, args ...string) Output {
 	t.Helper()
 	return Start(t, Command(t, "bridge", env, args...)).Wait()
 }
 
-// Succeeds runs a `bridge` command that must succeed, and returns its standard output.
+// Succeeds runs a `aipi-bridge` command that must succeed, and returns its standard output.
 func Succeeds(t testing.TB, env Env, args ...string) string {
 	t.Helper()
 	out := Run(t, env, args...)
@@ -84,7 +84,7 @@ func Succeeds(t testing.TB, env Env, args ...string) string {
 	return out.Stdout
 }
 
-// Fails runs a `bridge` command that must fail, saying this on standard error.
+// Fails runs a `aipi-bridge` command that must fail, saying this on standard error.
 func Fails(t testing.TB, saying string, env Env, args ...string) Output {
 	t.Helper()
 	out := Run(t, env, args...)

@@ -16,7 +16,7 @@ import (
 type Options struct {
 	Army   standin.Options
 	Broker []func(*server.Options)
-	// Env and Args are those of `bridge serve`. NATS_URL defaults to the rig's broker.
+	// Env and Args are those of `aipi-bridge serve`. NATS_URL defaults to the rig's broker.
 	Env  Env
 	Args []string
 	// Callers maps each named caller to its entry in the callers file, such as

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 )
@@ -22,3 +23,11 @@ func HasPackage() bool {
 
 // UsesPackage reports whether this command has the package's settings and folders, which only root can read.
 func UsesPackage() bool { return os.Geteuid() == 0 && HasPackage() }
+
+// AdviseSudo adds the likely cause to the error of a command that could not read the package's settings.
+func AdviseSudo(err error) error {
+	if err == nil || UsesPackage() || !HasPackage() {
+		return err
+	}
+	return fmt.Errorf("%w\nOnly root can read the Debian package's settings: to use them, run this with sudo", err)
+}
