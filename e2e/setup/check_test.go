@@ -25,7 +25,7 @@ func TestCheckKnowsNgroksErrors(t *testing.T) {
 	}
 
 	m.cloud.with(func() { m.cloud.agentError, m.cloud.pageError = "", "ERR_NGROK_727" })
-	testbed.Contains(t, m.succeeds("setup"), "ngrok_quota", "follow the remedy")
+	testbed.Contains(t, m.fails("setup"), "ngrok_quota")
 	testbed.Contains(t, m.fails("check"), "ngrok_quota", `Bot Army answers, but the step "tunnel reachable" failed`)
 
 	m.cloud.with(func() { m.cloud.pageError = "" })

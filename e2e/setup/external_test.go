@@ -28,7 +28,7 @@ print(*sorted(job), job["Label"], job["KeepAlive"] is True, job["RunAtLoad"] is 
 	for _, label := range []string{"local.aipi-bridge", "local.aipi-bridge-tunnel"} {
 		parsed := testbed.Start(t, exec.Command("python3", "-Xutf8", "-c", script, filepath.Join(m.home, "Library/LaunchAgents", label+".plist"))).Wait()
 		testbed.Contains(t, m.wantSuccess(parsed),
-			"EnvironmentVariables ExitTimeOut KeepAlive Label ProgramArguments RunAtLoad Umask "+label+" True True 0o77 "+m.home+"/.local/bin/aipi-bridge\n")
+			"EnvironmentVariables ExitTimeOut KeepAlive Label ProcessType ProgramArguments RunAtLoad Umask "+label+" True True 0o77 "+m.home+"/"+programCopy+"\n")
 	}
 }
 

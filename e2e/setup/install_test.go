@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -49,8 +50,6 @@ func TestRunningAgainChangesOnlyWhatWasAsked(t *testing.T) {
 		m.succeeds("setup")
 		m.wantStarted("aipi-bridge")
 
-		agent += "\n# also mine\n"
-		m.write(agentFile, agent)
 		const moved = "moved.localhost"
 		m.succeeds("setup", "--domain", moved)
 		m.wantStarted("aipi-bridge aipi-bridge-tunnel")
@@ -65,11 +64,101 @@ func TestRunningAgainChangesOnlyWhatWasAsked(t *testing.T) {
 		definition := map[bool]string{true: ".config/systemd/user/aipi-bridge.service", false: "Library/LaunchAgents/local.aipi-bridge.plist"}[len(m.called(systemd)) > 0]
 		edited := m.read(definition) + "\n"
 		m.write(definition, edited)
-		testbed.Contains(t, m.succeeds("setup"), "has been edited")
-		if m.read(definition) != edited {
-			t.Error("the edit to the service's definition is lost")
+		testbed.Contains(t, m.succeeds("setup"), "Saved the old "+filepath.Base(definition))
+		m.wantStarted("aipi-bridge")
+		m.wantSaved(edited)
+	})
+}
+
+// wantSaved looks for a text among the files that set-up has replaced.
+func (m *machine) wantSaved(text string) {
+	m.t.Helper()
+	for name := range m.files() {
+		if strings.Contains(name, "/replaced/") && m.read(name) == text {
+			return
+		}
+	}
+	m.t.Errorf("this is lost:\n%s", text)
+}
+
+func TestTheOwnersRulesForTheTunnelStayInForce(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup("--domain", domain))
+	m.started()
+	edited := m.read(agentFile) + "        - actions: [{type: restrict-ips, config: {allow: [127.0.0.0/8]}}]\n"
+	m.write(agentFile, edited)
+	testbed.Contains(t, m.succeeds("setup"), "has been edited")
+	m.wantStarted("aipi-bridge-tunnel")
+
+	const moved = "moved.localhost"
+	testbed.Contains(t, m.fails("setup", "--domain", moved), "`url: https://"+moved+"`")
+	if m.read(agentFile) != edited {
+		t.Error(m.read(agentFile))
+	}
+	m.write(agentFile, strings.Replace(edited, domain, moved, 1))
+	m.succeeds("setup")
+}
+
+func TestDeletingThePublicURLStopsTheTunnel(t *testing.T) {
+	underEachManager(t, func(t *testing.T, m *machine) {
+		m.wantSuccess(m.firstSetup("--domain", domain))
+		m.write(settingsFile, strings.Replace(m.read(settingsFile), "AIPI_BRIDGE_MCP_PUBLIC_URL", "#", 1))
+		m.succeeds("setup")
+		running := m.runningCount()
+		m.started()
+		testbed.Check(t, m.reboot())
+		m.wantStarted("aipi-bridge")
+		if running != 1 {
+			t.Errorf("%d services ran after setup", running)
 		}
 	})
+}
+
+func TestADeadBrokerFailsSetupAndIsNamed(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	dead := testbed.DeadEnd(t)
+	printed := m.wantFailure(m.firstSetup("--nats-url", "nats://bridge:hunter2hunter2@"+dead))
+	testbed.Contains(t, printed, "NATS_URL")
+	testbed.Omits(t, printed, "hunter2")
+}
+
+func TestAMacsOwnerIsToldWhatItNeeds(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, launchd)
+	testbed.Contains(t, m.wantSuccess(m.firstSetup()), "pmset", "FileVault", "Local Network")
+	testbed.Contains(t, squeeze(m.read("Library/LaunchAgents/local.aipi-bridge.plist")), "<key>ProcessType</key> <string>Interactive</string>")
+}
+
+func TestAHomeCanMove(t *testing.T) {
+	t.Parallel()
+	for name, inFull := range map[string]bool{"as written": false, "with the default paths in full": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t, systemd)
+			m.wantSuccess(m.firstSetup("--domain", domain))
+			vendor := copyFrom(t, m.succeeds("connect", "aipi"))
+			m.wantCreate(vendor, "Before the move")
+			m.powerOff()
+			old := m.home
+			if inFull {
+				quoted := "'" + strings.ReplaceAll(old, "'", `'\''`)
+				m.write(settingsFile, m.read(settingsFile)+"STATE_DIR="+quoted+"/.local/state/aipi-bridge'\nCALLERS_FILE="+quoted+"/"+callersFile+"'\n")
+			}
+
+			m.home = filepath.Join(t.TempDir(), "new")
+			m.services.home = m.home
+			m.program = strings.Replace(m.program, old, m.home, 1)
+			testbed.Check(t, os.Rename(old, m.home))
+			m.succeeds("setup")
+			m.wantCreate(vendor, "After the move")
+			testbed.Omits(t, m.read(settingsFile), "100%h", m.home)
+			if _, err := os.Stat(old); err == nil {
+				t.Error("the old home was made again")
+			}
+		})
+	}
 }
 
 func TestRemoveLeavesTheData(t *testing.T) {
@@ -83,10 +172,10 @@ func TestRemoveLeavesTheData(t *testing.T) {
 
 		m.succeeds("setup", "--remove")
 		maps.DeleteFunc(data, func(name, _ string) bool {
-			return strings.HasSuffix(name, ".service") || strings.HasSuffix(name, ".plist")
+			return strings.HasSuffix(name, ".service") || strings.HasSuffix(name, ".plist") || strings.Contains(name, ".started-with")
 		})
 		for name := range m.files() {
-			if _, kept := data[name]; !kept {
+			if _, kept := data[name]; !kept && !strings.Contains(name, "/replaced/") {
 				t.Errorf("%s is left", name)
 			}
 			delete(data, name)
@@ -97,7 +186,7 @@ func TestRemoveLeavesTheData(t *testing.T) {
 		m.started()
 		testbed.Check(t, m.reboot())
 		m.wantStarted("")
-		testbed.Contains(t, m.succeeds("setup", "--remove"), "No service is installed")
+		testbed.Contains(t, m.succeeds("setup", "--remove"), "aipi-bridge is not installed")
 
 		m.succeeds("setup")
 		m.wantCreate(vendor, "After")
@@ -189,16 +278,26 @@ func TestAServiceThatCannotStartIsAFailureWithItsCause(t *testing.T) {
 	m.succeeds("setup")
 }
 
-func TestAnInstalledProgramIsNotCopied(t *testing.T) {
+func TestTheServicesRunTheirOwnCopyOfTheProgram(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
-	installed := filepath.Join(m.bin, "aipi-bridge")
-	testbed.Check(t, os.Symlink(m.program, installed))
-	m.program = installed
-	testbed.Contains(t, m.wantSuccess(m.firstSetup()), "Next: aipi-bridge connect aipi")
-	testbed.Contains(t, m.read(".config/systemd/user/aipi-bridge.service"), `ExecStart="`+installed+`"`)
-	if _, copied := m.files()[".local/bin/aipi-bridge"]; copied {
-		t.Error("an upgrade of the installed program would not reach the service")
+	onPath := filepath.Join(m.bin, "aipi-bridge")
+	testbed.Check(t, os.Rename(m.program, onPath))
+	m.program = onPath
+	m.wantSuccess(m.firstSetup())
+	m.started()
+
+	// Bytes after its end make it another version.
+	program := testbed.Must(os.ReadFile(onPath))
+	testbed.Check(t, os.Remove(onPath))
+	testbed.Check(t, m.reboot())
+	m.wantStarted("aipi-bridge")
+	m.write("next", string(program)+"next")
+	testbed.Check(t, exec.Command("install", filepath.Join(m.home, "next"), onPath).Run())
+	m.succeeds("setup")
+	m.wantStarted("aipi-bridge")
+	if m.read(programCopy) != m.read("next") {
+		t.Error("the services still run the old version")
 	}
 }
 
@@ -211,15 +310,15 @@ func TestOutOfSystemdsReachNothingCountsAsInstalledOrRemoved(t *testing.T) {
 		m.noSession = !reachable
 	}
 	setSession(false)
-	testbed.Contains(t, m.wantFailure(m.firstSetup()), "not su or sudo", "--no-service")
+	testbed.Contains(t, m.wantFailure(m.firstSetup()), "su or sudo", "--no-service")
 	testbed.Contains(t, m.fails("check"), "not installed")
 
 	setSession(true)
 	m.succeeds("setup")
 	setSession(false)
-	testbed.Omits(t, m.fails("setup", "--remove"), "Removed")
+	testbed.Omits(t, m.fails("setup", "--remove"), "Removed the service")
 	setSession(true)
-	testbed.Contains(t, m.succeeds("setup", "--remove"), "Removed")
+	testbed.Contains(t, m.succeeds("setup", "--remove"), "Removed the service")
 }
 
 func TestADeletedAgentConfigurationIsWrittenAgain(t *testing.T) {

@@ -32,7 +32,7 @@ type services struct {
 	jobs    map[string]*job   // by unit name or label
 	enabled map[string]string // a unit's path
 	starts  []string
-	// noSession is as under su, where systemctl cannot reach the user's systemd.
+	// noSession is as under su, where the user's service manager is out of reach.
 	noSession bool
 }
 
@@ -132,13 +132,13 @@ func (s *services) launchctl(w io.Writer, args []string) error {
 	label = strings.TrimSuffix(label, "/")
 	j := s.jobs[label]
 	switch {
-	case !inDomain:
+	case !inDomain, s.noSession:
 		return errors.New("could not find domain")
 	case args[0] == "bootstrap":
 		return s.bootstrap(args[2])
 	case args[0] == "enable":
 	case j == nil:
-		return errors.New("could not find service")
+		return fmt.Errorf("Bad request.\nCould not find service %q in domain", label) //nolint:staticcheck // launchctl's own words
 	case args[0] == "print" && j.running():
 		fmt.Fprintf(w, "%s = {\n\tstate = running\n}\n", args[1])
 	case args[0] == "print":
@@ -176,7 +176,9 @@ func (s *services) bootstrap(path string) error {
 	return s.start(agent.Label, agent.ProgramArguments, env)
 }
 
-func (s *services) systemctl(args []string) error {
+func (s *services) systemctl(args []string) error { return s.systemctlTo(io.Discard, args) }
+
+func (s *services) systemctlTo(w io.Writer, args []string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	name := filepath.Base(args[len(args)-1])
@@ -194,6 +196,12 @@ func (s *services) systemctl(args []string) error {
 	case "--user restart":
 		s.stop(name)
 		return s.startUnit(name)
+	case "--user show":
+		if j := s.jobs[name]; j != nil && j.running() {
+			fmt.Fprintln(w, "ActiveState=active")
+		} else {
+			fmt.Fprintln(w, "ActiveState=inactive")
+		}
 	case "--user is-active":
 		if j := s.jobs[name]; j == nil || !j.running() {
 			return errors.New("inactive")

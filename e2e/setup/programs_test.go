@@ -82,7 +82,7 @@ func (p *programs) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case launchd:
 		err = p.launchctl(w, called.Args)
 	case systemd:
-		err = p.systemctl(called.Args)
+		err = p.systemctlTo(w, called.Args)
 	case "loginctl":
 		err = p.loginctl(w, called.Args)
 	case "ngrok":

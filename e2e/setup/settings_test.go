@@ -3,6 +3,7 @@
 package setup
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -149,5 +150,24 @@ func TestTheLogIsBounded(t *testing.T) {
 	// The oldest file is deleted a moment after a new one is begun.
 	if total > 25<<20 || !strings.Contains(m.read("logs/noisy.log"), "the end") {
 		t.Errorf("of %d MB, the logs keep %d bytes", megabytes, total)
+	}
+}
+
+func TestADeletedOrRenamedLogComesBack(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, launchd)
+	m.wantSuccess(m.firstSetup())
+	log := filepath.Join(m.home, "Library/Logs/aipi-bridge/aipi-bridge.log")
+	for _, lose := range []func() error{
+		func() error { return os.Rename(log, log+".1") },
+		func() error { return errors.Join(os.Rename(log, log+".2"), os.WriteFile(log, nil, 0o600)) },
+		func() error { return os.RemoveAll(filepath.Dir(log)) },
+	} {
+		testbed.Check(t, lose())
+		m.succeeds("call", "gtd_task_list")
+		testbed.Eventually(t, "the call is logged", func() bool {
+			text, _ := os.ReadFile(log)
+			return strings.Contains(string(text), "gtd_task_list")
+		})
 	}
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package setup tests `bridge setup`, `connect`, and `check` and `call` after them,
+// Package setup tests `aipi-bridge setup`, `connect`, and `check` and `call` after them,
 // in an empty home folder. The test process plays launchd, systemd, the ngrok
 // agent and ngrok's cloud: the real agent is never on PATH.
 package setup
@@ -149,6 +149,7 @@ const (
 	callersFile  = ".config/aipi-bridge/callers.yaml"
 	agentFile    = ".config/aipi-bridge/ngrok.yml"
 	cliToken     = ".config/aipi-bridge/bridge-cli.token"
+	programCopy  = ".local/libexec/aipi-bridge"
 	tunnelToken  = ".config/aipi-bridge/bridge-tunnel-check.token"
 )
 

@@ -107,7 +107,7 @@ func TestThreeCommandsFromADownloadToATaskAndPastAReboot(t *testing.T) {
 
 		testbed.Check(t, os.RemoveAll(filepath.Dir(m.program)))
 		testbed.Check(t, m.reboot())
-		m.program = filepath.Join(m.home, ".local/bin/aipi-bridge")
+		m.program = filepath.Join(m.home, programCopy)
 		testbed.Eventually(t, "the check passes after the reboot", func() bool { return m.run(nil, "check").Code == 0 })
 		m.wantCreate(pasted{URL: regexp.MustCompile(`https://\S+/sse`).FindString(connected), Headers: streamable.Headers}, "Buy saffron")
 		testbed.Contains(t, m.succeeds("call", "gtd_task_list"), "Oil the gate", "Buy saffron")

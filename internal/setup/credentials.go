@@ -57,7 +57,7 @@ func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 		if err != nil {
 			return err
 		}
-		s.newCallers = append(s.newCallers, own.name)
+		awaitCredential(ctx, s.settings, own.name, now) // so that a running bridge passes the check
 		return save(own.tokenPath(), []byte(token+"\n"), 0o600)
 	})
 }

@@ -62,10 +62,11 @@ func (o ownService) checkStep(manager Manager) check.Service {
 		if codes := ngrokCode.FindAllString(strings.Join(run.Lines, "\n"), -1); o == tunnelService && stuck && codes != nil {
 			return "", check.NgrokProblem(codes[len(codes)-1])
 		}
+		running, _ := manager.Running(ctx, o.name)
 		switch {
 		case run.Failure != "":
 			return "", &check.Problem{Cause: "service_failed", Detail: o.describeFailure(run), Remedy: "Correct that, and run `aipi-bridge setup`. The log is " + log}
-		case !manager.Running(ctx, o.name):
+		case !running:
 			return "", &check.Problem{Cause: "service_stopped", Detail: "The service " + o.name + " is not running.", Remedy: "Run `aipi-bridge setup`. The log is " + log}
 		}
 		return "running, and logs to " + log, nil

@@ -97,7 +97,7 @@ func stdioInstructions(v Vendor, tools access.Set) string {
 	if exists(copyPath()) {
 		self = copyPath()
 	}
-	command := []string{cmp.Or(onPath(), self), "stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.Limits.ResultBytes)}
+	command := []string{self, "stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.Limits.ResultBytes)}
 	if tools != 0 {
 		command = append(command, "--tools", strings.Join(callers.ToolWords(tools), ","))
 	}

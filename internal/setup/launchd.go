@@ -1,8 +1,8 @@
 package setup
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,15 +23,24 @@ func domain() string { return "gui/" + strconv.Itoa(os.Getuid()) }
 
 func target(name string) string { return domain() + "/" + label(name) }
 
-func (launchd) Define(s Service) ([]byte, error) {
-	job := struct {
-		Label                string
+func (launchd) Define(service ownService, command []string) []byte {
+	text, _ := plist.MarshalIndent(struct { // which fails only for other types than these
+		Label, ProcessType   string
 		ProgramArguments     []string
-		EnvironmentVariables map[string]string `plist:",omitempty"`
+		EnvironmentVariables map[string]string
 		RunAtLoad, KeepAlive bool
 		ExitTimeOut, Umask   int
-	}{label(s.Name), s.Command, s.Environment, true, true, stopSeconds, 0o077}
-	return plist.MarshalIndent(job, plist.XMLFormat, "\t")
+	}{
+		Label:                label(service.name),
+		ProcessType:          "Interactive", // or launchd throttles its CPU and I/O
+		ProgramArguments:     command,
+		EnvironmentVariables: map[string]string{"XDG_CONFIG_HOME": xdg.ConfigHome, "XDG_STATE_HOME": xdg.StateHome},
+		RunAtLoad:            true,
+		KeepAlive:            true,
+		ExitTimeOut:          stopSeconds,
+		Umask:                0o077,
+	}, plist.XMLFormat, "\t")
+	return text
 }
 
 func (launchd) Path(name string) string {
@@ -48,37 +57,35 @@ func (l launchd) Start(ctx context.Context, name string) error {
 		return err
 	}
 	// A job that was once disabled stays so across boots, and cannot be loaded.
-	_, err := run(ctx, "launchctl", "enable", target(name))
-	if err == nil {
-		_, err = run(ctx, "launchctl", "bootstrap", domain(), l.Path(name))
+	if _, err := run(ctx, "launchctl", "enable", target(name)); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("%w; launchd needs you to be logged in at the Mac's screen, and no sudo", err)
-	}
-	return nil
+	_, err := run(ctx, "launchctl", "bootstrap", domain(), l.Path(name))
+	return err
 }
 
 // unload waits, because bootout returns while the job is still ending.
-func (launchd) unload(ctx context.Context, name string) error {
-	loaded := func() bool {
+func (l launchd) unload(ctx context.Context, name string) error {
+	if _, err := l.Running(ctx, name); err != nil {
+		return err
+	}
+	_, _ = run(ctx, "launchctl", "bootout", target(name)) // fails if the job is not loaded
+	unloaded := await(ctx, (stopSeconds+5)*time.Second, func() bool {
 		_, err := run(ctx, "launchctl", "print", target(name))
-		return err == nil
-	}
-	if !loaded() {
-		return ctx.Err()
-	}
-	_, err := run(ctx, "launchctl", "bootout", target(name))
-	for deadline := time.Now().Add((stopSeconds + 5) * time.Second); loaded(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return cmp.Or(err, fmt.Errorf("launchd has not stopped %s", label(name)))
-		}
+		return err != nil
+	})
+	if !unloaded {
+		return errors.New("launchd has not stopped " + label(name))
 	}
 	return ctx.Err()
 }
 
-func (launchd) Running(ctx context.Context, name string) bool {
+func (launchd) Running(ctx context.Context, name string) (bool, error) {
 	state, err := run(ctx, "launchctl", "print", target(name))
-	return err == nil && strings.Contains(state, "state = running")
+	if err != nil && !strings.Contains(state, "Could not find service") {
+		return false, fmt.Errorf("%w; launchd needs you to be logged in at the Mac's screen, and no sudo", err)
+	}
+	return strings.Contains(state, "state = running"), nil
 }
 
 func (l launchd) Remove(ctx context.Context, name string) error {
@@ -89,5 +96,8 @@ func (l launchd) Remove(ctx context.Context, name string) error {
 }
 
 func (launchd) SurviveReboot(context.Context) string {
-	return "After a reboot, launchd starts the services when you log in. For a Mac that runs unattended, turn on automatic login."
+	return `For a Mac that runs unattended:
+- A Mac that sleeps answers nobody. To keep it awake on mains power, run: sudo pmset -c sleep 0
+- After a reboot, the services start when you log in. Automatic login does that, but not under FileVault.
+- If the broker is on another machine, allow aipi-bridge under Privacy & Security, Local Network.`
 }

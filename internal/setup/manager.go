@@ -14,26 +14,20 @@ import (
 // stopSeconds is the time that a service has to finish its calls before it is killed.
 const stopSeconds = 30
 
-// A Service is a program that restarts whenever it ends.
-type Service struct {
-	Name        string
-	Description string
-	Command     []string
-	Environment map[string]string
-}
-
-// A Manager is launchd or systemd. Its methods take a Service's name.
+// A Manager is launchd or systemd. Its methods take a service's name.
 type Manager interface {
-	// Define returns the text of the service's definition, which belongs at Path.
-	Define(Service) ([]byte, error)
+	// Define returns the text that belongs at Path, for a service that restarts whenever it ends.
+	// It passes on this terminal's XDG folders, so that the service finds the same settings.
+	Define(service ownService, command []string) []byte
 	Path(name string) string
 	LogPath(name string) string
 	// Start starts the service from its definition, now and in future. One that runs is stopped first.
 	Start(ctx context.Context, name string) error
-	Running(ctx context.Context, name string) bool
+	// Running returns an error when the manager could not be asked.
+	Running(ctx context.Context, name string) (bool, error)
 	// Remove stops the service and deletes its definition.
 	Remove(ctx context.Context, name string) error
-	// SurviveReboot does what else that takes, and says when the services start.
+	// SurviveReboot does what else that takes, and says what is left to the owner.
 	SurviveReboot(ctx context.Context) string
 }
 

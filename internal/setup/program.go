@@ -2,34 +2,32 @@ package setup
 
 import (
 	"os"
-	"os/exec"
+	"path/filepath"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/adrg/xdg"
 )
 
 const programName = "aipi-bridge"
 
-// command is a line for a person to run next, as they ran this one: by name if PATH finds it.
-func command(args ...string) string {
-	self := os.Args[0]
-	if onPath() != "" {
-		self = programName
+// copyPath is the program that the services run. It is not on PATH, where it would hide a newer one.
+func copyPath() string { return filepath.Join(xdg.Home, ".local", "libexec", programName) }
+
+// installProgram copies this program, since a download or a version manager's folder may go away.
+func (s *installer) installProgram() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
 	}
-	return shellescape.QuoteCommand(append([]string{self}, args...))
+	program, err := os.ReadFile(self)
+	if err != nil || holds(copyPath(), program) {
+		return err
+	}
+	s.markOutdated(bridgeService)
+	return s.write(copyPath(), program, 0o700)
 }
 
-// onPath returns where PATH finds this very program under its name, or "". Links
-// are not followed, so that the path outlasts a package manager's upgrade.
-func onPath() string {
-	found, err := exec.LookPath(programName)
-	if err != nil {
-		return ""
-	}
-	self, _ := os.Executable()
-	a, errA := os.Stat(found)
-	b, errB := os.Stat(self)
-	if errA != nil || errB != nil || !os.SameFile(a, b) {
-		return ""
-	}
-	return found
+// command is a line for a person to run next, with the program named as they named it.
+func command(args ...string) string {
+	return shellescape.QuoteCommand(append([]string{os.Args[0]}, args...))
 }

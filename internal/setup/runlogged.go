@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -34,15 +33,13 @@ const (
 // signals on to it. launchd would only append to a file, for ever, and the ngrok
 // agent rotates nothing.
 func RunLogged(path string, command, environment []string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file := &lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: olderLogs}
+	file := &logFile{Logger: lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: olderLogs}}
 	defer file.Close()
 	log := slog.New(slog.NewJSONHandler(file, nil))
 
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = environment, dropErrors{file}, dropErrors{file}
+	cmd.Env = environment
+	cmd.Stdout, cmd.Stderr = file, file
 	cmd.WaitDelay = time.Second // in case a child of its own keeps the pipe open
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -68,10 +65,19 @@ func RunLogged(path string, command, environment []string) error {
 	return err
 }
 
-// dropErrors keeps a full disk from closing the program's output.
-type dropErrors struct{ io.Writer }
+// A logFile begins again at its path when it has been deleted or renamed.
+type logFile struct {
+	lumberjack.Logger
+	last os.FileInfo // of the path, at the last write
+}
 
-func (d dropErrors) Write(p []byte) (int, error) {
-	_, _ = d.Writer.Write(p)
+// Write reports no error, since a full disk would then close the program's output.
+func (l *logFile) Write(p []byte) (int, error) {
+	now, _ := os.Stat(l.Filename)
+	if !os.SameFile(now, l.last) {
+		_ = l.Close() // the next write opens the path
+	}
+	l.last = now
+	_, _ = l.Logger.Write(p)
 	return len(p), nil
 }

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/adrg/xdg"
+
 	"aipibridge/internal/app"
-	"aipibridge/internal/check"
 	"aipibridge/internal/config"
 	"aipibridge/internal/sseauth/callers"
 )
@@ -26,107 +24,96 @@ const (
 	tokenVariable       = config.Prefix + "TOKEN"
 
 	exampleDomain = "NAME.ngrok-free.app"
+
+	// defaultCallersFile is relative to the settings file, so that the two can move.
+	defaultCallersFile = "callers.yaml"
 )
 
 // writeSettings saves nothing that a bridge would not start with.
 func (s *installer) writeSettings(ctx context.Context) error {
-	wanted, err := s.wantedSettings()
-	if err != nil {
+	before := string(s.file.Bytes())
+	if err := cmp.Or(s.takeShellVariables(), s.takeOptions(), s.shortenDefaultPaths()); err != nil {
 		return err
 	}
-	var changed []string
-	set := func(name, value string) error {
-		differs, err := s.file.Set(name, value)
-		if differs {
-			changed = append(changed, strings.TrimPrefix(name, config.Prefix))
+	var token string
+	err := s.file.Alone(func(settings *config.Settings) (err error) {
+		s.settings = settings
+		if settings.Port == 0 {
+			return errors.New("PORT is 0, but other commands and the tunnel must find the bridge: choose a port")
 		}
+		token, err = settings.Token.Read()
+		return err
+	})
+	if err == nil && !exists(s.settings.CallersFile) {
+		err = s.write(s.settings.CallersFile, []byte(callers.EmptyFile), 0o600)
+	}
+	if err == nil && !s.DryRun {
+		err = s.file.Alone(app.Check)
+	}
+	if err == nil && token != "" {
+		err = cmp.Or(s.moveSingleToken(ctx, token), s.set(tokenVariable, ""), s.set(tokenVariable+"_FILE", ""))
+	}
+	if err != nil || string(s.file.Bytes()) == before {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if err := set(name, wanted[name]); err != nil {
-			return err
-		}
-	}
-	if err := s.file.Alone(s.adopt); err != nil {
-		return err
-	}
-
-	if s.file.Get(stateDirVariable) == "" && !s.file.Exists {
-		err = set(stateDirVariable, s.settings.StateDir)
-	}
-	if s.settings.CallersFile == "" {
-		s.settings.CallersFile = inConfigDir("callers.yaml")
-		err = cmp.Or(err, set(callersFileVariable, s.settings.CallersFile))
-	}
-	if err := cmp.Or(err, s.createData()); err != nil {
-		return err
-	}
-	if !s.DryRun {
-		if err := s.file.Alone(app.Check); err != nil {
-			return err
-		}
-	}
-	if s.singleToken != "" {
-		if err := cmp.Or(s.moveSingleToken(ctx, s.singleToken), set(tokenVariable, ""), set(tokenVariable+"_FILE", "")); err != nil {
-			return err
-		}
-	}
-	if changed == nil {
-		s.say("Kept %s", s.file.Path)
-		return nil
-	}
-	return s.write(s.file.Path, s.file.Bytes(), 0o600, " ("+strings.Join(changed, ", ")+")")
+	return s.write(s.file.Path, s.file.Bytes(), 0o600)
 }
 
-func (s *installer) adopt(settings *config.Settings) (err error) {
-	if s.settings = settings; settings.Port == 0 {
-		return errors.New("PORT is 0, but other commands and the tunnel must find the bridge: choose a port")
-	}
-	s.singleToken, err = settings.Token.Read()
+func (s *installer) set(name, value string) error {
+	_, err := s.file.Set(name, value)
 	return err
 }
 
-// createData makes the state folder and the callers file, where they are missing.
-func (s *installer) createData() error {
-	if !s.DryRun {
-		if err := os.MkdirAll(s.settings.StateDir, 0o700); err != nil {
-			return fmt.Errorf("STATE_DIR: %w", err)
+// takeShellVariables makes a first run's service the bridge that ran in this terminal by hand.
+func (s *installer) takeShellVariables() (err error) {
+	inShell := s.file.ShellVariables()
+	names := slices.Sorted(maps.Keys(inShell))
+	if s.file.Exists {
+		if len(names) > 0 {
+			s.say("This terminal sets %s, which the service does not see. For that, edit %s", strings.Join(names, ", "), s.file.Path)
 		}
-	}
-	if exists(s.settings.CallersFile) {
 		return nil
 	}
-	return s.change("Wrote", "write", s.settings.CallersFile, func() error {
-		return save(s.settings.CallersFile, []byte(callers.EmptyFile), 0o600)
-	})
+	s.file.AddComment("# Settings of the AIPI bridge. `aipi-bridge serve --help` lists them all.")
+	s.file.AddComment("# After an edit, run `aipi-bridge setup` to check them and restart the service.")
+	err = s.set(natsURLVariable, "nats://localhost:4222")
+	for _, name := range names {
+		err = cmp.Or(err, s.set(name, inShell[name]))
+	}
+	return err
 }
 
-// wantedSettings are those that were asked for. A first run also takes this
-// terminal's variables, so that the service is the bridge that ran here by hand.
-func (s *installer) wantedSettings() (map[string]string, error) {
-	wanted, inShell := map[string]string{}, s.file.ShellVariables()
-	if s.NATSURL != "" {
-		wanted[natsURLVariable] = strings.TrimSpace(s.NATSURL)
-		delete(inShell, natsURLVariable)
-	}
-	if !s.file.Exists {
-		s.file.AddComment("# Settings of the AIPI bridge. `" + programName + " serve --help` lists them all.")
-		s.file.AddComment("# After an edit, run `" + programName + " setup` to check them and restart the service.")
-		maps.Copy(wanted, inShell)
-		wanted[natsURLVariable] = cmp.Or(wanted[natsURLVariable], "nats://localhost:4222")
-	} else if len(inShell) > 0 {
-		s.say("This terminal sets %s, which the service does not see. For that, edit %s",
-			strings.Join(slices.Sorted(maps.Keys(inShell)), ", "), s.file.Path)
-	}
-	if s.Domain == "" {
-		return wanted, nil
+func (s *installer) takeOptions() error {
+	err := s.set(natsURLVariable, cmp.Or(strings.TrimSpace(s.NATSURL), s.file.Get(natsURLVariable)))
+	if err != nil || s.Domain == "" {
+		return err
 	}
 	domain, err := parseDomain(s.Domain)
-	// A path under the same domain is an edit, and stays.
-	if old, _ := url.Parse(cmp.Or(wanted[publicURLVariable], s.file.Get(publicURLVariable))); old == nil || old.Scheme != "https" || old.Host != domain {
-		wanted[publicURLVariable] = "https://" + domain
+	// A path under the same domain is the owner's, and stays.
+	if err != nil || strings.HasPrefix(s.file.Get(publicURLVariable), "https://"+domain+"/") {
+		return err
 	}
-	return wanted, err
+	return s.set(publicURLVariable, "https://"+domain)
+}
+
+// shortenDefaultPaths keeps the home folder's path out of the settings, so that a home can move.
+func (s *installer) shortenDefaultPaths() error {
+	stateDir := s.file.Get(stateDirVariable)
+	if isDefault(stateDir, config.DefaultStateDir()) {
+		stateDir = ""
+	}
+	callersFile := s.file.Get(callersFileVariable)
+	if callersFile == "" || isDefault(callersFile, inConfigDir(defaultCallersFile)) {
+		callersFile = defaultCallersFile
+	}
+	return cmp.Or(s.set(stateDirVariable, stateDir), s.set(callersFileVariable, callersFile))
+}
+
+// isDefault reports whether a path is this default, in this home or in an earlier one.
+// A path that holds the only copy is not given up.
+func isDefault(path, defaultPath string) bool {
+	onlyCopy := exists(path) && !exists(defaultPath)
+	return strings.HasSuffix(path, strings.TrimPrefix(defaultPath, xdg.Home)) && !onlyCopy
 }
 
 var domainPattern = regexp.MustCompile(`^(?:https?://)?((?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?\.)+[a-z][a-z0-9-]+)\.?(?:/sse|/mcp)?/?$`)
@@ -136,7 +123,7 @@ var domainPattern = regexp.MustCompile(`^(?:https?://)?((?:[a-z0-9](?:[a-z0-9-]*
 func parseDomain(typed string) (string, error) {
 	match := domainPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(typed)))
 	if match == nil {
-		return "", errors.New("--domain must be a whole name such as " + exampleDomain + ", with no port or path: yours is at " + check.NgrokDomains)
+		return "", errors.New("--domain must be a whole name such as NAME.ngrok-free.app, with no port or path: yours is at https://dashboard.ngrok.com/domains")
 	}
 	return match[1], nil
 }

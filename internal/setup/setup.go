@@ -4,22 +4,13 @@
 package setup
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"time"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/google/renameio/v2"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/app"
-	"aipibridge/internal/check"
 	"aipibridge/internal/config"
 )
 
@@ -38,19 +29,15 @@ type installer struct {
 	file     *config.File
 	settings *config.Settings // as the service will have them
 	manager  Manager          // nil with NoService
-	record   record
-
-	singleToken string // that the settings held
-
-	began      time.Time
-	newCallers []string
+	written  []string         // the paths that this run has written, or would have
 }
 
-// Run sets the bridge up, or brings an earlier set-up in line with its settings.
+// Run saves what was asked for in the settings, and makes all else follow from them.
 func Run(ctx context.Context, file *config.File, options Options, out io.Writer) (err error) {
-	s := &installer{Options: options, out: out, file: file, record: readRecord(), began: time.Now()}
+	s := &installer{Options: options, out: out, file: file}
 	if !s.NoService {
-		if s.manager, err = findManager(); err != nil {
+		s.manager, err = findManager()
+		if err != nil {
 			return fmt.Errorf("%w: pass --no-service, and keep `aipi-bridge serve` running in some other way", err)
 		}
 	}
@@ -60,70 +47,39 @@ func Run(ctx context.Context, file *config.File, options Options, out io.Writer)
 	if err := s.writeCredentials(ctx); err != nil {
 		return err
 	}
-	if err := s.writeAgentConfig(); err != nil {
-		return err
-	}
-	// Without ngrok, the rest is still worth having.
-	agent, agentErr := agentCommand(s.hasTunnel())
 	if s.NoService {
-		s.sayHowToRun(agent)
-		return agentErr
+		return s.sayHowToRun()
 	}
-	if err := s.installServices(ctx, agent); err != nil {
+	if err := s.installServices(ctx); err != nil {
 		return err
 	}
 	if s.DryRun {
 		s.say("Nothing was changed.")
-		return agentErr
+		return nil
 	}
-	return s.finish(ctx, agentErr)
-}
 
-func (s *installer) sayHowToRun(agent []string) {
-	s.say("\nNo service was installed. To serve, run:\n\n    %s", command("serve"))
-	if agent != nil {
-		s.say("    %s", shellescape.QuoteCommand(agent))
-	}
-	s.say("\nNext: %s", command("connect", "aipi"))
-}
-
-// finish checks the result. A fault in Bot Army or at ngrok's end is reported, but is not set-up's failure.
-func (s *installer) finish(ctx context.Context, agentErr error) error {
-	plan, err := ownPlan(s.settings, check.Options{Timeout: checkTimeout, Version: app.Version})
-	if err != nil {
+	s.say("%s\n", s.manager.SurviveReboot(ctx))
+	if err := checkSetup(ctx, s.settings, out); err != nil {
 		return err
-	}
-	if agentErr != nil {
-		plan.Tunnel = nil
-	}
-	for _, name := range s.newCallers {
-		awaitCredential(ctx, s.settings, name, s.began)
-	}
-	awaitNATS(ctx, plan.Bridge)
-	s.say("")
-	serviceFailed := false
-	report := check.Check(ctx, plan, func(step check.Step) {
-		if step.Status == check.Failed {
-			fmt.Fprint(s.out, step)
-			serviceFailed = serviceFailed || step.Name == bridgeService.step || step.Name == tunnelService.step
-		}
-	})
-	if serviceFailed || !report.BridgeUp {
-		return errors.Join(errors.New("the files are written, but not everything runs: follow the remedy, and run `aipi-bridge setup` again"), agentErr)
-	}
-	s.say("%s", report.Verdict())
-	if agentErr != nil {
-		return agentErr
 	}
 	s.say("Status page: http://%s/", access.Reachable(s.settings.AdminAddr))
 	if s.settings.PublicURL == "" {
-		s.say("Only this machine can reach it. For a vendor's cloud, run: %s", command("setup", "--domain", exampleDomain))
+		s.say("There is no tunnel. For a vendor's cloud, run: %s", command("setup", "--domain", exampleDomain))
 	}
-	if report.OK {
-		s.say("Next: %s", command("connect", "aipi"))
-	} else {
-		s.say("Next: follow the remedy, run %s, and then %s", command("check"), command("connect", "aipi"))
+	s.say("Next: %s", command("connect", "aipi"))
+	return nil
+}
+
+func (s *installer) sayHowToRun() error {
+	commands := command("serve")
+	if s.wantsTunnel() {
+		agent, err := s.prepareAgent()
+		if err != nil {
+			return err
+		}
+		commands += "\n    " + shellescape.QuoteCommand(agent)
 	}
+	s.say("\nNo service was installed. To serve, run:\n\n    %s\n\nNext: %s", commands, command("connect", "aipi"))
 	return nil
 }
 
@@ -140,38 +96,4 @@ func (s *installer) change(did, would, what string, do func() error) error {
 	}
 	s.say("%s %s", did, what)
 	return nil
-}
-
-// write saves a file, unless it already holds this text.
-func (s *installer) write(path string, text []byte, mode fs.FileMode, note string) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, text) {
-		return nil
-	}
-	return s.change("Wrote", "write", path+note, func() error { return save(path, text, mode) })
-}
-
-// save replaces a file in one step. A link stays a link.
-func save(path string, text []byte, mode fs.FileMode) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
-	if err != nil {
-		return err
-	}
-	defer pending.Cleanup() //nolint:errcheck // it only removes what a failure left
-	if _, err := pending.Write(text); err != nil {
-		return err
-	}
-	return pending.CloseAtomicallyReplace()
-}
-
-func inConfigDir(name string) string { return filepath.Join(config.Dir(), name) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -3,10 +3,8 @@ package setup
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +22,9 @@ StartLimitIntervalSec=0
 Type=exec
 ExecStart=%s
 ExecReload=/bin/kill -HUP $MAINPID
-%sRestart=always
+Environment=%s
+Environment=%s
+Restart=always
 RestartSec=5
 # The main process passes SIGTERM on, and a second one would cut calls short.
 KillMode=mixed
@@ -36,8 +36,7 @@ NoNewPrivileges=yes
 WantedBy=default.target
 `
 
-func (systemd) Define(s Service) ([]byte, error) {
-	command := s.Command
+func (systemd) Define(service ownService, command []string) []byte {
 	// systemd takes these in an argument, but not in the program's own path.
 	if strings.ContainsAny(command[0], `"'\$`) {
 		command = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh"}, command...)
@@ -46,11 +45,8 @@ func (systemd) Define(s Service) ([]byte, error) {
 	for _, word := range command {
 		words = append(words, quoted(strings.ReplaceAll(word, "$", "$$")))
 	}
-	var environment strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(s.Environment)) {
-		fmt.Fprintf(&environment, "Environment=%s\n", quoted(name+"="+s.Environment[name]))
-	}
-	return fmt.Appendf(nil, unitFormat, s.Description, strings.Join(words, " "), &environment, stopSeconds), nil
+	return fmt.Appendf(nil, unitFormat, service.description, strings.Join(words, " "),
+		quoted("XDG_CONFIG_HOME="+xdg.ConfigHome), quoted("XDG_STATE_HOME="+xdg.StateHome), stopSeconds)
 }
 
 // quoted relies on systemd reading the escapes of C, which are Go's.
@@ -73,7 +69,7 @@ func systemctl(ctx context.Context, args ...string) error {
 
 func (s systemd) Start(ctx context.Context, name string) error {
 	if err := systemctl(ctx, "daemon-reload"); err != nil {
-		return fmt.Errorf("%w; systemd needs a login of this user's own, not su or sudo", err)
+		return err
 	}
 	// By its path, in case systemd has another XDG_CONFIG_HOME than this terminal.
 	if err := systemctl(ctx, "enable", s.Path(name)); err != nil {
@@ -82,8 +78,12 @@ func (s systemd) Start(ctx context.Context, name string) error {
 	return systemctl(ctx, "restart", unit(name))
 }
 
-func (systemd) Running(ctx context.Context, name string) bool {
-	return systemctl(ctx, "is-active", unit(name)) == nil
+func (systemd) Running(ctx context.Context, name string) (bool, error) {
+	state, err := run(ctx, "systemctl", "--user", "show", "--property=ActiveState", unit(name))
+	if err != nil {
+		return false, fmt.Errorf("%w; systemd needs a login of this user's own, not cron, su or sudo", err)
+	}
+	return strings.Contains(state, "ActiveState=active"), nil
 }
 
 func (s systemd) Remove(ctx context.Context, name string) error {

@@ -83,7 +83,7 @@ func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
 func ownPlan(settings *config.Settings, options check.Options) (plan check.Plan, err error) {
 	manager, _ := findManager()
 	plan.Services = []check.Service{bridgeService.checkStep(manager)}
-	if exists(agentConfigPath()) {
+	if hasTunnel(settings, manager) {
 		plan.Services = append(plan.Services, tunnelService.checkStep(manager))
 	}
 	options.URL, options.Local = LocalURL(settings.Listener), true

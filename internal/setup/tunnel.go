@@ -4,98 +4,70 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/adrg/xdg"
-	"go.yaml.in/yaml/v3"
 
 	"aipibridge/deploy/ngrok"
-	"aipibridge/internal/check"
+	"aipibridge/internal/config"
 )
 
-// endpointName is the bridge's entry in the agent's configuration.
-const endpointName = "aipi-bridge"
-
-func agentConfigPath() string { return inConfigDir("ngrok.yml") }
-
-// hasTunnel reports whether this run or an earlier one was given a domain.
-func (s *installer) hasTunnel() bool {
-	return s.Domain != "" || exists(agentConfigPath()) || s.settings.PublicURL != "" && tunnelService.isInstalled(s.manager)
+// hasTunnel reports whether ngrok serves PUBLIC_URL, rather than a proxy of the owner's.
+func hasTunnel(settings *config.Settings, manager Manager) bool {
+	usesNgrok := exists(tunnelService.configPath()) || tunnelService.isInstalled(manager)
+	return settings.PublicURL != "" && usesNgrok
 }
 
-type endpoint struct {
-	Name     string
-	URL      yaml.Node
-	Upstream struct{ URL yaml.Node }
+func (s *installer) wantsTunnel() bool { return s.Domain != "" || hasTunnel(s.settings, s.manager) }
+
+// prepareAgent writes the agent's configuration, and returns the command that runs it.
+func (s *installer) prepareAgent() ([]string, error) {
+	if err := s.writeAgentConfig(); err != nil {
+		return nil, err
+	}
+	return agentCommand()
 }
 
-// writeAgentConfig keeps the endpoint's two URLs in step with the settings. It changes
-// no other text, and no URL that was edited, unless a domain was asked for.
+// notARule matches the comments of ngrok.yml, and the URLs and path prefix that come from the settings.
+var notARule = regexp.MustCompile(`(?m)^ *#.*\n|url: .*|'\^\([^)]*\)`)
+
+// writeAgentConfig leaves a file with the owner's own rules alone, since they may be what keeps strangers out.
 func (s *installer) writeAgentConfig() error {
-	if !s.hasTunnel() {
-		return nil
-	}
-	path := agentConfigPath()
-	text, err := os.ReadFile(path)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	if isNew {
-		text, err = []byte(strings.ReplaceAll(ngrok.Config, "(/prefix)", "("+cmp.Or(s.settings.PathPrefix(), "/prefix")+")")), nil
-	}
-	var agent struct{ Endpoints []endpoint }
-	if err == nil {
-		err = yaml.Unmarshal(text, &agent)
-	}
-	i := slices.IndexFunc(agent.Endpoints, func(e endpoint) bool {
-		return e.Name == endpointName && e.URL.Value != "" && e.Upstream.URL.Value != ""
-	})
-	if err == nil && i < 0 {
-		err = fmt.Errorf("it has no endpoint named %s with a url and an upstream url", endpointName)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w; correct it, or delete it and pass --domain", path, err)
-	}
+	path := tunnelService.configPath()
+	prefix := s.settings.PathPrefix()
+	public := strings.TrimSuffix(s.settings.PublicURL, prefix)
+	upstream := LocalURL(s.settings.Listener)
 
-	lines := strings.SplitAfter(string(text), "\n")
-	follow := func(name string, node yaml.Node, value string, asked bool) error {
-		if value == "" || node.Value != value && !asked && !s.record.holds(name, []byte(node.Value)) {
-			return nil
-		}
-		lines[node.Line-1] = strings.Replace(lines[node.Line-1], node.Value, value, 1)
-		return s.remember(name, []byte(value))
+	old, err := os.ReadFile(path)
+	if err != nil || notARule.ReplaceAllString(string(old), "") == notARule.ReplaceAllString(ngrok.Config, "") {
+		filled := strings.NewReplacer("https://"+exampleDomain, public, "http://127.0.0.1:39895", upstream, "(/prefix)", "("+cmp.Or(prefix, "/prefix")+")")
+		return s.replace(path, []byte(filled.Replace(ngrok.Config)))
 	}
-	if err := errors.Join(
-		follow("tunnel url", agent.Endpoints[i].URL, strings.TrimSuffix(s.settings.PublicURL, s.settings.PathPrefix()), isNew || s.Domain != ""),
-		follow("tunnel upstream", agent.Endpoints[i].Upstream.URL, LocalURL(s.settings.Listener), isNew),
-	); err != nil {
-		return err
+	words := strings.Fields(string(old))
+	if !slices.Contains(words, public) || !slices.Contains(words, upstream) {
+		return fmt.Errorf("%s has been edited, so it was left as it is. Give its endpoint `url: %s` and its upstream `url: %s`, "+
+			"or delete it and pass --domain. Then run `aipi-bridge setup` again", path, public, upstream)
 	}
-	return s.write(path, []byte(strings.Join(lines, "")), 0o600, "")
+	s.say("Kept %s, which has been edited", path)
+	return nil
 }
 
 // agentCommand runs ngrok on its own configuration, which has the authtoken, with
 // ours over it. It starts none of the user's other endpoints.
-func agentCommand(wanted bool) ([]string, error) {
-	if !wanted {
-		return nil, nil
-	}
-	const again = " Then run `aipi-bridge setup` again"
-	path, err := exec.LookPath("ngrok")
-	if err != nil {
-		return nil, errors.New("the tunnel needs ngrok. Install it from https://ngrok.com/download, on a Mac with `brew install ngrok`. " +
-			check.NgrokAuthtokenRemedy + again)
-	}
+func agentCommand() ([]string, error) {
+	agent, err := exec.LookPath("ngrok")
 	own := authtokenPath()
-	if own == "" {
-		return nil, errors.New("ngrok has no authtoken in its configuration file. Sign up at https://dashboard.ngrok.com/signup. " +
-			check.NgrokAuthtokenRemedy + again)
+	if err != nil || own == "" {
+		return nil, errors.New("the tunnel needs ngrok on PATH, with an authtoken. Install it from https://ngrok.com/download, and run " +
+			"`ngrok config add-authtoken TOKEN` with the token at https://dashboard.ngrok.com/get-started/your-authtoken. Then run `aipi-bridge setup` again")
 	}
 	return []string{
-		path, "start", endpointName, "--config", listItem(own), "--config", listItem(agentConfigPath()), "--log", "stdout", "--log-format", "json",
+		agent, "start", programName, "--config", listItem(own), "--config", listItem(tunnelService.configPath()), "--log", "stdout", "--log-format", "json",
 	}, nil
 }
 
@@ -107,20 +79,13 @@ func listItem(path string) string {
 	return path
 }
 
+var authtokenLine = regexp.MustCompile(`(?m)^[^#\n]*authtoken: *\S`)
+
 // authtokenPath returns the file in which `ngrok config add-authtoken` left one, or "".
 func authtokenPath() string {
-	for _, dir := range []string{
-		filepath.Join(xdg.ConfigHome, "ngrok"),
-		filepath.Join(xdg.Home, "Library", "Application Support", "ngrok"),
-		filepath.Join(xdg.Home, ".config", "ngrok"),
-		filepath.Join(xdg.Home, ".ngrok2"),
-	} {
-		var own struct {
-			Authtoken string // in version 2
-			Agent     struct{ Authtoken string }
-		}
+	for _, dir := range []string{xdg.ConfigHome + "/ngrok", xdg.Home + "/Library/Application Support/ngrok", xdg.Home + "/.config/ngrok", xdg.Home + "/.ngrok2"} {
 		path := filepath.Join(dir, "ngrok.yml")
-		if text, err := os.ReadFile(path); err == nil && yaml.Unmarshal(text, &own) == nil && own.Authtoken+own.Agent.Authtoken != "" {
+		if text, _ := os.ReadFile(path); authtokenLine.Match(text) {
 			return path
 		}
 	}
