@@ -32,7 +32,7 @@ func (c *checkCmd) Run(ctx context.Context, file *config.File) error {
 		return err
 	}
 	plan.Chat = c.Chat
-	report := check.Check(ctx, plan, func(step check.Step) {
+	report := check.Check(ctx, plan, func(step check.Finding) {
 		if !c.JSON {
 			fmt.Print(step)
 		}
@@ -44,10 +44,10 @@ func (c *checkCmd) Run(ctx context.Context, file *config.File) error {
 		}
 		fmt.Println(string(text))
 	} else if report.OK {
-		fmt.Println(report.Verdict())
+		fmt.Println(report.Summary())
 	}
 	if !report.OK {
-		return errors.New(report.Verdict())
+		return errors.New(report.Summary())
 	}
 	return nil
 }

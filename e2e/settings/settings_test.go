@@ -134,5 +134,5 @@ func TestHealthFollowsTheServersSettings(t *testing.T) {
 	testbed.Contains(t, health(testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TLS_CERT_FILE": certificate, "TLS_KEY_FILE": key}}).Bridge, ""), "ok")
 
 	_, port, _ := net.SplitHostPort(testbed.ClosedPort(t))
-	testbed.Fails(t, "connection_refused", testbed.Env{"PORT": port}, "health")
+	testbed.Fails(t, "unreachable", testbed.Env{"PORT": port}, "health")
 }

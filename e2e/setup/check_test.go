@@ -7,6 +7,9 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,25 +18,81 @@ import (
 	"aipibridge/e2e/testbed"
 )
 
-func TestCheckKnowsNgroksErrors(t *testing.T) {
+func TestCheckShowsTheAgentsOwnLastError(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
-	m.cloud.with(func() { m.cloud.agentError = "ERR_NGROK_313" })
+	const tooOld = "Your ngrok-agent version is too old. ERR_NGROK_121"
+	m.cloud.with(func() { m.cloud.agentError = tooOld })
 	for _, printed := range []string{m.wantFailure(m.firstSetup("--domain", domain)), m.fails("check")} {
-		testbed.Contains(t, printed, "ngrok_domain", "ngrok-free.app", "`aipi-bridge setup --domain")
+		testbed.Contains(t, printed, "service_down", tooOld)
 		testbed.Omits(t, printed, authtoken)
 	}
 
-	m.cloud.with(func() { m.cloud.agentError, m.cloud.pageError = "", "ERR_NGROK_727" })
-	testbed.Contains(t, m.fails("setup"), "ngrok_quota")
-	testbed.Contains(t, m.fails("check"), "ngrok_quota", `Bot Army answers, but the step "tunnel reachable" failed`)
+	// The agent starts its tunnel, loses it, and goes on running.
+	m.cloud.with(func() {
+		m.cloud.agentError = ""
+		m.cloud.laterError = "the account is suspended"
+		m.cloud.pageError = "ERR_NGROK_3200"
+	})
+	for _, printed := range []string{m.fails("setup"), m.fails("check")} {
+		testbed.Contains(t, printed, "ERR_NGROK_3200", "failed to reconnect session: the account is suspended")
+		testbed.Omits(t, printed, authtoken, tooOld, "service_down")
+	}
 
 	m.cloud.with(func() { m.cloud.pageError = "" })
-	m.succeeds("check")
+	testbed.Omits(t, m.succeeds("check"), "suspended")
 	testbed.Check(t, m.systemctl([]string{"--user", "stop", "aipi-bridge.service"}))
 	stopped := m.fails("check")
-	testbed.Contains(t, stopped, "service_stopped", "No bridge answers")
+	testbed.Contains(t, stopped, "service_down", "unreachable")
 	testbed.Omits(t, stopped, "tunnel reachable")
+}
+
+func TestCheckSaysWhenItCouldNotAskTheServiceManager(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	m.services.mu.Lock()
+	m.noSession = true
+	m.services.mu.Unlock()
+	printed := m.succeeds("check")
+	testbed.Contains(t, printed, "could not ask", "failed to connect to bus")
+	testbed.Omits(t, printed, "not running")
+}
+
+func TestCheckNamesTheBridgesTimeZoneAndNotTheTerminals(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	m.write(settingsFile, m.read(settingsFile)+"TZ=Asia/Tokyo\n")
+	m.succeeds("setup")
+	testbed.Contains(t, m.wantSuccess(m.run(map[string]string{"TZ": "Europe/Paris"}, "check")), "Asia/Tokyo", "+09:00")
+}
+
+func TestCheckSaysWhenSetupIsDueAndNamesADeadBroker(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	settings := m.read(settingsFile)
+	dead := testbed.ClosedPort(t)
+	m.write(settingsFile, settings+"NATS_URL=nats://owner:thePassword@"+dead+"\n")
+	testbed.Contains(t, m.fails("check"), "setup_due", "`aipi-bridge setup`")
+	for _, printed := range []string{m.fails("setup"), m.fails("check")} {
+		testbed.Contains(t, printed, "nats_down", dead)
+		testbed.Omits(t, printed, "setup_due", "thePassword")
+	}
+}
+
+func TestCheckSaysThatSetupIsDueForANewProgram(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	newer := append(testbed.Must(os.ReadFile(m.program)), "a later release"...)
+	// Another process writes it, so that no child of this one can hold the file open.
+	m.write("newer", string(newer))
+	testbed.Check(t, exec.Command("cp", filepath.Join(m.home, "newer"), m.program).Run())
+	testbed.Contains(t, m.fails("check"), "setup_due")
+	m.succeeds("setup")
+	m.succeeds("check")
 }
 
 func TestSetupsTokensGoOnlyToTheRecordedURLs(t *testing.T) {

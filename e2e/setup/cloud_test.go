@@ -36,7 +36,8 @@ type cloud struct {
 
 	mu          sync.Mutex
 	upstreams   map[string]*url.URL // by domain
-	agentError  string              // the code with which an agent fails
+	agentError  string              // with which an agent ends
+	laterError  string              // that an agent logs once it has started its tunnel
 	pageError   string              // the code with which every request is answered
 	credentials []string            // every Authorization header that has come
 }
@@ -119,8 +120,8 @@ func (c *cloud) runAgent(ctx context.Context, w http.ResponseWriter, args []stri
 			return err
 		}
 	}
-	var code string
-	c.with(func() { code = c.agentError })
+	var code, later string
+	c.with(func() { code, later = c.agentError, c.laterError })
 	i := slices.IndexFunc(merged.Endpoints, func(e endpoint) bool { return e.Name == args[1] })
 	switch {
 	case merged.Agent.Authtoken != authtoken:
@@ -134,6 +135,9 @@ func (c *cloud) runAgent(ctx context.Context, w http.ResponseWriter, args []stri
 	host, upstream := strings.TrimPrefix(merged.Endpoints[i].URL, "https://"), testbed.Must(url.Parse(merged.Endpoints[i].Upstream.URL))
 	c.with(func() { c.upstreams[host] = upstream })
 	fmt.Fprintln(w, `{"lvl":"info","msg":"started tunnel"}`)
+	if later != "" {
+		fmt.Fprintf(w, `{"err":"%s\nYour authtoken: %s","lvl":"eror","msg":"failed to reconnect session"}`+"\n", later, authtoken)
+	}
 	_ = http.NewResponseController(w).Flush()
 	<-ctx.Done()
 	c.with(func() {

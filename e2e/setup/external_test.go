@@ -119,6 +119,6 @@ func TestUnderARealSystemd(t *testing.T) {
 
 	m.succeeds("setup", "--remove")
 	testbed.Omits(t, m.realSystemctl("list-units", "--all")+m.realSystemctl("list-unit-files"), "aipi-bridge")
-	testbed.Contains(t, m.fails("check"), "connection_refused")
+	testbed.Contains(t, m.fails("check"), "unreachable")
 	manager.Stop()
 }

@@ -273,7 +273,7 @@ func TestAServiceThatCannotStartIsAFailureWithItsCause(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, launchd)
 	squatter := testbed.Must(net.Listen("tcp", m.admin))
-	testbed.Contains(t, m.wantFailure(m.firstSetup()), "service_failed", "address already in use", "aipi-bridge.log")
+	testbed.Contains(t, m.wantFailure(m.firstSetup()), "service_down", "address already in use", "aipi-bridge.log")
 	squatter.Close()
 	m.succeeds("setup")
 }

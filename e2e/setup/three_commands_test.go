@@ -88,7 +88,7 @@ func TestThreeCommandsFromADownloadToATaskAndPastAReboot(t *testing.T) {
 		connected := m.succeeds("connect", "aipi")
 		checked := m.succeeds("check")
 		t.Log(setUp, connected, checked)
-		if !regexp.MustCompile(`(?s)^ok +bridge service.*\nok +tunnel service.*\nok +reachable.*\nok +gtd_task_list.*\nok +tunnel catalogue`).MatchString(checked) {
+		if !regexp.MustCompile(`(?s)^ok +bridge service.*\nok +tunnel service.*\nok +reachable.*\nok +gtd_task_list.*\nok +tunnel handshake /sse`).MatchString(checked) {
 			t.Errorf("want the services, the bridge, Bot Army and the tunnel, in that order:\n%s", checked)
 		}
 		for _, event := range testbed.Must(monitor.FetchStatus(t.Context(), m.admin)).Events {

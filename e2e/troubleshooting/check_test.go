@@ -43,9 +43,9 @@ func steps(report check.Report, status string) (names []string) {
 }
 
 // wantFirstFailure asserts the first failure of a report.
-func wantFirstFailure(t *testing.T, report check.Report, step, cause string) check.Step {
+func wantFirstFailure(t *testing.T, report check.Report, step, cause string) check.Finding {
 	t.Helper()
-	i := slices.IndexFunc(report.Steps, func(s check.Step) bool { return s.Status == check.Failed })
+	i := slices.IndexFunc(report.Steps, func(s check.Finding) bool { return s.Status == check.Failed })
 	if i < 0 || report.OK || report.Steps[i].Name != step || report.Steps[i].Cause != cause || report.Steps[i].Remedy == "" {
 		t.Fatalf("want %q to fail first, with %s:\n%v", step, cause, report.Steps)
 	}
@@ -75,8 +75,8 @@ func TestCheckPassesAGoodDeploymentAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
 	want := []string{
-		"reachable", "NATS", "refuses strangers", "stream", "handshake /sse", "handshake /mcp", "catalogue",
-		"gtd_task_list", "gtd_task_search", "internal_docs_query", "random_roll",
+		"reachable", "refuses strangers", "NATS", "handshake /mcp", "handshake /sse",
+		"gtd_task_list", "gtd_task_search", "internal_docs_query", "random_roll", "parts",
 	}
 	for _, endpoint := range []string{"", "/sse", "/mcp"} {
 		report := runCheck(t, withToken, rig.URL+endpoint)
@@ -112,7 +112,7 @@ func TestCheckNeverPrintsASecretPath(t *testing.T) {
 
 	// The server's own token is set too, as it is in an operator's shell.
 	report := runCheck(t, withToken, rig.URL+"/k/"+secret+"/sse")
-	if !report.OK || !report.BotArmyAnswers || len(steps(report, check.Skipped)) != 3 {
+	if !report.OK || !report.BotArmyAnswers || slices.Contains(steps(report, check.Passed), "gtd_task_list") {
 		t.Errorf("%+v", report)
 	}
 	testbed.Omits(t, fmt.Sprint(report), secret)
@@ -140,41 +140,55 @@ func TestCheckTellsWhyNoBridgeAnswers(t *testing.T) {
 	silent.Freeze()
 	website := page(http.StatusOK, "Content-Type", "text/html")
 
-	for _, c := range []struct{ cause, url string }{
-		{"ngrok_offline", page(http.StatusNotFound, "Ngrok-Error-Code", "ERR_NGROK_3200")},
-		{"bridge_down", page(http.StatusBadGateway, "Ngrok-Error-Code", "ERR_NGROK_8012")},
-		{"bridge_down", page(http.StatusBadGateway, "Server", "nginx")},
-		{"blocked_by_proxy", page(http.StatusUnauthorized, "WWW-Authenticate", "Basic")},
-		{"redirect", page(http.StatusFound, "Location", website)},
-		{"not_a_bridge", website},
-		{"bad_certificate", untrusted.URL},
-		{"wrong_scheme", strings.Replace(untrusted.URL, "https:", "http:", 1)},
-		{"wrong_scheme", strings.Replace(website, "http:", "https:", 1)},
-		{"connection_refused", "http://" + testbed.ClosedPort(t)},
-		{"connection_failed", "http://" + testbed.DeadEnd(t)},
+	for _, c := range []struct{ cause, says, url string }{
+		{"unreachable", "ERR_NGROK_3200", page(http.StatusNotFound, "Ngrok-Error-Code", "ERR_NGROK_3200")},
+		{"not_a_bridge", "502 Bad Gateway", page(http.StatusBadGateway, "Server", "nginx")},
+		{"not_a_bridge", "401", page(http.StatusUnauthorized, "WWW-Authenticate", "Basic")},
+		{"not_a_bridge", "302", page(http.StatusFound, "Location", website)},
+		{"not_a_bridge", "text/html", website},
+		{"not_a_bridge", "400", strings.Replace(untrusted.URL, "https:", "http:", 1)},
+		{"unreachable", "certificate", untrusted.URL},
+		{"unreachable", "HTTP response to HTTPS client", strings.Replace(website, "http:", "https:", 1)},
+		{"unreachable", "connection refused", "http://" + testbed.ClosedPort(t)},
+		{"unreachable", "The connection to", "http://" + testbed.DeadEnd(t)},
 	} {
 		report := runCheck(t, withToken, c.url)
-		wantFirstFailure(t, report, "reachable", c.cause)
+		testbed.Contains(t, wantFirstFailure(t, report, "reachable", c.cause).Detail, c.says)
 		if report.BridgeUp || len(report.Steps) != 1 {
 			t.Errorf("%+v", report)
 		}
 	}
 	wantFirstFailure(t, runCheck(t, withToken, "--timeout=50ms", silent.Addr), "reachable", "no_answer")
-	wantFirstFailure(t, runCheck(t, withToken, page(http.StatusNotFound, "Server", "nginx")), "refuses strangers", "not_a_bridge")
+}
+
+func TestCheckSendsNoCredentialToAServerThatDoesNotRefuseAsABridgeDoes(t *testing.T) {
+	t.Parallel()
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" || strings.Contains(r.URL.Path, "SECRET") {
+			t.Errorf("%s came with a credential", r.URL)
+		}
+		if r.URL.Path != "/health" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(w, `{"status":"ok"}`)
+	})
+	for _, url := range []string{other, other + "/k/SECRET"} {
+		wantFirstFailure(t, runCheck(t, withToken, url), "refuses strangers", "not_a_bridge")
+	}
 }
 
 func TestCheckBlamesTheCredentialOrThePath(t *testing.T) {
 	t.Parallel()
 	rig := testbed.StartRig(t, testbed.Options{Army: oneTask()})
-	wantFirstFailure(t, runCheck(t, nil, rig.URL), "stream", "no_token")
-	wantFirstFailure(t, runCheck(t, withToken, rig.URL+"/elsewhere"), "reachable", "wrong_path")
+	wantFirstFailure(t, runCheck(t, nil, rig.URL), "handshake /mcp", "no_token")
+	wantFirstFailure(t, runCheck(t, withToken, rig.URL+"/elsewhere"), "reachable", "refused")
 	wrong := testbed.Env{"TOKEN": "not-the-token-0123456789"}
 	report := runCheck(t, wrong, rig.URL)
-	wantFirstFailure(t, report, "stream", "wrong_token")
+	wantFirstFailure(t, report, "handshake /mcp", "wrong_token")
 	if !report.BridgeUp || len(steps(report, check.Failed)) != 1 {
 		t.Errorf("%+v", report)
 	}
-	testbed.Contains(t, testbed.Fails(t, "The bridge is up", wrong, "check", rig.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
+	testbed.Contains(t, testbed.Fails(t, "follow the first remedy", wrong, "check", rig.URL).Stdout, "FAILED", "wrong_token", "Remedy: ", "AIPI_BRIDGE_MCP_TOKEN")
 }
 
 func TestCheckBlamesTheProxy(t *testing.T) {
@@ -196,16 +210,22 @@ func TestCheckBlamesTheProxy(t *testing.T) {
 	}
 
 	strips := altering(func(r *http.Request) { r.Header.Del("Authorization") })
-	wantFirstFailure(t, runCheck(t, withToken, strips), "stream", "token_stripped")
+	wantFirstFailure(t, runCheck(t, withToken, strips), "handshake /mcp", "no_token")
 
-	adds := altering(func(r *http.Request) { r.Header.Set("Authorization", "Bearer "+testbed.Token) })
-	wantFirstFailure(t, runCheck(t, withToken, adds), "refuses strangers", "open_door")
+	for _, open := range []string{"/sse", "/mcp"} {
+		adds := altering(func(r *http.Request) {
+			if r.URL.Path == open {
+				r.Header.Set("Authorization", "Bearer "+testbed.Token)
+			}
+		})
+		wantFirstFailure(t, runCheck(t, withToken, adds), "refuses strangers", "open_door")
+	}
 
 	underPrefix := serve(t, http.StripPrefix("/bridge", proxy).ServeHTTP)
-	wantFirstFailure(t, runCheck(t, withToken, underPrefix+"/bridge"), "handshake /sse", "wrong_endpoint")
+	testbed.Contains(t, wantFirstFailure(t, runCheck(t, withToken, underPrefix+"/bridge"), "handshake /sse", "not_a_bridge").Remedy, "PUBLIC_URL")
 
 	unrelatedReplica := diverting("/messages", proxyTo(t, testbed.StartBridge(t, rig.Broker, nil)))
-	wantFirstFailure(t, runCheck(t, withToken, unrelatedReplica), "handshake /sse", "session_lost")
+	testbed.Contains(t, wantFirstFailure(t, runCheck(t, withToken, unrelatedReplica), "handshake /sse", "refused").Remedy, "CLUSTER_SECRET")
 
 	if report := runCheck(t, withToken, diverting("/health", http.NotFoundHandler())); !report.OK || !report.BridgeUp {
 		t.Errorf("a proxy may keep /health private: %v", report.Steps)
@@ -220,7 +240,7 @@ func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 		proxy.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
 	})
 	report := runCheck(t, withToken, "--timeout=3s", buffering)
-	wantFirstFailure(t, report, "stream", "buffering_proxy")
+	testbed.Contains(t, wantFirstFailure(t, report, "handshake /sse", "no_answer").Remedy, "buffering")
 	if !report.BotArmyAnswers {
 		t.Errorf("/mcp should still work: %v", report.Steps)
 	}
@@ -228,7 +248,7 @@ func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 
 func TestCheckTellsTheBridgeFromBotArmy(t *testing.T) {
 	t.Parallel()
-	wantBotArmyFault := func(bridge *testbed.Bridge, step, cause string) check.Step {
+	wantBotArmyFault := func(bridge *testbed.Bridge, step, cause string) check.Finding {
 		t.Helper()
 		report := runCheck(t, withToken, bridge.URL)
 		if !report.BridgeUp || report.BotArmyAnswers {
@@ -239,29 +259,24 @@ func TestCheckTellsTheBridgeFromBotArmy(t *testing.T) {
 	wantBotArmyFault(testbed.LaunchBridge(t, nil), "NATS", "nats_down")
 
 	developmentBroker := testbed.StartBroker(t)
-	testbed.Contains(t, wantBotArmyFault(testbed.StartBridge(t, developmentBroker, nil), "gtd_task_list", "no_responder").Remedy, "4223")
+	testbed.Contains(t, wantBotArmyFault(testbed.StartBridge(t, developmentBroker, nil), "gtd_task_list", "tool_failed").Remedy, "4223")
 
 	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "2s"}, Army: standin.Options{Absent: []string{standin.SubjectDocs}}})
-	wantBotArmyFault(rig.Bridge, "internal_docs_query", "bot_missing")
+	wantBotArmyFault(rig.Bridge, "internal_docs_query", "tool_failed")
 	rig.Army.Intercept(standin.SubjectList, standin.Replace(`{"ok":true}`))
 	testbed.Contains(t, wantBotArmyFault(rig.Bridge, "gtd_task_list", "tool_failed").Detail, "bad_reply")
 	rig.Army.Intercept(standin.SubjectList, standin.Drop)
-	wantBotArmyFault(rig.Bridge, "gtd_task_list", "bot_silent")
-}
+	testbed.Contains(t, wantBotArmyFault(rig.Bridge, "gtd_task_list", "tool_failed").Detail, "timeout")
 
-func TestCheckTellsTheTaskBotFromTheResponder(t *testing.T) {
-	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{TaskBotDown: true}}})
-	out := testbed.Fails(t, "Bot Army", withToken, "check", rig.URL).Stdout
-	testbed.Contains(t, out, "Start the task bot")
-	testbed.Omits(t, out, "NATS_URL")
+	rig = testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{TaskBotDown: true}}})
+	testbed.Contains(t, wantBotArmyFault(rig.Bridge, "gtd_task_list", "tool_failed").Detail, "the bot behind it is not running")
 }
 
 func TestCheckSaysOnlyWhatItLearnt(t *testing.T) {
 	t.Parallel()
 	rig := testbed.StartRig(t, testbed.Options{})
 	for _, env := range []testbed.Env{nil, {"TOKEN": testbed.Token + "x"}} {
-		out := testbed.Fails(t, "No tool was called", env, "check", rig.URL)
+		out := testbed.Fails(t, "failed", env, "check", rig.URL)
 		testbed.Omits(t, out.Stdout+out.Stderr, "Bot Army")
 	}
 }
@@ -278,34 +293,36 @@ func TestCheckWithOnlyVariablesFindsThisMachinesBridge(t *testing.T) {
 	}
 }
 
-func TestCheckGivesTheIssuerAStepOfItsOwn(t *testing.T) {
-	t.Parallel()
-	env := testbed.StartIssuer(t).Env(t, "https://bridge.localhost")
-	env["CALLERS_FILE"] = testbed.TempFile(t, testbed.CallersFile(map[string]string{"kitchen": "tools: all"}))
-	if report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL); !report.OK || !slices.Contains(steps(report, check.Passed), "OAuth issuer") {
-		t.Error(report.Steps)
-	}
-	env["OAUTH_ISSUER"] = serve(t, http.NotFound)
-	report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL)
-	wantFirstFailure(t, report, "OAuth issuer", "issuer_broken")
-	if !report.BotArmyAnswers {
-		t.Errorf("tokens go on working: %v", report.Steps)
-	}
-}
-
 func TestCheckReportsADegradedPartAndDoesNotBlameNATS(t *testing.T) {
 	t.Parallel()
 	rig := testbed.StartRig(t, testbed.Options{Callers: map[string]string{"kitchen": "tools: all"}})
 	testbed.Check(t, os.WriteFile(rig.Env["CALLERS_FILE"], []byte("version: [\n"), 0o600))
 	rig.AwaitLog("reload failed")
 	report := runCheck(t, withToken, rig.URL)
-	testbed.Contains(t, wantFirstFailure(t, report, "callers", "degraded").Remedy, "token list")
+	testbed.Contains(t, wantFirstFailure(t, report, "parts", "degraded").Remedy, "token list")
 	if !report.BotArmyAnswers {
 		t.Error(report.Steps)
 	}
 	rig.Broker.Stop()
 	rig.AwaitLog("nats disconnected")
-	if failed := steps(runCheck(t, withToken, rig.URL), check.Failed); !slices.Equal(failed, []string{"NATS", "callers"}) {
+	if failed := steps(runCheck(t, withToken, rig.URL), check.Failed); !slices.Equal(failed, []string{"NATS", "parts"}) {
 		t.Errorf("%q failed", failed)
+	}
+}
+
+func TestCheckReportsAnIssuerThatTheBridgeCannotUse(t *testing.T) {
+	t.Parallel()
+	env := testbed.StartIssuer(t).Env(t, "https://bridge.localhost")
+	env["CALLERS_FILE"] = testbed.TempFile(t, testbed.CallersFile(map[string]string{"kitchen": "tools: all"}))
+	if report := runCheck(t, withToken, testbed.StartRig(t, testbed.Options{Env: env}).URL); !report.OK {
+		t.Error(report.Steps)
+	}
+	env["OAUTH_ISSUER"] = serve(t, http.NotFound)
+	rig := testbed.StartRig(t, testbed.Options{Env: env})
+	rig.AwaitLog("degraded", "part", "issuer")
+	report := runCheck(t, withToken, rig.URL)
+	testbed.Contains(t, wantFirstFailure(t, report, "parts", "degraded").Remedy, "OAUTH_ISSUER")
+	if !report.BotArmyAnswers {
+		t.Errorf("tokens go on working: %v", report.Steps)
 	}
 }

@@ -92,7 +92,7 @@ func isFalse(value *bool) bool { return value != nil && !*value }
 // notPassedOn holds the terms with which the responder says that it never asked the
 // bot behind it. Under another code than upstream_error, the same term could follow a write.
 var notPassedOn = map[string]string{
-	":no_responders":       outcome.BotDown,
+	":no_responders":       "Bot Army's responder is up, but the bot behind it is not running",
 	":not_connected":       "Bot Army's responder is not connected to the bot behind it",
 	":kill_switch_engaged": "Bot Army's kill switch is on",
 	":circuit_open":        "Bot Army's circuit breaker is open",

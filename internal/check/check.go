@@ -2,124 +2,115 @@ package check
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"aipibridge/internal/monitor"
 )
 
-// A Plan says what a check covers, in its order.
+// A Plan says what a check covers.
 type Plan struct {
-	Services []Service
-	Bridge   *Client
+	// Machine holds the steps that ask this machine. They come first.
+	Machine []Step
+	Bridge  *Client
+	// Broker is a sentence that names the broker's address, where that is known.
+	Broker string
 	// Chat also puts a question to bridge_chat.
 	Chat bool
 	// Tunnel reaches the same bridge by its public URL. It may be nil.
 	Tunnel *Client
+	// AgentError returns a sentence with the last error of the tunnel's agent, or "". Tunnel needs it.
+	AgentError func() string
 }
 
-// A Service is a step that asks this machine, not the bridge.
-type Service struct {
+// A Step finds one thing out. Its error is a Skip, a Problem, or the network's.
+type Step struct {
 	Name string
-	// Check is nil for a service that is not installed.
-	Check func(context.Context) (detail string, err error)
+	Run  stepFunc
 }
 
-// Check tests a deployment as a vendor would use it, and passes each step to
-// onStep as it ends. It calls no tool that writes, and chat only when asked to.
-func Check(ctx context.Context, plan Plan, onStep func(Step)) Report {
-	report := &Report{URL: plan.Bridge.safeLine(plan.Bridge.target.String()), OK: true}
-	k := newChecker(plan.Bridge, "", report, onStep)
-	for _, service := range plan.Services {
-		if service.Check == nil {
-			k.skip(service.Name, "not installed")
-		} else {
-			_ = k.step(ctx, service.Name, service.Check)
+type stepFunc = func(context.Context) (detail string, err error)
+
+// A Skip says why a step found nothing out. It does not fail the check.
+type Skip string
+
+func (s Skip) Error() string { return string(s) }
+
+// Check tests a deployment as a vendor would use it, and passes each finding to show.
+// It calls no tool that writes, and chat only when asked to.
+func Check(ctx context.Context, plan Plan, show func(Finding)) Report {
+	report := &Report{URL: plan.Bridge.safeLine(plan.Bridge.address.url("")), OK: true}
+	bridge := newChecker(plan.Bridge, "", report, show)
+	for _, step := range plan.Machine {
+		bridge.run(ctx, step)
+	}
+	report.BridgeUp = bridge.run(ctx, Step{"reachable", bridge.reach})
+	if !report.BridgeUp {
+		return *report
+	}
+	// No credential is sent until the server has refused a stranger as a bridge does.
+	ready := bridge.run(ctx,
+		Step{"refuses strangers", bridge.refuseStrangers},
+		Step{"NATS", bridge.askNATS(plan.Broker)},
+		Step{"handshake /mcp", bridge.handshake(overMCP)})
+	if ready {
+		bridge.run(ctx, Step{"handshake /sse", bridge.handshake(overSSE)})
+		report.BotArmyAnswers = bridge.tryTools(ctx, plan.Chat)
+	}
+	if plan.Tunnel != nil {
+		// No tool is called here, since each request counts against the tunnel's quota.
+		tunnel := newChecker(plan.Tunnel, "tunnel ", report, show)
+		reached := tunnel.run(ctx, Step{"reachable", tunnel.reachTunnel(plan.AgentError)})
+		open := reached && tunnel.options.Token != "" && tunnel.run(ctx,
+			Step{"handshake /mcp", tunnel.handshake(overMCP)},
+			Step{"handshake /sse", tunnel.handshake(overSSE)})
+		if open {
+			report.Tunnel = tunnel.address.base
 		}
 	}
-	k.checkBridge(ctx, plan.Chat)
-	report.BridgeUp = k.bridgeUp
-
-	switch {
-	case plan.Tunnel == nil:
-	case !k.bridgeUp:
-		k.skip("tunnel", "there is no bridge behind it")
-	default:
-		newChecker(plan.Tunnel, "tunnel ", report, onStep).checkTunnel(ctx)
-	}
+	// This comes last, since a request through the tunnel shows the bridge that it works again.
+	bridge.run(ctx, Step{"parts", bridge.askParts(plan.Tunnel != nil)})
 	return *report
 }
 
-// A checker runs the steps at one URL. A step that depends on a failed one is
-// skipped, so that one fault is reported once.
+// A checker runs the steps at one URL.
 type checker struct {
-	*Client
-	prefix string // of its steps' names
-	report *Report
-	onStep func(Step)
-
-	// What the steps so far have learnt.
-	bridgeUp  bool
-	reported  health
-	natsDown  bool
-	usesOAuth bool
+	Client
+	prefix  string // of its steps' names
+	report  *Report
+	show    func(Finding)
+	session *session // over /mcp, once that handshake has passed
 }
 
-func newChecker(c *Client, prefix string, report *Report, onStep func(Step)) *checker {
-	named := *c
-	named.name.Name = monitor.CheckClient
-	return &checker{Client: &named, prefix: prefix, report: report, onStep: onStep}
+func newChecker(c *Client, prefix string, report *Report, show func(Finding)) *checker {
+	k := &checker{*c, prefix, report, show, nil}
+	k.name = monitor.CheckClient
+	return k
 }
 
-func (k *checker) checkBridge(ctx context.Context, withChat bool) {
-	if k.step(ctx, "reachable", k.reach) != nil {
-		return
+// run stops at the first step that fails, and reports whether none did.
+func (k *checker) run(ctx context.Context, steps ...Step) bool {
+	for _, step := range steps {
+		start := time.Now()
+		stepCtx, cancel := context.WithTimeout(ctx, k.options.Timeout)
+		detail, err := step.Run(stepCtx)
+		cancel()
+		f := Finding{Name: k.prefix + step.Name, Status: Passed, Milliseconds: float64(time.Since(start).Microseconds()) / 1000}
+		if skip, ok := errors.AsType[Skip](err); ok {
+			f.Status = Skipped
+			detail = string(skip)
+		} else if err != nil {
+			p := k.explain(err)
+			f.Status = Failed
+			f.Cause, detail, f.Remedy = p.Cause, p.Detail, p.Remedy
+		}
+		f.Detail = k.safeLine(detail)
+		k.report.Steps = append(k.report.Steps, f)
+		k.show(f)
+		if f.Status == Failed {
+			k.report.OK = false
+			return false
+		}
 	}
-	k.checkParts(ctx)
-	if k.step(ctx, "refuses strangers", k.refuseStrangers) != nil && !k.bridgeUp {
-		return
-	}
-	if k.usesOAuth {
-		_ = k.step(ctx, "OAuth issuer", k.checkIssuer)
-	}
-	k.connect(ctx, func(s *session, offered []string) { k.tryTools(ctx, s, offered, withChat) })
-}
-
-// checkTunnel sends its credential only to a server that has refused as a bridge does.
-// It calls no tool, since each request counts against the tunnel's quota.
-func (k *checker) checkTunnel(ctx context.Context) {
-	switch {
-	case k.step(ctx, "reachable", k.reach) != nil:
-	case k.token == "":
-		k.skip("stream", "there is no credential for this URL")
-	case k.step(ctx, "refuses strangers", k.refuseStrangers) == nil:
-		k.connect(ctx, func(*session, []string) { k.report.Tunnel = k.target.String() })
-	}
-}
-
-// step times one step and records it. It returns the problem, if there was one.
-func (k *checker) step(ctx context.Context, name string, try func(context.Context) (detail string, err error)) *Problem {
-	if ctx.Err() != nil && !k.report.OK {
-		return k.explain(ctx.Err()) // interrupted, and an earlier step says so
-	}
-	ctx, cancel := context.WithTimeout(ctx, k.timeout)
-	defer cancel()
-	start := time.Now()
-	detail, err := try(ctx)
-	step := Step{Name: name, Status: Passed, Milliseconds: float64(time.Since(start).Microseconds()) / 1000, Detail: k.safeLine(detail)}
-	var p *Problem
-	if err != nil {
-		p = k.explain(err)
-		step.Status, step.Cause, step.Detail, step.Remedy = Failed, p.Cause, p.Detail, p.Remedy
-		k.report.OK = false
-	}
-	k.record(step)
-	return p
-}
-
-func (k *checker) skip(name, why string) { k.record(Step{Name: name, Status: Skipped, Detail: why}) }
-
-func (k *checker) record(step Step) {
-	step.Name = k.prefix + step.Name
-	k.report.Steps = append(k.report.Steps, step)
-	k.onStep(step)
+	return true
 }

@@ -1,6 +1,6 @@
-// Package check is the MCP client behind `aipi-bridge call`, `aipi-bridge check` and
-// `aipi-bridge health`. It sends a credential only to the origin that it was given,
-// and all that it returns is free of that credential and safe for a terminal.
+// Package check is the MCP client behind `aipi-bridge check`, `call` and `health`.
+// It sends a credential only to the URL that it was given, and all that it returns
+// is free of that credential and safe for a terminal.
 package check
 
 import (
@@ -10,17 +10,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 )
 
-const (
-	tokenVariable = "AIPI_BRIDGE_MCP_TOKEN"
-
-	// maxMessage is four times the largest result that a bridge may be set to send.
-	maxMessage = 1 << 20
-)
+// maxMessage is four times the largest result that a bridge may be set to send.
+const maxMessage = 1 << 20
 
 // Options say which bridge to reach, and as whom.
 type Options struct {
@@ -41,48 +36,70 @@ type Options struct {
 
 // A Client talks to one bridge.
 type Client struct {
-	target      target
-	token       string
-	tokenRemedy string
-	timeout     time.Duration
-	name        implementation
-	http        *http.Client
+	options Options
+	address address
+	name    string // in the bridge's log
+	network http.RoundTripper
 }
 
 // New checks the options. It makes no request.
 func New(options Options) (*Client, error) {
-	target, err := parseTarget(options.URL)
+	address, err := parseAddress(options.URL)
 	if err != nil {
 		return nil, err
 	}
 	if options.Timeout <= 0 {
 		return nil, errors.New("the timeout must be above zero, such as 15s")
 	}
-	transport := http.DefaultTransport
+	if address.secret != "" {
+		options.Token = ""
+		options.TokenRemedy = ""
+	}
+	c := &Client{options, address, "aipi-bridge call", http.DefaultTransport}
 	if options.Local {
-		transport = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	}
-	c := &Client{
-		target: target, tokenRemedy: options.TokenRemedy, timeout: options.Timeout,
-		name: implementation{"bridge call", options.Version},
-		http: &http.Client{
-			Transport: retrying{transport},
-			// Following a redirect would hand the credential to whoever it names.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-	}
-	if target.secret == "" {
-		c.token = options.Token
+		c.network = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	}
 	return c, nil
 }
 
-// credentials are the headers that make a request the caller's.
-func (c *Client) credentials() map[string]string {
-	if c.token == "" {
-		return map[string]string{}
+// anonymous returns a copy that has no credential.
+func (c Client) anonymous() *Client {
+	c.options.Token = ""
+	c.address.secret = ""
+	return &c
+}
+
+// httpClient follows no redirect, which would hand the credential to whoever it names.
+func (c *Client) httpClient() *http.Client {
+	return &http.Client{
+		Transport:     c,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return map[string]string{"Authorization": "Bearer " + c.token}
+}
+
+// RoundTrip adds the token, and waits out a short rate limit, which a handshake alone
+// can reach. A request that was refused with 429 did nothing, so it is safe to repeat.
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	const longestWait = 2 // seconds
+	request = request.Clone(request.Context())
+	request.Header.Set("User-Agent", c.name)
+	if c.options.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.options.Token)
+	}
+	response, err := c.network.RoundTrip(request)
+	if err != nil || response.StatusCode != http.StatusTooManyRequests {
+		return response, err
+	}
+	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+	if seconds < 1 || seconds > longestWait {
+		return response, nil
+	}
+	response.Body.Close()
+	time.Sleep(time.Duration(seconds) * time.Second)
+	if request.GetBody != nil {
+		request.Body, _ = request.GetBody() // it is in memory
+	}
+	return c.network.RoundTrip(request)
 }
 
 // A response is an HTTP response that has been read.
@@ -91,61 +108,25 @@ type response struct {
 	body []byte
 }
 
-func (c *Client) do(ctx context.Context, method string, to *url.URL, headers map[string]string, body []byte) (response, error) {
-	raw, err := c.send(ctx, method, to, headers, body)
+func (c *Client) fetch(ctx context.Context, method, url string, body []byte) (response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return response{}, err
+	}
+	request.Header = http.Header{
+		"Accept":               {"application/json, text/event-stream"},
+		"Content-Type":         {"application/json"},
+		"Mcp-Protocol-Version": {revision},
+	}
+	raw, err := c.httpClient().Do(request)
 	if err != nil {
 		return response{}, err
 	}
 	return read(raw)
 }
 
-func (c *Client) send(ctx context.Context, method string, to *url.URL, headers map[string]string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Accept", "application/json, text/event-stream")
-	request.Header.Set("User-Agent", c.name.Name)
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	for name, value := range headers {
-		request.Header.Set(name, value)
-	}
-	return c.http.Do(request)
-}
-
 func read(raw *http.Response) (response, error) {
 	defer raw.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(raw.Body, maxMessage))
 	return response{raw, body}, err
-}
-
-// retrying waits out a short rate limit, which a handshake alone can reach for a
-// caller with a low one. A request refused with 429 did nothing, so it is safe to repeat.
-type retrying struct{ http.RoundTripper }
-
-func (p retrying) RoundTrip(request *http.Request) (*http.Response, error) {
-	const longestWait = 2 // seconds
-	refused, err := p.RoundTripper.RoundTrip(request)
-	if err != nil || refused.StatusCode != http.StatusTooManyRequests {
-		return refused, err
-	}
-	seconds, _ := strconv.Atoi(refused.Header.Get("Retry-After"))
-	if seconds < 1 || seconds > longestWait {
-		return refused, nil
-	}
-	refused.Body.Close()
-	select {
-	case <-time.After(time.Duration(seconds) * time.Second):
-	case <-request.Context().Done():
-		return nil, request.Context().Err()
-	}
-	again := request.Clone(request.Context())
-	if request.GetBody != nil {
-		if again.Body, err = request.GetBody(); err != nil {
-			return nil, err
-		}
-	}
-	return p.RoundTripper.RoundTrip(again)
 }

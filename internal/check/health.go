@@ -3,52 +3,41 @@ package check
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/go-json-experiment/json"
+
+	"aipibridge/internal/monitor"
 )
 
-// health is what GET /health says. It is zero when a proxy keeps that route private.
+// Healthy is the status of a bridge in which nothing has failed.
+const Healthy = "ok"
+
+// health is what /health and /ready say.
 type health struct {
-	Status string   `json:"status"`
-	Parts  []string `json:"parts"` // those that have failed, NATS aside
-
-	CallersLine int `json:"callers_line"` // the first at fault in the callers file
+	Status      string         `json:"status"`
+	Parts       []monitor.Part `json:"parts"`        // those that have failed, NATS aside
+	CallersLine int            `json:"callers_line"` // the first at fault in the callers file
 }
-
-// The words of a bridge that serves.
-const (
-	Healthy  = "ok"
-	degraded = "degraded"
-)
 
 // Health asks whether the bridge serves, and returns "ok" or "degraded".
 func (c *Client) Health(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	h, err := c.health(ctx)
+	h, err := c.health(ctx, "/health")
 	if err != nil {
 		return "", c.explain(err)
 	}
 	return h.Status, nil
 }
 
-// healthHidden marks a response that a proxy may give to keep /health private.
-type healthHidden struct{ *Problem }
-
-func (h healthHidden) Unwrap() error { return h.Problem }
-
-func (c *Client) health(ctx context.Context) (health, error) {
-	r, err := c.do(ctx, http.MethodGet, c.target.public("health"), nil, nil)
+func (c *Client) health(ctx context.Context, path string) (h health, err error) {
+	r, err := c.anonymous().fetch(ctx, http.MethodGet, c.address.base+path, nil)
 	if err != nil {
-		return health{}, err
+		return h, err
 	}
-	var h health
-	if r.StatusCode == http.StatusOK && json.Unmarshal(r.body, &h) == nil && (h.Status == Healthy || h.Status == degraded) {
-		return h, nil
+	if json.Unmarshal(r.body, &h) != nil || !slices.Contains([]string{Healthy, "ready", "degraded"}, h.Status) {
+		return h, c.unexpected(r)
 	}
-	p := c.unexpected(r)
-	if (r.StatusCode == http.StatusForbidden || r.StatusCode == http.StatusNotFound) && (p.Cause == causeBlocked || p.Cause == causeNotABridge) {
-		return health{}, healthHidden{p}
-	}
-	return health{}, p
+	return h, nil
 }

@@ -1,10 +1,6 @@
 package check
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "fmt"
 
 // How a step ended.
 const (
@@ -13,8 +9,8 @@ const (
 	Skipped = "skipped"
 )
 
-// A Step is one finding of a check.
-type Step struct {
+// A Finding is how one step ended.
+type Finding struct {
 	Name         string  `json:"name"`
 	Status       string  `json:"status"`
 	Milliseconds float64 `json:"ms"`
@@ -23,20 +19,14 @@ type Step struct {
 	Remedy       string  `json:"remedy,omitempty"`
 }
 
-// String lays the step out for a terminal.
-func (s Step) String() string {
-	const row = "%-7s  %-24s %8s  %s\n"
-	switch s.Status {
-	case Skipped:
-		return fmt.Sprintf(row, s.Status, s.Name, "", s.Detail)
-	case Failed:
-		return fmt.Sprintf(row, strings.ToUpper(s.Status), s.Name, s.time(), s.Cause+": "+s.Detail) +
-			fmt.Sprintf("%9sRemedy: %s\n", "", s.Remedy)
+// String lays the finding out for a terminal.
+func (f Finding) String() string {
+	const row = "%-7s  %-24s %5.0f ms  %s\n"
+	if f.Status == Failed {
+		return fmt.Sprintf(row+"         Remedy: %s\n", "FAILED", f.Name, f.Milliseconds, f.Cause+": "+f.Detail, f.Remedy)
 	}
-	return fmt.Sprintf(row, s.Status, s.Name, s.time(), s.Detail)
+	return fmt.Sprintf(row, f.Status, f.Name, f.Milliseconds, f.Detail)
 }
-
-func (s Step) time() string { return fmt.Sprintf("%.0f ms", s.Milliseconds) }
 
 // A Report is all that a check found.
 type Report struct {
@@ -49,31 +39,19 @@ type Report struct {
 	// BotArmyAnswers is true when tools were called and every call succeeded.
 	BotArmyAnswers bool `json:"bot_army_answers"`
 	// Tunnel is the public URL, once a caller has reached the bridge through it.
-	Tunnel string `json:"tunnel,omitempty"`
-	Steps  []Step `json:"steps"`
-
-	toolFailed bool
+	Tunnel string    `json:"tunnel,omitempty"`
+	Steps  []Finding `json:"steps"`
 }
 
-// Verdict sums the report up in a sentence, which says no more than was learnt.
-func (r Report) Verdict() string {
-	var failed string
-	if i := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Status == Failed }); i >= 0 {
-		failed = fmt.Sprintf("the step %q failed", r.Steps[i].Name)
-	}
+// Summary says no more than was learnt.
+func (r Report) Summary() string {
 	switch {
-	case !r.BridgeUp:
-		return "No bridge answers at " + r.URL + "."
-	case r.OK && r.BotArmyAnswers && r.Tunnel != "":
-		return "The bridge is up and Bot Army answers. Vendors reach it at " + r.Tunnel + "."
-	case r.OK && r.BotArmyAnswers:
-		return "The bridge is up and Bot Army answers."
-	case r.OK:
+	case !r.OK:
+		return "the check of " + r.URL + " failed: follow the first remedy"
+	case !r.BotArmyAnswers:
 		return "The bridge is up. Bot Army was not asked: this caller has no read-only tool."
-	case r.BotArmyAnswers:
-		return "The bridge is up and Bot Army answers, but " + failed + "."
-	case r.toolFailed:
-		return "The bridge is up, but calls do not all get through to Bot Army."
+	case r.Tunnel != "":
+		return "The bridge is up and Bot Army answers. Vendors reach it at " + r.Tunnel + "."
 	}
-	return "The bridge is up, but " + failed + ". No tool was called."
+	return "The bridge is up and Bot Army answers."
 }

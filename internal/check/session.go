@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strconv"
+	"net/url"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +13,15 @@ import (
 // revision is the newest that both transports carry.
 const revision = "2025-11-25"
 
+// A session is MCP over either transport, one request at a time.
+type session struct {
+	*Client
+	postTo string
+	stream *stream // nil over /mcp, where each answer comes in the response
+	lastID int
+	tools  []string // that the caller is offered
+}
+
 type request struct {
 	JSONRPC string `json:"jsonrpc"`
 	ID      int    `json:"id,omitzero"` // zero in a notification
@@ -20,104 +29,83 @@ type request struct {
 	Params  any    `json:"params,omitzero"`
 }
 
-type message struct {
-	ID     jsontext.Value `json:"id"`
-	Result jsontext.Value `json:"result"`
-	Error  *struct {
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-	} `json:"error"`
-}
-
-// A transport delivers one encoded request and returns the response with that
-// id, or nothing for the id of a notification.
-type transport interface {
-	exchange(ctx context.Context, id int, body []byte) (message, error)
-}
-
-// A session is MCP over a transport, one request at a time.
-type session struct {
-	transport transport
-	lastID    int
-}
-
-func (s *session) request(ctx context.Context, method string, params, result any) error {
-	s.lastID++
-	answer, err := s.send(ctx, request{ID: s.lastID, Method: method, Params: params})
-	switch {
-	case err != nil:
-		return err
-	case answer.Error != nil:
-		return &Problem{causeProtocolError, fmt.Sprintf("%s got error %d: %s.", method, answer.Error.Code, answer.Error.Message),
-			"Check that the URL is the bridge's, and read its log."}
-	case string(answer.ID) != strconv.Itoa(s.lastID) || json.Unmarshal(answer.Result, result) != nil:
-		return malformed("The answer to " + method + " is not its result.")
+// open does what a vendor does before its first call. A stream lasts as long as ctx.
+func (c *Client) open(ctx context.Context, endpoint string) (s *session, err error) {
+	s = &session{Client: c, postTo: c.address.url(endpoint)}
+	if endpoint == overSSE {
+		s.stream = c.subscribe(ctx)
+		if s.postTo, err = s.awaitEndpoint(); err != nil {
+			return nil, err
+		}
 	}
-	return nil
-}
-
-func (s *session) send(ctx context.Context, r request) (message, error) {
-	r.JSONRPC = "2.0"
-	body, err := json.Marshal(r)
-	if err != nil {
-		return message{}, err
+	hello := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":%q,"version":%q}}`, revision, c.name, c.options.Version)
+	if err := s.request(ctx, "initialize", jsontext.Value(hello), &struct{}{}); err != nil {
+		return nil, err
 	}
-	return s.transport.exchange(ctx, r.ID, body)
-}
-
-type implementation struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-}
-
-// handshake returns a few words about the server.
-func (s *session) handshake(ctx context.Context, client implementation) (string, error) {
-	params := struct {
-		ProtocolVersion string         `json:"protocolVersion"`
-		Capabilities    struct{}       `json:"capabilities"`
-		ClientInfo      implementation `json:"clientInfo"`
-	}{ProtocolVersion: revision, ClientInfo: client}
-	var result struct {
-		ProtocolVersion string         `json:"protocolVersion"`
-		ServerInfo      implementation `json:"serverInfo"`
+	if _, err := s.post(ctx, request{"2.0", 0, "notifications/initialized", nil}); err != nil {
+		return nil, err
 	}
-	if err := s.request(ctx, "initialize", params, &result); err != nil {
-		return "", err
-	}
-	if result.ProtocolVersion == "" {
-		return "", malformed("The answer to initialize names no protocol revision.")
-	}
-	_, err := s.send(ctx, request{Method: "notifications/initialized"})
-	return fmt.Sprintf("%s %s, revision %s", result.ServerInfo.Name, result.ServerInfo.Version, result.ProtocolVersion), err
-}
-
-func (s *session) toolNames(ctx context.Context) ([]string, error) {
-	var result struct {
+	var list struct {
 		Tools []struct {
 			Name string `json:"name"`
 		} `json:"tools"`
 	}
-	err := s.request(ctx, "tools/list", nil, &result)
-	var names []string
-	for _, tool := range result.Tools {
-		names = append(names, tool.Name)
+	err = s.request(ctx, "tools/list", nil, &list)
+	for _, tool := range list.Tools {
+		s.tools = append(s.tools, tool.Name)
 	}
-	return names, err
+	return s, err
 }
 
-// streamable is Streamable HTTP as the bridge speaks it: no session, and answers in JSON.
-type streamable struct{ *Client }
+// awaitEndpoint reads the stream's first event, which says where to post.
+func (s *session) awaitEndpoint() (string, error) {
+	data, err := s.stream.next()
+	if err != nil {
+		return "", err
+	}
+	base, _ := url.Parse(s.postTo) // the stream was opened with it
+	endpoint, err := base.Parse(string(data))
+	if err != nil || endpoint.Scheme != base.Scheme || endpoint.Host != base.Host {
+		return "", notABridge("The stream's endpoint is on another origin, so nothing was sent there.")
+	}
+	return endpoint.String(), nil
+}
 
-func (s streamable) exchange(ctx context.Context, id int, body []byte) (message, error) {
-	headers := s.credentials()
-	headers["MCP-Protocol-Version"] = revision
-	r, err := s.do(ctx, http.MethodPost, s.target.forCaller(transportMCP), headers, body)
-	if err != nil || id == 0 && r.StatusCode == http.StatusAccepted {
-		return message{}, err
+func (s *session) request(ctx context.Context, method string, params, result any) error {
+	s.lastID++
+	data, err := s.post(ctx, request{"2.0", s.lastID, method, params})
+	if err == nil && s.stream != nil {
+		data, err = s.stream.next()
 	}
-	var answer message
-	if json.Unmarshal(r.body, &answer) != nil || answer.Error == nil && (answer.Result == nil || r.StatusCode != http.StatusOK) {
-		return message{}, s.unexpected(r)
+	if err != nil {
+		return err
 	}
-	return answer, nil
+	var answer struct {
+		ID     int            `json:"id"`
+		Result jsontext.Value `json:"result"`
+		Error  struct {
+			Message string `json:"message"`
+		} `json:"error"`
+	}
+	err = json.Unmarshal(data, &answer)
+	if answer.Error.Message != "" {
+		return &Problem{"refused", method + " got the error: " + answer.Error.Message, "Read the bridge's log or its status page."}
+	}
+	if err != nil || answer.ID != s.lastID || json.Unmarshal(answer.Result, result) != nil {
+		return notABridge("The answer to " + method + " is not its result.")
+	}
+	return nil
+}
+
+// post returns the body of a response that accepts the message.
+func (s *session) post(ctx context.Context, message request) ([]byte, error) {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.fetch(ctx, http.MethodPost, s.postTo, body)
+	if err == nil && r.StatusCode != http.StatusOK && r.StatusCode != http.StatusAccepted {
+		return nil, s.unexpected(r)
+	}
+	return r.body, err
 }

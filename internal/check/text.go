@@ -1,46 +1,30 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
-	"unicode"
 )
 
-// hidden stands where a credential was.
-const hidden = "..."
+// controls move a terminal's cursor, change its state or reorder what it shows.
+// They are the control characters but for tab and newline, and Unicode's own.
+var controls = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f\x{61c}\x{200e}\x{200f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 
-// safe makes text that a server had a hand in fit to print. Servers and proxies
-// echo URLs and headers in their errors, so credentials are taken out too.
+// safe makes text that a server had a hand in fit to print. The credential is taken
+// out, since servers echo URLs and headers in their errors. Controls are spelled out
+// as JSON does, so that JSON stays valid.
 func (c *Client) safe(text string) string {
-	for _, secret := range []string{c.token, c.target.secret} {
-		if secret != "" {
-			text = strings.ReplaceAll(text, secret, hidden)
-		}
+	if credential := cmp.Or(c.address.secret, c.options.Token); credential != "" {
+		text = strings.ReplaceAll(text, credential, "...")
 	}
-	return printable(text)
+	return controls.ReplaceAllStringFunc(strings.ToValidUTF8(text, "\ufffd"), func(control string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
+	})
 }
 
 // safeLine also keeps the text short and on one line, so that it cannot pass for
 // other lines of a report.
 func (c *Client) safeLine(text string) string {
-	const longest = 600
-	line := []rune(strings.Join(strings.Fields(c.safe(text)), " "))
-	if len(line) > longest {
-		return string(line[:longest]) + "…"
-	}
-	return string(line)
-}
-
-// printable spells out the characters that move a terminal's cursor, change its
-// state or reorder what it shows. The spelling is JSON's, so JSON stays valid.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
+	return fmt.Sprintf("%.900s", strings.Join(strings.Fields(c.safe(text)), " "))
 }

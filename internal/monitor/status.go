@@ -1,10 +1,12 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,6 +18,7 @@ import (
 // Status is what the status page is derived from, together with the metrics.
 type Status struct {
 	Now         time.Time             `json:"now"`
+	TimeZone    string                `json:"time_zone"` // of due dates
 	Started     time.Time             `json:"started"`
 	Build       Build                 `json:"build"`
 	NATS        NATSState             `json:"nats"`
@@ -30,6 +33,7 @@ var jsonFormat = jsontext.AllowInvalidUTF8(true)
 
 func (m *Monitor) status() Status {
 	s := Status{Now: time.Now(), Started: m.started, Build: m.build, Credentials: m.Credentials(), Contacts: map[string]Contact{}}
+	s.TimeZone = cmp.Or(os.Getenv("TZ"), s.Now.Format("MST"))
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s.NATS = m.nats

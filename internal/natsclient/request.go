@@ -6,8 +6,6 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats.go"
-
-	"aipibridge/internal/outcome"
 )
 
 // A Failure is why a request has no reply. Its text holds nothing from the broker.
@@ -22,7 +20,7 @@ func (f *Failure) Error() string { return f.text }
 // Every way in which a request can fail.
 var (
 	ErrDisconnected = &Failure{true, "the bridge is not connected to NATS"}
-	ErrNoResponders = &Failure{true, outcome.NoResponder}
+	ErrNoResponders = &Failure{true, "nothing in Bot Army listens for this request"}
 	ErrDenied       = &Failure{true, "the NATS broker denied the request"}
 	ErrOversized    = &Failure{true, "the request is larger than the NATS broker accepts"}
 	ErrTooLate      = &Failure{true, "the call ended before the request was sent"}

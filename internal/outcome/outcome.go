@@ -79,9 +79,3 @@ func (o Outcome) Advice() string { return outcomes[o].advice }
 
 // Remedy tells the operator what to do, and what changed where that is the same for every tool.
 func (o Outcome) Remedy() string { return outcomes[o].remedy }
-
-// Details of Unavailable that `aipi-bridge check` tells apart in a result's text.
-const (
-	NoResponder = "nothing in Bot Army listens for this request"
-	BotDown     = "Bot Army's responder is up, but the bot behind it is not running"
-)

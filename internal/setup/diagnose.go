@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strings"
 	"time"
 
-	"aipibridge/internal/app"
 	"aipibridge/internal/check"
 	"aipibridge/internal/config"
+	"aipibridge/internal/monitor"
 )
 
 // startTime is how long a service may take to work or to fail.
@@ -32,71 +30,79 @@ func await(ctx context.Context, patience time.Duration, holds func() bool) bool 
 }
 
 // awaitStart returns a service's last run. For one that has only just begun, it waits to see how that goes.
-func (o ownService) awaitStart(ctx context.Context, log string) (run serviceRun) {
+func (ownService) awaitStart(ctx context.Context, log string) (run serviceRun) {
 	await(ctx, startTime, func() bool {
 		run = LastRun(log)
-		return run.Failure != "" || run.Logged(o.ready) || time.Since(run.Started) > startTime
+		return run.Failure != "" || run.ready || time.Since(run.Started) > startTime
 	})
 	return run
 }
 
-// awaitNATS gives a bridge that has just started a moment to connect.
-func awaitNATS(ctx context.Context, bridge *check.Client) {
-	await(ctx, 3*time.Second, func() bool {
-		status, err := bridge.Health(ctx)
-		return err != nil || status == check.Healthy
-	})
-}
-
-var ngrokCode = regexp.MustCompile(`ERR_NGROK_\d+`)
-
-// checkStep reads the log too, since a service that fails at every start often shows as running.
-func (o ownService) checkStep(manager Manager) check.Service {
-	if !o.isInstalled(manager) {
-		return check.Service{Name: o.step}
-	}
-	return check.Service{Name: o.step, Check: func(ctx context.Context) (string, error) {
-		log := manager.LogPath(o.name)
-		run := o.awaitStart(ctx, log)
-		stuck := run.Failure != "" || !run.Started.IsZero() && !run.Logged(o.ready)
-		if codes := ngrokCode.FindAllString(strings.Join(run.Lines, "\n"), -1); o == tunnelService && stuck && codes != nil {
-			return "", check.NgrokProblem(codes[len(codes)-1])
-		}
-		running, _ := manager.Running(ctx, o.name)
-		switch {
-		case run.Failure != "":
-			return "", &check.Problem{Cause: "service_failed", Detail: o.describeFailure(run), Remedy: "Correct that, and run `aipi-bridge setup`. The log is " + log}
-		case !running:
-			return "", &check.Problem{Cause: "service_stopped", Detail: "The service " + o.name + " is not running.", Remedy: "Run `aipi-bridge setup`. The log is " + log}
-		}
-		return "running, and logs to " + log, nil
-	}}
-}
-
-// describeFailure leaves out the agent's own lines, since ngrok's errors can quote the authtoken.
-func (o ownService) describeFailure(run serviceRun) string {
-	var last string
-	if o == bridgeService && len(run.Lines) > 0 {
-		last = " Its last line: " + run.Lines[len(run.Lines)-1]
-	}
-	return "The service keeps failing (" + run.Failure + ")." + last
-}
-
-// checkSetup ends `aipi-bridge setup`. It prints the steps that fail, and then returns an error. Otherwise it prints the summary.
+// checkSetup ends `aipi-bridge setup`. It prints the steps that fail, or else the summary.
 func checkSetup(ctx context.Context, settings *config.Settings, out io.Writer) error {
-	plan, err := ownPlan(settings, check.Options{Timeout: checkTimeout, Version: app.Version})
+	plan, err := Target{Timeout: 15 * time.Second}.ownPlan(settings, "")
 	if err != nil {
 		return err
 	}
-	awaitNATS(ctx, plan.Bridge)
-	report := check.Check(ctx, plan, func(step check.Step) {
+	// A bridge that has just started needs a moment to connect to NATS.
+	await(ctx, 3*time.Second, func() bool {
+		status, err := plan.Bridge.Health(ctx)
+		return err != nil || status == check.Healthy
+	})
+	report := check.Check(ctx, plan, func(step check.Finding) {
 		if step.Status == check.Failed {
 			fmt.Fprint(out, step)
 		}
 	})
 	if !report.OK {
-		return errors.New(report.Verdict())
+		return errors.New(report.Summary())
 	}
-	fmt.Fprintln(out, report.Verdict())
+	fmt.Fprintln(out, report.Summary())
 	return nil
+}
+
+// machineSteps are the steps of a check that need no URL.
+func machineSteps(settings *config.Settings, manager Manager) []check.Step {
+	zone := check.Step{Name: "time zone", Run: func(ctx context.Context) (string, error) {
+		status, err := monitor.FetchStatus(ctx, settings.AdminAddr)
+		if err != nil {
+			return "", check.Skip("could not ask the bridge's admin listener")
+		}
+		return "due dates follow " + status.TimeZone + status.Now.Format(", where it is Monday 15:04 (-07:00)"), nil
+	}}
+	if config.HasPackage() { // whose service is not set-up's
+		return []check.Step{zone}
+	}
+	steps := []check.Step{bridgeService.checkStep(manager)}
+	if hasTunnel(settings, manager) {
+		steps = append(steps, tunnelService.checkStep(manager))
+	}
+	return append(steps, zone, check.Step{Name: "setup", Run: func(context.Context) (string, error) {
+		if why := setupDue(settings, manager); why != "" {
+			return "", &check.Problem{Cause: "setup_due", Detail: "`setup` is due: " + why + ".", Remedy: "Run `aipi-bridge setup`."}
+		}
+		return "no service is out of date", nil
+	}})
+}
+
+// checkStep reads the log too, since a service that fails at every start often shows as running.
+func (o ownService) checkStep(manager Manager) check.Step {
+	return check.Step{Name: o.step, Run: func(ctx context.Context) (string, error) {
+		if !o.isInstalled(manager) {
+			return "", check.Skip("not installed; `aipi-bridge setup` installs it")
+		}
+		log := manager.LogPath(o.name)
+		run := o.awaitStart(ctx, log)
+		running, err := manager.Running(ctx, o.name)
+		down := &check.Problem{Cause: "service_down", Detail: o.name + " is not running.", Remedy: "Correct any error, and run `aipi-bridge setup`. The log is " + log}
+		switch {
+		case run.Failure != "":
+			down.Detail = o.name + " keeps failing (" + run.Failure + ")." + run.errorSentence()
+		case err != nil:
+			return "", check.Skip("could not ask the service manager: " + err.Error())
+		case running:
+			return "running, and logs to " + log, nil
+		}
+		return "", down
+	}}
 }

@@ -12,8 +12,6 @@ import (
 	"aipibridge/internal/config"
 )
 
-const checkTimeout = 15 * time.Second
-
 // LocalURL is where this machine reaches a bridge's public listener.
 func LocalURL(l config.Listener) string {
 	scheme := "http://"
@@ -45,7 +43,8 @@ func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
 		if err != nil {
 			return plan, file.Locate(err)
 		}
-		options.URL, options.Local = LocalURL(current.Listener), true
+		options.URL = LocalURL(current.Listener)
+		options.Local = true
 	}
 	token, err := t.Token.Read()
 	if err != nil {
@@ -64,11 +63,11 @@ func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
 	case err != nil && t.URL == "":
 		return plan, err
 	case recorded != nil && check.SameBridge(options.URL, LocalURL(recorded.Listener)):
-		if options.Token == "" && !exists(cliCaller.tokenPath()) {
+		if !exists(cliCaller.tokenPath()) {
 			options.Token = token // of a settings file that was written by hand
 		}
 		if t.URL == "" {
-			return ownPlan(recorded, options)
+			return t.ownPlan(recorded, options.Token)
 		}
 		options.Local = true
 		plan.Bridge, err = cliCaller.client(options)
@@ -80,27 +79,34 @@ func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
 	return plan, err
 }
 
-func ownPlan(settings *config.Settings, options check.Options) (plan check.Plan, err error) {
+// ownPlan takes an empty token for set-up's own.
+func (t Target) ownPlan(settings *config.Settings, token string) (plan check.Plan, err error) {
 	manager, _ := findManager()
-	plan.Services = []check.Service{bridgeService.checkStep(manager)}
-	if hasTunnel(settings, manager) {
-		plan.Services = append(plan.Services, tunnelService.checkStep(manager))
+	plan.Machine = machineSteps(settings, manager)
+	plan.Broker = "The settings name " + settings.NATS.Servers() + "."
+	plan.AgentError = func() string {
+		if !tunnelService.isInstalled(manager) {
+			return ""
+		}
+		return LastRun(manager.LogPath(tunnelService.name)).errorSentence()
 	}
-	options.URL, options.Local = LocalURL(settings.Listener), true
-	if plan.Bridge, err = cliCaller.client(options); err != nil || settings.PublicURL == "" {
-		return plan, err
+	plan.Bridge, err = cliCaller.client(check.Options{URL: LocalURL(settings.Listener), Token: token, Local: true, Timeout: t.Timeout, Version: app.Version})
+	if err == nil && settings.PublicURL != "" {
+		plan.Tunnel, err = tunnelCaller.client(check.Options{URL: settings.PublicURL, Timeout: t.Timeout, Version: app.Version})
 	}
-	plan.Tunnel, err = tunnelCaller.client(check.Options{URL: settings.PublicURL, Timeout: options.Timeout, Version: options.Version})
 	return plan, err
 }
 
 // client calls as this caller, unless the options hold a token of the user's choice.
 func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
-	if options.Token == "" {
+	if options.Token != "" {
+		return check.New(options)
+	}
+	if options.Token, err = o.token(); err != nil {
+		return nil, err
+	}
+	if !config.HasPackage() {
 		options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
-		if options.Token, err = o.token(); err != nil {
-			return nil, err
-		}
 	}
 	return check.New(options)
 }

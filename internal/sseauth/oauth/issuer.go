@@ -68,15 +68,6 @@ func isSafe(u *url.URL, allowLoopback bool) bool {
 	return local || u.Scheme == "https"
 }
 
-// CheckIssuer reports why no bridge could check the tokens of the issuer with this URL.
-func CheckIssuer(name string) error {
-	issuer, err := newIssuer(name)
-	if err != nil {
-		return err
-	}
-	return issuer.check(true)
-}
-
 func (i *issuer) check(canIntrospect bool) error {
 	current, err := i.describe(RetryInterval)
 	switch {

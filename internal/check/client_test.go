@@ -3,10 +3,8 @@ package check
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -21,16 +19,16 @@ import (
 func TestURLsAsPeopleTypeThem(t *testing.T) {
 	for typed, want := range map[string][3]string{
 		"https://a.example":                  {"https://a.example/sse", "", "https://a.example"},
-		"HTTPS://a.example/sse/\r\n":         {"https://a.example/sse", "sse", "https://a.example"},
-		"a.example/mcp":                      {"https://a.example/sse", "mcp", "https://a.example"},
+		"HTTPS://a.example/sse/\r\n":         {"https://a.example/sse", "/sse", "https://a.example"},
+		"a.example/mcp":                      {"https://a.example/sse", "/mcp", "https://a.example"},
 		"localhost:39895":                    {"http://localhost:39895/sse", "", "http://localhost:39895"},
 		"[::1]:39895/":                       {"http://[::1]:39895/sse", "", "http://[::1]:39895"},
-		"https://a.example/mcp/sse":          {"https://a.example/mcp/sse", "sse", "https://a.example/mcp"},
-		"https://a.example/pre/k/SECRET/mcp": {"https://a.example/pre/k/SECRET/sse", "mcp", "https://a.example/pre/k/..."},
-		"https://a.example/k/SECRET":         {"https://a.example/k/SECRET/sse", "", "https://a.example/k/..."},
+		"https://a.example/mcp/sse":          {"https://a.example/mcp/sse", "/sse", "https://a.example/mcp"},
+		"https://a.example/pre/k/SECRET/mcp": {"https://a.example/pre/k/SECRET/sse", "/mcp", "https://a.example/pre"},
+		"https://a.example/k/SECRET":         {"https://a.example/k/SECRET/sse", "", "https://a.example"},
 	} {
-		target, err := parseTarget(typed)
-		if got := [3]string{target.forCaller("sse").String(), target.transport, target.String()}; err != nil || got != want {
+		target, err := parseAddress(typed)
+		if got := [3]string{target.url(overSSE), target.endpoint, target.base}; err != nil || got != want {
 			t.Errorf("%q: got %q, %v; want %q", typed, got, err, want)
 		}
 	}
@@ -41,7 +39,7 @@ func TestABadURLIsRefusedWithoutBeingQuoted(t *testing.T) {
 		"", "ftp://a.example/k/SECRET", "https://a.example:port/k/SECRET", "https://SECRET@a.example",
 		"https://a.example/sse?token=SECRET", "https://a.example/k/SECRET/messages", "https:///k/SECRET",
 	} {
-		if _, err := parseTarget(typed); err == nil || strings.Contains(err.Error(), "SECRET") {
+		if _, err := parseAddress(typed); err == nil || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%q: %v", typed, err)
 		}
 	}
@@ -64,21 +62,16 @@ func TestPrintableTextCannotDriveATerminalAndStaysTheSameJSON(t *testing.T) {
 	tricky := rapid.StringOf(rapid.OneOf(rapid.Rune(), rapid.SampledFrom([]rune("\x1b\a\b\r\x7f\u009b\u202e\u2028\\\""))))
 	for seed := range 500 {
 		text := tricky.Example(seed)
-		if shown := printable(text); strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && r != '\t' && unicode.IsControl(r) || r == '\u202e' }) {
+		if shown := new(Client).safe(text); strings.ContainsFunc(shown, func(r rune) bool {
+			return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		}) {
 			t.Fatalf("%q is shown as %q", text, shown)
 		}
 		encoded, _ := json.Marshal(text)
 		var decoded string
-		if err := json.Unmarshal([]byte(printable(string(encoded))), &decoded); err != nil || decoded != text {
+		if err := json.Unmarshal([]byte(new(Client).safe(string(encoded))), &decoded); err != nil || decoded != text {
 			t.Fatalf("%q comes back from JSON as %q: %v", text, decoded, err)
 		}
-	}
-}
-
-func TestAnUnknownHostIsNamedWithoutTheURL(t *testing.T) {
-	p := connectionProblem(&url.Error{Op: "Get", URL: "https://a.example/k/SECRET/sse", Err: &net.OpError{Op: "dial", Err: &net.DNSError{Err: "no such host", Name: "a.example"}}})
-	if p.Cause != "unknown_host" || strings.Contains(p.Error(), "SECRET") {
-		t.Error(p)
 	}
 }
 
@@ -107,7 +100,7 @@ func TestTheTokenGoesToNoOtherOrigin(t *testing.T) {
 		path    string
 		handler http.HandlerFunc
 		cause   string
-	}{{"/sse", redirect, "redirect"}, {"/mcp", redirect, "redirect"}, {"/sse", announce, "wrong_endpoint"}} {
+	}{{"/sse", redirect, "not_a_bridge"}, {"/mcp", redirect, "not_a_bridge"}, {"/sse", announce, "not_a_bridge"}} {
 		_, err := client(t, c.path, c.handler).Call(t.Context(), "random_roll", nil)
 		if err == nil || !strings.HasPrefix(err.Error(), c.cause+":") || requests.Load() != 0 {
 			t.Errorf("%s: %v, after %d requests elsewhere", c.path, err, requests.Load())
@@ -118,7 +111,7 @@ func TestTheTokenGoesToNoOtherOrigin(t *testing.T) {
 func TestAServersWordsAreShownWithoutCredentialsOrControls(t *testing.T) {
 	echo := func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
-		_ = json.MarshalWrite(w, refusal{"odd", "\x1b[2J\nok " + r.URL.Path + r.Header.Get("Authorization")})
+		_ = json.MarshalWrite(w, map[string]string{"reason": "odd", "remedy": "\x1b[2J\nok " + r.URL.Path + r.Header.Get("Authorization")})
 	}
 	for _, path := range []string{"/sse", "/mcp", "/k/SECRET/sse", "/k/SECRET/mcp"} {
 		_, err := client(t, path, echo).Call(t.Context(), "random_roll", nil)
@@ -130,10 +123,10 @@ func TestAServersWordsAreShownWithoutCredentialsOrControls(t *testing.T) {
 
 func TestAResultWithoutEvidenceIsAFailure(t *testing.T) {
 	for _, answer := range []string{
-		``, `{}`, `{"id":2,"result":{}}`, `{"id":2,"result":null}`, `{"id":2,"result":{"content":[{"text":""}]}}`,
-		`{"id":9,"result":{"content":[{"text":"Created"}]}}`, `{"id":2,"result":{"content":[{"text":"Cre`,
+		``, `{}`, `{"id":3,"result":{}}`, `{"id":3,"result":null}`, `{"id":3,"result":{"content":[{"text":""}]}}`,
+		`{"id":9,"result":{"content":[{"text":"Created"}]}}`, `{"id":3,"result":{"content":[{"text":"Cre`,
 	} {
-		answers := []string{`{"id":1,"result":{"protocolVersion":"2025-11-25"}}`, "", answer}
+		answers := []string{`{"id":1,"result":{"protocolVersion":"2025-11-25"}}`, "", `{"id":2,"result":{"tools":[{"name":"gtd_task_create"}]}}`, answer}
 		var requests atomic.Int32
 		c := client(t, "/mcp", func(w http.ResponseWriter, _ *http.Request) {
 			i := requests.Add(1) - 1
@@ -143,7 +136,7 @@ func TestAResultWithoutEvidenceIsAFailure(t *testing.T) {
 			fmt.Fprint(w, answers[i])
 		})
 		_, err := c.Call(t.Context(), "gtd_task_create", nil)
-		if err == nil || !strings.Contains(err.Error(), "may have taken effect") || requests.Load() != 3 {
+		if err == nil || !strings.Contains(err.Error(), "may have taken effect") || requests.Load() != 4 {
 			t.Errorf("%s: %v, after %d requests", answer, err, requests.Load())
 		}
 	}
@@ -153,7 +146,7 @@ func TestAnInterruptedCheckFails(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	c := client(t, "", func(http.ResponseWriter, *http.Request) {})
 	interrupt()
-	if report := Check(ctx, Plan{Bridge: c}, func(Step) {}); report.OK || len(report.Steps) != 1 || report.Steps[0].Cause != "interrupted" {
+	if report := Check(ctx, Plan{Bridge: c}, func(Finding) {}); report.OK || len(report.Steps) != 1 {
 		t.Errorf("%+v", report)
 	}
 }
