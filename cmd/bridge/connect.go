@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"time"
 
 	"golang.org/x/term"
 
@@ -11,14 +12,16 @@ import (
 )
 
 type connectCmd struct {
-	Vendor     string   `arg:"" help:"One of ${vendors}."`
-	Tools      []string `xor:"tools" sep:"none" placeholder:"A,B" help:"The tools that it may use. Default: all seven, or the read-only ones for a secret path."`
-	ReadOnly   bool     `xor:"tools" help:"Only list, search, docs and dice."`
-	SecretPath bool     `help:"Put the secret in the URL, for an account that cannot send a header."`
+	Vendor string `arg:"" help:"One of ${vendors}. With --rotate, a caller's name will do."`
+	Name   string `placeholder:"NAME" help:"The caller's name, for a second device. Default: the vendor's."`
+	toolFlags
+	SecretPath bool `xor:"kind" help:"Put the secret in the URL, for an account that cannot send a header."`
+	Rotate     bool `xor:"tools,kind" help:"Print it all again with a new secret, after a lost one or a new domain."`
+	rotationFlags
 }
 
 func (c *connectCmd) Run(ctx context.Context, file *config.File) error {
-	tools, err := grantFlags{Tools: c.Tools, ReadOnly: c.ReadOnly}.tools()
+	tools, err := c.tools()
 	if err != nil {
 		return err
 	}
@@ -27,6 +30,8 @@ func (c *connectCmd) Run(ctx context.Context, file *config.File) error {
 		return file.Locate(err)
 	}
 	return setup.Connect(ctx, settings, setup.Connection{
-		Vendor: c.Vendor, Tools: tools, SecretPath: c.SecretPath, Wait: term.IsTerminal(int(os.Stdout.Fd())),
+		Vendor: c.Vendor, Name: c.Name, Tools: tools, SecretPath: c.SecretPath,
+		Rotate: c.Rotate, Overlap: time.Duration(c.Overlap), Expires: (*time.Time)(c.Expires),
+		Wait: term.IsTerminal(int(os.Stdout.Fd())),
 	}, os.Stdout)
 }

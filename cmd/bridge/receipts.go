@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -15,7 +14,7 @@ import (
 )
 
 type receiptsCmd struct {
-	List   receiptsListCmd   `cmd:"" help:"Show the writes in the journal and how each ended, offline."`
+	List   receiptsListCmd   `cmd:"" help:"Show the writes in the journal, how each ended and, from a running bridge, its task's title."`
 	Verify receiptsVerifyCmd `cmd:"" help:"Check every signature and link in the journal of writes, offline."`
 }
 
@@ -34,7 +33,7 @@ type receiptsVerifyCmd struct {
 	Partial bool          `help:"Accept a journal whose oldest months have been archived."`
 }
 
-func (c *receiptsVerifyCmd) Run(context.Context) error {
+func (c *receiptsVerifyCmd) Run() error {
 	head := strings.ToLower(strings.TrimSpace(c.Head))
 	if hash, err := hex.DecodeString(head); head != "" && (err != nil || len(hash) != sha256.Size) {
 		return errors.New("--head must be the 64 hexadecimal digits that an earlier run printed")

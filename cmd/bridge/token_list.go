@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,13 +14,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"aipibridge/internal/config"
+	"aipibridge/internal/monitor"
+	"aipibridge/internal/setup"
 	"aipibridge/internal/sseauth/callers"
 )
 
 type tokenListCmd struct{ credentialFlags }
 
 // Run lists whoever a bridge would serve, and then fails if anything is wrong.
-func (c *tokenListCmd) Run() error {
+func (c *tokenListCmd) Run(ctx context.Context) error {
 	token, mistake := c.Read()
 	single := callers.Single(token)
 	var named []callers.Caller
@@ -30,22 +34,31 @@ func (c *tokenListCmd) Run() error {
 	} else if single == nil {
 		return cmp.Or(mistake, errNoCallersFile)
 	}
+	var status monitor.Status
+	settings, statusErr := config.FromEnvironment()
+	if statusErr == nil {
+		status, statusErr = setup.FetchStatus(ctx, settings)
+	}
+
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tCREDENTIAL\tSTATE\tCREATED\tEXPIRES\tTOOLS\tLIMITS")
+	fmt.Fprintln(table, "NAME\tCREDENTIAL\tSTATE\tCREATED\tEXPIRES\tTOOLS\tLIMITS\tLAST USED")
 	for _, caller := range append(single, named...) {
-		printRows(table, caller)
+		printRows(table, caller, status)
 	}
 	err := table.Flush()
 	if single != nil {
-		fmt.Fprintln(os.Stderr, c.singleTokenNote())
+		c.noteSingleToken()
+	}
+	if statusErr != nil {
+		note("note: only a running bridge knows the last uses, and none could be asked: %v", statusErr)
 	}
 	return errors.Join(err, mistake)
 }
 
-func printRows(table io.Writer, caller callers.Caller) {
+func printRows(table io.Writer, caller callers.Caller, status monitor.Status) {
 	given := strings.Join(callers.ToolWords(caller.Tools), ",") + "\t" + ownLimits(caller)
 	if len(caller.Credentials) == 0 {
-		fmt.Fprintf(table, "%s\t-\trevoked\t-\t-\t%s\n", caller.Name, given)
+		fmt.Fprintf(table, "%s\t-\trevoked\t-\t-\t%s\t-\n", caller.Name, given)
 	}
 	for _, credential := range caller.Credentials {
 		kind := string(credential.Kind)
@@ -56,9 +69,23 @@ func printRows(table io.Writer, caller callers.Caller) {
 		if credential.Expired(time.Now()) {
 			state = "expired"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-			caller.Name, kind, state, moment(credential.Created, "-"), moment(credential.Expires, "never"), given)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			caller.Name, kind, state, moment(credential.Created, "-"), moment(credential.Expires, "never"), given, lastUse(status, caller.Name, credential))
 	}
+}
+
+// lastUse knows a credential by its caller, kind and times, since the status holds no hash.
+func lastUse(status monitor.Status, caller string, stored callers.Credential) string {
+	var uses []time.Time
+	for _, c := range status.Credentials {
+		if c.Caller == caller && c.Kind == string(stored.Kind) && c.Created.Equal(stored.Created) && c.Expires.Equal(stored.Expires) {
+			uses = append(uses, c.LastUsed)
+		}
+	}
+	if len(uses) != 1 {
+		return "unknown"
+	}
+	return moment(uses[0], "not since "+moment(status.Started, ""))
 }
 
 // ownLimits lists what the caller has in place of the bridge's settings, under the file's names.

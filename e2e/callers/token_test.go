@@ -3,6 +3,7 @@ package callers
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -32,12 +33,12 @@ func TestTokenCommands(t *testing.T) {
 	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "# it retries eagerly")
 
 	list := regexp.MustCompile(`\S+Z`).ReplaceAllString(regexp.MustCompile(` +`).ReplaceAllString(s.Callers.Token("list"), " "), "TIME")
-	if want := `NAME CREDENTIAL STATE CREATED EXPIRES TOOLS LIMITS
-aipi token active TIME TIME all rate_limit=5
-aipi token active TIME TIME all rate_limit=5
-home path active TIME never read-only default
-trial - revoked - - random_roll default
-me oauth "007" active TIME never all default`; list != want {
+	if want := `NAME CREDENTIAL STATE CREATED EXPIRES TOOLS LIMITS LAST USED
+aipi token active TIME TIME all rate_limit=5 unknown
+aipi token active TIME TIME all rate_limit=5 unknown
+home path active TIME never read-only default unknown
+trial - revoked - - random_roll default -
+me oauth "007" active TIME never all default unknown`; list != want {
 		t.Errorf("the list is\n%s", list)
 	}
 }
@@ -64,7 +65,7 @@ func TestSetChangesToolsAndEveryLimitAndKeepsTheSecret(t *testing.T) {
 	testbed.Contains(t, s.Callers.Token("list"), strings.Join(listed, ",")+",text_only")
 
 	s.Applied(func() { s.Callers.Token(reset...) })
-	if list := s.Callers.Token("list"); !strings.HasSuffix(list, " default") || len(s.Log("reload failed")) > 0 {
+	if list := s.Callers.Token("list"); !strings.Contains(list, " default ") || len(s.Log("reload failed")) > 0 {
 		t.Errorf("%s\n%v", list, s.Log("reload failed"))
 	}
 	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "# it retries eagerly")
@@ -110,5 +111,24 @@ func TestCommandsAtOnceLoseNoToken(t *testing.T) {
 	}
 	for _, command := range commands {
 		testbed.Contains(t, s.Callers.Text(), fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(command.Stdout())))))
+	}
+}
+
+func TestTheListShowsEachCredentialsLastUseWhileTheBridgeRuns(t *testing.T) {
+	s := newRig(t)
+	old := s.Callers.Token("new", "aipi")
+	s.Callers.Token("rotate", "aipi")
+	s.ServeCallers(nil)
+	s.Client(old).Ping().Want(t, http.StatusOK, "")
+
+	env := testbed.Env{"CALLERS_FILE": s.Callers.Path, "ADMIN_ADDR": strings.TrimPrefix(s.AdminURL, "http://")}
+	list := testbed.Succeeds(t, env, "token", "list")
+	if !regexp.MustCompile(`LAST USED\naipi .* default +\S+Z\naipi .* default +not since \S+Z\n$`).MatchString(list) {
+		t.Errorf("only the old token was used:\n%s", list)
+	}
+
+	s.Stop()
+	if out := s.Callers.Run("list"); out.Code != 0 || !strings.Contains(out.Stderr, "only a running bridge") {
+		t.Errorf("%+v", out)
 	}
 }

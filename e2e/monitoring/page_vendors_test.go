@@ -73,7 +73,7 @@ func TestANoticeGoesWithItsCause(t *testing.T) {
 
 	rig.Client(wrongToken).Do(http.MethodGet, "/sse", "")
 	page.await(admissionStep+".warn", "invalid_token")
-	page.await("#notices", "aipi-bridge token rotate aipi")
+	page.await("#notices", "aipi-bridge connect aipi --rotate")
 
 	rig.Client(token).Open()
 	page.await(admissionStep+".good", "No trouble")

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sys/unix"
 
@@ -42,15 +43,25 @@ func TestWhatIsPrintedWorksForEveryVendor(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, systemd)
 	m.wantSuccess(m.firstSetup("--domain", domain))
+	needs := map[string][]string{
+		"aipi": {"xdc.aipi.com", `"streamable"`, `to "sse"`}, "chatgpt": {"chatgpt.com/plugins"}, "claude-code": {"add --scope user"},
+		"n8n": {"Streamable HTTP"}, "elevenlabs": {"Streamable HTTP", "approval"}, "xiaozhi": {"/sse"},
+	}
 	connecting := map[string]*testbed.Process{}
 	for _, vendor := range setup.Vendors {
 		connecting[vendor.Name] = testbed.Start(t, m.command(nil, "connect", vendor.Name))
 	}
 	for _, vendor := range setup.Vendors {
 		printed := m.wantSuccess(connecting[vendor.Name].Wait())
-		if vendor.Credential == "" {
-			shell := m.command(nil)
-			shell.Path, shell.Args = "/bin/sh", []string{"sh", "-c", "exec " + strings.Split(printed, "\n")[2]}
+		if vendor.Stdio() {
+			var file map[string]map[string]struct {
+				Command string   `json:"command"`
+				Args    []string `json:"args"`
+			}
+			testbed.Check(t, json.Unmarshal([]byte(strings.Split(printed, "\n\n")[1]), &file))
+			entry := file["mcpServers"]["bot-army"]
+			shell := m.command(nil, entry.Args...)
+			shell.Path = entry.Command
 			session := testbed.Must(mcp.NewClient(&mcp.Implementation{Name: "pipe", Version: "1"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: shell}, nil))
 			roll := testbed.Must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "random_roll", Arguments: map[string]string{"notation": "1d6"}}))
 			session.Close()
@@ -59,12 +70,13 @@ func TestWhatIsPrintedWorksForEveryVendor(t *testing.T) {
 			}
 			continue
 		}
-		p, caller, hasPath := copyFrom(t, printed), m.caller(vendor.Name), vendor.Credential == callers.Path
-		if want := map[bool]int{true: 4, false: 7}[hasPath]; m.offered(p) != want || !strings.HasSuffix(p.URL, vendor.Path) ||
+		testbed.Contains(t, printed, needs[vendor.Name]...)
+		p, caller, hasPath := copyFrom(t, printed), m.caller(vendor.Name), vendor.SecretPath
+		if want := map[bool]int{true: 4, false: 7}[hasPath]; m.offered(p) != want || strings.Contains(printed, "$FIELDS") ||
 			hasPath != (p.Headers == nil) || hasPath != strings.Contains(printed, "is read-only") {
 			t.Errorf("%s: want %d tools from\n%s", vendor.Name, want, printed)
 		}
-		if caller.Overrides != vendor.Limits || caller.TextOnly != vendor.TextOnly {
+		if caller.Overrides != vendor.Limits() || caller.TextOnly != vendor.TextOnly {
 			t.Errorf("%s has the caller %+v", vendor.Name, caller)
 		}
 	}
@@ -83,7 +95,7 @@ func TestConnectTakesToolsAndNeverReplacesAKey(t *testing.T) {
 	testbed.Contains(t, m.fails("connect", "aipi", "--tools", ""), "--tools is empty")
 
 	first := copyFrom(t, m.succeeds("connect", "AIPI", "--read-only"))
-	testbed.Contains(t, m.fails("connect", "aipi"), "nothing was changed", "`aipi-bridge token rotate aipi`")
+	testbed.Contains(t, m.fails("connect", "aipi"), "nothing was changed", "connect aipi --rotate", "connect aipi --name")
 	if tools := m.offered(first); tools != 4 || m.caller("aipi").Tools != access.ReadOnly {
 		t.Errorf("%d tools are offered", tools)
 	}
@@ -94,6 +106,46 @@ func TestConnectTakesToolsAndNeverReplacesAKey(t *testing.T) {
 
 	m.succeeds("setup", "--remove")
 	testbed.Contains(t, m.succeeds("connect", "dify"), "No running bridge")
+}
+
+func TestASecondDeviceALostSecretAndANewDomainEachGetTheBlockToPaste(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	local := m.succeeds("connect", "aipi", "--read-only")
+	testbed.Contains(t, local, "works only on this machine", "connect aipi --rotate")
+
+	m.succeeds("setup", "--domain", domain)
+	moved := copyFrom(t, m.succeeds("connect", "aipi", "--rotate"))
+	kitchen := copyFrom(t, m.succeeds("connect", "aipi", "--name", "kitchen"))
+	if m.offered(moved) != 4 || m.offered(kitchen) != 7 || kitchen.Type != "streamable" || m.caller("kitchen").Overrides != m.caller("aipi").Overrides {
+		t.Errorf("%+v and %+v", moved, kitchen)
+	}
+	status := func(p pasted) int {
+		token := strings.TrimPrefix(p.Headers["Authorization"], "Bearer ")
+		return testbed.NewClient(t, "http://"+m.local, token).Ping().Status
+	}
+
+	// A remedy names only the caller.
+	found := copyFrom(t, m.succeeds("connect", "kitchen", "--rotate", "--overlap", "0", "--expires", "90d"))
+	if status(found) != http.StatusOK || status(kitchen) != http.StatusUnauthorized || status(copyFrom(t, local)) != http.StatusOK {
+		t.Error("an old secret must last for its overlap, and no longer")
+	}
+
+	m.succeeds("connect", "claude", "--secret-path")
+	if again := copyFrom(t, m.succeeds("connect", "claude", "--rotate")); again.Headers != nil || m.offered(again) != 4 {
+		t.Errorf("a secret path must stay one: %+v", again)
+	}
+
+	before := m.read(callersFile)
+	testbed.Contains(t, m.fails("connect", "aipi", "--name", "kitchen"), "connect aipi --name kitchen --rotate")
+	testbed.Contains(t, m.fails("connect", "aipi", "--name", "kitchn", "--rotate"), "no secret to rotate")
+	testbed.Contains(t, m.fails("connect", "aipi", "--name", "the hall"), "name")
+	testbed.Contains(t, m.fails("connect", "aipi", "--rotate", "--read-only"), "can't be used together")
+	testbed.Contains(t, m.fails("connect", "xiaozhi-me", "--rotate"), "no caller or secret")
+	if m.read(callersFile) != before {
+		t.Error("a refused command changed the callers file")
+	}
 }
 
 // onTerminal starts a command whose standard output is a terminal, and returns what it has printed so far.
@@ -137,11 +189,16 @@ func TestOnATerminalConnectReportsARefusalAndThenTheFirstContact(t *testing.T) {
 	testbed.Omits(t, printed(), "Connected", "not_found")
 
 	m.offered(vendor)
-	shows(`Connected: aipi (client "vendor") has listed the tools over /mcp.`)
+	shows("Connected: aipi uses the new secret, over /mcp.")
+	testbed.Contains(t, printed(), "connect aipi --rotate")
 	testbed.Check(t, connect.Wait())
 
-	connect, printed = m.onTerminal("connect", "vapi")
-	shows("Waiting for Vapi")
+	// The old secret still works, and is no sign that the vendor has the new one.
+	connect, printed = m.onTerminal("connect", "aipi", "--rotate")
+	shows("Waiting for AIPI")
+	m.offered(vendor)
+	local.Do(http.MethodGet, "/sse", "")
+	shows("missing_token")
 	testbed.Check(t, connect.Process.Signal(os.Interrupt))
 	shows("has not connected yet")
 	testbed.Check(t, connect.Wait())

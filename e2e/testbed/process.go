@@ -51,6 +51,11 @@ func Command(t testing.TB, program string, env Env, args ...string) *exec.Cmd {
 	all["XDG_CONFIG_DIRS"] = home
 	all["XDG_DATA_DIRS"] = home
 	all["TUNNEL_CHECK"] = "0" // so that no bridge dials its PUBLIC_URL unless the test means it to
+	if len(args) > 1 && args[1] == "list" {
+		// The lists ask a running bridge, which must never be one on the default ports.
+		all["PORT"] = "0"
+		all["ADMIN_ADDR"] = "127.0.0.1:0"
+	}
 	maps.Copy(all, env)
 	cmd.Env = all.list()
 	return cmd

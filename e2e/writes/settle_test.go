@@ -153,5 +153,5 @@ func TestALostReplyIsLeftToTheNextStart(t *testing.T) {
 	s.RestartReady()
 	s.AwaitLog("write settled late", "by", "look")
 	s.Stop()
-	testbed.Contains(t, runReceipts(s, "list"), "done (late)", s.WantTasks(1)[0].ID)
+	testbed.Contains(t, runReceipts(s, "list"), "done (late)", s.WantTasks(1)[0].ID[:8])
 }

@@ -130,7 +130,9 @@ func TestTheLogHasBotArmysErrorCode(t *testing.T) {
 	rig.Call("gtd_task_list", `{}`).Want(t, "rejected")
 	rig.AwaitLog("call", "code", "list_failed")
 	rig.Army.Intercept(standin.SubjectSearch, standin.Replace(""))
-	rig.Army.Intercept(standin.SubjectCreate, standin.Replace(`{"ok":false,"error":"database is read-only","code":"create_failed"}`))
+	rig.Army.Intercept(standin.SubjectCreate, standin.Replace(`{"ok":false,"error":"database is read-only: Buy milk","code":"create_failed"}`))
 	rig.Call(create, milk).Want(t, "outcome_unknown")
 	rig.AwaitLog("call", "code", "create_failed")
+	out := rig.Stop()
+	testbed.Omits(t, out.Stdout+out.Stderr, "milk")
 }

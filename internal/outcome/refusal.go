@@ -48,10 +48,10 @@ var (
 		"Remove one of the two credentials from the vendor's settings.")
 	InvalidToken = newReason("invalid_token", http.StatusUnauthorized,
 		"Check that the whole token was copied and has not been revoked. A token works only in a header, and a secret path only in the URL.",
-		"Paste the whole token again, or make a new one with `aipi-bridge token rotate NAME`.")
+		"Paste the whole token again, or make a new one with `aipi-bridge connect NAME --rotate`.")
 	ExpiredToken = newReason("expired_token", http.StatusUnauthorized,
 		"This credential has expired: get a new one.",
-		"Run `aipi-bridge token rotate NAME`, and give the vendor the new token. An OAuth client logs in again.")
+		"Run `aipi-bridge connect NAME --rotate`, and give the vendor what it prints. An OAuth client logs in again.")
 	TooManyFailures = newReason("too_many_failures", http.StatusTooManyRequests,
 		"Too many unknown tokens are waiting to be checked with the issuer. Try again shortly.",
 		"Unknown tokens have reached the rate limit on asking the OAuth issuer. Tokens already in use go on working.")

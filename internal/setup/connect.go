@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,62 +16,97 @@ import (
 // A Connection is what `aipi-bridge connect` was asked for.
 type Connection struct {
 	Vendor     string
-	Tools      access.Set // zero for all, or with a secret path the read-only ones
-	SecretPath bool       // even if the vendor can send a header
-	Wait       bool       // for the vendor's first contact
+	Name       string        // the caller's; empty for the vendor's
+	Tools      access.Set    // zero for all, or with a secret path the read-only ones
+	SecretPath bool          // even if the vendor can send a header
+	Rotate     bool          // replace the secret of a caller that has one
+	Overlap    time.Duration // for which the replaced secret still works
+	Expires    *time.Time    // nil for never, or for as long as the replaced secret had
+	Wait       bool          // for the vendor's first contact
 }
 
-// Connect makes a vendor's caller, and prints what to paste and where.
+// Connect gives a vendor's caller a secret, and prints what to paste and where.
 func Connect(ctx context.Context, settings *config.Settings, c Connection, out io.Writer) error {
 	vendor, err := findVendor(c.Vendor)
+	if err != nil && c.Rotate && c.Name == "" {
+		// A remedy knows a caller's name, but not its vendor.
+		c.Name = c.Vendor
+		vendor, err = findVendor("other")
+	}
 	switch {
 	case err != nil:
 		return err
-	case vendor.Credential == "" && c.SecretPath:
-		return errors.New(vendor.Title + " starts the bridge itself and has no URL: leave out --secret-path")
-	case vendor.Credential == "":
-		_, err := io.WriteString(out, stdioInstructions(vendor, c.Tools))
-		return err
+	case vendor.Stdio():
+		return c.printStdio(vendor, out)
+	case settings.CallersFile == "" && config.HasPackage():
+		return errors.New("only root can read the package's settings: run this command with sudo")
 	case settings.CallersFile == "":
-		return errors.New("there is no callers file yet: run `aipi-bridge setup` first, or set " + callersFileVariable)
-	case c.SecretPath:
-		vendor.Credential = callers.Path
+		return errors.New("there is no callers file yet: run `aipi-bridge setup` first, or set AIPI_BRIDGE_MCP_CALLERS_FILE")
+	case c.Rotate:
+		time.Sleep(time.Second) // a bridge's status tells credentials apart only by the second in which they were made
 	}
 
 	now := time.Now()
-	caller, secret, err := addCaller(ctx, settings.CallersFile, vendor, c.Tools, now)
+	var secret string
+	caller, err := callers.Edit(ctx, settings.CallersFile, cmp.Or(c.Name, vendor.Name), func(caller *callers.Caller) (err error) {
+		secret, err = c.issue(caller, vendor, now)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	// So that what is printed works at once.
-	status, running := awaitCredential(ctx, settings, caller.Name, now)
-	if _, err := io.WriteString(out, instructions(vendor, caller, secret, settings, c.Tools == 0)); err != nil {
-		return fmt.Errorf("the secret is stored but was not printed, so run `aipi-bridge token rotate %s`: %w", caller.Name, err)
+	loaded := awaitCredential(ctx, settings, caller.Name, now) // so that what is printed works at once
+	if _, err := io.WriteString(out, c.instructions(vendor, caller, secret, settings)); err != nil {
+		return fmt.Errorf("the secret is stored but was not printed, so run `%s`: %w", vendor.rotateCommand(caller.Name), err)
 	}
-	switch {
-	case !running:
-		fmt.Fprintf(out, "\nNo running bridge has taken up the new caller. To see why, run: %s\n", command("check"))
-	case c.Wait:
-		awaitContact(ctx, settings, vendor, caller.Name, status.Now, out)
-	default:
-		fmt.Fprintf(out, "\nIts first contact will show at http://%s/\nNext: %s\n", access.Reachable(settings.AdminAddr), command("check"))
+	if !loaded {
+		fmt.Fprintln(out, "\nNo running bridge has taken up the new secret. The check says why.")
+	} else if c.Wait {
+		fmt.Fprintf(out, "\nWaiting for %s to connect. Ctrl-C stops the wait, and the caller stays.\n", vendor.Title)
+		awaitContact(ctx, settings, caller.Name, now, out)
 	}
+	fmt.Fprintln(out, "\nNext:", command("check"))
 	return nil
 }
 
-// addCaller never replaces a credential that a vendor may hold. A revoked caller keeps the limits that it had.
-func addCaller(ctx context.Context, path string, vendor Vendor, tools access.Set, now time.Time) (caller callers.Caller, secret string, err error) {
-	caller, err = callers.Edit(ctx, path, vendor.Name, func(c *callers.Caller) error {
-		if len(c.Credentials) > 0 {
-			return fmt.Errorf("%s already has a credential, and nothing was changed. `aipi-bridge token rotate %[1]s` prints a new secret, "+
-				"and `aipi-bridge token set %[1]s` changes its tools. To start again, first run `aipi-bridge token revoke %[1]s`", c.Name)
+// issue replaces a secret that a vendor may hold only when asked to. A revoked caller keeps its limits.
+func (c Connection) issue(caller *callers.Caller, vendor Vendor, now time.Time) (secret string, err error) {
+	if c.Rotate {
+		return caller.Rotate(now, c.Overlap, c.Expires)
+	}
+	if len(caller.Credentials) > 0 {
+		return "", fmt.Errorf("%s already has a credential, and nothing was changed.\n"+
+			"For a lost secret or a new domain, run: %s\nFor a second device, run: %s",
+			caller.Name, vendor.rotateCommand(caller.Name), command("connect", vendor.Name, "--name", "NEW_NAME"))
+	}
+	if isNew := caller.Tools == 0; isNew {
+		caller.Overrides = vendor.Limits()
+		caller.TextOnly = vendor.TextOnly
+	}
+	credential := callers.Credential{Kind: callers.Token, Created: now}
+	if c.SecretPath || vendor.SecretPath {
+		credential.Kind = callers.Path
+	}
+	if c.Expires != nil {
+		credential.Expires = *c.Expires
+	}
+	return caller.Add(c.Tools, credential)
+}
+
+// connectCommand is set-up's next step. A plain `connect` would fail for a caller that has a secret.
+func connectCommand(settings *config.Settings) string {
+	list, _ := callers.Load(settings.CallersFile) // only valid entries count
+	for _, caller := range list {
+		if caller.Name == "aipi" && len(caller.Credentials) > 0 {
+			return "nothing, unless the domain is new. Then run: " + command("connect", "aipi", "--rotate")
 		}
-		if isNew := c.Tools == 0; isNew {
-			c.Overrides = vendor.Limits
-			c.TextOnly = vendor.TextOnly
-		}
-		secret, err = c.Add(tools, callers.Credential{Kind: vendor.Credential, Created: now})
-		return err
-	})
-	return caller, secret, err
+	}
+	return command("connect", "aipi")
+}
+
+func (v Vendor) rotateCommand(caller string) string {
+	if caller == v.Name {
+		return command("connect", v.Name, "--rotate")
+	}
+	return command("connect", v.Name, "--name", caller, "--rotate")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"aipibridge/internal/access"
@@ -18,69 +19,64 @@ const (
 	stallTime   = 10 * time.Second // between one step of a client and its next
 )
 
-func fetchStatus(ctx context.Context, settings *config.Settings) (monitor.Status, error) {
+// FetchStatus asks the bridge that runs with these settings.
+func FetchStatus(ctx context.Context, settings *config.Settings) (monitor.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, reloadTime)
 	defer cancel()
 	return monitor.FetchStatus(ctx, settings.AdminAddr)
 }
 
-// awaitCredential reports whether a running bridge has loaded the credential that a caller was given at this time.
-func awaitCredential(ctx context.Context, settings *config.Settings, name string, created time.Time) (status monitor.Status, loaded bool) {
+// servedCredential finds the credential that a caller was given at this time, or later.
+func servedCredential(status monitor.Status, name string, created time.Time) (access.Credential, bool) {
+	for _, c := range status.Credentials {
+		if c.Caller == name && c.Created.Unix() >= created.Unix() {
+			return c, true
+		}
+	}
+	return access.Credential{}, false
+}
+
+// awaitCredential reports whether a running bridge has loaded a caller's new credential.
+func awaitCredential(ctx context.Context, settings *config.Settings, name string, created time.Time) (loaded bool) {
 	await(ctx, reloadTime, func() bool {
-		var err error
-		status, err = fetchStatus(ctx, settings)
-		loaded = slices.ContainsFunc(status.Credentials, func(c access.Credential) bool {
-			return c.Caller == name && !c.Created.Before(created.Truncate(time.Second))
-		})
+		status, err := FetchStatus(ctx, settings)
+		_, loaded = servedCredential(status, name, created)
 		return loaded || err != nil
 	})
-	return status, loaded
+	return loaded
 }
 
-// awaitContact reports what a vendor does, until it has listed or called the tools.
-func awaitContact(ctx context.Context, settings *config.Settings, vendor Vendor, name string, since time.Time, out io.Writer) {
-	fmt.Fprintf(out, "\nWaiting for %s to connect. Ctrl-C stops the wait, and the caller stays.\n", vendor.Title)
+// awaitContact reports what a vendor does, until it has got in with its new credential and has the tools.
+func awaitContact(ctx context.Context, settings *config.Settings, name string, created time.Time, out io.Writer) {
 	said := map[string]bool{}
+	sayOnce := func(format string, args ...any) {
+		line := strings.ReplaceAll(fmt.Sprintf(format, args...), " NAME ", " "+name+" ")
+		if !said[line] {
+			said[line] = true
+			fmt.Fprintln(out, line)
+		}
+	}
 	connected := await(ctx, contactTime, func() bool {
-		status, _ := fetchStatus(ctx, settings) // the bridge may be restarting
-		lines, done := contactNews(status, name, since)
-		for _, line := range lines {
-			if !said[line] {
-				said[line] = true
-				fmt.Fprintln(out, line)
+		status, _ := FetchStatus(ctx, settings) // the bridge may be restarting
+		for _, e := range slices.Backward(status.Events) {
+			mayBeOurs := e.Caller == "" || e.Caller == name // a wrong credential names no caller
+			if e.Reason != "" && mayBeOurs && !e.Routine && e.Time.After(created) {
+				sayOnce("A request was refused: %s. %s", e.Reason, e.Remedy)
 			}
 		}
-		return done
+		credential, _ := servedCredential(status, name, created)
+		contact := status.Contacts[name]
+		switch {
+		case credential.LastUsed.IsZero() || contact.At.Before(created):
+		case contact.Step >= monitor.ListedTools:
+			sayOnce("Connected: %s uses the new secret, over /%s.", name, contact.Transport)
+			return true
+		case status.Now.Sub(contact.At) > stallTime:
+			sayOnce("%s got in over /%s, but has not asked for the tools. %s", name, contact.Transport, contact.Remedy)
+		}
+		return false
 	})
 	if !connected {
-		fmt.Fprintf(out, "\n%s has not connected yet. Its first contact will show at http://%s/\n", vendor.Title, access.Reachable(settings.AdminAddr))
+		sayOnce("\n%s has not connected yet. Its first contact will show at http://%s/", name, access.Reachable(settings.AdminAddr))
 	}
-	fmt.Fprintf(out, "Next: %s\n", command("check"))
-}
-
-// contactNews quotes what a client chose, so that it cannot drive the terminal.
-func contactNews(status monitor.Status, name string, since time.Time) (lines []string, done bool) {
-	client := ""
-	for _, e := range slices.Backward(status.Events) {
-		// A request with a wrong credential has no caller.
-		mayBeOurs := e.Caller == "" || e.Caller == name
-		if e.Reason != "" && mayBeOurs && !e.Routine && e.Time.After(since) {
-			lines = append(lines, fmt.Sprintf("A request was refused: %s. %s", e.Reason, e.Remedy))
-		}
-		if e.Caller == name && e.ClientName != "" {
-			client = e.ClientName
-		}
-	}
-	switch c := status.Contacts[name]; {
-	case !c.At.After(since):
-	case c.Step >= monitor.ListedTools:
-		did := "listed the tools"
-		if c.Step == monitor.CalledTool {
-			did = "called a tool"
-		}
-		return append(lines, fmt.Sprintf("Connected: %s (client %q) has %s over /%s.", name, client, did, c.Transport)), true
-	case status.Now.Sub(c.At) > stallTime:
-		lines = append(lines, fmt.Sprintf("%s got in over /%s, but has not asked for the tools. %s", name, c.Transport, c.Remedy))
-	}
-	return lines, false
 }

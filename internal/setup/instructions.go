@@ -2,10 +2,13 @@ package setup
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/go-json-experiment/json"
@@ -19,87 +22,73 @@ import (
 // serverName is what a vendor calls the bridge.
 const serverName = "bot-army"
 
-// instructions say what a vendor was given, and what to paste where.
-func instructions(v Vendor, caller callers.Caller, secret string, settings *config.Settings, defaultTools bool) string {
-	base, header := cmp.Or(settings.PublicURL, LocalURL(settings.Listener)), "Bearer "+secret
-	if v.Credential == callers.Path {
-		base, header = base+"/k/"+secret, ""
-	}
-	paragraphs := []string{
-		fmt.Sprintf("%s may use: %s.", caller.Name, strings.Join(caller.Tools.Names(), ", ")),
-		v.where + ":",
-		v.settings(base, header),
-	}
-	if v.format == asAIPIJSON {
-		same := ""
-		if header != "" {
-			same = ", with the same header"
-		}
-		paragraphs = append(paragraphs, "If it takes only SSE, use this URL"+same+": "+base+sse)
-	}
-	if v.then != "" {
-		paragraphs = append(paragraphs, v.then)
-	}
-
-	notes := "The token is shown only now."
-	if v.Credential == callers.Path {
-		notes = "The URL is the secret, and is shown only now. Proxies and ngrok can record it."
-	}
-	if v.Credential == callers.Path && defaultTools && caller.Tools&^access.ReadOnly == 0 {
-		notes += fmt.Sprintf("\nSo %s is read-only: it cannot add or complete tasks, or chat. To allow that, run: %s",
-			caller.Name, command("token", "set", caller.Name, "--tools", "all"))
-	}
-	if settings.PublicURL == "" {
-		notes += "\nThis URL works only on this machine. A vendor's cloud needs your ngrok domain in its place, once you have run: " +
-			command("setup", "--domain", exampleDomain)
-	}
-	return strings.Join(append(paragraphs, notes), "\n\n") + "\n"
+// A server is an entry under mcpServers, in the JSON that many hosts take.
+type server struct {
+	URL     string   `json:"url,omitzero"`
+	Type    string   `json:"type,omitzero"`
+	Headers headers  `json:"headers,omitzero"`
+	Command string   `json:"command,omitzero"`
+	Args    []string `json:"args,omitzero"`
 }
 
-// settings takes an empty header when the base URL holds the secret.
-func (v Vendor) settings(base, header string) string {
-	server := jsonServer{URL: base + v.Path}
-	command := []string{"claude", "mcp", "add", "--transport", "http", serverName, server.URL}
-	fields := "    URL:     " + server.URL
-	if header != "" {
-		server.Headers = map[string]string{"Authorization": header}
-		command = append(command, "--header", "Authorization: "+header)
-		fields += "\n    Header:  Authorization: " + header
-	}
-	switch v.format {
-	case asAIPIJSON:
-		server.Type = "streamable"
-		return server.document()
-	case asXiaozhiJSON:
-		return server.document()
-	case asClaudeCommand:
-		return "    " + shellescape.QuoteCommand(command)
-	}
-	return fields
-}
+type headers struct{ Authorization string }
 
-type jsonServer struct {
-	URL     string            `json:"url"`
-	Type    string            `json:"type,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
-}
-
-func (s jsonServer) document() string {
-	document := struct {
-		Servers map[string]jsonServer `json:"mcpServers"`
-	}{map[string]jsonServer{serverName: s}}
-	text, _ := json.Marshal(document, jsontext.WithIndent("  ")) // it holds only checked text
+func (s server) json() string {
+	document := map[string]map[string]server{"mcpServers": {serverName: s}}
+	text, _ := json.Marshal(document, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true)) // strings always encode
 	return string(text)
 }
 
-func stdioInstructions(v Vendor, tools access.Set) string {
+// instructions say what a vendor was given, and what to paste where.
+func (c Connection) instructions(v Vendor, caller callers.Caller, secret string, settings *config.Settings) string {
+	base := cmp.Or(settings.PublicURL, LocalURL(settings.Listener))
+	var header headers
+	var headerField, headerFlag string
+	notes := "The secret is shown only now."
+	if caller.Credentials[len(caller.Credentials)-1].Kind == callers.Path {
+		base += "/k/" + secret
+		notes += " It is in the URL, which proxies and ngrok can record."
+		if c.Tools == 0 && caller.Tools&^access.ReadOnly == 0 {
+			notes += "\nSo $NAME is read-only: it cannot add or complete tasks, or chat. To allow that, run: $PROGRAM token set $NAME --tools all"
+		}
+	} else {
+		header.Authorization = "Bearer " + secret
+		headerField = "\n    Header:     Authorization: Bearer " + secret
+		headerFlag = " --header 'Authorization: Bearer " + secret + "'"
+	}
+	if c.Rotate {
+		notes += "\nThe old secret works until " + time.Now().Add(c.Overlap).Format("2 January 15:04 MST") + " at the latest."
+	}
+	if settings.PublicURL == "" {
+		remedy := "run `$PROGRAM setup --domain " + exampleDomain + "`"
+		if config.HasPackage() {
+			remedy = "set AIPI_BRIDGE_MCP_PUBLIC_URL in " + config.PackageSettings + ", restart the service"
+		}
+		notes += "\nThis URL works only on this machine. For a vendor's cloud, " + remedy + ", and then run `" + v.rotateCommand(caller.Name) + "`."
+	}
+	return strings.NewReplacer(
+		"$NAME", caller.Name,
+		"$PROGRAM", command(),
+		"$TOOLS", strings.Join(caller.Tools.Names(), ", "),
+		"$FIELDS", "    URL:        "+base+"/mcp\n    Transport:  Streamable HTTP"+headerField,
+		"$ARGUMENTS", serverName+" "+shellescape.Quote(base+"/mcp")+headerFlag,
+		"$STREAMABLE_JSON", server{URL: base + "/mcp", Type: "streamable", Headers: header}.json(),
+		"$SSE_JSON", server{URL: base + "/sse", Headers: header}.json(),
+		"$SSE_URL", base+"/sse",
+	).Replace("$NAME may use: $TOOLS.\n\n" + v.text + "\n\n" + notes + "\n")
+}
+
+// printStdio is for a host that starts the bridge itself.
+func (c Connection) printStdio(v Vendor, out io.Writer) error {
+	if c.SecretPath || c.Rotate || c.Name != "" || c.Expires != nil {
+		return errors.New(v.Title + " starts the bridge itself and has no caller or secret: it takes only --tools or --read-only")
+	}
 	self, _ := os.Executable()
 	if exists(copyPath()) {
 		self = copyPath()
 	}
-	command := []string{self, "stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.Limits.ResultBytes)}
-	if tools != 0 {
-		command = append(command, "--tools", strings.Join(callers.ToolWords(tools), ","))
-	}
-	return v.where + ":\n\n    " + shellescape.QuoteCommand(command) + "\n\nIt needs no caller and no tunnel, and finds the settings by itself.\n"
+	tools := strings.Join(callers.ToolWords(cmp.Or(c.Tools, access.All)), ",")
+	entry := server{Command: self, Args: []string{"stdio", "--text-only", "--max-result-bytes", strconv.Itoa(v.ResultBytes), "--tools", tools}}
+	_, err := fmt.Fprintln(out, strings.Replace(v.text, "$STDIO_JSON", entry.json(), 1))
+	return err
 }

@@ -6,8 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"aipibridge/internal/sseauth/callers"
 )
 
 func TestTheManualsTableIsThatOfConnect(t *testing.T) {
@@ -18,16 +16,21 @@ func TestTheManualsTableIsThatOfConnect(t *testing.T) {
 	var table strings.Builder
 	for _, v := range Vendors {
 		var own []string
-		if v.Limits.Timeout != 0 {
-			own = append(own, fmt.Sprintf("%.0f s", v.Limits.Timeout.Seconds()))
+		if v.Seconds != 0 {
+			own = append(own, fmt.Sprintf("%d s", v.Seconds))
 		}
-		if v.Limits.ResultBytes != 0 {
-			own = append(own, fmt.Sprintf("%d bytes", v.Limits.ResultBytes))
+		if v.ResultBytes != 0 {
+			own = append(own, fmt.Sprintf("%d bytes", v.ResultBytes))
 		}
 		if v.TextOnly {
 			own = append(own, "text only")
 		}
-		credential := map[callers.Kind]string{callers.Token: "Header", callers.Path: "Secret path", "": "None"}[v.Credential]
+		credential := "Header"
+		if v.SecretPath {
+			credential = "Secret path"
+		} else if v.Stdio() {
+			credential = "None"
+		}
 		fmt.Fprintf(&table, "| `%s` | %s | %s |\n", v.Name, credential, cmp.Or(strings.Join(own, ", "), "Defaults"))
 	}
 	if !strings.Contains(string(manual), "---|\n"+table.String()+"\n") {

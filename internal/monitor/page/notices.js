@@ -100,7 +100,7 @@ const expiring = (state) =>
     if (tone === "idle") return [];
     const ends = `${expiry(state, inUse.expires)} (${clock(state, inUse.expires)})`;
     // Without --expires, a rotated credential would be as short-lived as this one.
-    const rotate = `\`aipi-bridge token rotate ${name} --expires 90d\``;
+    const rotate = `\`aipi-bridge connect ${name} --rotate --expires 90d\``;
     const key = `expiry ${name}`;
     if (credentials.some((other) => end(other) > end(inUse))) {
       const remedy = `Give the vendor the new one. If that is lost, run ${rotate}.`;

@@ -123,7 +123,7 @@ func (c *Caller) Rotate(now time.Time, overlap time.Duration, expires *time.Time
 	next := Credential{Kind: newest.Kind, Created: now}
 	switch {
 	case newest.Kind == "":
-		return "", fmt.Errorf("%s has no secret to rotate: `aipi-bridge token new` makes one for a revoked caller", c.Name)
+		return "", fmt.Errorf("%s has no secret to rotate: `aipi-bridge token list` shows who has one, and `connect` or `token new` makes a first one", c.Name)
 	case expires != nil:
 		next.Expires = *expires
 	case newest.Expires.IsZero():

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"aipibridge/internal/access"
+	"aipibridge/internal/config"
+	"aipibridge/internal/sseauth/callers"
+)
+
+// credentialFlags say where the bridge's credentials are kept.
+type credentialFlags struct {
+	CallersFile string `env:"AIPI_BRIDGE_MCP_CALLERS_FILE" placeholder:"FILE" help:"The callers file, as for serve."`
+	config.Token
+}
+
+var errNoCallersFile = errors.New("name the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE, as for serve, or pass --callers-file")
+
+// noteSingleToken says where to change the single token, which no command can.
+func (f credentialFlags) noteSingleToken() {
+	place := "AIPI_BRIDGE_MCP_TOKEN, in the environment or settings.env"
+	if f.TokenFile != "" {
+		place = f.TokenFile + ", which AIPI_BRIDGE_MCP_TOKEN_FILE names"
+	}
+	note("default has the single token from %s. A bridge that starts with it gives it every tool: change or remove it there, and restart that bridge.", place)
+}
+
+// checkFile comes before any change to the named caller. It also says if that change will not reach the single token.
+func (f credentialFlags) checkFile(name string) error {
+	token, _ := f.Read() // one that cannot be read lets nobody in, and must not hold back a revocation
+	if strings.EqualFold(name, callers.Default) && callers.Single(token) != nil {
+		f.noteSingleToken()
+	}
+	if f.CallersFile == "" {
+		return errNoCallersFile
+	}
+	return nil
+}
+
+func (f credentialFlags) edit(ctx context.Context, name string, change func(*callers.Caller) error) (callers.Caller, error) {
+	if err := f.checkFile(name); err != nil {
+		return callers.Caller{}, err
+	}
+	return callers.Edit(ctx, f.CallersFile, name, change)
+}
+
+type toolFlags struct {
+	Tools    []string `xor:"tools" sep:"none" placeholder:"A,B" help:"The tools that it may use, or 'all'. A new caller has all seven, or with a secret path the read-only ones."`
+	ReadOnly bool     `xor:"tools" help:"Only list, search, docs and dice."`
+}
+
+// tools is zero if none were named.
+func (f toolFlags) tools() (access.Set, error) {
+	if f.ReadOnly {
+		return access.ReadOnly, nil
+	}
+	tools, err := callers.ParseTools(f.Tools...)
+	if err == nil && tools == 0 && f.Tools != nil {
+		return 0, errors.New("--tools is empty: name at least one tool")
+	}
+	return tools, err
+}
+
+// limitFlags are pointers, so that an empty value, as from an unset shell variable, is refused.
+type limitFlags struct {
+	TextOnly       *bool   `negatable:"" help:"Leave structuredContent out of its results, for a host that gives the model both."`
+	RateLimit      *string `placeholder:"N" help:"Requests a second. Each limit also takes 'default', for the bridge's setting."`
+	WriteLimit     *string `placeholder:"N" help:"Creates and completes a minute."`
+	MaxCalls       *string `placeholder:"N" help:"Calls in flight."`
+	MaxSessions    *string `placeholder:"N" help:"Open streams."`
+	MaxResultBytes *string `placeholder:"N" help:"Size of one call's whole response."`
+	Timeout        *string `placeholder:"8s" help:"Time for one call."`
+}
+
+func (f limitFlags) setLimits(caller *callers.Caller) error {
+	if f.TextOnly != nil {
+		caller.TextOnly = *f.TextOnly
+	}
+	byKey := map[string]*string{
+		"rate_limit": f.RateLimit, "write_limit": f.WriteLimit, "max_calls": f.MaxCalls,
+		"max_sessions": f.MaxSessions, "max_result_bytes": f.MaxResultBytes, "timeout": f.Timeout,
+	}
+	for key, typed := range byKey {
+		if typed == nil {
+			continue
+		}
+		if err := caller.SetLimit(key, *typed); err != nil {
+			return fmt.Errorf("--%s: %w", strings.ReplaceAll(key, "_", "-"), err)
+		}
+	}
+	return nil
+}
+
+type rotationFlags struct {
+	Overlap span    `default:"24h" help:"How long a replaced secret still works; 0 ends it now."`
+	Expires *expiry `placeholder:"90d" help:"The new secret's end: a length of time, a date or 'never'. Default: as long as a replaced one had."`
+}
+
+// A span is a flag's length of time, which may be in days.
+type span time.Duration
+
+func (s *span) UnmarshalText(typed []byte) error {
+	length, err := callers.ParseSpan(string(typed))
+	*s = span(length)
+	return err
+}
+
+// An expiry is a flag's time to come, or zero for never.
+type expiry time.Time
+
+func (e *expiry) UnmarshalText(typed []byte) error {
+	end, err := callers.ParseExpiry(string(typed), time.Now())
+	*e = expiry(end)
+	return err
+}
+
+// note prints a line for a person, and leaves standard output to what a script reads.
+func note(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
