@@ -50,11 +50,11 @@ func (c *compareCmd) rows() []row {
 	for _, call := range []struct {
 		name, label string
 		job         *backend.Job
-		goal        float64
+		goal, tuned float64
 		rate        int
 	}{
-		{"roll", "dice roll", backend.Roll(2), 1.0 / 2, 1000},
-		{"list", "50 tasks", backend.List(50, backend.ASCII), 1.0 / 3, 300},
+		{"roll", "dice roll", backend.Roll(2), 0.55, 1, 1000}, // half of a tuned peer would be below the floor,
+		{"list", "50 tasks", backend.List(50, backend.ASCII), 1.0 / 3, 1.0 / 2, 300},
 	} {
 		for _, transport := range []string{client.SSE, client.MCP, client.Stdio} {
 			name, what := "-"+call.name+"-"+transport, ": "+call.label+", "+transportNames[transport]
@@ -67,7 +67,7 @@ func (c *compareCmd) rows() []row {
 			cpu = append(cpu, row{"cpu" + name, transport, w, []figure{
 				{label: "CPU µs a call" + what, of: sample.cpuMicros, goal: call.goal},
 				{label: "Calls a second" + what, of: sample.perSecond, moreIsBetter: true},
-			}, 1.0 / 2})
+			}, call.tuned})
 			w.rate, w.rounds, what = call.rate, half, fmt.Sprintf(" µs at %d a second%s", call.rate, what)
 			latency = append(latency, row{"latency" + name, transport, w, []figure{
 				{label: "p50" + what, of: sample.p50, goal: 1}, {label: "p99" + what, of: sample.p99, goal: 1},
