@@ -17,7 +17,7 @@ import (
 	"aipibridge/internal/access"
 )
 
-// parse reads settings from these variables and flags alone, as `bridge serve` does.
+// parse reads settings from these variables and flags alone, as `aipi-bridge serve` does.
 func parse(t *testing.T, given ...string) (*Settings, Secrets, error) {
 	t.Helper()
 	for _, entry := range os.Environ() {
