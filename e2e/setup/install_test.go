@@ -310,11 +310,12 @@ func TestOutOfSystemdsReachNothingCountsAsInstalledOrRemoved(t *testing.T) {
 		m.noSession = !reachable
 	}
 	setSession(false)
-	testbed.Contains(t, m.wantFailure(m.firstSetup()), "su or sudo", "--no-service")
+	testbed.Contains(t, m.wantFailure(m.firstSetup("--domain", domain)), "su or sudo", "--no-service")
 	testbed.Contains(t, m.fails("check"), "not installed")
 
 	setSession(true)
 	m.succeeds("setup")
+	m.wantStarted("aipi-bridge aipi-bridge-tunnel")
 	setSession(false)
 	testbed.Omits(t, m.fails("setup", "--remove"), "Removed the service")
 	setSession(true)

@@ -202,10 +202,6 @@ func (s *services) systemctlTo(w io.Writer, args []string) error {
 		} else {
 			fmt.Fprintln(w, "ActiveState=inactive")
 		}
-	case "--user is-active":
-		if j := s.jobs[name]; j == nil || !j.running() {
-			return errors.New("inactive")
-		}
 	default:
 		return errors.New("unknown command")
 	}

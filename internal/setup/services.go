@@ -82,7 +82,7 @@ func (s *installer) installServices(ctx context.Context) error {
 	if err := s.install(ctx, bridgeService, serveCommand()); err != nil || !s.wantsTunnel() {
 		return err
 	}
-	agent, err := s.prepareAgent()
+	agent, err := agentCommand()
 	if err != nil {
 		return err
 	}

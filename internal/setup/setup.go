@@ -47,6 +47,9 @@ func Run(ctx context.Context, file *config.File, options Options, out io.Writer)
 	if err := s.writeCredentials(ctx); err != nil {
 		return err
 	}
+	if err := s.writeAgentConfig(); err != nil {
+		return err
+	}
 	if s.NoService {
 		return s.sayHowToRun()
 	}
@@ -73,7 +76,7 @@ func Run(ctx context.Context, file *config.File, options Options, out io.Writer)
 func (s *installer) sayHowToRun() error {
 	commands := command("serve")
 	if s.wantsTunnel() {
-		agent, err := s.prepareAgent()
+		agent, err := agentCommand()
 		if err != nil {
 			return err
 		}

@@ -25,19 +25,14 @@ func hasTunnel(settings *config.Settings, manager Manager) bool {
 
 func (s *installer) wantsTunnel() bool { return s.Domain != "" || hasTunnel(s.settings, s.manager) }
 
-// prepareAgent writes the agent's configuration, and returns the command that runs it.
-func (s *installer) prepareAgent() ([]string, error) {
-	if err := s.writeAgentConfig(); err != nil {
-		return nil, err
-	}
-	return agentCommand()
-}
-
 // notARule matches the comments of ngrok.yml, and the URLs and path prefix that come from the settings.
 var notARule = regexp.MustCompile(`(?m)^ *#.*\n|url: .*|'\^\([^)]*\)`)
 
 // writeAgentConfig leaves a file with the owner's own rules alone, since they may be what keeps strangers out.
 func (s *installer) writeAgentConfig() error {
+	if !s.wantsTunnel() {
+		return nil
+	}
 	path := tunnelService.configPath()
 	prefix := s.settings.PathPrefix()
 	public := strings.TrimSuffix(s.settings.PublicURL, prefix)
