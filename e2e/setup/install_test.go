@@ -120,7 +120,7 @@ func TestADeadBrokerFailsSetupAndIsNamed(t *testing.T) {
 	m := newMachine(t, systemd)
 	dead := testbed.DeadEnd(t)
 	printed := m.wantFailure(m.firstSetup("--nats-url", "nats://bridge:hunter2hunter2@"+dead))
-	testbed.Contains(t, printed, "NATS_URL")
+	testbed.Contains(t, printed, dead)
 	testbed.Omits(t, printed, "hunter2")
 }
 

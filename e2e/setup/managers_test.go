@@ -138,7 +138,7 @@ func (s *services) launchctl(w io.Writer, args []string) error {
 		return s.bootstrap(args[2])
 	case args[0] == "enable":
 	case j == nil:
-		return fmt.Errorf("Bad request.\nCould not find service %q in domain", label) //nolint:staticcheck // launchctl's own words
+		return fmt.Errorf("Bad request.\nCould not find service %q in domain", label)
 	case args[0] == "print" && j.running():
 		fmt.Fprintf(w, "%s = {\n\tstate = running\n}\n", args[1])
 	case args[0] == "print":

@@ -39,7 +39,8 @@ func RunLogged(path string, command, environment []string) error {
 
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env = environment
-	cmd.Stdout, cmd.Stderr = file, file
+	cmd.Stdout = file
+	cmd.Stderr = file
 	cmd.WaitDelay = time.Second // in case a child of its own keeps the pipe open
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
