@@ -103,6 +103,7 @@ func TestConnectTakesToolsAndNeverReplacesAKey(t *testing.T) {
 	writer := m.succeeds("connect", "Claude.ai", "--secret-path", "--tools", "gtd_task_create")
 	testbed.Omits(t, writer, "read-only", "Authorization")
 	m.wantCreate(copyFrom(t, writer), "By a secret path")
+	testbed.Contains(t, m.succeeds("receipts", "list", "--since", "yesterday"), "claude", "By a secret path")
 
 	m.succeeds("setup", "--remove")
 	testbed.Contains(t, m.succeeds("connect", "dify"), "No running bridge")

@@ -39,7 +39,7 @@ func TestAnotherReplicaSettlesAWriteAfterItsWindow(t *testing.T) {
 	time.Sleep(shortWindow)
 	id := a.WantTasks(1)[0].ID
 	wantRepeat(b, b.Expect(create, milk, "ok"), id)
-	testbed.Contains(t, runReceipts(b, "list"), "done", id)
+	testbed.Contains(t, runReceipts(b, "list"), "done", id[:8])
 
 	a.RestartReady()
 	a.AwaitLog("write settled late")
