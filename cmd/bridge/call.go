@@ -22,8 +22,10 @@ type callCmd struct {
 
 // split takes the first word for a URL if no tool could be named so, or a tool follows.
 func (c *callCmd) split() (url string, rest []string) {
-	if words := c.Words; strings.ContainsAny(words[0], ".:/") && !strings.Contains(words[0], "=") ||
-		len(words) > 1 && access.Named(words[0]) == 0 && access.Named(words[1]) != 0 {
+	words := c.Words
+	looksLikeURL := strings.ContainsAny(words[0], ".:/") && !strings.Contains(words[0], "=")
+	toolFollows := len(words) > 1 && access.Named(words[0]) == 0 && access.Named(words[1]) != 0
+	if looksLikeURL || toolFollows {
 		return words[0], words[1:]
 	}
 	return "", c.Words

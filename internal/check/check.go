@@ -102,7 +102,9 @@ func (k *checker) run(ctx context.Context, steps ...Step) bool {
 		} else if err != nil {
 			p := k.explain(err)
 			f.Status = Failed
-			f.Cause, detail, f.Remedy = p.Cause, p.Detail, p.Remedy
+			f.Cause = p.Cause
+			f.Remedy = p.Remedy
+			detail = p.Detail
 		}
 		f.Detail = k.safeLine(detail)
 		k.report.Steps = append(k.report.Steps, f)

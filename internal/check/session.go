@@ -34,7 +34,8 @@ func (c *Client) open(ctx context.Context, endpoint string) (s *session, err err
 	s = &session{Client: c, postTo: c.address.url(endpoint)}
 	if endpoint == overSSE {
 		s.stream = c.subscribe(ctx)
-		if s.postTo, err = s.awaitEndpoint(); err != nil {
+		s.postTo, err = s.awaitEndpoint()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -102,7 +102,8 @@ func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
 	if options.Token != "" {
 		return check.New(options)
 	}
-	if options.Token, err = o.token(); err != nil {
+	options.Token, err = o.token()
+	if err != nil {
 		return nil, err
 	}
 	if !config.HasPackage() {
