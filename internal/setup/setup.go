@@ -69,7 +69,7 @@ func Run(ctx context.Context, file *config.File, options Options, out io.Writer)
 	if s.settings.PublicURL == "" {
 		s.say("There is no tunnel. For a vendor's cloud, run: %s", command("setup", "--domain", exampleDomain))
 	}
-	s.say("Next: %s", command("connect", "aipi"))
+	s.say("Next: %s", connectCommand(s.settings))
 	return nil
 }
 
@@ -82,7 +82,7 @@ func (s *installer) sayHowToRun() error {
 		}
 		commands += "\n    " + shellescape.QuoteCommand(agent)
 	}
-	s.say("\nNo service was installed. To serve, run:\n\n    %s\n\nNext: %s", commands, command("connect", "aipi"))
+	s.say("\nNo service was installed. To serve, run:\n\n    %s\n\nNext: %s", commands, connectCommand(s.settings))
 	return nil
 }
 
