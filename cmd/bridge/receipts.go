@@ -2,11 +2,10 @@ package main
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"aipibridge/internal/config"
@@ -33,9 +32,11 @@ type receiptsVerifyCmd struct {
 	Partial bool          `help:"Accept a journal whose oldest months have been archived."`
 }
 
+var headPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
 func (c *receiptsVerifyCmd) Run() error {
 	head := strings.ToLower(strings.TrimSpace(c.Head))
-	if hash, err := hex.DecodeString(head); head != "" && (err != nil || len(hash) != sha256.Size) {
+	if head != "" && !headPattern.MatchString(head) {
 		return errors.New("--head must be the 64 hexadecimal digits that an earlier run printed")
 	}
 	dir := c.Folder.path()

@@ -116,7 +116,7 @@ func TestASecondDeviceALostSecretAndANewDomainEachGetTheBlockToPaste(t *testing.
 	local := m.succeeds("connect", "aipi", "--read-only")
 	testbed.Contains(t, local, "works only on this machine", "connect aipi --rotate")
 
-	m.succeeds("setup", "--domain", domain)
+	testbed.Contains(t, m.succeeds("setup", "--domain", domain), "connect aipi --rotate")
 	moved := copyFrom(t, m.succeeds("connect", "aipi", "--rotate"))
 	kitchen := copyFrom(t, m.succeeds("connect", "aipi", "--name", "kitchen"))
 	if m.offered(moved) != 4 || m.offered(kitchen) != 7 || kitchen.Type != "streamable" || m.caller("kitchen").Overrides != m.caller("aipi").Overrides {
@@ -143,6 +143,7 @@ func TestASecondDeviceALostSecretAndANewDomainEachGetTheBlockToPaste(t *testing.
 	testbed.Contains(t, m.fails("connect", "aipi", "--name", "kitchn", "--rotate"), "no secret to rotate")
 	testbed.Contains(t, m.fails("connect", "aipi", "--name", "the hall"), "name")
 	testbed.Contains(t, m.fails("connect", "aipi", "--rotate", "--read-only"), "can't be used together")
+	testbed.Contains(t, m.fails("connect", "aipi", "--name=", "--rotate"), "--name is empty")
 	testbed.Contains(t, m.fails("connect", "xiaozhi-me", "--rotate"), "no caller or secret")
 	if m.read(callersFile) != before {
 		t.Error("a refused command changed the callers file")
