@@ -18,7 +18,7 @@ import (
 
 const descriptorLimit = 256
 
-// A bridge is one life of `bridge serve`.
+// A bridge is one life of `aipi-bridge serve`.
 type bridge struct {
 	*testbed.Process
 	listeners
