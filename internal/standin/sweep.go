@@ -3,6 +3,7 @@ package standin
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -55,12 +56,18 @@ func (a *Army) moveTime() time.Duration {
 func (a *Army) moveNext() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.sweepsHeld || len(a.sweeps) == 0 {
+	if len(a.sweeps) == 0 {
 		return
 	}
-	task, rest := a.sweeps[0][0], a.sweeps[0][1:]
+	next := a.sweeps[0]
 	a.sweeps = a.sweeps[1:]
-	if len(rest) > 0 {
+	i := slices.IndexFunc(next, func(t *storedTask) bool { return !a.sweepsHeld || t.activeUntil.IsZero() })
+	if i < 0 {
+		a.sweeps = append(a.sweeps, next)
+		return
+	}
+	task := next[i]
+	if rest := slices.Delete(next, i, i+1); len(rest) > 0 {
 		a.sweeps = append(a.sweeps, rest)
 	}
 	if task.loaded && !a.tasks.emptied {
@@ -87,7 +94,8 @@ func (a *Army) Reopened(id string) int {
 	return a.tasks.byID[id].reopened
 }
 
-// HoldSweeps lets sweeps note their tasks, but move none until release is called.
+// HoldSweeps stands for a long queue of other tasks: no task gets its first move until release
+// is called. The task bot's sweeps advance in step, so what one has moved the others still move.
 func (a *Army) HoldSweeps() (release func()) {
 	hold := func(held bool) {
 		a.mu.Lock()
