@@ -64,7 +64,7 @@ func (l *Ledger) listen(w Write, e *entry) (taskID string, failed *outcome.Failu
 	defer stop()
 	defer context.AfterFunc(e.settled, stop)()
 	defer time.AfterFunc(l.options.Window, func() { time.AfterFunc(listenGrace, stop) }).Stop()
-	return w.Send(ctx, e.markDoubted)
+	return w.Send(ctx, e.markLookupDue)
 }
 
 // logPanic is deferred where no caller's recovery covers the goroutine. The write stays unknown.

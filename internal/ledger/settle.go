@@ -22,7 +22,7 @@ const (
 // and then looks the task up. It reports whether Bot Army answered the last lookup.
 func (l *Ledger) await(ctx context.Context, e *entry) (searched bool) {
 	deadline, _ := ctx.Deadline()
-	sleepUnless(ctx, e.doubted.Done(), time.Until(deadline)/2-time.Since(l.read(e).Sent))
+	sleepUnless(ctx, e.lookupDue.Done(), time.Until(deadline)/2-time.Since(l.read(e).Sent))
 	pause := firstPause
 	for lookups := 1; e.settled.Err() == nil && ctx.Err() == nil; lookups++ {
 		searched = l.lookup(ctx, e)
@@ -89,7 +89,7 @@ func (l *Ledger) change(e *entry, to State, taskID string, failed *outcome.Failu
 	if to.settled() {
 		e.Settled = time.Now()
 	} else {
-		e.markDoubted()
+		e.markLookupDue()
 	}
 	return true
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestALookupTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
-	doubted := func(ctx context.Context, onStandby func()) (string, *outcome.Failure) {
+	afterStandby := func(ctx context.Context, onStandby func()) (string, *outcome.Failure) {
 		onStandby()
 		return silent(ctx, nil)
 	}
@@ -19,7 +19,7 @@ func TestALookupTurnsALostReplyIntoASuccessWithinTheCall(t *testing.T) {
 		within time.Duration
 	}{
 		"unusable": {garbled.send, 300 * time.Millisecond},
-		"interim":  {doubted, 300 * time.Millisecond},
+		"interim":  {afterStandby, 300 * time.Millisecond},
 		"none":     {silent, callTimeout / 2},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -63,10 +63,10 @@ type entry struct {
 	keys    []key    // where the bucket holds it
 	remote  bool     // another replica sent it, so it is only a copy for one call
 
-	settled     context.Context // ends once the outcome is stored
-	markSettled context.CancelFunc
-	doubted     context.Context // ends then too, or earlier if a lookup is worth making at once
-	markDoubted context.CancelFunc
+	settled       context.Context // ends once the outcome is stored
+	markSettled   context.CancelFunc
+	lookupDue     context.Context // ends then too, or earlier if a lookup is worth making at once
+	markLookupDue context.CancelFunc
 
 	// Guarded by Ledger.mu.
 	record
@@ -78,9 +78,9 @@ func newEntry(name outcome.Write, r record) *entry {
 	name.CorrelationID = r.CorrelationID
 	e := &entry{name: name, record: r}
 	e.settled, e.markSettled = context.WithCancel(context.Background())
-	e.doubted, e.markDoubted = context.WithCancel(e.settled)
+	e.lookupDue, e.markLookupDue = context.WithCancel(e.settled)
 	if r.State != Sending {
-		e.markDoubted()
+		e.markLookupDue()
 	}
 	if r.State == Done {
 		e.markSettled()
