@@ -22,7 +22,8 @@ func TestAWatcherThatPanicsIsStartedAgain(t *testing.T) {
 		b, ctx := idleBridge(t.Context())
 		starts := 0
 		b.keepRunning(ctx, "reload", func() {
-			if starts++; starts < 3 {
+			starts++
+			if starts < 3 {
 				panic("a bad file")
 			}
 		})
@@ -36,8 +37,8 @@ func TestAListenerThatPanicsShutsEverythingDownInOrder(t *testing.T) {
 	b, ctx := idleBridge(t.Context())
 	var order string
 	errDisk := errors.New("the disk is gone")
-	b.backend.onClose(func() error { order += " journal"; return errDisk })
-	b.backend.onClose(func() error { order += " ledger"; panic("again") })
+	b.onClose(func() error { order += " journal"; return errDisk })
+	b.onClose(func() error { order += " ledger"; panic("again") })
 	b.run("shutdown", func() error { <-ctx.Done(); order += "calls"; return nil })
 	b.run("listener", func() error { panic("a bug") })
 	if err := b.Wait(); !errors.Is(err, errDisk) || order != "calls ledger journal" {

@@ -17,7 +17,8 @@ func (s *Server) encodeToolResult(r *request, result tools.Result) []byte {
 	buffer := spareBuffers.Get().(*[]byte)
 	defer spareBuffers.Put(buffer)
 
-	text := append((*buffer)[:0], `{"jsonrpc":"2.0","id":`...)
+	text := (*buffer)[:0]
+	text = append(text, `{"jsonrpc":"2.0","id":`...)
 	text = append(text, r.id...)
 	text = append(text, `,"result":{"content":[{"type":"text","text":`...)
 	text, _ = jsontext.AppendQuote(text, result.Text) // invalid UTF-8 is replaced
@@ -34,6 +35,7 @@ func (s *Server) encodeToolResult(r *request, result tools.Result) []byte {
 		text = append(text, ',')
 		text = append(text, members[1:len(members)-1]...)
 	}
-	*buffer = append(text, `}}`...)
-	return oneLine(bytes.Clone(*buffer))
+	text = append(text, `}}`...)
+	*buffer = text
+	return oneLine(bytes.Clone(text))
 }

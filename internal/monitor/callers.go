@@ -12,7 +12,7 @@ import (
 )
 
 // CheckClient is the client name and the User-Agent of `aipi-bridge check`.
-const CheckClient = "bridge check"
+const CheckClient = "aipi-bridge check"
 
 // A Step is how far a caller's client has come.
 type Step uint8

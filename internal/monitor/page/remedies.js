@@ -8,9 +8,11 @@ export function refusalRemedy(state, refusal) {
   return refusal.remedy.replace(/\bNAME\b/g, refusal.caller ?? onlyVendor(state) ?? "NAME");
 }
 
-// The commands cannot change the single token, whose caller is `default`.
+// The commands cannot rotate the single token, whose caller is `default`, or an OAuth account.
 function onlyVendor({ vendors }) {
-  return vendors.length === 1 && vendors[0].name !== "default" ? vendors[0].name : undefined;
+  if (vendors.length !== 1 || vendors[0].name === "default") return undefined;
+  const hasSecret = vendors[0].credentials.some((credential) => credential.kind !== "oauth");
+  return hasSecret ? vendors[0].name : undefined;
 }
 
 // --tools replaces a caller's tools, so the command names those that it has too.
