@@ -197,7 +197,8 @@ func (r *rig) prepare(ctx context.Context, name string) error {
 		// Only the schema says that a question is required.
 		unasked := backend.Chat(10, backend.ASCII)
 		unasked.Arguments = func(int64) []byte { return []byte("{}") }
-		if r.responder.Expect(unasked); session.Call(unasked) == nil {
+		r.responder.Expect(unasked)
+		if session.Call(unasked) == nil {
 			return errors.New("it does not validate arguments")
 		}
 		catalogue, err := session.ListTools()

@@ -155,7 +155,8 @@ func (p *Process) EndProfile() error {
 	if err := p.cmd.Process.Signal(syscall.SIGUSR1); err != nil {
 		return err
 	}
-	if <-p.exited; !p.cmd.ProcessState.Success() {
+	<-p.exited
+	if !p.cmd.ProcessState.Success() {
 		return fmt.Errorf("it wrote no profile: %s", p.LogTail())
 	}
 	return nil
