@@ -1,6 +1,7 @@
 package writes
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -87,6 +88,21 @@ func TestACompleteThatIsUndoneAfterACrashIsSentAgainByItsRepeat(t *testing.T) {
 	rig.Restart()
 	rig.AwaitReady()
 	testbed.Eventually(t, "it is completed", func() bool { return !rig.Call(complete, gateByTitle).IsError })
+	wantGate(t, rig, "completed", 2)
+}
+
+// The sweeps of a bridge that was restarted, or of another program, show only in the task.
+func TestACompleteOfATaskThatUnknownSweepsAreMovingIsChecked(t *testing.T) {
+	moved := gate
+	moved.Status = "inbox"
+	moved.UpdatedAt = time.Now().UTC().Add(-4 * time.Second).Format("2006-01-02T15:04:05")
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: []standin.Task{moved}}})
+	lateMove := sync.OnceFunc(func() { rig.Army.SetStatus(gateID, "inbox") })
+	rig.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+		lateMove()
+		standin.Deliver(request, reply)
+	})
+	rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
 	wantGate(t, rig, "completed", 2)
 }
 

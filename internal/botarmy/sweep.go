@@ -67,24 +67,33 @@ func (s *sweeps) awaitsMove(t *Task) bool {
 	return t.expiredAt(last)
 }
 
-// mayMoveAgain reports whether the task may have been moved and then changed, at this
-// time, too lately for the overlapping sweeps to have passed. Timestamps have whole seconds.
-func (s *sweeps) mayMoveAgain(t *Task, changedAt string) bool {
+// mayMoveAgain reports whether the task may have been moved, and then completed too
+// lately for the overlapping sweeps to have passed. Timestamps have whole seconds.
+func (s *sweeps) mayMoveAgain(t *Task) bool {
 	last, settleTime := s.running()
-	return !last.IsZero() && t.activeUntil().IsZero() && time.Since(parseTime(changedAt)) < settleTime+time.Second
+	return !last.IsZero() && t.activeUntil().IsZero() && time.Since(t.LastCompleted()) < settleTime+time.Second
 }
 
-// mayReach reports whether a complete of the open task has to be checked.
-func (s *sweeps) mayReach(t *Task) bool {
-	justMoved := t.Status == "inbox" && s.mayMoveAgain(t, t.updatedAt)
-	return justMoved || s.awaitsMove(t)
+// countedSince returns when the oldest sweep that is remembered began.
+func (s *sweeps) countedSince() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.began) == 0 {
+		return time.Now()
+	}
+	return s.began[0]
+}
+
+// justMoved reports whether sweeps, whoever began them, may still be moving the task.
+func (t *Task) justMoved() bool {
+	return t.Status == "inbox" && t.activeUntil().IsZero() && time.Since(parseTime(t.updatedAt)) < sweepTime
 }
 
 // StaysCompleted reports whether the task is completed, and no sweep is still to reopen it.
 func (c *Client) StaysCompleted(t *Task) bool {
 	// Only a sweep that began before the complete can have noted the task.
 	pending := c.sweeps.awaitsMove(t) && time.Since(t.LastCompleted()) < sweepTime
-	return t.Completed() && !pending && !c.sweeps.mayMoveAgain(t, t.CompletedAt)
+	return t.Completed() && !pending && !c.sweeps.mayMoveAgain(t)
 }
 
 // AwaitSweep gives the sweeps that are about to move the task a part of the call's time
@@ -95,7 +104,7 @@ func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
 		// Another replica may have begun a sweep. Only one of our own is sure to show when it has passed.
 		_, _ = r.fetchPage(ctx, SubjectTaskList, pageRequest{Limit: 1})
 	}
-	task.inSweep = sweeps.mayReach(task)
+	task.inSweep = task.justMoved() || sweeps.awaitsMove(task)
 	if !task.inSweep {
 		return
 	}
@@ -108,6 +117,10 @@ func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
 		seen = cmp.Or(now, seen)
 	}
 	sweeps.settle(wait)
+	// A move from before any that this bridge began was made by an unknown number of sweeps.
+	if moved := parseTime(task.updatedAt).Add(time.Second); moved.Before(sweeps.countedSince()) {
+		pause(wait, time.Until(moved.Add(mostSweeps*settlePerSweep)))
+	}
 }
 
 // outlastSweep watches a task whose complete was sent, and perhaps confirmed, until that
