@@ -111,7 +111,8 @@ func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
 	deadline, _ := ctx.Deadline()
 	wait, cancel := context.WithTimeout(ctx, min(time.Until(deadline)/3, longestWait))
 	defer cancel()
-	for seen := task; wait.Err() == nil && sweeps.awaitsMove(seen); {
+	seen := task
+	for wait.Err() == nil && sweeps.awaitsMove(seen) {
 		pause(wait, sweepPause)
 		now, _ := r.searchByID(ctx, task.ID)
 		seen = cmp.Or(now, seen)
@@ -121,19 +122,23 @@ func (r *Requester) AwaitSweep(ctx context.Context, task *Task) {
 	if moved := parseTime(task.updatedAt).Add(time.Second); moved.Before(sweeps.countedSince()) {
 		pause(wait, time.Until(moved.Add(mostSweeps*settlePerSweep)))
 	}
+	if !sweeps.awaitsMove(seen) {
+		task.movedBy = time.Now()
+	}
 }
 
 // outlastSweep watches a task whose complete was sent, and perhaps confirmed, until that
 // is seen to hold. It sends the complete again whenever the task is seen open.
-func (r *Requester) outlastSweep(ctx context.Context, id string, confirmed bool, send func() *outcome.Failure) *outcome.Failure {
+func (r *Requester) outlastSweep(ctx context.Context, target Task, confirmed bool, send func() *outcome.Failure) *outcome.Failure {
 	ctx, cancel := context.WithTimeout(ctx, sweepTime)
 	defer cancel()
-	for resends := 0; ctx.Err() == nil; {
+	// A wait between the move and the send, as for the replicas' bucket, counts towards the first pause.
+	quietSince := cmp.Or(target.movedBy, time.Now())
+	for resends := 0; ctx.Err() == nil; quietSince = time.Now() {
 		// Each undone complete shows that the sweeps lie further apart than was thought.
-		for range 1 << resends {
-			r.Client.sweeps.settle(ctx)
-		}
-		task, answered := r.searchByID(ctx, id)
+		_, settleTime := r.Client.sweeps.running()
+		pause(ctx, time.Until(quietSince.Add(settleTime<<resends)))
+		task, answered := r.searchByID(ctx, target.ID)
 		switch {
 		case !answered:
 		case task == nil && confirmed: // an older task bot returns no completed task, but it would a reopened one

@@ -19,8 +19,9 @@ type Task struct {
 	Damaged                              bool     // a field other than id, title and status could not be read
 	Position                             int      // in Bot Army's list
 
-	createdAt, updatedAt, sourceMetadata string // as Bot Army wrote them
-	inSweep                              bool   // a sweep may undo its complete
+	createdAt, updatedAt, sourceMetadata string    // as Bot Army wrote them
+	inSweep                              bool      // a sweep may undo its complete
+	movedBy                              time.Time // by when a sweep was seen to have moved it
 
 	ref  uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
 	size int       // in the reply, in bytes

@@ -53,7 +53,7 @@ func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (
 	// A sweep can also have begun since AwaitSweep.
 	threatened := task.inSweep || r.Client.sweeps.awaitsMove(&task)
 	if threatened && !notDone {
-		failed = r.outlastSweep(ctx, task.ID, failed == nil, send)
+		failed = r.outlastSweep(ctx, task, failed == nil, send)
 	} else if failed != nil && !notDone && task.Status == "inbox" {
 		// The lookups that follow take such a task for proof only once it has settled.
 		r.Client.sweeps.settle(ctx)
