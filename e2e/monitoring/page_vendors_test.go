@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,7 @@ func (page tab) follow(env testbed.Env) string {
 	page.t.Helper()
 	command, _, _ := strings.Cut(page.text("#notices .command"), "\n")
 	arguments, found := strings.CutPrefix(command, "aipi-bridge ")
-	ran := testbed.Run(page.t, testbed.Env{"CALLERS_FILE": env["CALLERS_FILE"]}, strings.Fields(arguments)...)
+	ran := testbed.Run(page.t, testbed.Env{"CALLERS_FILE": env["CALLERS_FILE"], "ADMIN_ADDR": "127.0.0.1:0"}, strings.Fields(arguments)...)
 	if !found || ran.Code != 0 {
 		page.t.Fatalf("%s: %+v", command, ran)
 	}
@@ -114,7 +115,7 @@ func TestThePageFollowsTheCredentialInUse(t *testing.T) {
 	page.await("#notices .warn", "The credential of kitchen expires in 2 days")
 
 	tomorrow := time.Now().Add(24 * time.Hour).Format("Jan 2")
-	fresh := page.follow(env)
+	fresh := regexp.MustCompile(`aipi_key_\w+`).FindString(page.follow(env))
 	page.await("#notices .warn", "kitchen still uses an old credential, which expires in 23 h ("+tomorrow)
 
 	awaitRoll(t, rig, fresh)
