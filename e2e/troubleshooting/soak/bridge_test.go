@@ -56,6 +56,7 @@ func (s *soak) startBridge() {
 	if process.Exited() {
 		s.t.Fatal("the bridge does not start")
 	}
+	s.lostChats.Store(0)
 	s.bridge.Store(&bridge{process, <-s.log.listening})
 }
 

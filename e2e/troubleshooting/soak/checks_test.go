@@ -70,18 +70,21 @@ func (s *soak) usage() usage {
 	b := s.bridge.Load()
 	process := testbed.Must(procfs.NewProc(b.PID()))
 	page := testbed.NewClient(s.t, "http://"+b.Admin, "").Do(http.MethodGet, "/metrics", "").Body
+	// One goroutine looks for each unknown write for an hour, and one waits for each lost chat for 15 minutes.
+	waiting := int(testbed.Metric(s.t, page, "aipi_bridge_writes_unknown")) + int(s.lostChats.Load())
 	return usage{
 		residentKiB: testbed.Must(process.Stat()).ResidentMemory() >> 10,
 		descriptors: testbed.Must(process.FileDescriptorsLen()),
-		// One goroutine looks for each unknown write, for up to an hour.
-		goroutines: int(testbed.Metric(s.t, page, "go_goroutines") - testbed.Metric(s.t, page, "aipi_bridge_writes_unknown")),
+		goroutines:  int(testbed.Metric(s.t, page, "go_goroutines")) - waiting,
 	}
 }
 
 func (s *soak) checkUsage(idle usage, readings []usage) {
 	const spareDescriptors, spareGoroutines = 4, 8
 	now := s.usage()
-	defer func() { s.t.Logf("idle at the start %+v, and at the end %+v", idle, now) }()
+	defer func() {
+		s.t.Logf("idle at the start %+v, and at the end %+v, besides %d lost chats", idle, now, s.lostChats.Load())
+	}()
 	testbed.Eventually(s.t, "the descriptors are given back", func() bool {
 		now = s.usage()
 		return now.descriptors <= idle.descriptors+spareDescriptors
@@ -94,7 +97,7 @@ func (s *soak) checkUsage(idle usage, readings []usage) {
 		s.t.Logf("median resident memory in a fifth of the last process's life: %d KiB", fifth)
 	}
 	testbed.Check(s.t, grown(readings))
-	// A write or a question whose reply was lost is listened for during two minutes.
+	// A write whose reply was lost is listened for during two minutes.
 	for deadline := time.Now().Add(3 * time.Minute); now.goroutines > idle.goroutines+spareGoroutines; now = s.usage() {
 		if time.Now().After(deadline) {
 			s.t.Fatal("goroutines are left over")

@@ -15,6 +15,8 @@ import (
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
+
+	"github.com/nats-io/nats.go"
 )
 
 // A mishap returns once its cause has gone. What the bridge must go on doing
@@ -166,7 +168,11 @@ func (s *soak) freeze() {
 
 func (s *soak) loseReplies() {
 	for _, subject := range []string{standin.SubjectCreate, pick(s.random, standin.SubjectComplete, standin.SubjectList, standin.SubjectChat)} {
-		s.army.Intercept(subject, standin.Drop)
+		s.army.Intercept(subject, func(*nats.Msg, []byte) {
+			if subject == standin.SubjectChat {
+				s.lostChats.Add(1)
+			}
+		})
 		defer s.army.Intercept(subject, nil)
 	}
 	s.pause(500 * time.Millisecond)

@@ -44,6 +44,8 @@ type soak struct {
 	head                  string // of the journal, when it was last verified
 	// losses counts the times that records were deleted or moved out of the state folder.
 	losses atomic.Int64
+	// lostChats counts the questions of the present process whose replies were dropped.
+	lostChats atomic.Int64
 
 	mu      sync.Mutex
 	tally   map[string]int
