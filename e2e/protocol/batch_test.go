@@ -108,10 +108,9 @@ func TestEachElementCountsAgainstTheWrites(t *testing.T) {
 
 func TestAChatAnswerInABatchIsDeliveredOnce(t *testing.T) {
 	s := startPatient(t, nil)
-	// The next question can arrive just before the bridge has noted the delivery.
-	testbed.Eventually(t, "the same question is put to Bot Army afresh", func() bool {
+	for range 2 {
 		answers := unbatch(t, post(s, batch(testbed.CallRequest(1, "bridge_chat", `{"query":"News?"}`), ping), version, "").Body, 2)
 		equal(t, "chat", answers[0].ToolResult(t).Outcome(), "ok")
-		return s.Army.Handled(standin.SubjectChat) == 2
-	})
+	}
+	equal(t, "questions put to Bot Army", s.Army.Handled(standin.SubjectChat), 2)
 }

@@ -38,16 +38,6 @@ func (c toolCaller) askUntil(outcome, arguments string) (got rawResult) {
 	return got.Want(c.t, outcome)
 }
 
-// askUntilSent repeats an answered question. The bridge forgets a job only after it has
-// written the answer, so a repeat on another connection can still find it.
-func (c toolCaller) askUntilSent(arguments string, sent func() bool) {
-	c.t.Helper()
-	testbed.Eventually(c.t, "the question is sent", func() bool {
-		c.askUntil("ok", arguments)
-		return sent()
-	})
-}
-
 func TestEveryJobStatus(t *testing.T) {
 	t.Parallel()
 	type jobStatus struct {
@@ -113,7 +103,7 @@ func TestEveryJobStatus(t *testing.T) {
 			t.Fatalf("the answer is %q", got.Text)
 		}
 		finished[n].Store(true)
-		c.askUntilSent(question, func() bool { return asked[n].Load() >= wantAsked })
+		c.askUntil("ok", question)
 		if asked[n].Load() != wantAsked {
 			t.Fatalf("after %s, Bot Army was asked %d times, want %d", row.status, asked[n].Load(), wantAsked)
 		}
@@ -150,7 +140,7 @@ func TestAJobIsKeptForOneCallerAndOneQuestionUntilItIsAnswered(t *testing.T) {
 		{owner, `{"query":" what is next "}`, 4},
 		{owner, usualArguments[chat], 5},
 	} {
-		row.who.askUntilSent(row.arguments, func() bool { return rig.Army.Handled(standin.SubjectChat) >= row.asked })
+		row.who.askUntil("ok", row.arguments)
 		wantHandled(t, rig.Rig, standin.SubjectChat, row.asked)
 	}
 }

@@ -42,6 +42,7 @@ func (l *Ledger) recordSending(ctx context.Context, e *entry) *outcome.Failure {
 
 // recordTold notes that a repeat is about to hear of a success that no caller has heard of.
 func (l *Ledger) recordTold(ctx context.Context, e *entry) {
+	e.delivery.Load().Wait()
 	r := l.read(e)
 	if r.State == Done && !r.heard() && ctx.Err() == nil {
 		_ = l.record(ctx, e, receipts.Receipt{Event: receipts.Told, TaskID: r.TaskID})

@@ -40,8 +40,8 @@ type Write struct {
 	// Send runs at most once, and may outlive the call. It calls onStandby after a reply
 	// that decides nothing, and listens on.
 	Send func(ctx context.Context, onStandby func()) (taskID string, failed *outcome.Failure)
-	// OnDelivery asks that fn be called once the result has been written to the caller.
-	OnDelivery func(fn func())
+	// Delivery is that of the call's result. Do sets its OnWritten.
+	Delivery *outcome.Delivery
 }
 
 // A Target is the task that a complete means. A time that is not known is zero.
@@ -203,7 +203,8 @@ func (l *Ledger) answer(w Write, e *entry, keys ...key) Result {
 		Repeat: e.CorrelationID != w.CorrelationID, CorrelationID: e.CorrelationID, HeldUntil: e.Until,
 	}
 	if e.State == Done {
-		w.OnDelivery(func() { l.delivered(e, keys) })
+		w.Delivery.OnWritten = func() { l.delivered(e, keys) }
+		e.delivery.Store(w.Delivery)
 	}
 	if !e.State.settled() {
 		result.State = Unknown

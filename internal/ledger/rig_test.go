@@ -64,10 +64,10 @@ func silent(ctx context.Context, _ func()) (string, *outcome.Failure) {
 
 func create(title string) Write {
 	return Write{
-		Write:      outcome.Write{Caller: "kitchen", Tool: "gtd_task_create", CorrelationID: rand.Text()},
-		Arguments:  fmt.Appendf(nil, `{"title":%q}`, title),
-		Admit:      func() *outcome.Failure { return nil },
-		OnDelivery: func(func()) {},
+		Write:     outcome.Write{Caller: "kitchen", Tool: "gtd_task_create", CorrelationID: rand.Text()},
+		Arguments: fmt.Appendf(nil, `{"title":%q}`, title),
+		Admit:     func() *outcome.Failure { return nil },
+		Delivery:  new(outcome.Delivery),
 	}
 }
 
@@ -161,11 +161,10 @@ func (r *rig) call(w Write, send sender) Result { return r.callWithin(callTimeou
 func (r *rig) callWithin(timeout time.Duration, w Write, send sender) Result {
 	ctx, cancel := context.WithTimeout(r.t.Context(), timeout)
 	defer cancel()
-	deliver := func() {}
 	w.Send = send
-	w.OnDelivery = func(fn func()) { deliver = fn }
+	w.Delivery = new(outcome.Delivery)
 	result := r.Do(ctx, w)
-	deliver()
+	testbed.Check(r.t, outcome.Deliver([]*outcome.Delivery{w.Delivery}, func() error { return nil }))
 	return result
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/outcome"
@@ -62,6 +63,8 @@ type entry struct {
 	digests []string // of its arguments and then its aliases, for its receipts
 	keys    []key    // where the bucket holds it
 	remote  bool     // another replica sent it, so it is only a copy for one call
+
+	delivery atomic.Pointer[outcome.Delivery] // of the last answer that said it is Done
 
 	settled       context.Context // ends once the outcome is stored
 	markSettled   context.CancelFunc

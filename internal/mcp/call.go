@@ -34,7 +34,7 @@ func (s *Server) callTool(peer *Peer, r *request, notify func(Outgoing)) (Outgoi
 		return Outgoing{}, refused
 	}
 	s.Monitor.CallEnded(grant.Name, peer.Transport, reply.Call)
-	return Outgoing{reply.Response, reply.Delivered}, nil
+	return Outgoing{reply.Response, reply.Deliveries}, nil
 }
 
 type progress struct {

@@ -31,28 +31,18 @@ func (s *Server) Handle(b *Batch, notify func(Outgoing)) Outgoing {
 	return joinResponses(responses)
 }
 
-func joinResponses(responses []Outgoing) Outgoing {
+func joinResponses(responses []Outgoing) (joined Outgoing) {
 	var texts [][]byte
-	var callbacks []func()
 	for _, response := range responses {
 		if response.Text != nil {
 			texts = append(texts, response.Text)
 		}
-		if response.Delivered != nil {
-			callbacks = append(callbacks, response.Delivered)
-		}
+		joined.Deliveries = append(joined.Deliveries, response.Deliveries...)
 	}
-	if texts == nil {
-		return Outgoing{}
+	if texts != nil {
+		joined.Text = slices.Concat([]byte("["), bytes.Join(texts, []byte(",")), []byte("]"))
 	}
-	return Outgoing{
-		Text: slices.Concat([]byte("["), bytes.Join(texts, []byte(",")), []byte("]")),
-		Delivered: func() {
-			for _, delivered := range callbacks {
-				delivered()
-			}
-		},
-	}
+	return joined
 }
 
 func (s *Server) answer(b *Batch, r *request, notify func(Outgoing)) (response Outgoing) {

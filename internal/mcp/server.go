@@ -46,7 +46,7 @@ type Headers struct{ Revision, Method, Name []string }
 // An Outgoing is one message for a peer.
 type Outgoing struct {
 	Text []byte // one line of JSON
-	// Delivered, unless nil, is to be called when all of Text has been written. Until
-	// then the bridge keeps the answer for a client that asks again.
-	Delivered func()
+	// Deliveries are for outcome.Deliver, through which Text is to be written. Until it
+	// has been, the bridge keeps the answer for a client that asks again.
+	Deliveries []*outcome.Delivery
 }

@@ -101,8 +101,8 @@ func (p *pipe) send(message Outgoing) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A failure needs no more handling: a host that has gone also ends the input.
-	_, err := p.out.Write(append(message.Text, '\n'))
-	if err == nil && message.Delivered != nil {
-		message.Delivered()
-	}
+	_ = outcome.Deliver(message.Deliveries, func() error {
+		_, err := p.out.Write(append(message.Text, '\n'))
+		return err
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/outcome"
 )
 
 func TestALineIsDeliveredOnlyIfItWasWritten(t *testing.T) {
@@ -16,7 +17,7 @@ func TestALineIsDeliveredOnlyIfItWasWritten(t *testing.T) {
 	broken.Close()
 	for out, want := range map[io.Writer]bool{io.Discard: true, broken: false} {
 		delivered := false
-		(&pipe{out: out}).send(Outgoing{Text: []byte("{}"), Delivered: func() { delivered = true }})
+		(&pipe{out: out}).send(Outgoing{Text: []byte("{}"), Deliveries: []*outcome.Delivery{{OnWritten: func() { delivered = true }}}})
 		if delivered != want {
 			t.Errorf("%T: delivered is %v", out, delivered)
 		}

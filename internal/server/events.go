@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"aipibridge/internal/mcp"
+	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth"
 )
 
@@ -22,9 +22,9 @@ const (
 
 // An event is a piece of a stream.
 type event struct {
-	name, id  string
-	data      []byte // one line; without a name, a comment
-	delivered func() // or nil
+	name, id   string
+	data       []byte // one line; without a name, a comment
+	deliveries []*outcome.Delivery
 
 	// Set only on an event that is kept for resuming.
 	session *session
@@ -65,10 +65,7 @@ func (all *sessions) enqueue(s *session, message mcp.Outgoing) *stream {
 		return nil
 	}
 	s.lastEvent++
-	e := event{name: "message", id: s.eventID(s.lastEvent), data: message.Text, session: s, number: s.lastEvent, at: time.Now()}
-	if message.Delivered != nil {
-		e.delivered = sync.OnceFunc(message.Delivered) // a resumed stream may carry the event again
-	}
+	e := event{name: "message", id: s.eventID(s.lastEvent), data: message.Text, deliveries: message.Deliveries, session: s, number: s.lastEvent, at: time.Now()}
 	// Kept even if the write succeeds, which it also does on a connection that has just died.
 	all.keep(s.share, e)
 	if s.stream != nil {

@@ -78,7 +78,8 @@ func (s *testServer) Run(ctx context.Context, c tools.Call) (*tools.Reply, *outc
 		time.Sleep(500 * time.Millisecond)
 		text = "cut short"
 	}
-	return &tools.Reply{Response: c.Encode(tools.Result{Text: text}), Delivered: func() { s.delivered.Add(1) }}, nil
+	delivery := &outcome.Delivery{OnWritten: func() { s.delivered.Add(1) }}
+	return &tools.Reply{Response: c.Encode(tools.Result{Text: text}), Deliveries: []*outcome.Delivery{delivery}}, nil
 }
 
 func (s *testServer) Accept() (net.Conn, error) {

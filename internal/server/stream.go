@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"aipibridge/internal/outcome"
 )
 
 // A client that takes longer than writeTimeout to read writeSize bytes has stalled.
@@ -96,20 +98,21 @@ func (st *stream) write(events []event) error {
 	if st.chunked {
 		body = httputil.NewChunkedWriter(buffer)
 	}
+	var deliveries []*outcome.Delivery
 	for _, e := range events {
+		deliveries = append(deliveries, e.deliveries...)
 		e.writeTo(framed)
 		_, _ = framed.WriteTo(body) // a buffer takes everything
 	}
 
-	for part := range slices.Chunk(buffer.Bytes(), writeSize) {
+	return outcome.Deliver(deliveries, func() error { return st.writeBytes(buffer.Bytes()) })
+}
+
+func (st *stream) writeBytes(text []byte) error {
+	for part := range slices.Chunk(text, writeSize) {
 		_ = st.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // if this fails, so does the write
 		if _, err := st.conn.Write(part); err != nil {
 			return err
-		}
-	}
-	for _, e := range events {
-		if e.delivered != nil {
-			e.delivered()
 		}
 	}
 	return nil

@@ -79,33 +79,27 @@ func (r *responder) notify(message mcp.Outgoing) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.streams {
-		r.write(message.Text)
-		_ = http.NewResponseController(r.w).Flush() // a failure cancels the request's context
+		_ = r.write(message.Text) // a failure cancels the request's context
 	}
 }
 
 func (r *responder) respond(response mcp.Outgoing) {
 	if response.Text != nil {
-		r.write(response.Text)
+		_ = outcome.Deliver(response.Deliveries, func() error { return r.write(response.Text) }) // nobody is left to tell of a failure
 	} else if !r.answered {
 		// A client that only half-closes looks like one that has hung up, but it still reads.
 		const remedy = "Keep the connection open in both directions until the answer. Closing it cancels the call, though a write may have happened."
 		r.writeJSON(http.StatusBadRequest, encode(explanation{Reason: string(outcome.Cancelled), Remedy: remedy}))
 	}
-	if response.Delivered == nil {
-		return
-	}
-	if err := http.NewResponseController(r.w).Flush(); err == nil {
-		response.Delivered()
-	}
 }
 
-func (r *responder) write(text []byte) {
+func (r *responder) write(text []byte) error {
+	controller := http.NewResponseController(r.w)
 	// The call may have outlasted the deadline that the server set for the request.
-	_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(writeTimeout))
+	_ = controller.SetWriteDeadline(time.Now().Add(writeTimeout))
 	if !r.streams {
 		r.writeJSON(http.StatusOK, text)
-		return
+		return controller.Flush()
 	}
 	if !r.answered {
 		setStreamHeaders(r.w.Header())
@@ -113,5 +107,6 @@ func (r *responder) write(text []byte) {
 	}
 	var framed bytes.Buffer
 	(&event{name: "message", data: text}).writeTo(&framed)
-	_, _ = framed.WriteTo(r.w) // the next flush reports a failure again
+	_, _ = framed.WriteTo(r.w) // the flush reports a failure again
+	return controller.Flush()
 }

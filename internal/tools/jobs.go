@@ -37,9 +37,9 @@ type jobKey struct {
 
 // A job is one question on its way to an answer.
 type job struct {
-	key       jobKey
-	asked     time.Time
-	abandoned atomic.Bool // its caller left without hearing anything
+	key      jobKey
+	asked    time.Time
+	delivery atomic.Pointer[outcome.Delivery] // of the last call's response; nil while a call runs
 
 	replied chan struct{} // closed once the fields below are set
 	first   botarmy.Job
@@ -87,7 +87,7 @@ func (js *jobs) noteWrite(caller string) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	for _, key := range js.keysOf(caller) {
-		if j, _ := js.all.Peek(key); j.abandoned.Load() {
+		if j, _ := js.all.Peek(key); j.delivery.Load().Missed() {
 			js.all.Remove(key)
 		}
 	}
@@ -105,9 +105,12 @@ func (c *call) followJob(ctx context.Context, question string, send func(*botarm
 		sender := call{Call: Call{Tool: c.Tool}, box: c.box, army: c.army} // it must not keep the request in memory
 		go sender.startJob(j, send)
 	}
-	j.abandoned.Store(false)
-	defer j.abandoned.Store(true)
-	c.onDelivery(func() { j.abandoned.Store(false) })
+	if last := j.delivery.Swap(nil); last != nil {
+		last.Wait() // which may end the job
+		return c.followJob(ctx, question, send, read)
+	}
+	delivery := c.newDelivery()
+	defer j.delivery.Store(delivery)
 
 	began := time.Now()
 	select {
@@ -134,7 +137,7 @@ func (c *call) followJob(ctx context.Context, question string, send func(*botarm
 		c.failJob(j, failed)
 		return failed
 	}
-	c.onDelivery(func() { jobs.forget(j) })
+	delivery.OnWritten = func() { jobs.forget(j) }
 	if age := time.Since(j.asked); !isNew && age >= notableAge {
 		c.warn("This answers the question as it was asked %v ago.", age.Round(time.Second))
 	}

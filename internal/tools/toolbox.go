@@ -46,8 +46,8 @@ type Call struct {
 type Reply struct {
 	outcome.Call
 	Response []byte
-	// Delivered, unless nil, is to be called when the response has been written to the caller.
-	Delivered func()
+	// Deliveries are for outcome.Deliver, through which the response is to be written.
+	Deliveries []*outcome.Delivery
 }
 
 // call is a Call under way.
@@ -108,7 +108,12 @@ func (c *call) attempt(ctx context.Context) (failed *outcome.Failure) {
 	return failed
 }
 
-func (c *call) onDelivery(fn func()) { c.reply.Delivered = fn }
+// newDelivery returns a delivery of this call's response.
+func (c *call) newDelivery() *outcome.Delivery {
+	d := new(outcome.Delivery)
+	c.reply.Deliveries = append(c.reply.Deliveries, d)
+	return d
+}
 
 func (c *call) run(ctx context.Context) (answer, *outcome.Failure) {
 	if failed := c.args.read(c.Tool.params, c.Arguments); failed != nil {

@@ -69,7 +69,7 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	result := c.box.ledger.Do(ctx, ledger.Write{
 		Write:     outcome.Write{Caller: c.Grant.Name, Tool: c.Tool.Name, CorrelationID: c.army.CorrelationID},
 		Arguments: encode(w.identity), Aliases: w.aliases, Target: w.target,
-		Admit: admit, Send: send, OnDelivery: c.onDelivery,
+		Admit: admit, Send: send, Delivery: c.newDelivery(),
 	})
 	c.reply.Repeat = result.Repeat
 
