@@ -2,6 +2,7 @@ package writes
 
 import (
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +18,9 @@ const (
 )
 
 var gate = standin.Task{ID: gateID, Title: "Oil the gate"}
+
+// patient leaves a busy machine time for two waits of some seconds each.
+var patient = testbed.Env{"TIMEOUT": "20s"}
 
 func startWithTask(t *testing.T, task standin.Task, env testbed.Env) *testbed.Rig {
 	t.Parallel()
@@ -43,7 +47,7 @@ func sweepAfterComplete(rig *testbed.Rig) {
 }
 
 func TestACompleteThatTheSweepUndoesIsSentAgain(t *testing.T) {
-	rig := startWithTask(t, gate.Expired(), nil)
+	rig := startWithTask(t, gate.Expired(), patient)
 	sweepAfterComplete(rig)
 	for range 2 {
 		rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
@@ -51,8 +55,33 @@ func TestACompleteThatTheSweepUndoesIsSentAgain(t *testing.T) {
 	}
 }
 
+func TestALostReplyDoesNotHoldUpTheWatchOfASweep(t *testing.T) {
+	t.Parallel()
+	for _, subject := range []string{standin.SubjectComplete, standin.SubjectSearch} {
+		t.Run(subject, func(t *testing.T) {
+			rig := startWithTask(t, gate.Expired(), patient)
+			var lost atomic.Bool
+			deliver := func(request *nats.Msg, reply []byte) {
+				afterSend := rig.Army.Handled(standin.SubjectComplete) > 0
+				if request.Subject != subject || !afterSend || lost.Swap(true) {
+					standin.Deliver(request, reply)
+				}
+			}
+			release := rig.Army.HoldSweeps()
+			rig.Army.Intercept(standin.SubjectComplete, deliver)
+			rig.Army.Intercept(standin.SubjectSearch, deliver)
+			rig.Client(testbed.Token).Connect().Send(testbed.CallRequest(1, complete, gateByTitle))
+			testbed.Eventually(t, "a reply is lost", lost.Load)
+			release()
+			rig.AwaitHandled(standin.SubjectComplete, 2)
+			testbed.Eventually(t, "it is completed", func() bool { return !rig.Call(complete, gateByTitle).IsError })
+			wantGate(t, rig, "completed", 2)
+		})
+	}
+}
+
 func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
-	rig := startWithTask(t, gate.Expired(), nil)
+	rig := startWithTask(t, gate.Expired(), patient)
 	sweepAfterComplete(rig)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "ok", "Completed")
@@ -60,7 +89,7 @@ func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
 }
 
 func TestACompleteLetsAShortSweepGoFirst(t *testing.T) {
-	rig := startWithTask(t, gate.Expired(), nil)
+	rig := startWithTask(t, gate.Expired(), patient)
 	rig.Army.Set(standin.Conditions{MoveTime: 50 * time.Millisecond})
 	rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
 	wantGate(t, rig, "completed", 1)

@@ -4,6 +4,7 @@
 package botarmy
 
 import (
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/natsclient"
@@ -27,14 +28,12 @@ type Client struct {
 	backlog  backlog
 	readings readings
 	pages    pageSizer
-	sweeps   sweeps
-
-	lookups chan struct{} // holds a value while a lookup is under way
+	listed   atomic.Int64 // when the list was last asked for, which starts a sweep, in Unix seconds
 }
 
 // New returns a client that reaches Bot Army through the broker.
 func New(broker *natsclient.Client, monitor Monitor) *Client {
-	c := &Client{broker: broker, monitor: monitor, lookups: make(chan struct{}, 1)}
+	c := &Client{broker: broker, monitor: monitor}
 	c.backlog.lost = c.noReply
 	monitor.WatchBotArmy(Subjects(), c.backlog.size)
 	return c

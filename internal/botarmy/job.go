@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"aipibridge/internal/natsclient"
 	"aipibridge/internal/outcome"
 )
 
@@ -54,12 +55,7 @@ func (r *Requester) Await(ctx context.Context, job Job, progress func()) ([]byte
 		return job.result, nil
 	}
 	latest := StillWorking() // what the caller is told if time runs out now
-	for pause := firstPoll; ; pause = min(pause+pause/4, lastPoll) {
-		select {
-		case <-ctx.Done():
-			return nil, latest
-		case <-time.After(pause):
-		}
+	for pause := firstPoll; natsclient.Sleep(ctx, pause); pause = min(pause+pause/4, lastPoll) {
 		result, failed := r.poll(ctx, job)
 		if failed == nil {
 			return result, nil
@@ -77,6 +73,7 @@ func (r *Requester) Await(ctx context.Context, job Job, progress func()) ([]byte
 		}
 		progress()
 	}
+	return nil, latest
 }
 
 func (r *Requester) poll(ctx context.Context, job Job) ([]byte, *outcome.Failure) {

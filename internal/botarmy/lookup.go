@@ -6,8 +6,12 @@ import (
 	"slices"
 )
 
-// lookupDepth is how many tasks of the list a lookup reads at most.
-const lookupDepth = 500
+const (
+	// lookupDepth is how many tasks of the list a lookup reads at most.
+	lookupDepth = 500
+	// mostLookups may be outstanding, so that one whose reply is lost does not hold back the rest.
+	mostLookups = 16
+)
 
 // Lookup searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
@@ -17,51 +21,48 @@ func (c *Client) Lookup(ctx context.Context, correlationID, completes string) (t
 	proves := func(t Task) bool { return t.ref.String() == correlationID }
 	if completes != "" {
 		subject = SubjectTaskComplete
-		proves = func(t Task) bool { return ParseTaskID(t.ID) == completes && c.StaysCompleted(&t) }
+		proves = func(t Task) bool { return ParseTaskID(t.ID) == completes && t.Completed() && !c.MayMove(&t) }
 	}
-	var tasks []Task
-	c.inTurn(ctx, correlationID, func(r *Requester) {
-		p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: cmp.Or(completes, correlationID), Limit: largestPage})
-		if failed != nil {
-			return
-		}
-		tasks = p.tasks
-		// A bare reply may come from titles alone, but those would give no hit for a UUID.
-		answered = !p.bare || len(tasks) > 0
-		if answered || completes != "" { // the list drops a completed task
-			return
-		}
-		// A new task is near the top of the list.
+	r := c.forLookup(correlationID)
+	proof, answered := r.searchFor(ctx, cmp.Or(completes, correlationID), proves)
+	// A new task is near the top of the list, which drops a completed one.
+	if !answered && completes == "" {
 		listing, failed := r.List(ctx, 0, 0, func(t *Task) bool {
-			tasks = []Task{*t}
-			return !proves(*t) && t.Position < lookupDepth
+			if proves(*t) {
+				proof = t
+			}
+			return proof == nil && t.Position < lookupDepth
 		})
 		answered = failed == nil && listing.Gap == "" && listing.Ended
-	})
-	if i := slices.IndexFunc(tasks, proves); i >= 0 {
-		c.monitor.BotArmyState(subject, "")
-		return ParseTaskID(tasks[i].ID), true
 	}
-	return "", answered
+	if proof == nil {
+		return "", answered
+	}
+	c.monitor.BotArmyState(subject, "")
+	return ParseTaskID(proof.ID), true
 }
 
 // Gone reports whether Bot Army shows the task finished, or lacks it in its whole list.
-func (c *Client) Gone(ctx context.Context, taskID string) (gone bool) {
-	c.inTurn(ctx, taskID, func(r *Requester) {
-		open := false
-		found, failed := r.FindByID(ctx, taskID, func(t *Task) { open = t.Open() })
-		gone = !open && failed == nil && found.Gap == "" && found.Unreadable == 0
-	})
-	return gone
+func (c *Client) Gone(ctx context.Context, taskID string) bool {
+	open := false
+	found, failed := c.forLookup(taskID).FindByID(ctx, taskID, func(t *Task) { open = t.Open() })
+	return !open && failed == nil && found.Gap == "" && found.Unreadable == 0
 }
 
-// inTurn runs one lookup at a time, unless ctx ends first. No caller has an empty name,
-// so its one slot in the backlog holds back the next lookup while a request is unanswered.
-func (c *Client) inTurn(ctx context.Context, correlationID string, lookUp func(*Requester)) {
-	select {
-	case c.lookups <- struct{}{}:
-		defer func() { <-c.lookups }()
-		lookUp(&Requester{Client: c, MaxCalls: 1, Writing: true, CorrelationID: correlationID})
-	case <-ctx.Done():
+// forLookup has a share of the backlog to itself, since no caller has an empty name.
+func (c *Client) forLookup(correlationID string) *Requester {
+	return &Requester{Client: c, MaxCalls: mostLookups, Writing: true, CorrelationID: correlationID}
+}
+
+// searchFor returns the wanted task among the hits for a UUID, or nil, and whether Bot Army really searched.
+func (r *Requester) searchFor(ctx context.Context, uuid string, wanted func(Task) bool) (task *Task, answered bool) {
+	p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: uuid, Limit: largestPage})
+	if failed != nil {
+		return nil, false
 	}
+	if i := slices.IndexFunc(p.tasks, wanted); i >= 0 {
+		task = &p.tasks[i]
+	}
+	// A bare reply may come from titles alone, but those would give no hit for a UUID.
+	return task, !p.bare || len(p.tasks) > 0
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"aipibridge/internal/outcome"
 )
@@ -46,6 +47,7 @@ type page struct {
 }
 
 func (r *Requester) fetchPage(ctx context.Context, subject string, asked pageRequest) (*page, *outcome.Failure) {
+	sent := time.Now()
 	body, failed := r.fetch(ctx, subject, &asked)
 	if failed != nil {
 		return nil, failed
@@ -56,6 +58,7 @@ func (r *Requester) fetchPage(ctx context.Context, subject string, asked pageReq
 	})
 	for i := range p.tasks {
 		p.tasks[i].Position = p.start + i
+		p.tasks[i].ReadAt = sent
 		p.tasks[i].readRest(body, asked.plainList)
 	}
 	return p, failed

@@ -45,7 +45,7 @@ func (r *Requester) send(ctx context.Context, message natsclient.Request, body a
 		}
 	}
 	if message.Subject == SubjectTaskList {
-		c.sweeps.begin()
+		c.listed.Store(time.Now().Unix())
 	}
 	pending, notSent := c.broker.Send(ctx, message)
 	if notSent != nil {

@@ -13,15 +13,14 @@ import (
 type Task struct {
 	ID, Title, Status, Priority, Context string
 	Labels                               []string
-	Due                                  due.Date // from the field, or else from the description
-	Description                          string   // the person's own text
-	CompletedAt                          string   // sorts by time
-	Damaged                              bool     // a field other than id, title and status could not be read
-	Position                             int      // in Bot Army's list
+	Due                                  due.Date  // from the field, or else from the description
+	Description                          string    // the person's own text
+	CompletedAt                          string    // sorts by time
+	Damaged                              bool      // a field other than id, title and status could not be read
+	Position                             int       // in Bot Army's list
+	ReadAt                               time.Time // when the request was sent that returned it
 
-	createdAt, updatedAt, sourceMetadata string    // as Bot Army wrote them
-	inSweep                              bool      // a sweep may undo its complete
-	movedBy                              time.Time // by when a sweep was seen to have moved it
+	createdAt, updatedAt, sourceMetadata string // as Bot Army wrote them
 
 	ref  uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
 	size int       // in the reply, in bytes
@@ -32,6 +31,9 @@ type Task struct {
 
 // Open reports whether the task is yet to be done.
 func (t *Task) Open() bool { return statusOf(t.Status)&(finished|removed) == 0 }
+
+// SeenOpen is Open, but false for a task of which only the id is known.
+func (t *Task) SeenOpen() bool { return t.Status != "" && t.Open() }
 
 // Completed reports whether the task was done, as opposed to archived or deleted.
 func (t *Task) Completed() bool { return statusOf(t.Status) == finished }
@@ -51,4 +53,13 @@ func ParseTaskID(text string) string {
 		return ""
 	}
 	return strings.ToLower(text)
+}
+
+// parseTime reads Bot Army's times, which are in UTC if they name no zone. It returns zero for anything else.
+func parseTime(text string) time.Time {
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		t, _ = time.Parse(time.RFC3339, text+"Z")
+	}
+	return t
 }

@@ -42,25 +42,6 @@ type completeRequest struct {
 	TaskID string `json:"task_id"`
 }
 
-// Complete sends a complete once, and again only if a sweep is seen to have undone it. Call AwaitSweep first.
-func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (taskID string, failed *outcome.Failure) {
-	send := func() *outcome.Failure {
-		_, failed := r.write(ctx, SubjectTaskComplete, completeRequest{task.ID}, task.ID, onStandby)
-		return failed
-	}
-	failed = send()
-	notDone := failed != nil && failed.Certain
-	// A sweep can also have begun since AwaitSweep.
-	threatened := task.inSweep || r.Client.sweeps.awaitsMove(&task)
-	if threatened && !notDone {
-		failed = r.outlastSweep(ctx, task, failed == nil, send)
-	} else if failed != nil && !notDone && task.Status == "inbox" {
-		// The lookups that follow take such a task for proof only once it has settled.
-		r.Client.sweeps.settle(ctx)
-	}
-	return task.ID, failed
-}
-
 // write listens for the reply until ctx ends, also across a reconnect. After a
 // standby's refusal it calls onStandby and listens on. Unless a failure is certain, the
 // write may have happened.

@@ -82,7 +82,7 @@ func OpenBucket(ctx context.Context, conn func() *nats.Conn, secret string, wind
 			return nil, errors.New("replicas keep their ledger in JetStream, which this broker or account does not have: " +
 				"enable it (nats-server -js), or unset CLUSTER_SECRET to run one bridge alone")
 		}
-		if !sleep(ctx, retryInterval) {
+		if !natsclient.Sleep(ctx, retryInterval) {
 			return nil, fmt.Errorf("the JetStream bucket %s cannot be opened (%w): check that NATS is up, that a cluster has three JetStream nodes, "+
 				"and that the bridge may publish to %s", bucketName, err, strings.Join(BucketSubjects(), ", "))
 		}
@@ -187,7 +187,7 @@ func (b *Bucket) read(ctx context.Context, key string) (record, uint64, *outcome
 			return r, revision, nil
 		}
 		hopeless := errors.Is(err, errForeignValue) || time.Since(*b.answeredAt.Load()) > electionTime
-		if hopeless || !sleep(ctx, retryInterval) {
+		if hopeless || !natsclient.Sleep(ctx, retryInterval) {
 			return record{}, 0, errBucket
 		}
 	}

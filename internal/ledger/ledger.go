@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"aipibridge/internal/ledger/receipts"
+	"aipibridge/internal/natsclient"
 	"aipibridge/internal/outcome"
 )
 
@@ -84,7 +85,7 @@ type Monitor interface {
 // Options configure a Ledger.
 type Options struct {
 	Window  time.Duration
-	Tasks   Tasks // nil looks nothing up
+	Tasks   Tasks
 	Monitor Monitor
 	Journal *receipts.Journal // nil keeps no receipts
 	Bucket  *Bucket           // nil for a bridge that runs alone
@@ -127,7 +128,7 @@ func (l *Ledger) Do(ctx context.Context, w Write) Result {
 		if result.Failure != errTaken {
 			return result
 		}
-		if !sleep(ctx, firstPoll) {
+		if !natsclient.Sleep(ctx, firstPoll) {
 			return Result{State: Unknown, Repeat: true}
 		}
 	}
@@ -232,19 +233,13 @@ func (l *Ledger) Close(wait time.Duration) error {
 		l.working.Wait()
 		markIdle()
 	}()
-	if sleep(idle, wait+closeGrace) {
+	if natsclient.Sleep(idle, wait+closeGrace) {
 		return errors.New("the outcome of some writes could not be stored in time; they stay unknown")
 	}
 	return nil
 }
 
-// sleep reports false if the context ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	sleepUnless(ctx, nil, d)
-	return ctx.Err() == nil
-}
-
-// sleepUnless also ends when the channel is closed.
+// sleepUnless ends early with the context, or when the channel is closed.
 func sleepUnless(ctx context.Context, closed <-chan struct{}, d time.Duration) {
 	select {
 	case <-ctx.Done():

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"aipibridge/internal/natsclient"
+
 	"github.com/nats-io/nats.go"
 )
 
@@ -54,7 +56,7 @@ func (b *Bucket) checkPeers(ctx context.Context) {
 			}
 		}
 	}()
-	sleep(ctx, greetingTime)
+	natsclient.Sleep(ctx, greetingTime)
 }
 
 func (p *peers) announce(ctx context.Context) {

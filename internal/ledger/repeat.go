@@ -37,7 +37,7 @@ func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *out
 	if failed != nil || completion.record.live() {
 		return false, failed
 	}
-	gone := afterWindow && l.options.Tasks != nil && l.options.Tasks.Gone(ctx, r.TaskID)
+	gone := afterWindow && l.options.Tasks.Gone(ctx, r.TaskID)
 	return !gone, nil
 }
 

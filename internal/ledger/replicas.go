@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"aipibridge/internal/natsclient"
 	"aipibridge/internal/outcome"
 )
 
@@ -57,7 +58,7 @@ const (
 
 // follow stands in for the reply to another replica's write, by polling the bucket.
 func (l *Ledger) follow(ctx context.Context, e *entry) {
-	for pause := firstPoll; e.settled.Err() == nil && sleep(ctx, pause); pause = min(2*pause, longestPoll) {
+	for pause := firstPoll; e.settled.Err() == nil && natsclient.Sleep(ctx, pause); pause = min(2*pause, longestPoll) {
 		stored, _, err := l.options.Bucket.get(ctx, e.keys[0].shared)
 		switch {
 		case err != nil:
@@ -118,7 +119,7 @@ func (l *Ledger) share(e *entry, r record, keys ...key) {
 		go func() {
 			ctx, stop := context.WithTimeout(l.listening, l.options.Window)
 			defer stop()
-			for err != nil && sleep(ctx, retryInterval) {
+			for err != nil && natsclient.Sleep(ctx, retryInterval) {
 				err = l.update(e, r, k)
 			}
 		}()

@@ -26,8 +26,7 @@ func (l *Ledger) await(ctx context.Context, e *entry) (searched bool) {
 	pause := firstPause
 	for lookups := 1; e.settled.Err() == nil && ctx.Err() == nil; lookups++ {
 		searched = l.lookup(ctx, e)
-		enough := lookups >= quickLookups || l.options.Tasks == nil
-		if enough && l.read(e).State == Unknown {
+		if lookups >= quickLookups && l.read(e).State == Unknown {
 			break
 		}
 		// One lookup comes shortly before the call ends.
@@ -62,7 +61,7 @@ func (l *Ledger) watch(e *entry, pause time.Duration) {
 func (l *Ledger) lookup(ctx context.Context, e *entry) (answered bool) {
 	defer l.logPanic(e)
 	r := l.read(e)
-	if r.State.settled() || l.options.Tasks == nil {
+	if r.State.settled() {
 		return false
 	}
 	ctx, stop := context.WithTimeout(ctx, lookupTimeout)

@@ -50,9 +50,7 @@ func (c *Client) keepConnected(ctx context.Context) {
 			return
 		}
 		c.down(context.Cause(closed))
-		select {
-		case <-time.After(2 * retryPause):
-		case <-ctx.Done():
+		if !Sleep(ctx, 2*retryPause) {
 			return
 		}
 	}

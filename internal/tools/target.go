@@ -13,17 +13,16 @@ import (
 
 // A target is the one task that a complete means, or else why there is none.
 type target struct {
-	task             botarmy.Task // only its ID, if a UUID could not be looked up
-	alreadyCompleted bool
-	failed           *outcome.Failure
-	candidates       []scoredTask // best first
+	task botarmy.Task // only its ID, if a UUID could not be looked up
+
+	failed     *outcome.Failure
+	candidates []scoredTask // best first
 }
 
 // targetByTitle chooses a task only if the whole list was read and one open task fits best.
 func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 	// A slow lookup must leave time for the write.
-	deadline, _ := ctx.Deadline()
-	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)*3/4)
+	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx)*3/4)
 	defer cancel()
 
 	var best []scoredTask
@@ -82,9 +81,8 @@ const longestLookup = 2 * time.Second
 func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query) target {
 	uuid := botarmy.ParseTaskID(prefix)
 	if uuid != "" {
-		deadline, _ := ctx.Deadline()
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, min(time.Until(deadline)/3, longestLookup))
+		ctx, cancel = context.WithTimeout(ctx, min(timeLeft(ctx)/3, longestLookup))
 		defer cancel()
 	}
 	var tasks []scoredTask
@@ -119,7 +117,7 @@ func choose(task botarmy.Task) target {
 	case task.ID == "":
 		return target{failed: &outcome.Failure{Outcome: outcome.BadReply, Detail: "the task's id is not a UUID", Advice: outcome.NotFound.Advice()}}
 	case task.Open(), task.Completed():
-		return target{task: task, alreadyCompleted: task.Completed()}
+		return target{task: task}
 	}
 	return refuse(outcome.NotFound, "the task has been "+task.Status, nil)
 }
@@ -162,4 +160,9 @@ func (c *call) showCandidates(found target) answer {
 		}
 		return Result{Text: string(text)}
 	}}
+}
+
+func timeLeft(ctx context.Context) time.Duration {
+	deadline, _ := ctx.Deadline()
+	return time.Until(deadline)
 }

@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"strings"
-	"time"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/botarmy"
@@ -56,7 +55,6 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	}
 	var identity completeIdentity
 	var found target
-	began := time.Now()
 	typed := c.args.of(completeTaskID)
 	switch {
 	case typed.given:
@@ -73,14 +71,13 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, invalid("title or task_id is required")
 	}
 
-	result, failed := c.complete(ctx, identity, found, began)
+	result, failed := c.complete(ctx, identity, found)
 	if failed == nil && result.TaskID != found.task.ID {
 		// This repeats a call whose task the words no longer single out. That task may be open again.
-		began = time.Now()
 		found = c.targetByID(ctx, result.TaskID, nil)
 		found.task.ID = result.TaskID
-		if found.seenOpen() {
-			result, failed = c.complete(ctx, identity, found, began)
+		if found.task.SeenOpen() {
+			result, failed = c.complete(ctx, identity, found)
 		}
 	}
 	switch {
@@ -88,33 +85,32 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return c.showCompleted("Completed", found.task, written{Repeat: result.Repeat}), nil
 	case failed != errNoTarget:
 		return answer{}, failed
-	case found.alreadyCompleted:
+	case found.task.Completed():
 		return c.showCompleted("Already completed", found.task, written{AlreadyCompleted: true}), nil
 	}
 	return c.showCandidates(found), found.failed
 }
 
-// seenOpen is false for a UUID that could not be looked up.
-func (t *target) seenOpen() bool { return t.task.Status != "" && t.task.Open() }
-
-// complete completes the target, whose reading began at that time.
-func (c *call) complete(ctx context.Context, identity completeIdentity, found target, began time.Time) (ledger.Result, *outcome.Failure) {
+// complete sends the complete of the target, unless the ledger has the answer.
+func (c *call) complete(ctx context.Context, identity completeIdentity, found target) (ledger.Result, *outcome.Failure) {
+	task := found.task
+	fitting := words.Normalize(task.Title)
 	w := write{identity: identity}
-	fitting := words.Normalize(found.task.Title)
 	if identity.Title != "" {
 		w.aliases = aliases(identity.Title, fitting)
 	}
-	// A task that a sweep is about to reopen is completed like an open one.
-	if found.failed != nil || c.box.army.StaysCompleted(&found.task) {
+	// A task that a sweep may yet reopen is completed like an open one.
+	staysCompleted := task.Completed() && !c.box.army.MayMove(&task)
+	if found.failed != nil || staysCompleted {
 		return c.write(ctx, w)
 	}
-	w.target = ledger.Target{ID: found.task.ID, Exact: fitting == identity.Title, Created: found.task.Created(), Completed: found.task.LastCompleted()}
-	if found.seenOpen() {
-		w.target.SeenOpen = began
+	w.target = ledger.Target{ID: task.ID, Exact: fitting == identity.Title, Created: task.Created(), Completed: task.LastCompleted()}
+	if task.SeenOpen() {
+		w.target.SeenOpen = task.ReadAt
+		task = c.army.LetSweepPass(ctx, task, timeLeft(ctx)/2)
 	}
-	c.army.AwaitSweep(ctx, &found.task)
 	w.send = func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure) {
-		return army.Complete(ctx, found.task, onStandby)
+		return army.Complete(ctx, task, onStandby)
 	}
 	return c.write(ctx, w)
 }
