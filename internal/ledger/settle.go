@@ -37,9 +37,9 @@ func (l *Ledger) await(ctx context.Context, e *entry) (searched bool) {
 	return searched
 }
 
-// watch looks an unknown write up in the background, for as long as it is remembered.
+// watch looks an unknown write up in the background, for an hour from its send.
 func (l *Ledger) watch(e *entry, pause time.Duration) {
-	for r := l.read(e); r.live(); pause *= 4 {
+	for r := l.read(e); ahead(r.Remembered); pause *= 4 {
 		sleepUnless(l.open, e.settled.Done(), min(pause, time.Until(r.Remembered)))
 		if l.open.Err() != nil || e.settled.Err() != nil {
 			return

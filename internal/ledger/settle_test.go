@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unsafe"
 
@@ -170,4 +171,17 @@ func withClocks(t time.Time, running, wall time.Duration) time.Time {
 	t = t.Add(wall)
 	(*reading)(unsafe.Pointer(&t)).monotonic += running - wall
 	return t
+}
+
+func TestAWindowOfMoreThanAnHourAddsNoLookups(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := open(t, Options{Window: 24 * time.Hour})
+
+		l.sends(create("Buy milk"), garbled)
+		time.Sleep(2 * time.Hour)
+		if l.army.count() > 20 || !l.logged("write stays unknown") {
+			t.Errorf("the write was not given up after %d lookups", l.army.count())
+		}
+		l.repeats(create("Buy milk"), garbled)
+	})
 }
