@@ -36,11 +36,13 @@ type flags struct {
 func main() {
 	config.TidyEnvironment()
 	var given flags
-	kong.Parse(&given, config.Flags(), kong.Name("bridge-demo"), kong.Description(
+	parser := config.NewParser(&given, kong.Name("bridge-demo"), kong.Description(
 		"Run the bridge with a stand-in for Bot Army. It never touches a real broker, or your settings file, callers file or journal."))
+	_, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, given)
+	err = run(ctx, given)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bridge-demo:", err)

@@ -69,7 +69,7 @@ func run(args []string) error {
 	file, fileErr := config.ReadFile()
 	file.Apply(args)
 	commands := new(cli)
-	parser := kong.Must(commands, config.Flags(), kong.Name("aipi-bridge"), kong.Description(description),
+	parser := config.NewParser(commands, kong.Name("aipi-bridge"), kong.Description(description),
 		kong.Vars{"vendors": setup.VendorNames()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Bind(file), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)

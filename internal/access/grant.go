@@ -1,6 +1,6 @@
 // Package access says what a caller may do: its tools, its limits, and how much
-// of those it has used. It also says what is private to this machine and its user.
-// It imports nothing of the bridge.
+// of those it has used. It also says which addresses and files are private to this
+// machine and its owner. It imports nothing of the bridge.
 package access
 
 import "time"

@@ -32,9 +32,8 @@ func load(settings *config.Settings, secrets config.Secrets, m *monitor.Monitor)
 	if err := cmp.Or(settings.Check(), checkNATSFiles(settings.NATS)); err != nil {
 		return options, err
 	}
-	proxies, _ := settings.Proxies() // Check has read them
 	options = server.Options{
-		PathPrefix: settings.PathPrefix(), RootRoute: settings.RootRoute, AllowedOrigins: settings.AllowedOrigins, TrustedProxies: proxies,
+		PathPrefix: settings.PathPrefix, RootRoute: settings.RootRoute, AllowedOrigins: settings.AllowedOrigins, TrustedProxies: settings.Proxies,
 		Heartbeat: settings.Heartbeat, MaxConnections: settings.MaxConnections, MaxBodyBytes: settings.MaxBodyBytes, Monitor: m,
 	}
 	options.Tunnel, err = server.NewTunnel(settings.PublicURL, secrets.ClusterSecret)
@@ -55,7 +54,6 @@ func load(settings *config.Settings, secrets config.Secrets, m *monitor.Monitor)
 				ReadScope: cmp.Or(settings.OAuthReadScope, "read"), WriteScope: cmp.Or(settings.OAuthWriteScope, "write"),
 			},
 			ClientID: settings.OAuthClientID, ClientSecret: secrets.OAuthClientSecret,
-			Panicked: func(cause any) { m.Panicked("request", cause) },
 		},
 		Log: m.Log(), Reloaded: m.Reloaded(monitor.CallersFile), IssuerChecked: m.PartState(monitor.Issuer),
 	})

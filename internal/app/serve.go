@@ -89,6 +89,7 @@ func (b *Bridge) start(ctx context.Context, settings *config.Settings, secrets c
 		return admin.Serve(server.LimitConnections(adminListener, maxAdminConnections, func() {}))
 	})
 	b.keepRunning(ctx, "reload", func() { options.Auth.Watch(ctx, hangUp) })
+	b.keepRunning(ctx, "issuer check", func() { options.Auth.WatchIssuer(ctx) })
 	if options.Certificate != nil {
 		b.keepRunning(ctx, "reload", func() { options.Certificate.Watch(ctx, b.monitor.Reloaded(monitor.Certificate)) })
 	}

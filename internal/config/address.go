@@ -62,14 +62,9 @@ func (l *Listener) checkPublicURL() error {
 		l.RootRoute = route
 		u.Path = strings.TrimSuffix(u.Path, route)
 	}
+	l.PathPrefix = u.Path
 	l.PublicURL = originOf(u) + u.Path
 	return require(!secretPath.MatchString(u.Path), "PUBLIC_URL", "holds a caller's secret path, which the bridge would publish: remove /k/ and what follows")
-}
-
-// PathPrefix is a checked PUBLIC_URL's path, without a trailing slash.
-func (l *Listener) PathPrefix() string {
-	u, _ := url.Parse(l.PublicURL)
-	return u.Path
 }
 
 // listEntries also splits at spaces, where kong splits only at commas.
@@ -92,11 +87,11 @@ func (l *Listener) checkOrigins() error {
 	return nil
 }
 
-// Proxies returns TRUSTED_PROXIES as ranges.
-func (l *Listener) Proxies() (ranges []netip.Prefix, err error) {
+func (l *Listener) checkProxies() error {
+	l.Proxies = nil
 	for _, entry := range listEntries(l.TrustedProxies) {
 		if entry == access.Loopback {
-			ranges = append(ranges, netip.MustParsePrefix("127.0.0.0/8"))
+			l.Proxies = append(l.Proxies, netip.MustParsePrefix("127.0.0.0/8"))
 			entry = "::1"
 		}
 		prefix, _ := netip.ParsePrefix(entry)
@@ -104,9 +99,9 @@ func (l *Listener) Proxies() (ranges []netip.Prefix, err error) {
 			prefix = netip.PrefixFrom(addr, addr.BitLen())
 		}
 		if !prefix.IsValid() {
-			return nil, blame("TRUSTED_PROXIES", fmt.Errorf("%q is no address, no range such as 10.0.0.0/8, and not loopback", entry))
+			return blame("TRUSTED_PROXIES", fmt.Errorf("%q is no address, no range such as 10.0.0.0/8, and not loopback", entry))
 		}
-		ranges = append(ranges, prefix)
+		l.Proxies = append(l.Proxies, prefix)
 	}
-	return ranges, nil
+	return nil
 }

@@ -16,14 +16,13 @@ import (
 func (s *Settings) Check() error {
 	s.StateDir = cmp.Or(s.StateDir, DefaultStateDir())
 	s.Host = strings.Trim(s.Host, "[]")
-	_, proxiesErr := s.Proxies()
 	return cmp.Or(
 		require(isHost(s.Host), "HOST", "must be an address without scheme or port: 127.0.0.1, or 0.0.0.0 for every address"),
 		require(isHostAndPort(s.AdminAddr), "ADMIN_ADDR", "must be a host and a port, such as 127.0.0.1:39896"),
 		s.checkPublicURL(),
 		require(s.TunnelCheck == 0 || s.TunnelCheck >= time.Second, "TUNNEL_CHECK", "must be at least 1s, or 0 for no checks"),
 		s.checkOrigins(),
-		proxiesErr,
+		s.checkProxies(),
 		together("TLS_CERT_FILE", s.TLSCertFile, "TLS_KEY_FILE", s.TLSKeyFile),
 		checkSecretPath("TLS_KEY_FILE", s.TLSKeyFile),
 		between("HEARTBEAT", s.Heartbeat, 10*time.Millisecond, 4*time.Minute),

@@ -38,7 +38,7 @@ func parse(t *testing.T, given ...string) (*Settings, Secrets, error) {
 	}
 	TidyEnvironment()
 	settings := new(Settings)
-	if _, err := kong.Must(settings, Flags()).Parse(args); err != nil {
+	if _, err := NewParser(settings).Parse(args); err != nil {
 		return nil, Secrets{}, err
 	}
 	secrets, err := settings.ReadSecrets()
@@ -149,10 +149,9 @@ func TestSettingsAsPeopleTypeThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	proxies, _ := s.Proxies()
 	if s.Port != 39895 || s.Timeout.Seconds() != 8 || s.RateLimit != 20 || s.Host != "::1" || s.NATS.URL != "first:4222" ||
-		s.PublicURL != "https://name.ngrok-free.app/bridge" || s.PathPrefix() != "/bridge" || s.RootRoute != "/sse" ||
-		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", access.Loopback, "chrome-extension://abc"}) || len(proxies) != 2 {
+		s.PublicURL != "https://name.ngrok-free.app/bridge" || s.PathPrefix != "/bridge" || s.RootRoute != "/sse" ||
+		!slices.Equal(s.AllowedOrigins, []string{"https://app.example", access.Loopback, "chrome-extension://abc"}) || len(s.Proxies) != 2 {
 		t.Errorf("%+v", s)
 	}
 }

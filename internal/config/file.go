@@ -5,33 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/adrg/xdg"
-
 	"aipibridge/internal/access"
 )
-
-const settingsName = "settings.env"
-
-// Dir is the configuration folder.
-func Dir() string {
-	if UsesPackage() {
-		return packageDir
-	}
-	return userDir()
-}
-
-func userDir() string {
-	dir := filepath.Join(xdg.ConfigHome, "aipi-bridge")
-	if xdg.ConfigHome == xdg.StateHome { // as on macOS
-		return filepath.Join(dir, "config")
-	}
-	return dir
-}
 
 // A File is the settings file, with a NAME=value line for each variable. It keeps
 // every line, so that an edit loses no comment.
@@ -44,41 +23,29 @@ type File struct {
 
 type line struct {
 	text  string
-	end   string // the line end, which the last line may lack
 	name  string // empty unless the line sets a variable
 	value value
 }
 
-// ReadFile reads the settings file, which need not exist. With an error that names
-// a line, the file still holds the other lines.
+const newFile = "# Settings of the AIPI bridge. `aipi-bridge serve --help` lists them all.\n" +
+	"# After an edit, run `aipi-bridge setup` to check them and restart the service.\n"
+
+// ReadFile reads the settings file. One that does not exist has only a heading. With
+// an error that names a line, the file still holds the other lines.
 func ReadFile() (*File, error) {
-	f := &File{Path: filepath.Join(Dir(), settingsName)}
-	if UsesPackage() {
-		f.Path = PackageSettings
-	}
-	// A service that has only variables may have no home folder that it can enter.
-	info, _ := os.Stat(f.Path)
-	if info == nil {
-		return f, nil
+	f := &File{Path: settingsPath()}
+	// Any error counts as absence: a service that has only variables may have no home folder that it can enter.
+	if _, err := os.Stat(f.Path); err != nil {
+		return f, f.parse(newFile)
 	}
 	f.Exists = true
-	if !info.Mode().IsRegular() {
-		return f, fmt.Errorf("%s must be a text file", f.Path)
-	}
-	file, err := os.Open(f.Path)
+	saved, err := access.ReadTrustedFile(f.Path)
 	if err != nil {
-		return f, err
+		return f, fmt.Errorf("%s: %w", f.Path, err)
 	}
-	defer file.Close()
-	if access.OpenToOthers(file, 0o022) {
-		return f, fmt.Errorf("other users can change %s: run `chmod go-w` on it", f.Path)
-	}
-	text, err := readText(file)
-	if err == nil {
-		err = f.parse(text)
-	}
+	err = f.parse(saved.Text)
 	if slices.ContainsFunc(f.lines, line.isSecret) {
-		err = cmp.Or(err, checkPrivate(file))
+		err = cmp.Or(err, checkPrivate(f.Path, saved))
 	}
 	return f, err
 }
@@ -91,76 +58,48 @@ func (l line) isSecret() bool {
 	return slices.Contains(SecretVariables, l.name) && l.value.text != ""
 }
 
-var (
-	wholeLine     = regexp.MustCompile(`([^\r\n]*)(\r\n?|\n|$)`)
-	variableName  = regexp.MustCompile(`^\w+$`)
-	export        = regexp.MustCompile(`^export` + blank)
-	needsNoQuotes = regexp.MustCompile(`^[\w@%+:,./-]*$`)
-
-	// A shell would read an unquoted value differently if it holds one of these.
-	openQuote        = regexp.MustCompile(`^['"‘“]`)
-	secondAssignment = regexp.MustCompile(`[\s;]\w+=`)
-)
-
 func (f *File) parse(text string) (first error) {
-	for i, match := range wholeLine.FindAllStringSubmatch(text, -1) {
-		parsed, err := parseLine(match[1])
-		if err != nil {
-			first = cmp.Or(first, fmt.Errorf("%s, line %d: %w", f.Path, i+1, err))
-		}
-		parsed.end = match[2]
+	for text := range strings.SplitSeq(text, "\n") {
+		parsed, err := parseLine(text)
 		f.lines = append(f.lines, parsed)
+		if err != nil {
+			first = cmp.Or(first, fmt.Errorf("%s, line %d: %w", f.Path, len(f.lines), err))
+		}
 	}
 	return first
 }
 
+var (
+	setsNothing = regexp.MustCompile("^" + blank + "*($|#|```)")
+	assignment  = regexp.MustCompile(`^` + blank + `*(?:export` + blank + `+)?(\w+)` + blank + `*=(.*)$`)
+
+	// Any other text before an = may be a pasted secret with its padding.
+	safeToShow = regexp.MustCompile(`^[A-Z_]{1,60}$`)
+
+	needsNoQuotes = regexp.MustCompile(`^[\w@%+:,./-]*$`)
+)
+
 // parseLine's errors never quote a value, which may be a secret.
 func parseLine(text string) (line, error) {
 	unset := line{text: text}
-	trimmed := trimBlanks(text)
-	if trimmed == "" || strings.HasPrefix(trimmed, "#") || strings.HasPrefix(trimmed, "```") {
+	if setsNothing.MatchString(text) {
 		return unset, nil
 	}
-	typedName, typedValue, hasEquals := strings.Cut(text, "=")
-	typedName = trimBlanks(export.ReplaceAllString(trimBlanks(typedName), ""))
-	garbled := strings.ContainsAny(text, "\r\n\x00\uFFFD") // U+FFFD also matches bytes that are not UTF-8
-	name := variableNamed(typedName)
-	v := parseValue(typedValue)
-	switch {
-	case !hasEquals, garbled, !variableName.MatchString(typedName):
+	match := assignment.FindStringSubmatch(text)
+	if match == nil || strings.ContainsAny(text, "\r\x00\uFFFD") { // U+FFFD also matches bytes that are not UTF-8
 		return unset, errors.New("write NAME=value in UTF-8, or start a comment with #")
-	case name == "" && typedName != strings.ToUpper(typedName): // it may be a pasted secret
+	}
+	parsed := line{text: text, name: variableNamed(match[1]), value: parseValue(match[2])}
+	switch {
+	case parsed.name == "" && safeToShow.MatchString(match[1]):
+		return unset, fmt.Errorf("no setting is named %s: see `aipi-bridge serve --help`", match[1])
+	case parsed.name == "":
 		return unset, errors.New("no setting has this name: see `aipi-bridge serve --help`")
-	case name == "":
-		return unset, fmt.Errorf("no setting is named %.60s: see `aipi-bridge serve --help`", typedName)
-	case v.isAmbiguous():
+	case parsed.value.ambiguous:
 		return unset, fmt.Errorf("the value of %s holds an open quote, a backslash, a # or a second setting: "+
-			"give each setting its own line, or put the whole value in single quotes", name)
+			"give each setting its own line, or put the whole value in single quotes", parsed.name)
 	}
-	return line{text: text, name: name, value: v}, nil
-}
-
-// isAmbiguous reports whether a value in the file may mean something other than its text.
-func (v value) isAmbiguous() bool {
-	hasBackslash := strings.Contains(v.text, `\`)
-	switch v.quote {
-	case "'":
-		return false
-	case `"`:
-		return hasBackslash
-	}
-	return hasBackslash || openQuote.MatchString(v.text) || commentStart.MatchString(v.text) ||
-		secondAssignment.MatchString(v.text) || holdsSetting(v.text)
-}
-
-// holdsSetting finds one that was appended to a last line with no line end.
-func holdsSetting(text string) bool {
-	for name := range variables() {
-		if strings.Contains(strings.ToUpper(text), strings.TrimPrefix(name, Prefix)+"=") {
-			return true
-		}
-	}
-	return false
+	return parsed, nil
 }
 
 // find returns the index of the line that sets a variable, or -1. As in a shell, the last one counts.
@@ -181,42 +120,32 @@ func (f *File) Get(name string) string {
 	return ""
 }
 
-// Set changes a variable's line, adds one, or for an empty value removes it. It reports
-// whether that changed anything.
-func (f *File) Set(name, text string) (changed bool, err error) {
+// Set changes a variable's line, adds one, or for an empty value removes it.
+func (f *File) Set(name, text string) (err error) {
 	if f.Get(name) == text {
-		return false, nil
+		return nil
 	}
 	if text == "" {
 		f.lines = slices.DeleteFunc(f.lines, func(l line) bool { return l.name == name })
-		return true, nil
+		return nil
 	}
 	if !needsNoQuotes.MatchString(text) {
 		text = "'" + strings.ReplaceAll(text, "'", escapedQuote) + "'"
 	}
 	i := f.find(name)
 	if i < 0 {
-		i = len(f.lines)
-		f.AddComment("")
+		i = max(len(f.lines)-1, 0) // before what follows the last line end
+		f.lines = slices.Insert(f.lines, i, line{})
 	}
-	edited, err := parseLine(name + "=" + text + f.lines[i].value.comment)
-	edited.end = f.lines[i].end
-	f.lines[i] = edited
-	return true, require(err == nil, name, "must be one line of UTF-8 text")
-}
-
-// AddComment appends a line that sets nothing.
-func (f *File) AddComment(text string) {
-	if last := len(f.lines) - 1; last >= 0 {
-		f.lines[last].end = cmp.Or(f.lines[last].end, "\n")
-	}
-	f.lines = append(f.lines, line{text: text, end: "\n"})
+	f.lines[i], err = parseLine(name + "=" + text + f.lines[i].value.comment)
+	return require(err == nil, name, "must be one line of UTF-8 text")
 }
 
 // Bytes is the file's text, with what was set.
-func (f *File) Bytes() (text []byte) {
+func (f *File) Bytes() []byte {
+	var texts []string
 	for _, l := range f.lines {
-		text = append(text, l.text+l.end...)
+		texts = append(texts, l.text)
 	}
-	return text
+	return []byte(strings.Join(texts, "\n"))
 }

@@ -3,23 +3,24 @@ package config
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/alecthomas/kong"
 )
 
-// Flags is the option that makes kong read numbers, paths and variables as the manual
+// NewParser returns a parser that reads numbers, paths and variables as the manual
 // says. Call TidyEnvironment or File.Apply before parsing.
-func Flags() kong.Option {
-	return kong.OptionFunc(func(k *kong.Kong) error {
-		return errors.Join(
-			kong.KindMapper(reflect.Int, kong.MapperFunc(decodeDecimal)).Apply(k),
-			kong.KindMapper(reflect.Uint16, kong.MapperFunc(decodeDecimal)).Apply(k),
-			kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)).Apply(k),
-			kong.Resolvers(kong.ResolverFunc(checkVariable)).Apply(k),
-		)
-	})
+func NewParser(grammar any, options ...kong.Option) *kong.Kong {
+	return kong.Must(grammar, append(options,
+		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeDecimal)),
+		kong.KindMapper(reflect.Uint16, kong.MapperFunc(decodeDecimal)),
+		kong.KindMapper(reflect.String, kong.MapperFunc(decodeText)),
+		kong.Resolvers(kong.ResolverFunc(checkVariable)),
+	)...)
 }
 
 func isPath(v *kong.Value) bool { return v.Tag.PlaceHolder == "FILE" || v.Tag.PlaceHolder == "DIR" }
@@ -43,6 +44,23 @@ func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.SetString(text)
 	return err
+}
+
+var leadingFolder = regexp.MustCompile(`^(~|\$\w+|\$\{\w+\})(/|$)`)
+
+// expandPath replaces a leading ~ or variable, since only a shell would have done so.
+// Its error does not quote the path, which may be a misplaced secret.
+func expandPath(path string) (string, error) {
+	if strings.IndexAny(path, `~$"'`) != 0 {
+		return path, nil
+	}
+	lead := leadingFolder.FindString(path)
+	variable := strings.Replace(strings.TrimSuffix(lead, "/"), "~", "$HOME", 1)
+	folder := os.ExpandEnv(variable)
+	if !filepath.IsAbs(folder) {
+		return "", errors.New("it starts with a ~, variable or quote that names no folder here: write the full path")
+	}
+	return filepath.Join(folder, path[len(lead):]), nil
 }
 
 // checkVariable is asked only about flags that are not on the command line. With it in

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"aipibridge/internal/access"
 )
@@ -83,48 +79,37 @@ func ownSecret(name, file string) (secret string, err error) {
 
 // ReadSecretFile returns the one value in a file that is closed to other users.
 func ReadSecretFile(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := access.ReadFile(path)
 	if err != nil {
-		return "", withoutPath(err)
+		return "", unreadable(err)
 	}
-	defer file.Close()
-	text, err := readText(file)
-	if err := cmp.Or(checkPrivate(file), err); err != nil {
+	if err := checkPrivate(path, file); err != nil {
 		return "", err
 	}
-	secret := parseValue(text).text
-	if secret == "" || strings.ContainsAny(secret, "\r\n") {
+	secret := parseValue(file.Text).text
+	if secret == "" || strings.Contains(secret, "\n") {
 		return "", fmt.Errorf("%s is empty or has several lines: put the secret in it, on one line", path)
 	}
 	return secret, nil
 }
 
 // checkPrivate lets the group read, since systemd and Kubernetes hand a file to a service that way.
-func checkPrivate(file *os.File) error {
-	if access.OpenToOthers(file, 0o026) {
-		return fmt.Errorf("%s holds a secret, and is open to other users: run `chmod 600` on it, or mount it read-only", file.Name())
+func checkPrivate(path string, file access.File) error {
+	if file.Mode&0o026 != 0 {
+		return fmt.Errorf("%s holds a secret, and is open to other users: run `chmod 600` on it, or mount it read-only", path)
 	}
 	return nil
 }
 
-func readText(file *os.File) (string, error) {
-	const limit = 1 << 20
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
-	if len(text) > limit {
-		return "", fmt.Errorf("%s is larger than 1 MiB", file.Name())
-	}
-	return string(text), err
-}
-
-// checkSecretPath finds a missing file before some library's error can quote the setting.
+// checkSecretPath finds a missing file before some library's error can quote the
+// setting, which may hold the secret itself.
 func checkSecretPath(name, path string) error {
 	if _, err := os.Stat(path); path != "" && err != nil {
-		return blame(name, withoutPath(err))
+		return blame(name, unreadable(errors.Unwrap(err)))
 	}
 	return nil
 }
 
-// withoutPath hides a path that leads to no file, since it may be the secret itself.
-func withoutPath(err error) error {
-	return fmt.Errorf("%w: check that this is the path of a readable file, and not what it holds", errors.Unwrap(err))
+func unreadable(cause error) error {
+	return fmt.Errorf("%w: check that this is the path of a readable file, and not what it holds", cause)
 }

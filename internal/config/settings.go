@@ -3,10 +3,8 @@
 package config
 
 import (
-	"path/filepath"
+	"net/netip"
 	"time"
-
-	"github.com/adrg/xdg"
 )
 
 // Prefix starts every variable but those of NATS, which keep the NATS CLI's names.
@@ -35,8 +33,10 @@ type Listener struct {
 	TLSKeyFile     string        `env:"TLS_KEY_FILE" placeholder:"FILE" help:"The certificate's private key."`
 	Heartbeat      time.Duration `env:"HEARTBEAT" default:"15s" help:"Time between comment lines on a stream."`
 
-	// RootRoute is the "/mcp" or "/sse" that Check took off the end of PublicURL, if any.
-	RootRoute string `kong:"-"`
+	// Check derives these.
+	PathPrefix string         `kong:"-"` // PublicURL's path, without a trailing slash
+	RootRoute  string         `kong:"-"` // the "/mcp" or "/sse" that it took off the end of PublicURL, if any
+	Proxies    []netip.Prefix `kong:"-"` // TrustedProxies as ranges
 }
 
 // Credentials say who may call.
@@ -55,12 +55,4 @@ type Credentials struct {
 type State struct {
 	StateDir          string `env:"STATE_DIR" placeholder:"DIR" help:"The journal of writes and its key. Default: aipi-bridge in the user's state folder."`
 	ClusterSecretFile string `env:"CLUSTER_SECRET_FILE" placeholder:"FILE" help:"Act as one of several replicas that share this secret (or set $AIPI_BRIDGE_MCP_CLUSTER_SECRET)."`
-}
-
-// DefaultStateDir is the state folder when STATE_DIR is not set.
-func DefaultStateDir() string {
-	if UsesPackage() {
-		return packageStateDir
-	}
-	return filepath.Join(xdg.StateHome, "aipi-bridge")
 }

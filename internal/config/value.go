@@ -1,9 +1,6 @@
 package config
 
 import (
-	"errors"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
@@ -12,69 +9,58 @@ import (
 // A value is what a variable, a line of the settings file or a secret's file holds. A
 // shell would have removed its quotes and comment, but Docker and systemd leave them.
 type value struct {
-	text    string // nothing in it is expanded, so a password keeps its dollar signs
-	quote   string // the mark that enclosed it, if any
-	comment string // with the blanks before it
+	text      string // nothing in it is expanded, so a password keeps its dollar signs
+	comment   string // with the blanks before it
+	ambiguous bool   // a shell would read it differently
 }
 
-// blank matches white space, and what editors leave unseen, such as a byte order mark.
-const blank = `[\s\p{Zs}\p{Cf}]`
+const (
+	// blank matches white space, and what editors leave unseen, such as a byte order mark.
+	blank          = `[\s\p{Zs}\p{Cf}]`
+	commentPattern = blank + `+#(?s:.*)`
 
-func trimBlanks(text string) string {
-	return strings.TrimFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf) })
-}
-
-// As in a shell, this puts a single quote inside single quotes.
-const escapedQuote = `'\''`
+	// As in a shell, this puts a single quote inside single quotes.
+	escapedQuote = `'\''`
+)
 
 var (
-	singleQuoted = regexp.MustCompile(`^'([^']|'\\'')*'`)
-	doubleQuoted = regexp.MustCompile(`^"[^"]*"`)
-	commentStart = regexp.MustCompile(blank + `+#`)
+	singleQuoted    = regexp.MustCompile(`^'((?:[^']|'\\'')*)'(` + commentPattern + `)?$`)
+	doubleQuoted    = regexp.MustCompile(`^"([^"]*)"(` + commentPattern + `)?$`)
+	trailingComment = regexp.MustCompile(commentPattern)
+
+	openQuote        = regexp.MustCompile(`^['"‘“]`)
+	secondAssignment = regexp.MustCompile(`[\s;]\w+=`)
 )
 
 // parseValue cannot fail: what is not wholly in quotes is taken as it stands.
 func parseValue(typed string) value {
-	trimmed := trimBlanks(typed)
-	quoted := singleQuoted.FindString(trimmed) + doubleQuoted.FindString(trimmed) // at most one matches
-	rest := trimmed[len(quoted):]
-	if quoted != "" && commentIndex(rest) == 0 {
-		v := value{text: quoted[1 : len(quoted)-1], quote: quoted[:1], comment: rest}
-		if v.quote == "'" {
-			v.text = strings.ReplaceAll(v.text, escapedQuote, "'")
-		}
-		return v
+	if match := singleQuoted.FindStringSubmatch(trimBlanks(typed)); match != nil {
+		return value{text: strings.ReplaceAll(match[1], escapedQuote, "'"), comment: match[2]}
+	}
+	if match := doubleQuoted.FindStringSubmatch(trimBlanks(typed)); match != nil {
+		return value{text: match[1], comment: match[2], ambiguous: strings.Contains(match[1], `\`)}
 	}
 	if strings.HasPrefix(typed, "# ") || strings.HasPrefix(typed, "#\t") {
 		return value{comment: " " + typed}
 	}
 	// A # with an @ after it may be inside a URL's password, so it starts no comment.
-	afterLogin := strings.LastIndex(typed, "@") + 1
-	end := afterLogin + commentIndex(typed[afterLogin:])
-	return value{text: trimBlanks(typed[:end]), comment: typed[end:]}
+	afterLogin := typed[strings.LastIndex(typed, "@")+1:]
+	comment := trailingComment.FindString(afterLogin)
+	text := trimBlanks(strings.TrimSuffix(typed, comment))
+	return value{text: text, comment: comment, ambiguous: isAmbiguous(text)}
 }
 
-// commentIndex returns where a comment starts, or the length of a text that has none.
-func commentIndex(text string) int {
-	if found := commentStart.FindStringIndex(text); found != nil {
-		return found[0]
+// isAmbiguous reports whether text without quotes may mean something other than itself.
+func isAmbiguous(text string) bool {
+	for name := range variables() {
+		// This is how a setting looks that was appended to a last line with no line end.
+		if strings.Contains(strings.ToUpper(text), strings.TrimPrefix(name, Prefix)+"=") {
+			return true
+		}
 	}
-	return len(text)
+	return strings.Contains(text, `\`) || openQuote.MatchString(text) || trailingComment.MatchString(text) || secondAssignment.MatchString(text)
 }
 
-var leadingFolder = regexp.MustCompile(`^(~|\$\w+|\$\{\w+\})(/|$)`)
-
-// expandPath replaces a leading ~ or variable, since only a shell would have done so.
-// Its error does not quote the path, which may be a misplaced secret.
-func expandPath(path string) (string, error) {
-	if strings.IndexAny(path, `~$"'`) != 0 {
-		return path, nil
-	}
-	lead := leadingFolder.FindString(path)
-	variable := strings.Replace(strings.TrimSuffix(lead, "/"), "~", "$HOME", 1)
-	folder := os.ExpandEnv(variable)
-	if !filepath.IsAbs(folder) {
-		return "", errors.New("it starts with a ~, variable or quote that names no folder here: write the full path")
-	}
-	return filepath.Join(folder, path[len(lead):]), nil
+func trimBlanks(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf) })
 }

@@ -36,7 +36,7 @@ func (s *installer) writeSettings(ctx context.Context) error {
 		return err
 	}
 	var token string
-	err := s.file.Alone(func(settings *config.Settings) (err error) {
+	err := s.file.AsService(func(settings *config.Settings) (err error) {
 		s.settings = settings
 		if settings.Port == 0 {
 			return errors.New("PORT is 0, but other commands and the tunnel must find the bridge: choose a port")
@@ -48,7 +48,7 @@ func (s *installer) writeSettings(ctx context.Context) error {
 		err = s.write(s.settings.CallersFile, []byte(callers.EmptyFile), 0o600)
 	}
 	if err == nil && !s.DryRun {
-		err = s.file.Alone(app.Check)
+		err = s.file.AsService(app.Check)
 	}
 	if err == nil && token != "" {
 		err = cmp.Or(s.moveSingleToken(ctx, token), s.set(tokenVariable, ""), s.set(tokenVariable+"_FILE", ""))
@@ -60,8 +60,7 @@ func (s *installer) writeSettings(ctx context.Context) error {
 }
 
 func (s *installer) set(name, value string) error {
-	_, err := s.file.Set(name, value)
-	return err
+	return s.file.Set(name, value)
 }
 
 // takeShellVariables makes a first run's service the bridge that ran in this terminal by hand.
@@ -74,8 +73,6 @@ func (s *installer) takeShellVariables() (err error) {
 		}
 		return nil
 	}
-	s.file.AddComment("# Settings of the AIPI bridge. `aipi-bridge serve --help` lists them all.")
-	s.file.AddComment("# After an edit, run `aipi-bridge setup` to check them and restart the service.")
 	err = s.set(natsURLVariable, "nats://localhost:4222")
 	for _, name := range names {
 		err = cmp.Or(err, s.set(name, inShell[name]))

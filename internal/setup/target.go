@@ -57,7 +57,7 @@ func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
 	// Settings that a bridge would refuse name no bridge, and so get no token.
 	var recorded *config.Settings
 	if file.Exists {
-		err = file.Alone(func(s *config.Settings) error { recorded = s; return nil })
+		err = file.AsService(func(s *config.Settings) error { recorded = s; return nil })
 	}
 	switch {
 	case err != nil && t.URL == "":

@@ -34,7 +34,7 @@ func (s *installer) writeAgentConfig() error {
 		return nil
 	}
 	path := tunnelService.configPath()
-	prefix := s.settings.PathPrefix()
+	prefix := s.settings.PathPrefix
 	public := strings.TrimSuffix(s.settings.PublicURL, prefix)
 	upstream := LocalURL(s.settings.Listener)
 

@@ -47,7 +47,7 @@ func (a *Authenticator) account(subject string) *Caller {
 
 // identifyAccount gives an access token the tools that both its scopes and the callers file allow.
 func (a *Authenticator) identifyAccount(r *http.Request, token string, client netip.Addr) (*Caller, *outcome.Refusal) {
-	verified, err := a.verifier.Verify(r.Context(), token, client)
+	verified, err := a.verifier.Verify(token, client)
 	if err != nil {
 		return nil, unverified(err)
 	}
@@ -94,9 +94,10 @@ const (
 	issuerRetryInterval = 5 * time.Second
 )
 
-// watchIssuer tells the operator of a broken issuer before a vendor has to.
-func (a *Authenticator) watchIssuer(ctx context.Context) {
-	for ctx.Err() == nil {
+// WatchIssuer tells the operator of a broken issuer before a vendor has to. Without
+// OAuth it returns at once, and otherwise when ctx ends.
+func (a *Authenticator) WatchIssuer(ctx context.Context) {
+	for a.verifier != nil && ctx.Err() == nil {
 		wait := issuerCheckInterval
 		err := a.verifier.CheckIssuer()
 		if err != nil {

@@ -65,7 +65,7 @@ func TestAnAccountGetsWhatBothFileAndScopeAllow(t *testing.T) {
 		t.Error("a stream must last as long as its access token")
 	}
 
-	a.install(version{})
+	a.install(version{text: header})
 	expect(t, a, "owner.write", "403 unknown_subject")
 	if writer.Live(time.Now()) {
 		t.Error("a revoked account's stream would stay open")

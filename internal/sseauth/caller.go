@@ -51,15 +51,3 @@ func (c *Caller) ScopeChallenge(needed access.Set) string {
 func (c *Caller) refuse(reason outcome.Reason, detail string) *outcome.Refusal {
 	return &outcome.Refusal{Reason: reason, Detail: detail, Caller: c.Name}
 }
-
-// Credentials describes all that are served.
-func (a *Authenticator) Credentials() (all []access.Credential) {
-	for _, c := range a.current.Load().byCredential {
-		shown := access.Credential{Caller: c.Name, Tools: c.Tools.Names(), Kind: string(c.stored.Kind), Created: c.stored.Created, Expires: c.stored.Expires}
-		if used := c.lastUsed.Load(); used != 0 {
-			shown.LastUsed = time.UnixMilli(used)
-		}
-		all = append(all, shown)
-	}
-	return all
-}

@@ -42,6 +42,10 @@ type Authenticator struct {
 // New reads the callers file. A mistake in it is no error here, since a restart
 // must not change who is served. It does not contact the issuer, which may be down.
 func New(options Options) (*Authenticator, error) {
+	if options.CallersFile == "" && options.Token == "" {
+		return nil, errors.New("nobody could call: run `aipi-bridge setup`, or set AIPI_BRIDGE_MCP_TOKEN to a token made with " +
+			"`openssl rand -hex 32`, or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `aipi-bridge token new NAME`")
+	}
 	if options.CallersFile == "" && callers.IsGenerated(options.Token) {
 		return nil, errors.New("TOKEN holds a named caller's secret, which works only through the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE")
 	}
@@ -50,15 +54,7 @@ func New(options Options) (*Authenticator, error) {
 	if err := a.setUpOAuth(); err != nil {
 		return nil, err
 	}
-	switch {
-	case options.CallersFile != "":
-		a.install(a.readFile())
-	case options.Token != "":
-		a.install(version{})
-	default:
-		return nil, errors.New("nobody could call: run `aipi-bridge setup`, or set AIPI_BRIDGE_MCP_TOKEN to a token made with " +
-			"`openssl rand -hex 32`, or set AIPI_BRIDGE_MCP_CALLERS_FILE and run `aipi-bridge token new NAME`")
-	}
+	a.install(a.readFile())
 	if err := a.Mistake(); err != nil {
 		options.Reloaded(err)
 	}
@@ -121,8 +117,6 @@ func (a *Authenticator) identify(r *http.Request, sent sentCredential, client ne
 func (a *Authenticator) mayBeAccessToken(sent sentCredential) bool {
 	return a.verifier != nil && sent.kind == callers.Token && !callers.IsGenerated(sent.secret)
 }
-
-func (a *Authenticator) lookUp(id callers.ID) *Caller { return a.current.Load().byCredential[id] }
 
 func refuse(reason outcome.Reason, detail string) *outcome.Refusal {
 	return &outcome.Refusal{Reason: reason, Detail: detail}

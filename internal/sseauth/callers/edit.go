@@ -1,14 +1,9 @@
 package callers
 
 import (
-	"bytes"
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -47,11 +42,11 @@ func Edit(ctx context.Context, path, name string, change func(*Caller) error) (s
 		}
 
 		// Read the result as a bridge would, which checks that a new account is nobody else's.
-		text, err := doc.encode()
+		text, err := encodeYAML(&doc.tree)
 		if err != nil {
 			return err
 		}
-		result, err := decode(string(text))
+		result, err := parseDocument(text)
 		if err != nil {
 			return err
 		}
@@ -60,48 +55,6 @@ func Edit(ctx context.Context, path, name string, change func(*Caller) error) (s
 		return e.mistake
 	})
 	return saved, err
-}
-
-// Revoke removes every credential of a caller, even if its entry has a mistake.
-// An entry that repeats its name or a credential loses its credentials too, or
-// the revocation would mend that entry and put it in force.
-func Revoke(ctx context.Context, path, name string) error {
-	return update(ctx, path, func(doc *document) error {
-		revoked := doc.find(name)
-		if revoked == nil {
-			return NoCaller(name)
-		}
-		revoked.removeCredentials()
-		return nil
-	})
-}
-
-// readForEdit takes a file that is missing or empty as one with no caller yet.
-func readForEdit(path string) (*document, error) {
-	saved, err := Read(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	text := normalize(saved)
-	if strings.Contains(text, "\uFFFD") {
-		return nil, errors.New("it is not UTF-8, and would be garbled: save it as UTF-8")
-	}
-	doc, err := decode(text)
-	if errors.Is(err, errEmpty) {
-		return decode(strings.TrimSpace(text + "\n" + EmptyFile))
-	}
-	return doc, err
-}
-
-func (d *document) encode() ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(&d.tree), encoder.Close())
-	if out.Len() > maxFileBytes {
-		return nil, errTooLarge
-	}
-	return out.Bytes(), err
 }
 
 func (d *document) find(name string) *entry {
@@ -114,18 +67,17 @@ func (d *document) find(name string) *entry {
 }
 
 func (d *document) add(name string) *entry {
-	root := d.tree.Content[0]
-	if indexOf(root, "callers") < 0 {
-		root.Content = append(root.Content, scalar("callers"), new(yaml.Node))
-	}
-	i := indexOf(root, "callers")
-	key, all := root.Content[i], root.Content[i+1]
-	if len(d.entries) == 0 {
-		key.HeadComment = takeComments(key, all)
-		*all = yaml.Node{Kind: yaml.MappingNode}
+	if d.callers == nil {
+		d.callers = new(yaml.Node)
+		root := d.tree.Content[0]
+		root.Content = append(root.Content, scalar("callers"), d.callers)
 	}
 	e := &entry{Caller: Caller{Name: name}, key: scalar(name), body: new(yaml.Node)}
-	all.Content = append(all.Content, e.key, e.body)
+	if len(d.entries) == 0 { // it is null or {}
+		e.key.HeadComment = takeComments(d.callers)
+		*d.callers = yaml.Node{Kind: yaml.MappingNode}
+	}
+	d.callers.Content = append(d.callers.Content, e.key, e.body)
 	return e
 }
 
@@ -147,12 +99,13 @@ type storedCredential struct {
 	Issuer  string    `yaml:"oauth_issuer,omitempty"`
 }
 
-// store writes the entry afresh. Its comments move above its name.
+// store writes the entry afresh, and moves its comments above its name. Times keep their
+// milliseconds, since only they tell two credentials of a caller apart in the status.
 func (e *entry) store() error {
 	stored := storedEntry{Tools: ToolWords(e.Tools), Limits: e.Overrides, TextOnly: e.TextOnly}
 	for _, c := range e.Credentials {
 		item := storedCredential{
-			Created: c.Created.UTC().Truncate(time.Second), Expires: c.Expires.UTC().Truncate(time.Second),
+			Created: c.Created.UTC().Truncate(time.Millisecond), Expires: c.Expires.UTC().Truncate(time.Millisecond),
 			Subject: c.Subject, Issuer: c.Issuer,
 		}
 		switch c.Kind {
@@ -165,46 +118,4 @@ func (e *entry) store() error {
 	}
 	e.key.HeadComment = takeComments(e.key, e.body)
 	return e.body.Encode(stored)
-}
-
-// removeCredentials empties the entry and its twins. It leaves their other lines as they
-// are: a faulty entry that was written afresh would lose the restriction that it misspells.
-func (e *entry) removeCredentials() {
-	e.key.HeadComment = takeComments(e.key, e.body)
-	var kept []*yaml.Node
-	if e.body.Kind == yaml.MappingNode {
-		for pair := range slices.Chunk(e.body.Content, 2) {
-			if !slices.ContainsFunc(pair, holdsCredential) {
-				kept = append(kept, pair...)
-			}
-		}
-	}
-	*e.body = yaml.Node{Kind: yaml.MappingNode, Content: kept}
-
-	twins := e.twins
-	e.twins = nil // they lead back here
-	for _, twin := range twins {
-		twin.removeCredentials()
-	}
-}
-
-var credentialKey = regexp.MustCompile(`(?i)^(credentials|(token|path)_sha256|oauth_subject)$`)
-
-// holdsCredential also finds one under a misspelt key, which mending the key would bring back.
-func holdsCredential(node *yaml.Node) bool {
-	return credentialKey.MatchString(node.Value) || slices.ContainsFunc(node.Content, holdsCredential)
-}
-
-func scalar(text string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: text} }
-
-// takeComments removes the comments from these nodes and all that they hold, and returns them.
-func takeComments(nodes ...*yaml.Node) string {
-	var comments []string
-	for _, node := range nodes {
-		comments = append(comments, node.HeadComment, node.LineComment, takeComments(node.Content...), node.FootComment)
-		node.HeadComment = ""
-		node.LineComment = ""
-		node.FootComment = ""
-	}
-	return strings.Join(slices.DeleteFunc(comments, func(comment string) bool { return comment == "" }), "\n")
 }

@@ -125,7 +125,7 @@ func TestARefusedEditLeavesTheFileAsItWas(t *testing.T) {
 		path := file(t, c.text)
 		_, err := Edit(t.Context(), path, c.name, c.change)
 		testbed.WantError(t, err, c.want)
-		if string(must(Read(path))) != c.text {
+		if must(Read(path)) != c.text {
 			t.Errorf("%s: the file changed", c.want)
 		}
 	}
@@ -212,11 +212,11 @@ func TestCommandsKeepCommentsAndOtherCallers(t *testing.T) {
 				t.Fatalf("%v, %v, from\n%s\nto\n%s", err, mistake, text, edited)
 			}
 			for _, comment := range comments {
-				if strings.Count(string(edited), comment) != 1 {
+				if strings.Count(edited, comment) != 1 {
 					t.Fatalf("%q is not there once, from\n%s\nto\n%s", comment, text, edited)
 				}
 			}
-			text = string(edited)
+			text = edited
 		}
 	})
 }
@@ -225,7 +225,7 @@ func TestAnEditTouchesOnlyItsOwnLines(t *testing.T) {
 	path := file(t, fixture())
 	_, err := Edit(t.Context(), path, "fresh", add(0, Token))
 	edited := must(Read(path))
-	if err != nil || !strings.HasPrefix(string(edited), fixture()) {
+	if err != nil || !strings.HasPrefix(edited, fixture()) {
 		t.Errorf("%v\n%s", err, edited)
 	}
 }
@@ -246,5 +246,28 @@ func TestEditKeepsLinkOwnerAndMode(t *testing.T) {
 	}
 	if left := must(Load(target))[0].Credentials; left != nil {
 		t.Errorf("the link's target still has %+v", left)
+	}
+}
+
+func TestANewFileBelongsToItsFoldersOwner(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root makes a file in the folder of another")
+	}
+	const service = 12345
+	path := filepath.Join(t.TempDir(), "callers.yaml")
+	testbed.Check(t, os.Chown(filepath.Dir(path), service, service))
+	must(Edit(t.Context(), path, "fresh", add(0, Token)))
+	info := must(os.Stat(path))
+	if owner := info.Sys().(*syscall.Stat_t).Uid; owner != service || info.Mode() != 0o600 {
+		t.Errorf("mode %v, owner %d", info.Mode(), owner)
+	}
+}
+
+func TestCredentialsMadeInOneSecondDifferInTheirTime(t *testing.T) {
+	path, soon := file(t, ""), now.Add(time.Millisecond)
+	must(Edit(t.Context(), path, "fresh", add(0, Token)))
+	saved := must(Edit(t.Context(), path, "fresh", rotate(soon, time.Hour, nil))).Credentials
+	if !saved[0].Created.Equal(now) || !saved[1].Created.Equal(soon) {
+		t.Errorf("%+v", saved)
 	}
 }

@@ -4,24 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"aipibridge/internal/access"
 )
 
-const (
-	maxFileBytes = 4 << 20
-	lockTimeout  = 30 * time.Second
-)
-
-var errTooLarge = errors.New("the file may hold at most 4 MiB")
+const lockTimeout = 30 * time.Second
 
 // Load returns the valid entries of the file at path, together with an error for
 // all that is wrong with it.
@@ -42,28 +39,12 @@ func inFile(path string, err error) error {
 }
 
 // Read returns the text of the file at path, unless other users could have written it.
-func Read(path string) ([]byte, error) {
-	// Opening a pipe would wait for a writer.
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w: check the path, or create the file with `aipi-bridge token new NAME`", errors.Unwrap(err))
+func Read(path string) (string, error) {
+	file, err := access.ReadTrustedFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%w: check the path, or create the file with `aipi-bridge token new NAME`", err)
 	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if access.OpenToOthers(file, 0o022) {
-		return nil, errors.New("other users can change it, and so let themselves in: run `chmod go-w` on it")
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(text) > maxFileBytes {
-		return nil, errTooLarge
-	}
-	return text, err
+	return file.Text, err
 }
 
 // update changes the file, and creates it if need be. A reader sees the old file or
@@ -94,34 +75,57 @@ func update(ctx context.Context, path string, change func(*document) error) (err
 	if err := change(doc); err != nil {
 		return err
 	}
-	text, err := doc.encode()
+	text, err := encodeYAML(&doc.tree)
 	if err != nil {
 		return err
 	}
 	return replace(path, text)
 }
 
-// replace keeps the file's mode and owner. After a command under sudo, a file of
-// root's would be closed to the bridge.
-func replace(path string, text []byte) error {
+// readForEdit takes a file that is missing or empty as one with no caller yet.
+func readForEdit(path string) (*document, error) {
+	text, err := Read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if strings.ContainsRune(text, utf8.RuneError) {
+		return nil, errors.New("it is not UTF-8, and would be garbled: save it as UTF-8")
+	}
+	doc, err := parseDocument(text)
+	if errors.Is(err, errEmpty) {
+		return parseDocument(strings.TrimSpace(text + "\n" + EmptyFile))
+	}
+	return doc, err
+}
+
+func replace(path, text string) error {
 	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
 		renameio.WithStaticPermissions(0o600), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
 	}
 	defer pending.Cleanup() //nolint:errcheck // it only removes what a failure left
-	if old, err := os.Stat(path); err == nil {
-		owner := old.Sys().(*syscall.Stat_t)
-		group := int(owner.Gid)
-		if old.Mode()&0o040 == 0 {
-			group = -1 // it grants nothing, and the owner may not be in it
-		}
-		if err := pending.Chown(int(owner.Uid), group); err != nil {
-			return fmt.Errorf("its owner and group cannot be kept: run the command as its owner, or with sudo: %w", err)
-		}
+	if err := inheritOwner(pending.File, path); err != nil {
+		return fmt.Errorf("its owner and group cannot be kept: run the command as its owner, or with sudo: %w", err)
 	}
-	if _, err := pending.Write(text); err != nil {
+	if _, err := pending.WriteString(text); err != nil {
 		return err
 	}
 	return pending.CloseAtomicallyReplace()
+}
+
+// inheritOwner gives next the owner of the file at path, or of its folder if there is no
+// file yet. After a command under sudo, a file of root's would be closed to the bridge.
+func inheritOwner(next *os.File, path string) error {
+	var old unix.Stat_t
+	if unix.Stat(path, &old) != nil {
+		_ = unix.Stat(filepath.Dir(path), &old) // it is locked, so it is there
+		_ = next.Chown(int(old.Uid), -1)        // only root can give a file away
+		return nil
+	}
+	group := int(old.Gid)
+	if old.Mode&0o040 == 0 {
+		group = -1 // it grants nothing, and the owner may not be in it
+	}
+	return next.Chown(int(old.Uid), group)
 }

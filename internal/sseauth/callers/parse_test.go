@@ -40,7 +40,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		}},
 		{"retired", must(ParseTools("random_roll")), access.Limits{}, false, nil},
 	}
-	if got, err := Parse([]byte(fixture())); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := Parse(fixture()); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
 }
@@ -76,7 +76,7 @@ func TestOrdinaryWaysOfSavingReadTheSame(t *testing.T) {
 		"year and slash":  swap("2027-03-31", "2027/03/31"),
 		"time with space": swap("2027-01-03T09:00:00Z", "2027-01-03 09:00:00"),
 	} {
-		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, must(Parse([]byte(clean)))) {
+		if got, err := Load(file(t, text)); err != nil || !reflect.DeepEqual(got, must(Parse(clean))) {
 			t.Errorf("%s: %+v, %v", name, got, err)
 		}
 	}
@@ -117,7 +117,7 @@ func TestATypoNamesItsLine(t *testing.T) {
 		{"- oauth_issuer: https://login.example\n       ", "-", "line 28: a credential has one of"},
 		{"credentials: []\n", "credentials: []\n---\nversion: 1\n", "line 34: a second YAML document"},
 	} {
-		_, err := Parse([]byte(strings.Replace(fixture(), c.old, c.typo, 1)))
+		_, err := Parse(strings.Replace(fixture(), c.old, c.typo, 1))
 		testbed.WantError(t, err, c.want)
 		if err != nil && strings.Contains(err.Error(), secret[9:17]) {
 			t.Errorf("the error quotes a secret: %v", err)
@@ -131,7 +131,7 @@ func TestLoadRefusesWhatItCannotTrust(t *testing.T) {
 	testbed.WantError(t, load(path), "bridge token new")
 	testbed.WantError(t, load(filepath.Dir(path)), "not a regular file")
 	testbed.WantError(t, load(file(t, "")), "empty")
-	testbed.WantError(t, load(file(t, fixture()+strings.Repeat("#", maxFileBytes))), "at most 4 MiB")
+	testbed.WantError(t, load(file(t, fixture()+strings.Repeat("#", access.MaxFileBytes))), "at most 4 MiB")
 	path = file(t, fixture())
 	if err := os.Chmod(path, 0o664); err != nil {
 		t.Fatal(err)
@@ -163,7 +163,8 @@ func FuzzFile(f *testing.F) {
 	f.Add("{version: 1, callers: {a: {tools: all}}}")
 	f.Add("version: 1\ncallers: &loop\n  a: *loop\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		list, _ := Parse([]byte(text))
+		path := file(t, text)
+		list, _ := Load(path)
 		seen := map[ID]bool{}
 		for _, c := range list {
 			if !namePattern.MatchString(c.Name) || c.Tools == 0 {
@@ -179,7 +180,6 @@ func FuzzFile(f *testing.F) {
 		if len(list) == 0 {
 			return
 		}
-		path := file(t, text)
 		err := Revoke(t.Context(), path, list[0].Name)
 		list[0].Credentials = nil
 		if after, _ := Load(path); err == nil && !reflect.DeepEqual(after, list) {

@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -73,12 +72,14 @@ func readText(node *yaml.Node) (string, error) {
 	return text, nil
 }
 
-func readSwitch(text string) (on bool, err error) {
-	word := scalar(strings.ToLower(text))
-	if isNull(word) || word.Decode(&on) != nil {
-		return false, fmt.Errorf("%s is neither true nor false", quote(text))
+func readSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "y", "on":
+		return true, nil
+	case "false", "no", "n", "off":
+		return false, nil
 	}
-	return on, nil
+	return false, fmt.Errorf("%s is neither true nor false", quote(text))
 }
 
 // SetLimit sets the limit with this key of the file, from a value as it is typed there.
@@ -123,62 +124,6 @@ func parseCount(typed string) (int, error) {
 		return 0, fmt.Errorf("%s is not a whole number, such as 20, or the word default", quote(typed))
 	}
 	return count, nil
-}
-
-// ParseSpan reads a length of time such as 8s, 1h30m or 90d.
-func ParseSpan(typed string) (time.Duration, error) {
-	text := strings.ToLower(strings.ReplaceAll(typed, " ", ""))
-	if count, ok := strings.CutSuffix(text, "d"); ok {
-		if days, err := strconv.ParseUint(count, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	} else if span, err := time.ParseDuration(text); err == nil && span >= 0 {
-		return span, nil
-	}
-	return 0, fmt.Errorf("%s is not a length of time: give a number and its unit, such as 8s, 30m, 12h or 90d", quote(typed))
-}
-
-// ParseExpiry reads a length of time from now, a time to come, or "never", which is zero.
-func ParseExpiry(typed string, now time.Time) (time.Time, error) {
-	end, err := readExpiry(typed)
-	if span, spanErr := ParseSpan(typed); spanErr == nil {
-		end = now.Add(span)
-	} else if err != nil {
-		return end, fmt.Errorf("%s is not a length of time such as 12h or 90d, a date such as 2027-03-31, or never", quote(typed))
-	}
-	if !end.IsZero() && end.Sub(now) < time.Second {
-		return end, fmt.Errorf("%q is not in the future: for no expiry, say never", typed)
-	}
-	return end, nil
-}
-
-func readExpiry(text string) (time.Time, error) {
-	if strings.EqualFold(text, "never") {
-		return time.Time{}, nil
-	}
-	return readTime(text)
-}
-
-// zonedTime splits a time into its date, its clock, and its zone's hours and minutes.
-var zonedTime = regexp.MustCompile(`^([\d-]+)[ T]([\d:.]+) ?([+-]\d\d):?(\d\d)$`)
-
-// readTime takes what YAML takes for a time, and other dates that have one reading,
-// which 03/04/2027 has not. With no zone it is UTC.
-func readTime(text string) (time.Time, error) {
-	text = strings.TrimSpace(text)
-	// The YAML library takes a zone only after a T, and only with its colon.
-	respelt := zonedTime.ReplaceAllString(strings.Replace(text, "Z", "+00:00", 1), "${1}T$2$3:$4")
-	var t time.Time // stays zero if no form fits
-	_ = scalar(respelt).Decode(&t)
-	for _, layout := range []string{"2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006"} {
-		if day, err := time.Parse(layout, text); err == nil {
-			t = day
-		}
-	}
-	if t.Unix() <= 0 {
-		return t, fmt.Errorf("%s is not a time such as 2027-03-31 or 2027-03-31T12:00:00Z", quote(text))
-	}
-	return t.UTC(), nil
 }
 
 func readHash(text string) (ID, error) {

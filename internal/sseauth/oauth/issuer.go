@@ -3,7 +3,6 @@ package oauth
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,11 +10,8 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/singleflight"
-
-	"aipibridge/internal/access"
 )
 
 const (
@@ -23,10 +19,7 @@ const (
 	// and between two attempts to reach an issuer that is down.
 	RetryInterval = 2 * time.Second
 
-	keysMaxAge       = time.Minute // so a key that the issuer withdraws stops working
-	requestTimeout   = 3 * time.Second
-	maxResponseBytes = 1 << 20
-	maxWaiting       = 512 // checks outlive their requests, so they would pile up behind an issuer that hangs
+	keysMaxAge = time.Minute // so a key that the issuer withdraws stops working
 )
 
 // An issuer is the authorization server, as far as the bridge talks to it.
@@ -35,7 +28,6 @@ type issuer struct {
 	name     string // exactly as tokens spell it
 	client   *http.Client
 	fetching singleflight.Group
-	waiting  atomic.Int32
 	good     atomic.Pointer[metadata] // the last fetch that succeeded
 	last     *metadata                // the last fetch, failed or not; only refresh uses it, and fetching runs one at a time
 }
@@ -62,35 +54,11 @@ func newIssuer(name string) (*issuer, error) {
 	}}, nil
 }
 
-// isSafe reports whether no network can read or change what is sent to a URL.
-func isSafe(u *url.URL, allowLoopback bool) bool {
-	local := allowLoopback && u.Scheme == "http" && access.IsLoopback(u.Hostname())
-	return local || u.Scheme == "https"
-}
-
-func (i *issuer) check(canIntrospect bool) error {
-	current, err := i.describe(RetryInterval)
-	switch {
-	case err != nil || len(current.keys) > 0:
-		return err
-	case current.introspectionURL == "":
-		return errors.New("the issuer publishes neither signing keys nor an introspection_endpoint, so its tokens cannot be checked")
-	case !canIntrospect:
-		return errors.New("the issuer publishes no signing key: set OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE for introspection")
-	}
-	return nil
-}
-
 // describe returns what the issuer published no longer than maxAge ago. However
 // many ask, the issuer sees one fetch in a RetryInterval at most.
 func (i *issuer) describe(maxAge time.Duration) (*metadata, error) {
 	if good := i.good.Load(); good.newerThan(maxAge) {
 		return good, nil
-	}
-	defer i.waiting.Add(-1)
-	waiting := i.waiting.Add(1)
-	if waiting > maxWaiting {
-		return nil, errors.New("too many tokens are waiting for the issuer to answer")
 	}
 	result, err, _ := i.fetching.Do("", i.refresh)
 	return result.(*metadata), err
@@ -144,42 +112,6 @@ func (i *issuer) fetch(into *metadata) error {
 		if key.UnmarshalJSON(text) == nil && key.IsPublic() && key.Use != "enc" {
 			into.keys = append(into.keys, key)
 		}
-	}
-	return nil
-}
-
-func (i *issuer) get(address string, reply any) error {
-	request, err := http.NewRequest(http.MethodGet, address, nil)
-	if err != nil {
-		return err
-	}
-	return i.exchange(request, reply)
-}
-
-type statusError struct {
-	address string
-	status  int
-}
-
-func (e statusError) Error() string { return fmt.Sprintf("%s answered %d", e.address, e.status) }
-
-// exchange never quotes the reply in an error, since that could echo a token.
-func (i *issuer) exchange(request *http.Request, reply any) error {
-	address := request.URL.Redacted()
-	if !isSafe(request.URL, i.url.Scheme == "http") {
-		return fmt.Errorf("the issuer's endpoint %.200q is not https", address)
-	}
-	request.Header.Set("Accept", "application/json")
-	response, err := i.client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return statusError{address, response.StatusCode}
-	}
-	if json.UnmarshalRead(io.LimitReader(response.Body, maxResponseBytes), reply) != nil {
-		return fmt.Errorf("%s did not answer with the JSON that is expected", address)
 	}
 	return nil
 }

@@ -2,12 +2,12 @@ package oauth
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -29,6 +29,7 @@ func invalid(why string) error { return fmt.Errorf("%w: %s", ErrInvalid, why) }
 const (
 	resultMaxAge = 30 * time.Second
 	cacheSize    = 4096
+	maxWaiting   = 512 // or strangers' requests would pile up behind an issuer that hangs
 
 	// Introspections a second of tokens that are not in the cache: in all, and for one
 	// sender, who therefore cannot keep everybody else's new tokens waiting.
@@ -46,9 +47,6 @@ type Options struct {
 	// KnownSubject reports whether a subject may call. Only the tokens of those who may
 	// are cached, so that no number of other tokens can crowd them out.
 	KnownSubject func(subject string) bool
-
-	// Panicked is told what a check has recovered. Checks run beside any request.
-	Panicked func(cause any)
 }
 
 // A Verifier checks access tokens. It is safe for concurrent use.
@@ -59,6 +57,7 @@ type Verifier struct {
 	options   Options
 	issuer    *issuer
 	checking  singleflight.Group
+	waiting   atomic.Int32 // requests in checking
 	cache     *lru.Cache[digest, verdict]
 	newTokens access.TokenBucket
 	senders   *lru.Cache[netip.Prefix, access.TokenBucket]
@@ -99,31 +98,31 @@ func NewVerifier(options Options) (*Verifier, error) {
 }
 
 // CheckIssuer reports why tokens cannot be checked just now.
-func (v *Verifier) CheckIssuer() (err error) {
-	defer v.recoverAs(&err)
-	return v.issuer.check(v.options.ClientID != "")
-}
-
-func (v *Verifier) recoverAs(err *error) {
-	if cause := recover(); cause != nil {
-		v.options.Panicked(cause)
-		*err = errors.New("the check panicked: see the log")
+func (v *Verifier) CheckIssuer() error {
+	current, err := v.issuer.describe(RetryInterval)
+	switch {
+	case err != nil || len(current.keys) > 0:
+		return err
+	case current.introspectionURL == "":
+		return errors.New("the issuer publishes neither signing keys nor an introspection_endpoint, so its tokens cannot be checked")
+	case v.options.ClientID == "":
+		return errors.New("the issuer publishes no signing key: set OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE for introspection")
 	}
+	return nil
 }
 
 // Verify returns what token proves. Its sender matters only if the issuer must be asked.
-func (v *Verifier) Verify(ctx context.Context, token string, sender netip.Addr) (Token, error) {
+func (v *Verifier) Verify(token string, sender netip.Addr) (Token, error) {
 	id := sha256.Sum256([]byte(token))
-	result, _ := v.cache.Get(id)
+	result, wasCached := v.cache.Get(id)
 	if !result.isFresh() {
-		// The check is shared, so it does not end with the request that began it.
-		shared := v.checking.DoChan(token, func() (any, error) { return v.check(id, token, sender), nil })
-		select {
-		case <-ctx.Done():
-			return Token{}, ctx.Err()
-		case done := <-shared:
-			result = done.Val.(verdict)
+		waiting := v.waiting.Add(1)
+		defer v.waiting.Add(-1)
+		if waiting > maxWaiting && !wasCached {
+			return Token{}, errors.New("too many tokens are waiting for the issuer to answer")
 		}
+		shared, _, _ := v.checking.Do(token, func() (any, error) { return v.check(id, token, sender), nil })
+		result = shared.(verdict)
 	}
 	if result.err == nil && !time.Now().Before(result.token.Expires) {
 		return Token{}, ErrExpired
@@ -132,7 +131,6 @@ func (v *Verifier) Verify(ctx context.Context, token string, sender netip.Addr) 
 }
 
 func (v *Verifier) check(id digest, token string, sender netip.Addr) (result verdict) {
-	defer v.recoverAs(&result.err)
 	cached, wasCached := v.cache.Get(id)
 	if cached.isFresh() {
 		return cached // another check ended while this one was starting

@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"context"
 	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +23,7 @@ var vendor = netip.MustParseAddr("192.0.2.1")
 func outcome(v *Verifier, token string) string { return outcomeFrom(vendor, v, token) }
 
 func outcomeFrom(sender netip.Addr, v *Verifier, token string) string {
-	switch access, err := v.Verify(context.Background(), token, sender); {
+	switch access, err := v.Verify(token, sender); {
 	case errors.Is(err, ErrInvalid):
 		return "invalid"
 	case errors.Is(err, ErrExpired):
@@ -211,7 +211,7 @@ func TestItFailsClosedAndSaysWhy(t *testing.T) {
 			v, issuer := start("bridge")
 			issuer.replies[c.path] = c.reply
 			began := time.Now()
-			_, err := v.Verify(t.Context(), issuer.issue("the-token", nil), vendor)
+			_, err := v.Verify(issuer.issue("the-token", nil), vendor)
 			if err == nil || errors.Is(err, ErrInvalid) || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "the-token") {
 				t.Errorf("%v; want %q", err, c.want)
 			}
@@ -222,15 +222,19 @@ func TestItFailsClosedAndSaysWhy(t *testing.T) {
 	}
 }
 
-func TestAPanicRefusesOneTokenAndIsReported(t *testing.T) {
+// The server reports a request's panic, and answers it.
+func TestAPanicStaysInItsRequestAndHoldsUpNoOther(t *testing.T) {
 	v, issuer := start("")
-	var reported any
+	token, known := issuer.sign(nil), v.options.KnownSubject
 	v.options.KnownSubject = func(string) bool { panic("a fault") }
-	v.options.Panicked = func(cause any) { reported = cause }
-	expect(t, v, "JWT", issuer.sign(nil), "unavailable")
-	if reported != "a fault" {
-		t.Error(reported)
-	}
+	defer func() {
+		if cause := recover(); !strings.Contains(fmt.Sprint(cause), "a fault") {
+			t.Error(cause)
+		}
+		v.options.KnownSubject = known
+		expect(t, v, "afterwards", token, "write")
+	}()
+	outcome(v, token)
 }
 
 func TestAnIssuerWithoutOpenIDIsFound(t *testing.T) {
@@ -334,23 +338,31 @@ func TestRequestsAtOnceShareOneCheck(t *testing.T) {
 	}
 }
 
-func TestChecksDoNotPileUpBehindAnIssuerThatHangs(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		v, issuer := start("")
-		issuer.replies[discoveryPath] = time.Hour
-		gone, hangUp := context.WithCancel(t.Context())
-		hangUp()
-		for i := range 2 * maxWaiting {
-			if _, err := v.Verify(gone, issuer.sign(object{"jti": i}), vendor); err == nil {
-				t.Fatal("accepted")
+func TestRequestsDoNotPileUpBehindAnIssuerThatHangs(t *testing.T) {
+	for _, differentTokens := range []int{1, 2 * maxWaiting} {
+		synctest.Test(t, func(t *testing.T) {
+			v, issuer := start("")
+			inUse := issuer.sign(nil)
+			expect(t, v, "before", inUse, "write")
+			time.Sleep(resultMaxAge)
+			issuer.replies[discoveryPath] = time.Hour
+			var waiting atomic.Int32
+			for i := range 2 * maxWaiting {
+				token := signWith(jose.EdDSA, jose.JSONWebKey{Key: issuer.key.Key, KeyID: "unknown"}, "at+jwt", object{"jti": i % differentTokens})
+				go func() {
+					waiting.Add(1)
+					expect(t, v, "a stranger's token", token, "unavailable")
+					waiting.Add(-1)
+				}()
 			}
 			synctest.Wait()
-		}
-		if waiting := v.issuer.waiting.Load(); waiting != maxWaiting {
-			t.Errorf("%d are waiting, want %d", waiting, maxWaiting)
-		}
-		time.Sleep(2 * requestTimeout)
-	})
+			if waiting.Load() != maxWaiting {
+				t.Errorf("%d are waiting, want %d", waiting.Load(), maxWaiting)
+			}
+			expect(t, v, "a token in use", inUse, "write")
+			time.Sleep(2 * requestTimeout)
+		})
+	}
 }
 
 func TestIssuerMustBeHTTPS(t *testing.T) {

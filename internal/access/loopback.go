@@ -1,13 +1,9 @@
 package access
 
 import (
-	"io/fs"
 	"net"
 	"net/netip"
-	"os"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Loopback stands for this machine in ALLOWED_ORIGINS and TRUSTED_PROXIES.
@@ -28,18 +24,4 @@ func Reachable(addr string) string {
 		return net.JoinHostPort("127.0.0.1", port)
 	}
 	return addr
-}
-
-// OpenToOthers reports whether a file's mode has any of these bits. A pipe does not
-// count. Neither does a file on a read-only mount: Kubernetes and Docker deliver
-// secrets there, to one container, with a mode that nobody can change.
-func OpenToOthers(file *os.File, bits fs.FileMode) bool {
-	const readOnly = 1 // ST_RDONLY on Linux, MNT_RDONLY on macOS
-	info, err := file.Stat()
-	if err != nil {
-		return true
-	}
-	var mount unix.Statfs_t
-	onReadOnlyMount := unix.Fstatfs(int(file.Fd()), &mount) == nil && mount.Flags&readOnly != 0
-	return info.Mode().IsRegular() && info.Mode()&bits != 0 && !onReadOnlyMount
 }
