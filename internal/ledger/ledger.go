@@ -16,6 +16,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -63,6 +64,7 @@ type Result struct {
 	Repeat        bool             // another call sent the write
 	CorrelationID string           // of the call that sent it
 	HeldUntil     time.Time        // when the window ends
+	Waited        time.Duration    // for the outcome, if this call sent the write
 }
 
 // Tasks asks Bot Army what became of a write.
@@ -179,12 +181,16 @@ func (l *Ledger) sendOrShare(ctx context.Context, w Write, slots []slot) Result 
 		}
 		slots = append(slots, task)
 	}
-	e, failed := l.start(ctx, w, slots)
+	e, failed := l.prepare(ctx, w, slots)
 	if failed != nil {
 		return unsent(failed)
 	}
+	sent := time.Now()
+	go l.send(w, e, slots)
 	l.await(ctx, e)
-	return l.answer(w, e, e.keys...)
+	result := l.answer(w, e, e.keys...)
+	result.Waited = cmp.Or(l.read(e).Settled, time.Now()).Sub(sent)
+	return result
 }
 
 // unsent is the result of a call that has neither sent a write nor found one.

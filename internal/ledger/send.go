@@ -8,9 +8,9 @@ import (
 	"aipibridge/internal/outcome"
 )
 
-// start claims a new write and stores its receipt. Only then does it hand the write to a
-// goroutine of its own, so a caller that is told of a failure is never proved wrong.
-func (l *Ledger) start(ctx context.Context, w Write, slots []slot) (*entry, *outcome.Failure) {
+// prepare claims a new write and stores its receipt. That is done within the call, so a
+// caller that is told of a failure is never proved wrong. Unless it fails, send must follow.
+func (l *Ledger) prepare(ctx context.Context, w Write, slots []slot) (*entry, *outcome.Failure) {
 	e, failed := l.enter(ctx, w, slots)
 	if failed != nil {
 		return nil, failed
@@ -27,15 +27,13 @@ func (l *Ledger) start(ctx context.Context, w Write, slots []slot) (*entry, *out
 		e.markSettled()
 		return nil, failed
 	}
-	go func() {
-		defer l.working.Done()
-		l.send(w, e, slots)
-	}()
+
 	return e, nil
 }
 
 // send takes a write to its end, whether or not anyone still waits for it.
 func (l *Ledger) send(w Write, e *entry, slots []slot) {
+	defer l.working.Done()
 	taskID, failed := l.listen(w, e)
 	switch {
 	case taskID != "" && failed == nil:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/botarmy"
@@ -56,14 +55,9 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 		return nil
 	}
 
-	// The send can outlive the call, so it shares only these with it.
-	army := c.army
-	var sentAt, answeredAt atomic.Pointer[time.Time]
+	army := c.army // a copy, since the send can outlive the call
 	send := func(ctx context.Context, onStandby func()) (string, *outcome.Failure) {
-		sentAt.Store(new(time.Now()))
-		taskID, failed := w.send(ctx, &army, onStandby)
-		answeredAt.Store(new(time.Now()))
-		return taskID, failed
+		return w.send(ctx, &army, onStandby)
 	}
 
 	result := c.box.ledger.Do(ctx, ledger.Write{
@@ -75,10 +69,9 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 
 	neverArrived := result.State == ledger.NotDone && result.Failure.Outcome != outcome.Rejected
 	reachedNoBot := result.CorrelationID != c.army.CorrelationID || neverArrived
-	if sent := sentAt.Load(); sent != nil && !reachedNoBot {
-		c.army.Waited += cmp.Or(answeredAt.Load(), new(time.Now())).Sub(*sent)
-	}
-	if counted && reachedNoBot {
+	if !reachedNoBot {
+		c.army.Waited += result.Waited
+	} else if counted {
 		c.Grant.Meter.ReturnWrite()
 	}
 
