@@ -58,6 +58,7 @@ func TestFiltersCountAndPageTheMatches(t *testing.T) {
 	c.Call(list, `{"label":"home","due_by":"2031-12-31","offset":1}`).wantTitles(t, "Late")
 	c.Call(list, `{"priority":"normal","limit":1}`).Want(t, "ok", "of 122:")
 	c.Call(search, `{"query":"*","label":"home","priority":"urgent"}`).wantTitles(t, "Late", "Done")
+	c.Call(search, `{"query":"All my tasks","priority":"urgent"}`).wantTitles(t, "Late", "Done")
 	c.Call(list, `{"labels":["diy"],"due_date":"2031-01-07"}`).wantTitles(t, "Early")
 	c.Call(search, `{"query":"urgent"}`).wantTitles(t).Want(t, "ok", "use due_on or priority")
 	c.Call(list, `{"label":"errands"}`).wantTitles(t).Want(t, "ok", "No tasks match. Near misses:\n- Morning")

@@ -3,46 +3,45 @@ package due
 import (
 	"cmp"
 	"regexp"
-	"strings"
 	"time"
 )
 
 var (
-	partOfDay = regexp.MustCompile(`\b(?:in the )?(morning|afternoon|evening)\b`)
-	halfOf    = map[string]string{"morning": "am", "afternoon": "pm", "evening": "pm"}
-	// A bare number is an hour only after "at", or else it could be a day.
-	clockTime = regexp.MustCompile(`\b(?:at )?\d\d?(?:[:.]\d\d)? ?[ap]m\b|\b\d\d?:\d\d(?::00)?\b|\bat \d\d?(?: |$)`)
-	// The hour, the minutes, and am or pm, in what clockTime has matched.
-	clockFields = regexp.MustCompile(`(\d+)[:.]?(\d*) ?([ap]m)?`)
-	// In "tonight at 1" and "morning at 12:30", the day or the hour is in doubt.
-	hoursOf = map[string][2]int{"": {0, 23}, "morning": {1, 11}, "afternoon": {12, 18}, "evening": {16, 23}}
+	// "At" belongs to a time, so that "8 January at 2030" names no year.
+	timeOfDay = regexp.MustCompile(`\b(?:at )?(?:morning|afternoon|evening|\d\d?(?:[:.]\d\d)? ?[ap]m|\d\d?:\d\d)\b`)
+	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|([+-]\d\d):?(\d\d)?)?$`)
+	// The second time in "2027-01-08 09:00-10:00" would pass for a zone's offset.
+	timeRange = regexp.MustCompile(` \d\d:\d\d ?-`)
 )
 
-// cutTime takes the time of day out of text, as "15:00", a part of the day or "".
-// A time with neither am, pm nor a part of the day must be written as 09:30 or 15:00.
-func cutTime(text string) (rest, clock string, err error) {
-	var part string
-	if m := partOfDay.FindStringSubmatch(text); m != nil {
-		text = strings.Replace(text, m[0], " ", 1)
-		part = m[1]
+// parseClock returns "15:00", a part of the day or "".
+func parseClock(said string) (string, error) {
+	if _, found := partsOfDay[said]; found {
+		return said, nil
 	}
-	said := clockTime.FindString(text)
-	if said == "" {
-		return text, part, nil
+	for _, layout := range []string{"3pm", "3 pm", "3:04pm", "3:04 pm", "03:04pm", "03:04 pm", "3.04pm", "3.04 pm", clockLayout} {
+		// Parse alone would take 7:30 for 07:30.
+		if t, err := time.Parse(layout, said); err == nil && t.Format(layout) == said {
+			return t.Format(clockLayout), nil
+		}
 	}
-	m := clockFields.FindStringSubmatch(said)
-	hour := number(m[1])
-	half := cmp.Or(m[3], halfOf[part])
-	digits := m[1] + ":" + cmp.Or(m[2], "00")
-	t, err := time.Parse("3:04pm", digits+half)
-	if half == "" || hour > 12 {
-		t, err = time.Parse(clockLayout, digits)
+	return "", errTime
+}
+
+// Models write Z after a local time as often as after UTC, so a zone must not change the day.
+func (p *parser) timestamp(day, clock, zone, zoneHours, zoneMinutes string) (Date, error) {
+	written, err := time.Parse("2006-01-0215:04-0700", day+clock+cmp.Or(zoneHours, "+00")+cmp.Or(zoneMinutes, "00"))
+	local := written
+	if zone != "" {
+		local = written.In(p.now.Location())
 	}
 	switch {
-	case half == "" && hour <= 12 && len(m[1]+m[2]) < len("0930"):
-		return "", "", errHalfDay
-	case err != nil, t.Hour() < hoursOf[part][0], t.Hour() > hoursOf[part][1], half == "am" && hour > 12:
-		return "", "", errTime
+	case err != nil, written.IsZero():
+		return Date{}, errUnknown
+	case DayOf(local) != DayOf(written):
+		return Date{}, errZone
+	case clock == "00:00", clock == "23:59" && zone != "":
+		return DayOf(written), nil // a model's way to write a whole day
 	}
-	return strings.Replace(text, said, " ", 1), t.Format(clockLayout), nil
+	return minuteOf(local), nil
 }

@@ -32,6 +32,9 @@ func (d Date) at(time string) Date { return Date{d.day, time} }
 
 func (d Date) plus(days int) Date { return Date{day: d.day.AddDate(0, 0, days)} }
 
+// Time returns "15:00", "morning" or "".
+func (d Date) Time() string { return d.time }
+
 // partsOfDay has the first and the last minute of each, and of the whole day.
 var partsOfDay = map[string][2]string{
 	"":          {"00:00", "23:59"},
@@ -40,9 +43,8 @@ var partsOfDay = map[string][2]string{
 	"evening":   {"18:00", "23:59"},
 }
 
-// Minutes sort as text.
-func (d Date) firstMinute() string { return cmp.Or(partsOfDay[d.time][0], d.time) }
-func (d Date) lastMinute() string  { return cmp.Or(partsOfDay[d.time][1], d.time) }
+// lastMinute sorts as text.
+func (d Date) lastMinute() string { return cmp.Or(partsOfDay[d.time][1], d.time) }
 
 // ParseStored reads Bot Army's due_date field or the value of a Due line, and
 // reports whether it could. Of a timestamp it keeps only the day.
@@ -80,60 +82,4 @@ func (d Date) Before(t time.Time) bool {
 		return d.day.Before(today.day)
 	}
 	return d.Compare(minuteOf(t)) < 0
-}
-
-// ISO returns the day, as in "2027-01-08".
-func (d Date) ISO() string { return string(d.AppendISO(nil)) }
-
-// AppendISO appends what ISO returns.
-func (d Date) AppendISO(to []byte) []byte {
-	// Go writes RFC 3339 several times faster than any other layout.
-	full := d.appendDay(to, time.RFC3339)
-	return full[:min(len(full), len(to)+len(time.DateOnly))]
-}
-
-// Time returns "15:00", "morning" or "".
-func (d Date) Time() string { return d.time }
-
-// String returns "2027-01-08", "2027-01-08 15:00" or "2027-01-08 morning", which
-// ParseStored reads back.
-func (d Date) String() string { return string(d.appendTime(d.AppendISO(nil))) }
-
-// InWords returns the long form: "Friday 8 January 2027 15:00".
-func (d Date) InWords() string {
-	return string(d.appendTime(d.appendDay(nil, "Monday 2 January 2006")))
-}
-
-// AppendSpoken appends the short form: "today 15:00", "tomorrow morning" or
-// "Fri 8 Jan", with the year when it is not this one.
-func (d Date) AppendSpoken(to []byte, now time.Time) []byte {
-	const day = 24 * time.Hour
-	switch d.day.Sub(DayOf(now).day) {
-	case -day:
-		to = append(to, "yesterday"...)
-	case 0:
-		to = append(to, "today"...)
-	case day:
-		to = append(to, "tomorrow"...)
-	default:
-		to = d.appendDay(to, "Mon 2 Jan")
-		if d.day.Year() != now.Year() {
-			to = d.appendDay(to, " 2006")
-		}
-	}
-	return d.appendTime(to)
-}
-
-func (d Date) appendDay(to []byte, layout string) []byte {
-	if d.IsZero() {
-		return to
-	}
-	return d.day.AppendFormat(to, layout)
-}
-
-func (d Date) appendTime(to []byte) []byte {
-	if d.time == "" {
-		return to
-	}
-	return append(append(to, ' '), d.time...)
 }

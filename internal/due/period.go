@@ -1,6 +1,7 @@
 package due
 
 import (
+	"cmp"
 	"regexp"
 	"time"
 )
@@ -11,46 +12,40 @@ type Period struct {
 	last  Date
 }
 
-var (
-	namedPeriod = regexp.MustCompile(`^(?:end )?(?:(last|this|next) )?(week|month)$`)
-	nextDays    = regexp.MustCompile(`^(?:(?:in |within )?next|within) (\d{1,4}) (day|week|month)s?$`)
-)
+var nextDays = regexp.MustCompile(`^(?:in |within )?next (\d{1,4}) (day|week)s?$`)
 
 // ParsePeriod reads whatever Parse does, and also overdue, the weekend and periods
-// such as this week, next month and the next 7 days.
+// such as this week, next month and the next 7 days. No text is no condition.
 func ParsePeriod(text string, now time.Time) (Period, error) {
+	if text == "" {
+		return Period{}, nil
+	}
 	p := parser{now: now, today: DayOf(now), filter: true}
 	period, err := p.period(normalize(text))
 	return period, p.withAdvice(err, "a weekday, 2027-01-08, overdue, this week, next week or the weekend")
 }
 
 func (p *parser) period(text string) (Period, error) {
-	name := withoutFillers(text)
-	switch name {
+	monday := p.today.plus(-int(p.now.Weekday()+6) % 7)
+	switch text {
 	case "overdue", "past":
 		return Period{last: minuteOf(p.now.Add(-time.Minute))}, nil
 	case "weekend", "this weekend":
-		sunday := p.week(0).last
-		return Period{sunday.plus(-1), sunday}, nil
+		return Period{monday.plus(5), monday.plus(6)}, nil
+	case "this week", "end week", "end this week":
+		return Period{monday, monday.plus(6)}, nil
+	case "next week":
+		return Period{monday.plus(7), monday.plus(13)}, nil
+	case "this month", "end month", "end this month":
+		return p.month(0), nil
+	case "next month":
+		return p.month(1), nil
 	}
-	if m := namedPeriod.FindStringSubmatch(name); m != nil {
-		ahead := map[string]int{"last": -1, "next": 1}[m[1]]
-		if m[2] == "week" {
-			return p.week(ahead), nil
-		}
-		return p.month(ahead), nil
-	}
-	if m := nextDays.FindStringSubmatch(name); m != nil {
-		return Period{p.today, p.ahead(number(m[1]), m[2])}, nil
+	if m := nextDays.FindStringSubmatch(text); m != nil {
+		return Period{p.today, p.today.plus(number(m[1]) * daysIn[m[2]])}, nil
 	}
 	d, err := p.date(text)
 	return Period{d, d}, err
-}
-
-// A week runs from Monday to Sunday.
-func (p *parser) week(ahead int) Period {
-	monday := p.today.plus(7*ahead - daysSinceMonday(p.today))
-	return Period{monday, monday.plus(6)}
 }
 
 func (p *parser) month(ahead int) Period {
@@ -69,7 +64,7 @@ func (p Period) Contains(d Date) bool {
 	if p.IsZero() {
 		return true
 	}
-	start := p.first.at(p.first.firstMinute())
+	start := p.first.at(cmp.Or(partsOfDay[p.first.time][0], p.first.time))
 	return !d.IsZero() && d.Compare(start) >= 0 && d.Compare(p.last) <= 0
 }
 

@@ -28,7 +28,7 @@ func (s *Server) encodeToolResult(r *request, result tools.Result) []byte {
 	}
 	if result.Data != nil {
 		text = append(text, `,"structuredContent":`...)
-		text = tools.AppendJSON(text, result.Data)
+		text = result.AppendData(text)
 	}
 	if r.revision == revisionStateless {
 		members := marshal(s.statelessResult())

@@ -1,114 +1,76 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/outcome"
 )
 
-// arguments are a call's arguments, checked and in one spelling.
-type arguments struct {
-	params   []*param
-	values   []value  // one for each param
-	ignored  []string // the unknown names
-	filtered bool     // a filter was given
-}
+// text returns an argument that is no list, or "" if it is absent.
+func (c *call) text(p *param) string { return strings.Join(c.args[p], "") }
 
-type value struct {
-	given  bool
-	text   string
-	number int
-	list   []string
-}
-
-func (a *arguments) of(p *param) value {
-	if v := a.values[slices.Index(a.params, p)]; v.given {
-		return v
-	}
-	return value{number: p.fallback}
+func (c *call) number(p *param) int {
+	n, _ := strconv.Atoi(c.text(p)) // 0 if it is absent
+	return cmp.Or(n, p.fallback)
 }
 
 func invalid(format string, values ...any) *outcome.Failure {
 	return outcome.Fail(outcome.InvalidArguments, fmt.Sprintf(format, values...))
 }
 
-// read keeps the declared arguments. The others go no further: Bot Army would believe a tenant_id.
-func (a *arguments) read(params []*param, object jsontext.Value) *outcome.Failure {
-	a.params = params
-	a.values = make([]value, len(params))
-	if len(object) > 0 {
-		if err := json.Unmarshal(object, a); err != nil {
-			failed, _ := errors.AsType[*outcome.Failure](err)
-			return cmp.Or(failed, invalid("the arguments must be a JSON object"))
+// readArguments keeps the declared arguments. The others go no further: Bot Army would believe a tenant_id.
+func (c *call) readArguments() *outcome.Failure {
+	c.args = map[*param][]string{}
+	d := jsontext.NewDecoder(bytes.NewBuffer(c.Arguments))
+	_, _ = d.ReadToken() // the opening brace, if there are arguments
+	for d.PeekKind() == '"' {
+		token, _ := d.ReadToken() // an error comes again with the value
+		name := token.String()
+		raw, err := d.ReadValue()
+		if err != nil {
+			return invalid("the arguments must be a JSON object")
+		}
+		if failed := c.readArgument(name, raw); failed != nil {
+			return failed
 		}
 	}
-	for i, p := range params {
-		excused := p.orFilter && a.filtered
-		if p.required && !excused && !a.values[i].given {
+	for _, p := range c.Tool.params {
+		// A search with a filter needs no query.
+		if p.required && c.args[p] == nil && !c.filtered {
 			return invalid("%s is required, as %s", p.name, p.accepts())
 		}
 	}
 	return nil
 }
 
-// UnmarshalJSONFrom reads the members of an object in their order.
-func (a *arguments) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if open, _ := d.ReadToken(); open.Kind() != '{' {
-		return errors.New("not an object")
-	}
-	for d.PeekKind() == '"' {
-		token, _ := d.ReadToken() // an error comes again with the value
-		name := token.String()
-		raw, err := d.ReadValue()
-		if err != nil {
-			return err
-		}
-		if failed := a.set(name, raw); failed != nil {
-			return failed
-		}
-	}
-	_, err := d.ReadToken()
-	return err
-}
-
-func (a *arguments) set(name string, raw jsontext.Value) *outcome.Failure {
-	i := slices.IndexFunc(a.params, func(p *param) bool { return name == p.name || name == cmp.Or(p.alias, p.name) })
+func (c *call) readArgument(name string, raw jsontext.Value) *outcome.Failure {
+	i := slices.IndexFunc(c.Tool.params, func(p *param) bool { return name == p.name || name == cmp.Or(p.alias, p.name) })
 	if i < 0 {
 		if raw.Kind() != 'n' {
-			a.ignored = append(a.ignored, name)
+			c.ignored = append(c.ignored, name)
 		}
 		return nil
 	}
-	p := a.params[i]
-	switch v, ok := p.convert(raw); {
+	p := c.Tool.params[i]
+	values, ok := p.convert(raw)
+	switch {
 	case !ok:
 		return invalid("%s must be %s", p.name, p.accepts())
-	case !v.given:
-	case a.values[i].given:
-		return invalid("give %s or %s, not both", p.name, p.alias)
-	case strings.ContainsRune(v.text+strings.Join(v.list, ""), 0):
-		return invalid("%s must not hold a NUL character", p.name)
-	default:
-		a.values[i] = v
-		a.filtered = a.filtered || p.isFilter
-	}
-	return nil
-}
-
-const briefIgnoredNote = "Unknown arguments were ignored."
-
-// ignoredNote keeps anyone from believing that such an argument was stored or applied.
-func (a *arguments) ignoredNote() []string {
-	if a.ignored == nil {
+	case values == nil:
 		return nil
+	case c.args[p] != nil:
+		return invalid("give %s or %s, not both", p.name, p.alias)
+	case strings.ContainsRune(strings.Join(values, ""), 0):
+		return invalid("%s must not hold a NUL character", p.name)
 	}
-	names := cut(oneLine(strings.Join(a.ignored, ", ")), 100)
-	return []string{"These arguments are unknown and were ignored: " + names + "."}
+	c.args[p] = values
+	c.filtered = c.filtered || p.isFilter
+	return nil
 }

@@ -21,7 +21,7 @@ var chatTool = Tool{
 }
 
 func askBotArmy(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	question := c.args.of(chatQuestion).text
+	question := c.text(chatQuestion)
 	send := func(army *botarmy.Requester) (botarmy.Job, *outcome.Failure) {
 		job, failed := army.AskChat(question)
 		return job, notSafeToRepeat(failed)
@@ -34,9 +34,9 @@ func askBotArmy(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	if failed != nil {
 		return answer{}, failed
 	}
-	return answer{width: len(text), render: func(_, width int) Result {
+	return answer{render: func(_, width int) Result {
 		result := Result{Text: cut(text, width)}
-		if c.warnings != nil || c.args.ignored != nil { // otherwise the text says it all
+		if c.warnings != nil || c.ignored != nil { // otherwise the text says it all
 			result.Data = struct {
 				Answer string `json:"answer"`
 			}{result.Text}

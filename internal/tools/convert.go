@@ -14,80 +14,81 @@ import (
 	"aipibridge/internal/botarmy"
 )
 
-// fillers are what models and gateways put in an optional argument that they leave unset.
-// They are spelled as JSON, in lower case.
-var fillers = []string{`0`, `false`, `[]`, `{}`, `"none"`, `"null"`, `"undefined"`, `"n/a"`}
+var (
+	// fillers are what models and gateways put in an optional argument that they leave unset.
+	// They are spelled as JSON, in lower case.
+	fillers = []string{`0`, `false`, `{}`, `"none"`, `"null"`, `"undefined"`, `"n/a"`}
 
-var listSeparator = regexp.MustCompile(`[,，、\n]`)
+	// synonyms are other words for a priority or a status.
+	synonyms = map[string]string{
+		"medium":  usualPriority,
+		"pending": anyOpenStatus, "todo": anyOpenStatus, "incomplete": anyOpenStatus,
+		"finished": "completed", "complete": "completed",
+		"next": "next_action", "waiting": "waiting_for", "someday": "someday_maybe",
+	}
 
-// convert reads a value that has one reading. It is not ok if the param does not accept it.
-func (p *param) convert(raw jsontext.Value) (v value, ok bool) {
+	listSeparator = regexp.MustCompile(`[,，、\n]`)
+)
+
+// convert returns an argument's values, each once and in one spelling: none if it is
+// absent, and several only for a list. It is not ok if the param does not accept them.
+func (p *param) convert(raw jsontext.Value) (values []string, ok bool) {
 	if !p.required && slices.Contains(fillers, strings.ToLower(string(raw))) {
-		return value{}, true
+		return nil, true
 	}
-	switch raw.Kind() {
-	case '"':
-		text, err := jsontext.AppendUnquote(nil, raw)
-		v, ok = p.convertText(string(text))
-		return v, ok && err == nil
-	case '0':
-		return p.convertText(string(raw))
-	case '[':
-		var texts []string
-		if json.Unmarshal(raw, &texts) != nil {
-			return value{}, false
+	texts, err := p.split(raw)
+	for _, text := range texts {
+		value, ok := p.convertText(text)
+		if value != "" && !slices.Contains(values, value) {
+			values = append(values, value)
 		}
-		return p.convertList(texts)
+		if !ok || len(values) > maxPhrases {
+			return nil, false
+		}
 	}
-	return value{}, raw.Kind() == 'n'
+	rightCount := len(texts) <= 1 || p.kind == phrases
+	return values, err == nil && rightCount
 }
 
-func (p *param) convertText(text string) (v value, ok bool) {
+// split returns the texts in a number, an array or a string. A list may also come
+// inside a string, as JSON or with commas.
+func (p *param) split(raw jsontext.Value) (texts []string, err error) {
+	if raw.Kind() == '0' {
+		return []string{string(raw)}, nil
+	}
+	if raw.Kind() != '"' {
+		err = json.Unmarshal(raw, &texts)
+		return texts, err
+	}
+	text, err := jsontext.AppendUnquote(nil, raw)
+	switch {
+	case p.kind != phrases:
+		return []string{string(text)}, err
+	case jsontext.Value(text).Kind() == '[':
+		return p.split(text)
+	}
+	return listSeparator.Split(string(text), -1), err
+}
+
+// convertText returns "" for a text that stands for no value.
+func (p *param) convertText(text string) (value string, ok bool) {
 	if p.kind != verbatim {
 		text = strings.TrimSpace(text)
 	}
 	switch {
 	case botarmy.Blank(text):
-		return value{}, true
+		return "", true
 	case p.kind == number:
 		f, err := strconv.ParseFloat(text, 64)
 		n := int(f)
-		if err != nil || float64(n) != f {
-			return value{}, false
-		}
-		inRange := n >= p.least && n <= p.most
-		return value{given: n != 0, number: n}, inRange || n == 0
-	case p.kind == phrases && text[0] == '[':
-		return p.convert(jsontext.Value(text))
-	case p.kind == phrases:
-		return p.convertList(listSeparator.Split(text, -1))
+		return strconv.Itoa(n), err == nil && float64(n) == f && 0 <= n && n <= p.most
 	case p.choices != nil:
 		word := strings.ReplaceAll(strings.ToLower(text), " ", "_")
-		word = cmp.Or(p.synonyms[word], word)
 		if word == "any" || word == "all" {
-			return value{}, true
+			return "", true
 		}
-		return value{given: true, text: word}, slices.Contains(p.choices, word)
+		word = cmp.Or(synonyms[word], word)
+		return word, slices.Contains(p.choices, word)
 	}
-	return value{given: true, text: text}, p.fits(text)
+	return text, p.most == 0 || utf8.RuneCountInString(text) <= p.most
 }
-
-// convertList leaves out blank and repeated texts. Where no list is expected, a list of one stands for its item.
-func (p *param) convertList(texts []string) (v value, ok bool) {
-	if p.kind != phrases && len(texts) == 1 {
-		return p.convertText(texts[0])
-	}
-	for _, text := range texts {
-		text = strings.TrimSpace(text)
-		if text != "" && !slices.Contains(v.list, text) {
-			v.list = append(v.list, text)
-			v.given = true
-		}
-		if len(v.list) > maxPhrases || !p.fits(text) {
-			return value{}, false
-		}
-	}
-	return v, p.kind == phrases
-}
-
-func (p *param) fits(text string) bool { return p.most == 0 || utf8.RuneCountInString(text) <= p.most }

@@ -13,7 +13,7 @@ import (
 
 var (
 	docsQuestion = &param{name: "query", about: "What to look for", required: true}
-	docsLimit    = &param{name: "limit", about: "How many passages to return", kind: number, least: 1, most: 50, fallback: 5}
+	docsLimit    = &param{name: "limit", about: "How many passages to return", kind: number, most: 50, fallback: 5}
 )
 
 var docsQueryTool = Tool{
@@ -25,8 +25,8 @@ var docsQueryTool = Tool{
 }
 
 func queryDocs(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	question := c.args.of(docsQuestion).text
-	limit := c.args.of(docsLimit).number
+	question := c.text(docsQuestion)
+	limit := c.number(docsLimit)
 	send := func(army *botarmy.Requester) (botarmy.Job, *outcome.Failure) { return army.AskDocs(question, limit) }
 	var passages botarmy.Passages
 	failed := c.followJob(ctx, fmt.Sprint(limit, " ", question), send, func(result []byte) (failed *outcome.Failure) {
@@ -42,15 +42,12 @@ func queryDocs(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	if passages.Unreadable > 0 {
 		c.warn("%s could not be read.", counted(passages.Unreadable, "passage"))
 	}
-	widest := 0
-	for i := range passages.Found {
-		p := &passages.Found[i]
+	for i, p := range passages.Found {
 		if utf8.RuneCountInString(p.Content) == botarmy.PassageLength {
-			p.Content += cutMark
+			passages.Found[i].Content += cutMark
 		}
-		widest = max(widest, len(p.Title), len(p.Content))
 	}
-	return answer{len(passages.Found), widest, func(count, width int) Result { return showPassages(passages.Found, count, width) }}, nil
+	return answer{len(passages.Found), func(count, width int) Result { return showPassages(passages.Found, count, width) }}, nil
 }
 
 func showPassages(found []botarmy.Passage, count, width int) Result {

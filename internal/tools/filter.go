@@ -13,14 +13,14 @@ import (
 )
 
 var (
-	filterPriority = &param{name: "priority", about: "Only tasks with this priority", isFilter: true, choices: priorities, synonyms: prioritySynonyms}
+	filterPriority = &param{name: "priority", about: "Only tasks with this priority", isFilter: true, choices: priorities}
 	filterLabel    = &param{name: "label", alias: "labels", about: "Only tasks on this list, such as shopping", isFilter: true, most: columnWidth}
 	filterContext  = &param{name: "context", about: "Only tasks in this context, such as next or waiting", isFilter: true, most: columnWidth}
 	filterDueOn    = &param{
-		name: "due_on", alias: "due_date", isFilter: true, most: columnWidth,
+		name: "due_on", alias: "due_date", isFilter: true,
 		about: "Only tasks due then: tomorrow, Friday, YYYY-MM-DD, this week, next week, weekend or overdue",
 	}
-	filterDueBy = &param{name: "due_by", about: "As due_on, with all earlier ones too", isFilter: true, most: columnWidth}
+	filterDueBy = &param{name: "due_by", about: "As due_on, with all earlier ones too", isFilter: true}
 )
 
 const (
@@ -28,10 +28,7 @@ const (
 	anyOpenStatus = "open"
 )
 
-var (
-	priorities       = []string{"low", usualPriority, "high", "urgent"}
-	prioritySynonyms = map[string]string{"medium": usualPriority}
-)
+var priorities = []string{"low", usualPriority, "high", "urgent"}
 
 // sameStatus returns one word for statuses that mean the same to a person. Bot Army
 // moves a task from active to inbox after a week.
@@ -47,37 +44,40 @@ func sameStatus(status string) string {
 
 // A filter is what a list or a search asks for. Bot Army can apply none of it.
 type filter struct {
-	query            *words.Query // nil for a list
+	query            *words.Query // nil for any words
 	idPrefix         string       // the query, if it could be an id
+	substring        string       // for Bot Army's own search; "" for a list
 	status, priority string
-	label, context   string // in the forms in which they are compared
+	label, context   string // as tag returns them
 	dueOn, dueBy     due.Period
-	keys             tagKeys
+	tags             map[string]string
 }
 
-// filter reads the arguments that list and search share.
-func (c *call) filter() (filter, *outcome.Failure) {
-	dueOn, dueOnFailed := c.period(filterDueOn)
-	dueBy, dueByFailed := c.period(filterDueBy)
-	return filter{
-		priority: c.args.of(filterPriority).text,
-		label:    words.Tag(c.args.of(filterLabel).text),
-		context:  words.Tag(c.args.of(filterContext).text),
-		dueOn:    dueOn,
-		dueBy:    dueBy.Until(),
-		keys:     tagKeys{},
-	}, cmp.Or(dueOnFailed, dueByFailed)
-}
-
-func (c *call) period(p *param) (due.Period, *outcome.Failure) {
-	if !c.args.of(p).given {
-		return due.Period{}, nil
-	}
-	period, err := due.ParsePeriod(c.args.of(p).text, time.Now())
+// read adds the arguments that list and search share.
+func (f *filter) read(c *call) *outcome.Failure {
+	dueOn, err := due.ParsePeriod(c.text(filterDueOn), time.Now())
 	if err != nil {
-		return period, invalid("%s %v", p.name, err)
+		return invalid("due_on %v", err)
 	}
-	return period, nil
+	dueBy, err := due.ParsePeriod(c.text(filterDueBy), time.Now())
+	if err != nil {
+		return invalid("due_by %v", err)
+	}
+	f.dueOn = dueOn
+	f.dueBy = dueBy.Until()
+	f.priority = c.text(filterPriority)
+	f.label = words.Tag(c.text(filterLabel))
+	f.context = words.Tag(c.text(filterContext))
+	f.tags = map[string]string{}
+	return nil
+}
+
+// tag is words.Tag with a cache, since thousands of tasks share a few labels and contexts.
+func (f *filter) tag(text string) string {
+	if _, cached := f.tags[text]; !cached {
+		f.tags[text] = words.Tag(text)
+	}
+	return f.tags[text]
 }
 
 func (f *filter) byDay() bool { return !f.dueOn.IsZero() || !f.dueBy.IsZero() }
@@ -92,8 +92,8 @@ func (f *filter) match(t *botarmy.Task) (score words.Score, match bool) {
 		}
 	}
 	hasPriority := f.priority == "" || strings.EqualFold(f.priority, cmp.Or(t.Priority, usualPriority))
-	hasContext := f.context == "" || f.keys.of(t.Context) == f.context
-	hasLabel := f.label == "" || slices.ContainsFunc(t.Labels, func(label string) bool { return f.keys.of(label) == f.label })
+	hasContext := f.context == "" || f.tag(t.Context) == f.context
+	hasLabel := f.label == "" || slices.ContainsFunc(t.Labels, func(label string) bool { return f.tag(label) == f.label })
 	return score, f.hasStatus(t) && hasPriority && hasContext && hasLabel && f.dueOn.Contains(t.Due) && f.dueBy.Contains(t.Due)
 }
 

@@ -5,34 +5,34 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"aipibridge/internal/botarmy"
+	"aipibridge/internal/due"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/tools/words"
 )
 
 // findTasks answers a search, or a list with a filter, from the whole list.
 func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failure) {
+	if failed := f.read(c); failed != nil {
+		return answer{}, failed
+	}
+	offset := c.number(pageOffset)
+	s := selection{filter: f, wanted: offset + c.pageSize(), labels: map[string]labelCount{}}
+	if f.query == nil && f.label+f.context != "" {
+		s.tagWords = words.NewQuery(c.text(filterLabel) + " " + c.text(filterContext))
+	}
 	// Bot Army loads only active and inbox tasks when it starts.
 	openOnly := f.status == anyOpenStatus || f.status == "active"
-	var search botarmy.Search
+	search := botarmy.Search{Substring: f.substring, Needed: func() bool { return !openOnly || s.open == 0 }}
 	if !openOnly {
 		search.Status = f.status
 	}
-	if f.query != nil {
-		search.Substring = cmp.Or(f.idPrefix, f.query.Substring())
-	}
-	offset, label := c.args.of(pageOffset).number, c.args.of(filterLabel).text
-	s := selection{filter: f, wanted: offset + c.args.of(pageLimit).number, labels: labelCounts{}}
-	if tags := label + " " + c.args.of(filterContext).text; tags != " " {
-		s.tags = words.NewQuery(tags)
-	}
-	search.Needed = func() bool { return !openOnly || s.open == 0 }
 	found, failed := c.army.Find(ctx, search, s.add)
 	if failed != nil {
 		return answer{}, failed
 	}
-	p := s.page(offset)
 
 	// The list has the open tasks, so a poor search matters only when they are not the answer.
 	var gap string
@@ -46,20 +46,21 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	}
 	// A task that neither reply could give is counted once.
 	unreadable := max(found.Unreadable, found.UnreadableHits) + s.damaged
-	return c.showPage(p, cmp.Or(found.Gap, gap), unreadable), nil
+	return c.showPage(s.page(offset), cmp.Or(found.Gap, gap), unreadable), nil
 }
 
 // A selection gathers the tasks that match a filter and, until one does, what to offer in their place.
 type selection struct {
 	filter
-	wanted      int          // the best matches that the page reaches; the others are only counted
-	tags        *words.Query // the label and the context as words, or nil
+	wanted      int // the best matches that the page reaches; the others are only counted
 	matches     []scoredTask
 	total, open int    // of the matches
 	description string // of the first open match, or else the first
 	damaged     int    // tasks that might have matched, had they been whole
-	nearMisses  []scoredTask
-	labels      labelCounts
+
+	nearMisses []scoredTask
+	tagWords   *words.Query          // the label and the context, which find the near misses if there is no query
+	labels     map[string]labelCount // by tag
 }
 
 func (s *selection) add(t *botarmy.Task) {
@@ -82,8 +83,6 @@ func (s *selection) add(t *botarmy.Task) {
 	}
 }
 
-// addMiss takes a task as a near miss if it has some of the words that were asked
-// for: the query's, or else those of the label and the context.
 func (s *selection) addMiss(t *botarmy.Task, score words.Score) {
 	if t.Damaged && s.hasStatus(t) {
 		s.damaged++
@@ -92,13 +91,10 @@ func (s *selection) addMiss(t *botarmy.Task, score words.Score) {
 		return
 	}
 	if s.label != "" && t.Open() {
-		s.labels.add(t.Labels, s.keys)
+		s.countLabels(t.Labels)
 	}
-	if s.query == nil || s.query.All() {
-		if s.tags == nil || !s.hasStatus(t) {
-			return
-		}
-		score = s.tags.Search(words.Text{Title: t.Title, Context: t.Context, Labels: t.Labels})
+	if s.tagWords != nil && s.hasStatus(t) {
+		score = s.tagWords.Search(words.Text{Title: t.Title, Context: t.Context, Labels: t.Labels})
 	}
 	if score > 0 {
 		s.nearMisses = keepBest(s.nearMisses, scored(t, score))
@@ -117,18 +113,23 @@ func (s *selection) keepWanted() {
 
 func (s *selection) page(offset int) *taskPage {
 	s.keepWanted()
-	p := &taskPage{filter: s.filter, offset: offset, more: s.wanted < s.total, noMatch: s.total == 0}
+	p := &taskPage{offset: offset, more: s.wanted < s.total, noMatch: s.total == 0}
 	if s.label != whichLabels { // which counts no tasks
-		p.Total = new(s.total)
+		p.Total = &s.total
+	}
+	if s.byDay() { // a model may have no clock
+		p.Today = due.DayOf(time.Now()).InWords()
+		p.Due = strings.TrimSpace(s.dueOn.InWords() + " " + s.dueBy.InWords())
 	}
 	chosen := s.matches[min(offset, s.total):]
 	if p.noMatch {
 		chosen = rivals(s.nearMisses)
-		p.Labels = s.labels.largestFirst()
+		p.missingLabel = s.label
+		p.Labels = s.mostUsedLabels()
 	}
 	for i, t := range chosen {
 		t.Position = offset + i
-		if s.query == nil || p.noMatch {
+		if s.substring == "" || p.noMatch { // only a search's matches have excerpts
 			t.Description = ""
 		}
 		p.tasks = append(p.tasks, &t.Task)
@@ -139,56 +140,4 @@ func (s *selection) page(offset int) *taskPage {
 		p.description = s.description
 	}
 	return p
-}
-
-// A scoredTask has an excerpt for its description, so that what a call holds does
-// not grow with the descriptions.
-type scoredTask struct {
-	botarmy.Task
-	score words.Score
-}
-
-func scored(t *botarmy.Task, score words.Score) scoredTask {
-	s := scoredTask{*t, score}
-	s.Description = excerpt(t.Description)
-	return s
-}
-
-func excerpt(description string) string {
-	const width = 160
-	return strings.Clone(oneLine(cut(description, width)))
-}
-
-// bestFirst puts open tasks first, and then the better score. Open tasks that tie
-// keep the list's order, and of the others the last to be completed comes first.
-func bestFirst(a, b scoredTask) int {
-	switch {
-	case a.Open() && b.Open():
-		return cmp.Compare(b.score, a.score)
-	case a.Open():
-		return -1
-	case b.Open():
-		return 1
-	}
-	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.CompletedAt, a.CompletedAt), cmp.Compare(a.ID, b.ID))
-}
-
-// mostSuggestions bounds near misses, and the candidates of a complete.
-const mostSuggestions = 5
-
-// keepBest adds a task to a few that are in order.
-func keepBest(best []scoredTask, t scoredTask) []scoredTask {
-	best = append(best, t)
-	slices.SortStableFunc(best, bestFirst)
-	return best[:min(len(best), mostSuggestions)]
-}
-
-// rivals drops the suggestions that are much weaker than the first.
-func rivals(best []scoredTask) []scoredTask {
-	for i, t := range best {
-		if t.score < best[0].score && !t.score.Rivals(best[0].score) {
-			return best[:i]
-		}
-	}
-	return best
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,19 +10,9 @@ import (
 	"unicode/utf8"
 
 	"aipibridge/internal/botarmy"
-
-	"github.com/go-json-experiment/json"
 )
 
 const seedID = "7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b"
-
-func mustEncode(value any) string {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(encoded)
-}
 
 func FuzzArguments(f *testing.F) {
 	for _, seed := range []string{
@@ -35,38 +26,27 @@ func FuzzArguments(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, object []byte) {
 		for _, tool := range catalogue {
-			var first, second arguments
-			if failed := first.read(tool.params, object); failed != nil {
+			first := call{Call: Call{Tool: tool, Arguments: object}}
+			if first.readArguments() != nil {
 				continue
 			}
 			// What was accepted is within its limits, and reads back as itself.
-			var members []string
+			canonical := map[string][]string{}
 			for _, p := range tool.params {
-				v := first.of(p)
-				var canonical any = v.text
-				switch p.kind {
-				case number:
-					canonical = v.number
-					if v.number < p.least || v.number > p.most {
-						t.Fatalf("%s is %d", p.name, v.number)
-					}
-				case phrases:
-					canonical = v.list
+				canonical[p.name] = first.args[p]
+				if p.required && !first.filtered && first.text(p) == "" || p.kind == number && (first.number(p) < 0 || first.number(p) > p.most) {
+					t.Fatalf("%s is %q", p.name, first.args[p])
 				}
-				for _, text := range append(slices.Clone(v.list), v.text) {
+				for _, text := range first.args[p] {
 					if !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.most > 0 && len([]rune(text)) > p.most ||
-						p.required && !p.orFilter && strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !botarmy.HoldsTestCommand(text) {
+						strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !botarmy.HoldsTestCommand(text) {
 						t.Fatalf("%s is %q", p.name, text)
 					}
 				}
-				members = append(members, mustEncode(p.name)+":"+mustEncode(canonical))
 			}
-			failed := second.read(tool.params, []byte("{"+strings.Join(members, ",")+"}"))
-			if failed != nil || slices.ContainsFunc(tool.params, func(p *param) bool {
-				a, b := first.of(p), second.of(p)
-				return a.text != b.text || a.number != b.number || !slices.Equal(a.list, b.list)
-			}) {
-				t.Fatalf("%+v reads back as %+v, %v", first.values, second.values, failed)
+			second := call{Call: Call{Tool: tool, Arguments: encode(canonical)}}
+			if failed := second.readArguments(); failed != nil || !maps.EqualFunc(first.args, second.args, slices.Equal) {
+				t.Fatalf("%v reads back as %v, %v", first.args, second.args, failed)
 			}
 		}
 	})

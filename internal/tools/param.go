@@ -8,15 +8,13 @@ import (
 // A param declares one argument. The published schema and the checks both come from it.
 type param struct {
 	name, about string
+	alias       string // its name in another tool, which models mix up
 	kind        kind
 	required    bool
-	orFilter    bool // a required argument for which any filter can stand in
 	isFilter    bool
-	alias       string            // its name in another tool, which models mix up
-	least, most int               // a number's range, or a text's greatest length in characters; 0 for no limit
-	fallback    int               // the number when it is absent
-	choices     []string          // all that a text may be
-	synonyms    map[string]string // other words for some choices
+	most        int      // a number's greatest value, or a text's greatest length in characters; 0 for no limit
+	fallback    int      // the number when it is absent or 0
+	choices     []string // all that a text may be
 }
 
 type kind int
@@ -34,7 +32,7 @@ const maxPhrases = 20
 func (p *param) accepts() string {
 	switch {
 	case p.kind == number:
-		return fmt.Sprintf("a whole number from %d to %d", p.least, p.most)
+		return fmt.Sprintf("a whole number from %d to %d", min(p.fallback, 1), p.most)
 	case p.kind == phrases:
 		return fmt.Sprintf("a list of at most %d texts of at most %d characters", maxPhrases, p.most)
 	case p.choices != nil:

@@ -35,7 +35,7 @@ type roll struct {
 }
 
 func rollDice(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	notation := parseDice(c.args.of(rollNotation).text)
+	notation := parseDice(c.text(rollNotation))
 	if notation == "" {
 		return answer{}, invalid("notation must be dice such as d20 or 2d6+1d4-2: at most %d dice of %d sides, in %d characters",
 			mostDice, mostSides, longestNotation)

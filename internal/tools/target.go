@@ -148,7 +148,7 @@ func (c *call) showCandidates(found target) answer {
 	if !found.candidates[0].Open() {
 		heading = " Already finished:"
 	}
-	return answer{items: len(found.candidates), width: fieldWidth, render: func(count, width int) Result {
+	return answer{items: len(found.candidates), render: func(count, width int) Result {
 		text := []byte(heading)
 		for _, candidate := range found.candidates[:count] {
 			t := shorten(candidate.Task, width)

@@ -50,22 +50,22 @@ func aliases(said, fitting string) (all [][]byte) {
 
 func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	var title *words.Query
-	if v := c.args.of(completeTitle); v.given {
-		title = words.NewQuery(v.text)
+	if said := c.text(completeTitle); said != "" {
+		title = words.NewQuery(said)
 	}
 	var identity completeIdentity
 	var found target
-	typed := c.args.of(completeTaskID)
+	typed := c.text(completeTaskID)
 	switch {
-	case typed.given:
-		identity.TaskID = idPrefix(strings.TrimPrefix(strings.TrimPrefix(typed.text, "id "), "#"))
+	case typed != "":
+		identity.TaskID = idPrefix(strings.TrimPrefix(strings.TrimPrefix(typed, "id "), "#"))
 		badUUID := len(identity.TaskID) == len(uuidPattern) && botarmy.ParseTaskID(identity.TaskID) == ""
 		if identity.TaskID == "" || badUUID {
 			return answer{}, invalid("task_id must be a task's UUID or the short id that a result gave; pass words as title instead")
 		}
 		found = c.targetByID(ctx, identity.TaskID, title)
 	case title != nil:
-		identity.Title = words.Normalize(c.args.of(completeTitle).text)
+		identity.Title = words.Normalize(c.text(completeTitle))
 		found = c.targetByTitle(ctx, title)
 	default:
 		return answer{}, invalid("title or task_id is required")
@@ -120,7 +120,7 @@ func (c *call) seesTasks() bool { return c.Grant.Tools&(access.TaskList|access.T
 
 func (c *call) showCompleted(verb string, task botarmy.Task, done written) answer {
 	done.TaskID = task.ID
-	return answer{width: len(task.Title), render: func(_, width int) Result {
+	return answer{render: func(_, width int) Result {
 		named := " task "
 		if c.seesTasks() && task.Title != "" {
 			done.Title = cut(task.Title, width)

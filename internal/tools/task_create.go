@@ -21,7 +21,7 @@ var (
 	createTitle       = &param{name: "title", about: "What is to be done, without the date", required: true, most: columnWidth}
 	createDueDate     = &param{name: "due_date", alias: "due_by", about: "When it is due, as said: tomorrow, Friday 3pm, in 3 days or YYYY-MM-DD"}
 	createDescription = &param{name: "description", about: "Further details", kind: verbatim, most: 4000}
-	createPriority    = &param{name: "priority", about: "How pressing it is", choices: priorities, synonyms: prioritySynonyms}
+	createPriority    = &param{name: "priority", about: "How pressing it is", choices: priorities}
 	createContext     = &param{name: "context", about: "Where it belongs, such as next, waiting or someday", most: columnWidth}
 	createLabels      = &param{name: "labels", alias: "label", about: "The lists it is on, such as shopping", kind: phrases, most: columnWidth}
 )
@@ -36,21 +36,22 @@ var taskCreateTool = Tool{
 
 func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	for _, p := range c.Tool.params {
-		if v := c.args.of(p); botarmy.HoldsTestCommand(v.text) || slices.ContainsFunc(v.list, botarmy.HoldsTestCommand) {
+		if slices.ContainsFunc(c.args[p], botarmy.HoldsTestCommand) {
 			return answer{}, invalid(`%s must not hold the label "Test command:", because Bot Army's tooling may run what follows it`, p.name)
 		}
 	}
-	now, said := time.Now(), c.args.of(createDueDate).text
+	now := time.Now()
+	said := c.text(createDueDate)
 	date, err := due.Parse(said, now)
 	if err != nil {
-		return answer{}, invalid("%s %v", createDueDate.name, err)
+		return answer{}, invalid("due_date %v", err)
 	}
 	task := botarmy.NewTask{
-		Title:       c.args.of(createTitle).text,
-		Description: c.args.of(createDescription).text,
-		Priority:    c.args.of(createPriority).text,
-		Context:     c.args.of(createContext).text,
-		Labels:      c.args.of(createLabels).list,
+		Title:       c.text(createTitle),
+		Description: c.text(createDescription),
+		Priority:    c.text(createPriority),
+		Context:     c.text(createContext),
+		Labels:      c.args[createLabels],
 		DueDate:     date.ISO(),
 	}
 	identity := createIdentity(task, dueIdentity(said, date))
@@ -77,7 +78,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 			done.Due += ", in the past"
 		}
 	}
-	return answer{width: fieldWidth, render: func(_, width int) Result {
+	return answer{render: func(_, width int) Result {
 		shown := shorten(botarmy.Task{Title: task.Title, Labels: task.Labels}, width)
 		done.Labels = shown.Labels
 		text := "Created: " + shown.Title

@@ -41,8 +41,8 @@ func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 	if status := sameStatus(t.Status); status != "" && status != "active" {
 		detail("", strings.ReplaceAll(status, "_", " "))
 	}
-	if day := completedOn(t, now); !day.IsZero() {
-		to = day.AppendSpoken(append(to, ' '), now)
+	if day := completedOn(t); !day.IsZero() {
+		to = append(to, " "+day.Spoken(now)...)
 	}
 	switch t.Priority {
 	case "", usualPriority:
@@ -57,8 +57,7 @@ func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 		if t.Due.Before(now) && t.Open() { // a model may not know the date
 			name = "overdue since "
 		}
-		detail(name, "")
-		to = t.Due.AppendSpoken(to, now)
+		detail(name, t.Due.Spoken(now))
 	}
 	if t.Context != "" && t.Context != "inbox" && !strings.HasPrefix(t.Status, t.Context+"_") {
 		detail("context ", t.Context)
@@ -77,10 +76,10 @@ func appendTask(to []byte, t *botarmy.Task, now time.Time) []byte {
 	return append(append(to, " id "...), oneLine(shortID(t.ID))...)
 }
 
-// completedOn returns the day in now's time zone, or no date.
-func completedOn(t *botarmy.Task, now time.Time) due.Date {
+// completedOn returns the day in the bridge's time zone, or no date.
+func completedOn(t *botarmy.Task) due.Date {
 	if !t.Completed() || t.LastCompleted().IsZero() {
 		return due.Date{}
 	}
-	return due.DayOf(t.LastCompleted().In(now.Location()))
+	return due.DayOf(t.LastCompleted().Local())
 }

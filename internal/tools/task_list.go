@@ -18,25 +18,16 @@ var taskListTool = Tool{
 }
 
 func listTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	if !c.args.filtered {
-		return c.listPage(ctx)
+	if c.filtered {
+		return c.findTasks(ctx, filter{status: anyOpenStatus})
 	}
-	f, failed := c.filter()
-	if failed != nil {
-		return answer{}, failed
-	}
-	f.status = anyOpenStatus
-	return c.findTasks(ctx, f)
-}
-
-// listPage reads no more of the list than it can show. Its offsets are Bot Army's.
-func (c *call) listPage(ctx context.Context) (answer, *outcome.Failure) {
-	limit, room := c.args.of(pageLimit).number, c.room
-	expected := min(limit, room/c.leastBytes(new(botarmy.Task)))
-	p := &taskPage{offset: c.args.of(pageOffset).number, tasks: make([]*botarmy.Task, 0, expected)}
-	full := func() bool { return len(p.tasks) == limit || room <= 0 }
+	// A plain list reads no more than it can show. Its offsets are Bot Army's.
+	size := c.pageSize()
+	p := &taskPage{offset: c.number(pageOffset), tasks: make([]*botarmy.Task, 0, size)}
+	used := 0 // of the room
+	full := func() bool { return len(p.tasks) == size || used >= c.room }
 	finished := 0
-	listing, failed := c.army.List(ctx, p.offset, expected, func(t *botarmy.Task) bool {
+	listing, failed := c.army.List(ctx, p.offset, size, func(t *botarmy.Task) bool {
 		switch {
 		case !t.Open():
 			finished++
@@ -45,7 +36,7 @@ func (c *call) listPage(ctx context.Context) (answer, *outcome.Failure) {
 		default:
 			t.Description = ""
 			p.tasks = append(p.tasks, t)
-			room -= c.leastBytes(t)
+			used += c.leastBytes(t)
 		}
 		// Bot Army's total counts some finished tasks. If it is known to, read on and count them.
 		recount := finished > 0 && p.offset == 0

@@ -2,33 +2,19 @@ package tools
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"aipibridge/internal/botarmy"
-	"aipibridge/internal/due"
 )
 
 var (
-	pageLimit  = &param{name: "limit", about: "How many tasks to return", kind: number, least: 1, most: 500, fallback: 20}
+	pageLimit  = &param{name: "limit", about: "How many tasks to return", kind: number, most: 500, fallback: 20}
 	pageOffset = &param{name: "offset", about: "How many tasks to skip", kind: number, most: 1_000_000}
 )
 
-// A taskPage is the result of a list or a search.
+// A taskPage is the result of a list or a search. Its exported fields are what
+// structuredContent has beside the tasks.
 type taskPage struct {
-	pageSummary
-	filter      filter
-	tasks       []*botarmy.Task
-	offset      int
-	more        bool   // further tasks follow these
-	noMatch     bool   // so the tasks are near misses
-	description string // the first task's, in full, when it is the only match
-	width       int    // of each text, in bytes
-	now         time.Time
-}
-
-// A pageSummary is what structuredContent has beside the tasks.
-type pageSummary struct {
 	Total      *int         `json:"total,omitzero"` // nil when Bot Army does not say
 	NextOffset int          `json:"next_offset,omitzero"`
 	Today      string       `json:"today,omitzero"`
@@ -36,22 +22,29 @@ type pageSummary struct {
 	Labels     []labelCount `json:"labels,omitempty"` // those in use, when a label found nothing
 	MoreLabels int          `json:"more_labels,omitzero"`
 	Incomplete bool         `json:"may_be_incomplete,omitzero"`
+
+	tasks        []*botarmy.Task // the page's own, since render shortens them
+	offset       int
+	more         bool   // further tasks follow these
+	noMatch      bool   // so the tasks are near misses
+	missingLabel string // the label that found nothing
+	description  string // the first task's, in full, when it is the only match
+	now          time.Time
 }
 
 // leastBytes is a lower bound on what a task adds to the response.
 func (c *call) leastBytes(t *botarmy.Task) int {
-	title := min(len(t.Title), fieldWidth)
-	size := title + len(`\n-  id 7f3c2a10`)
+	line := len(t.Title) + len(`\n-  id 7f3c2a10`)
 	if c.Grant.TextOnly {
-		return size
+		return line
 	}
-	size += title + len(`{"id":"7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b","title":""}`)
-	for _, field := range [...]string{t.Status, t.Priority, t.Context} {
-		if field != "" {
-			size += len(`,"status":""`) + min(len(field), readableWidth)
-		}
-	}
-	return size
+	const bareObject = `{"id":"7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b","title":""}`
+	return line + len(bareObject) + len(t.Title) + len(t.Status) + len(t.Priority) + len(t.Context)
+}
+
+// pageSize is the limit, or fewer if so many tasks could not fit.
+func (c *call) pageSize() int {
+	return min(c.number(pageLimit), c.room/c.leastBytes(&botarmy.Task{}))
 }
 
 // showPage warns of tasks that may be missing, for the reason in gap or because they could not be read.
@@ -64,64 +57,55 @@ func (c *call) showPage(p *taskPage, gap string, unreadable int) answer {
 	}
 	p.Incomplete = gap != "" || unreadable > 0
 	p.now = time.Now()
-	if p.filter.byDay() { // a model may have no clock
-		p.Today = due.DayOf(p.now).InWords()
-		p.Due = strings.TrimSpace(p.filter.dueOn.InWords() + " " + p.filter.dueBy.InWords())
-	}
-
-	// Starting from the tasks that could fit saves encoding a long page in vain.
-	count := 0
-	for room := c.room; count < len(p.tasks) && room > 0; count++ {
-		room -= c.leastBytes(p.tasks[count])
-	}
-	const mostLabels = 50
-	return answer{items: count + min(len(p.Labels), mostLabels), width: max(fieldWidth, len(p.description)), render: p.render}
+	return answer{len(p.tasks) + min(len(p.Labels), mostLabels), p.render}
 }
 
-// render shows a part of the page. Its first items are the tasks, and the rest the labels.
+// render shrinks the page. Its first items are the tasks, and the rest the labels.
 func (p *taskPage) render(items, width int) Result {
-	count := min(items, len(p.tasks))
-	shown := *p
-	shown.tasks = p.tasks[:count]
-	shown.width = width
-	shown.description = cut(p.description, width)
-	shown.Labels = nil
-	for _, l := range p.Labels[:items-count] {
-		shown.Labels = append(shown.Labels, labelCount{cut(l.Label, width), l.Tasks})
+	if items < len(p.tasks) {
+		p.tasks = p.tasks[:items]
+		p.more = true
 	}
-	shown.MoreLabels = len(p.Labels) - len(shown.Labels)
-	more := p.more || count < len(p.tasks)
-	if more && count > 0 && !p.noMatch {
-		shown.NextOffset = p.tasks[count-1].Position + 1
+	for _, t := range p.tasks {
+		*t = shorten(*t, width)
+		if p.more && !p.noMatch {
+			p.NextOffset = t.Position + 1
+		}
 	}
-	return Result{Text: shown.text(), Data: &shown}
+	p.description = cut(p.description, width)
+
+	labels := items - len(p.tasks)
+	p.MoreLabels += len(p.Labels) - labels
+	p.Labels = p.Labels[:labels]
+	for i, l := range p.Labels {
+		p.Labels[i].Label = cut(l.Label, min(width, fieldWidth))
+	}
+	return Result{Text: p.text(), Data: p}
 }
 
 func (p *taskPage) text() string {
-	if p.noMatch && p.filter.label == whichLabels {
-		return labelsInUse(p.Labels, p.MoreLabels)
+	if p.missingLabel == whichLabels {
+		return p.labelsInUse()
 	}
-	const usualLineBytes = 96
-	text := make([]byte, 0, usualLineBytes*(len(p.tasks)+1))
+	const usualLineBytes = 128
+	text := make([]byte, 0, usualLineBytes*len(p.tasks))
 	if p.Today != "" {
 		text = fmt.Appendf(text, "Today is %s. Due %s.\n", p.Today, p.Due)
 	}
 	text = append(text, p.heading()...)
-	for i := range p.tasks {
-		t := shorten(*p.tasks[i], p.width)
-		text = appendTask(append(text, "\n- "...), &t, p.now)
+	for i, t := range p.tasks {
+		text = appendTask(append(text, "\n- "...), t, p.now)
 		if i == 0 && p.description != "" {
-			t.Description = oneLine(p.description)
-		}
-		if t.Description != "" {
-			text = append(append(text, "\n  "...), t.Description...)
+			text = append(text, "\n  "+oneLine(p.description)...)
+		} else if t.Description != "" {
+			text = append(text, "\n  "+t.Description...)
 		}
 	}
 	if p.NextOffset > 0 {
 		text = fmt.Appendf(text, "\nFor more, repeat the call with offset %d.", p.NextOffset)
 	}
-	if p.noMatch && p.filter.label != "" {
-		return string(text) + "\n" + labelsInUse(p.Labels, p.MoreLabels)
+	if p.missingLabel != "" {
+		text = append(text, "\n"+p.labelsInUse()...)
 	}
 	return string(text)
 }

@@ -1,7 +1,9 @@
 package tools
 
 import (
+	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,12 +15,9 @@ import (
 )
 
 var (
-	searchQuery  = &param{name: "query", about: "The key words, in any order; * matches every task", required: true, orFilter: true, most: columnWidth}
+	searchQuery  = &param{name: "query", about: "The key words, in any order; * matches every task", required: true, most: columnWidth}
 	searchStatus = &param{name: "status", about: "Usually left out", isFilter: true, choices: []string{
 		anyOpenStatus, "completed", "next_action", "waiting_for", "someday_maybe", "reference", "claimed", "archived", "deleted", "active", "inbox", "done",
-	}, synonyms: map[string]string{
-		"pending": anyOpenStatus, "todo": anyOpenStatus, "incomplete": anyOpenStatus, "finished": "completed", "complete": "completed",
-		"next": "next_action", "waiting": "waiting_for", "someday": "someday_maybe",
 	}}
 )
 
@@ -31,19 +30,19 @@ var taskSearchTool = Tool{
 	run:    searchTasks,
 }
 
-func searchTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
-	f, failed := c.filter()
-	if failed != nil {
-		return answer{}, failed
-	}
-	text := c.args.of(searchQuery).text
-	f.query = words.NewQuery(text)
-	f.idPrefix = idPrefix(text)
-	f.status = sameStatus(c.args.of(searchStatus).text)
+var everyTask = regexp.MustCompile(`^(\*?|all|everything|(all|all the|all my|my) (tasks|to-?dos))$`)
 
+func searchTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
+	text := c.text(searchQuery)
+	f := filter{status: sameStatus(c.text(searchStatus)), substring: "*"}
+	if !everyTask.MatchString(words.Normalize(text)) {
+		f.query = words.NewQuery(text)
+		f.idPrefix = idPrefix(text)
+		f.substring = cmp.Or(f.idPrefix, f.query.Substring())
+	}
 	// Otherwise "No tasks match" would pass for "nothing is due today".
-	_, notADay := due.ParsePeriod(text, time.Now())
-	if notADay == nil || slices.Contains(priorities, strings.ToLower(text)) {
+	period, _ := due.ParsePeriod(text, time.Now())
+	if !period.IsZero() || slices.Contains(priorities, strings.ToLower(text)) {
 		c.warn("A query finds only words. For a day or a priority, use due_on or priority.")
 	}
 	return c.findTasks(ctx, f)

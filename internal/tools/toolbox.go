@@ -31,7 +31,7 @@ func New(army *botarmy.Client, writes *ledger.Ledger, panicked func(where string
 // A Call is one use of a tool.
 type Call struct {
 	Tool      *Tool          // nil for a name that no tool has
-	Arguments jsontext.Value // an object, or empty
+	Arguments jsontext.Value // a valid object, or empty
 	Grant     access.Grant
 
 	TraceParent, TraceState string // valid, or empty
@@ -55,10 +55,13 @@ type call struct {
 	Call
 	box      *Toolbox
 	army     botarmy.Requester
-	args     arguments
 	room     int // for the whole response, in bytes
 	warnings []string
 	reply    Reply
+
+	args     map[*param][]string // those that were given, as convert returns them
+	ignored  []string            // the names of unknown arguments
+	filtered bool                // a filter was given
 }
 
 // Run runs a call within its caller's limits, until the deadline that ctx must have. It refuses a tool that the caller was not
@@ -116,7 +119,7 @@ func (c *call) newDelivery() *outcome.Delivery {
 }
 
 func (c *call) run(ctx context.Context) (answer, *outcome.Failure) {
-	if failed := c.args.read(c.Tool.params, c.Arguments); failed != nil {
+	if failed := c.readArguments(); failed != nil {
 		return answer{}, failed
 	}
 	if !c.Grant.Meter.BeginCall() {
