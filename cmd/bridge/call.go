@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,25 +40,16 @@ func (c *callCmd) Run(ctx context.Context, file *config.File) error {
 	if len(words) < len(c.Words) && strings.TrimSpace(url) == "" {
 		return errors.New("the URL is empty: give it a value, or leave it out")
 	}
-	arguments, err := check.ParseArguments(words[1:])
+	plan, err := setup.FindBridge(file, c.Token, check.Options{URL: url, Timeout: c.Timeout})
 	if err != nil {
 		return err
 	}
-	client, err := setup.Target{URL: url, Token: c.Token, Timeout: c.Timeout}.Client(file)
-	if err != nil {
-		return err
+	result, err := plan.Bridge.Call(ctx, words)
+	var printErr error
+	if c.JSON && result.JSON != "" {
+		_, printErr = fmt.Println(result.JSON)
+	} else if err == nil {
+		_, printErr = fmt.Println(result.Text)
 	}
-	result, err := client.Call(ctx, words[0], arguments)
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		_, err = fmt.Println(result.JSON)
-	case !result.IsError:
-		_, err = fmt.Println(result.Text)
-	}
-	if result.IsError {
-		return errors.New(result.Text)
-	}
-	return err
+	return cmp.Or(err, printErr)
 }

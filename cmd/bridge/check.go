@@ -1,9 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"io"
+	"os"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -15,7 +16,7 @@ import (
 )
 
 type checkCmd struct {
-	URL     *string       `arg:"" optional:"" help:"A bridge's base URL, or its /sse or /mcp endpoint. Default: this machine's bridge, with its services and tunnel."`
+	URL     string        `arg:"" optional:"" help:"A bridge's base URL, or its /sse or /mcp endpoint. Default: this machine's bridge, with its services and tunnel."`
 	Chat    bool          `help:"Also put a question to bridge_chat."`
 	JSON    bool          `help:"Print the report as JSON."`
 	Timeout time.Duration `default:"15s" help:"Time to wait for each step."`
@@ -23,31 +24,15 @@ type checkCmd struct {
 }
 
 func (c *checkCmd) Run(ctx context.Context, file *config.File) error {
-	url, err := given("the URL", c.URL)
-	if err != nil {
-		return err
-	}
-	plan, err := setup.Target{URL: url, Token: c.Token, Timeout: c.Timeout}.Plan(file)
+	plan, err := setup.FindBridge(file, c.Token, check.Options{URL: c.URL, Timeout: c.Timeout})
 	if err != nil {
 		return err
 	}
 	plan.Chat = c.Chat
-	report := check.Check(ctx, plan, func(step check.Finding) {
-		if !c.JSON {
-			fmt.Print(step)
-		}
-	})
-	if c.JSON {
-		text, err := json.Marshal(report, jsontext.WithIndent("  "))
-		if err != nil {
-			return err
-		}
-		fmt.Println(string(text))
-	} else if report.OK {
-		fmt.Println(report.Summary())
+	if !c.JSON {
+		_, err = plan.Check(ctx, os.Stdout)
+		return err
 	}
-	if !report.OK {
-		return errors.New(report.Summary())
-	}
-	return nil
+	report, err := plan.Check(ctx, io.Discard)
+	return cmp.Or(json.MarshalEncode(jsontext.NewEncoder(os.Stdout, jsontext.WithIndent("  ")), report), err)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"strings"
 	"syscall"
 	_ "time/tzdata" // due dates use TZ, and the image has no zone files
 
@@ -73,6 +74,9 @@ func run(args []string) error {
 		kong.Vars{"vendors": setup.VendorNames()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Bind(file), kong.BindTo(ctx, (*context.Context)(nil)))
 	command, err := parser.Parse(args)
+	if err == nil {
+		err = refuseEmptyValues(command)
+	}
 	if err != nil {
 		problem := strayArgument.ReplaceAllString(file.Locate(err).Error(), "$1, not shown in case it is a secret")
 		return errors.New(problem + "; see aipi-bridge --help")
@@ -88,8 +92,25 @@ func run(args []string) error {
 		return errPackage
 	case fileErr != nil:
 		return fileErr
+	case name == "setup": // which edits the file, and names its lines itself
+		return command.Run()
 	case name == "serve", name == "stdio":
 		return file.Locate(command.Run())
 	}
-	return config.AdviseSudo(command.Run())
+	return config.AdviseSudo(file.Locate(command.Run()))
+}
+
+// refuseEmptyValues keeps an unset shell variable from passing for an option that was left out.
+// Only a setting may be empty, which means its default.
+func refuseEmptyValues(command *kong.Context) error {
+	for _, typed := range command.Path {
+		option := typed.Positional
+		if typed.Flag != nil {
+			option = typed.Flag.Value
+		}
+		if option != nil && option.Tag.Envs == nil && strings.TrimSpace(option.Target.String()) == "" {
+			return errors.New(option.ShortSummary() + " is empty: give it a value")
+		}
+	}
+	return nil
 }

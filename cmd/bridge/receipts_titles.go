@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,75 +21,62 @@ const mostLookups = 12
 
 // A titleLookup calls the tools as any caller does. The admin listener has no login, so it has no titles.
 type titleLookup struct {
-	client *check.Client
+	bridge *check.Client
 	wanted map[string]bool   // the ids that have no title yet
 	titles map[string]string // by id
 	calls  int
-	err    error
+	err    error // which ends the lookup
 }
 
 // lookUpTitles returns the titles that it found, by task id, and why it stopped early.
 func lookUpTitles(ctx context.Context, token config.Token, file *config.File, writes []listedWrite) (map[string]string, error) {
-	l := titleLookup{wanted: map[string]bool{}, titles: map[string]string{}}
+	plan, err := setup.FindBridge(file, token, check.Options{Timeout: 15 * time.Second})
+	l := titleLookup{bridge: plan.Bridge, wanted: map[string]bool{}, titles: map[string]string{}, err: err}
 	for _, w := range writes {
 		l.wanted[w.TaskID] = true
 	}
 	delete(l.wanted, "")
-	l.client, l.err = setup.Target{Token: token, Timeout: 15 * time.Second}.Client(file)
 
 	// Both lists start with the newest tasks, so a page of each usually has them all.
-	l.read(ctx, "gtd_task_list", check.Arguments{})
-	l.read(ctx, "gtd_task_search", check.Arguments{"query": {"*"}, "status": {"completed"}})
+	l.read(ctx, "gtd_task_list")
+	l.read(ctx, "gtd_task_search", "query=*", "status=completed")
 	for _, w := range slices.Backward(writes) {
 		if l.wanted[w.TaskID] {
-			l.read(ctx, "gtd_task_search", check.Arguments{"query": {w.TaskID}})
+			l.read(ctx, "gtd_task_search", "query="+w.TaskID)
 			delete(l.wanted, w.TaskID)
 		}
 	}
 	return l.titles, l.err
 }
 
-// read takes one page of a tool's results after another, while each has a title that is wanted.
-func (l *titleLookup) read(ctx context.Context, tool string, arguments check.Arguments) {
-	arguments["limit"] = []string{"500"}
+// read takes one page of a call's results after another, while each has a title that is wanted.
+func (l *titleLookup) read(ctx context.Context, call ...string) {
+	offset := 0
 	for l.err == nil && len(l.wanted) > 0 {
-		var page resultPage
-		page, l.err = l.call(ctx, tool, arguments)
+		l.calls++
+		if l.calls > mostLookups {
+			l.err = errors.New("there are too many to look up at once. Narrow the list with --since or --caller")
+			return
+		}
+		var whole struct {
+			Page struct {
+				Tasks []struct {
+					ID    string `json:"id"`
+					Title string `json:"title"`
+				} `json:"tasks"`
+				NextOffset int `json:"next_offset"`
+			} `json:"structuredContent"`
+		}
+		result, err := l.bridge.Call(ctx, append(call, "limit=500", "offset="+strconv.Itoa(offset)))
+		l.err = cmp.Or(err, json.Unmarshal([]byte(result.JSON), &whole))
 		before := len(l.wanted)
-		for _, task := range page.Tasks {
+		for _, task := range whole.Page.Tasks {
 			l.titles[task.ID] = task.Title
 			delete(l.wanted, task.ID)
 		}
-		if page.NextOffset == 0 || len(l.wanted) == before {
+		offset = whole.Page.NextOffset
+		if offset == 0 || len(l.wanted) == before {
 			return
 		}
-		arguments["offset"] = []string{strconv.Itoa(page.NextOffset)}
 	}
-}
-
-type resultPage struct {
-	Tasks []struct {
-		ID    string `json:"id"`
-		Title string `json:"title"`
-	} `json:"tasks"`
-	NextOffset int `json:"next_offset"`
-}
-
-func (l *titleLookup) call(ctx context.Context, tool string, arguments check.Arguments) (resultPage, error) {
-	var whole struct {
-		Page resultPage `json:"structuredContent"`
-	}
-	l.calls++
-	if l.calls > mostLookups {
-		return whole.Page, errors.New("there are too many to look up at once. Narrow the list with --since or --caller")
-	}
-	result, err := l.client.Call(ctx, tool, arguments)
-	if err != nil {
-		return whole.Page, err
-	}
-	if result.IsError {
-		return whole.Page, errors.New(result.Text)
-	}
-	err = json.Unmarshal([]byte(result.JSON), &whole)
-	return whole.Page, err
 }

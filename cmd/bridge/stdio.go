@@ -8,11 +8,10 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
-	"aipibridge/internal/sseauth/callers"
 )
 
 type stdioCmd struct {
-	Tools    string            `default:"all" placeholder:"a,b" help:"Offer only these tools."`
+	Tools    toolList          `default:"all" placeholder:"a,b" help:"Offer only these tools."`
 	ReadOnly bool              `help:"Offer only list, search, docs and dice."`
 	TextOnly bool              `help:"Leave structuredContent out of results, for a host that would show the model both."`
 	NATS     config.NATS       `embed:"" group:"NATS"`
@@ -20,10 +19,7 @@ type stdioCmd struct {
 }
 
 func (c *stdioCmd) Run(ctx context.Context) error {
-	granted, err := callers.ParseTools(c.Tools)
-	if err != nil {
-		return err
-	}
+	granted := access.Set(c.Tools)
 	if c.ReadOnly {
 		granted &= access.ReadOnly
 	}

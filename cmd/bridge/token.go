@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"aipibridge/internal/setup"
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -19,47 +21,53 @@ type tokenCmd struct {
 }
 
 type tokenNewCmd struct {
-	Name string `arg:"" help:"The caller's name, as logs and metrics show it."`
+	callerFlags
 	toolFlags
 	limitFlags
-	Expires      expiry  `placeholder:"90d" help:"A length of time or a date. Default: never."`
+	Expires      *expiry `placeholder:"90d" help:"A length of time or a date. Default: never."`
 	SecretPath   bool    `xor:"kind" help:"Make a secret for the URL (/k/SECRET/mcp), for a client that cannot send a header."`
-	OAuthSubject *string `xor:"kind" name:"oauth-subject" placeholder:"SUB" help:"Make no secret: let in this account at the OAuth issuer."`
+	OAuthSubject string  `xor:"kind" name:"oauth-subject" placeholder:"SUB" help:"Make no secret: let in this account at the OAuth issuer."`
 	OAuthIssuer  string  `name:"oauth-issuer" env:"AIPI_BRIDGE_MCP_OAUTH_ISSUER" placeholder:"URL" help:"That account's issuer, as for serve."`
-	credentialFlags
 }
 
 func (c *tokenNewCmd) Run(ctx context.Context) error {
-	tools, err := c.tools()
-	if err != nil {
-		return err
-	}
-	credential := callers.Credential{Kind: callers.Token, Created: time.Now(), Expires: time.Time(c.Expires)}
-	if c.SecretPath {
-		credential.Kind = callers.Path
-	}
-	if c.OAuthSubject != nil {
+	credential := newCredential(c.SecretPath, c.Expires)
+	if c.OAuthSubject != "" {
 		credential.Kind = callers.OAuth
 		credential.Issuer = strings.TrimSpace(c.OAuthIssuer)
-		credential.Subject = strings.TrimSpace(*c.OAuthSubject)
-		if credential.Issuer == "" || credential.Subject == "" {
-			return errors.New("an account needs both --oauth-subject and its issuer: set AIPI_BRIDGE_MCP_OAUTH_ISSUER or pass --oauth-issuer")
+		credential.Subject = strings.TrimSpace(c.OAuthSubject)
+		if credential.Issuer == "" {
+			return errors.New("an account needs its issuer too: set AIPI_BRIDGE_MCP_OAUTH_ISSUER or pass --oauth-issuer")
 		}
 	}
+	return c.issue(ctx, func(caller *callers.Caller) (string, error) {
+		secret, err := caller.Add(c.tools(), credential)
+		return secret, errors.Join(err, c.setLimits(caller))
+	})
+}
+
+func newCredential(inPath bool, expires *expiry) callers.Credential {
+	credential := callers.Credential{Kind: callers.Token, Created: time.Now()}
+	if inPath {
+		credential.Kind = callers.Path
+	}
+	if expires != nil {
+		credential.Expires = time.Time(*expires)
+	}
+	return credential
+}
+
+// issue stores the credential that add makes. It prints the secret alone on standard output, and the rest on standard error.
+func (f callerFlags) issue(ctx context.Context, add func(*callers.Caller) (secret string, err error)) error {
 	var secret string
-	caller, err := c.edit(ctx, c.Name, func(caller *callers.Caller) (err error) {
-		secret, err = caller.Add(tools, credential)
-		return errors.Join(err, c.setLimits(caller))
+	caller, err := f.edit(ctx, func(caller *callers.Caller) (err error) {
+		secret, err = add(caller)
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	return announce(caller, secret)
-}
-
-// announce prints the secret alone on standard output, and the rest on standard error.
-func announce(caller callers.Caller, secret string) error {
-	newest := caller.Credentials[len(caller.Credentials)-1]
+	newest := setup.Newest(caller)
 	note("%s may use: %s. Expires: %s.", caller.Name, strings.Join(caller.Tools.Names(), ", "), moment(newest.Expires, "never"))
 	switch newest.Kind {
 	case callers.OAuth:
@@ -76,27 +84,20 @@ func announce(caller callers.Caller, secret string) error {
 }
 
 type tokenSetCmd struct {
-	Name string `arg:"" help:"The caller's name."`
+	callerFlags
 	toolFlags
 	limitFlags
-	credentialFlags
 }
 
 func (c *tokenSetCmd) Run(ctx context.Context) error {
-	tools, err := c.tools()
-	if err != nil {
-		return err
-	}
-	if tools == 0 && c.limitFlags == (limitFlags{}) {
+	if c.tools() == 0 && c.limitFlags == (limitFlags{}) {
 		return errors.New("name something to change, such as --tools or --timeout: see `aipi-bridge token set --help`")
 	}
-	caller, err := c.edit(ctx, c.Name, func(caller *callers.Caller) error {
+	caller, err := c.edit(ctx, func(caller *callers.Caller) error {
 		if caller.Tools == 0 {
 			return callers.NoCaller(c.Name)
 		}
-		if tools != 0 {
-			caller.Tools = tools
-		}
+		caller.Tools = cmp.Or(c.tools(), caller.Tools)
 		return c.setLimits(caller)
 	})
 	if err != nil {
@@ -108,32 +109,22 @@ func (c *tokenSetCmd) Run(ctx context.Context) error {
 }
 
 type tokenRotateCmd struct {
-	Name string `arg:"" help:"The caller's name."`
+	callerFlags
 	rotationFlags
-	credentialFlags
 }
 
 func (c *tokenRotateCmd) Run(ctx context.Context) error {
-	now, overlap := time.Now(), time.Duration(c.Overlap)
-	var secret string
-	caller, err := c.edit(ctx, c.Name, func(caller *callers.Caller) (err error) {
-		secret, err = caller.Rotate(now, overlap, (*time.Time)(c.Expires))
-		return err
-	})
-	if err != nil {
+	if err := c.issue(ctx, c.rotate); err != nil {
 		return err
 	}
-	note("The old secret works until %s at the latest.", moment(now.Add(overlap), ""))
-	return announce(caller, secret)
+	c.noteOverlap()
+	return nil
 }
 
-type tokenRevokeCmd struct {
-	Name string `arg:"" help:"The caller's name."`
-	credentialFlags
-}
+type tokenRevokeCmd struct{ callerFlags }
 
 func (c *tokenRevokeCmd) Run(ctx context.Context) error {
-	if err := c.checkFile(c.Name); err != nil {
+	if err := c.checkFile(); err != nil {
 		return err
 	}
 	if err := callers.Revoke(ctx, c.CallersFile, c.Name); err != nil {

@@ -30,10 +30,16 @@ func (f credentialFlags) noteSingleToken() {
 	note("default has the single token from %s. A bridge that starts with it gives it every tool: change or remove it there, and restart that bridge.", place)
 }
 
-// checkFile comes before any change to the named caller. It also says if that change will not reach the single token.
-func (f credentialFlags) checkFile(name string) error {
+// callerFlags name a caller to change.
+type callerFlags struct {
+	Name string `arg:"" help:"The caller's name, as logs and metrics show it."`
+	credentialFlags
+}
+
+// checkFile comes before any change to the caller. It also says if that change will not reach the single token.
+func (f callerFlags) checkFile() error {
 	token, _ := f.Read() // one that cannot be read lets nobody in, and must not hold back a revocation
-	if strings.EqualFold(name, callers.Default) && callers.Single(token) != nil {
+	if strings.EqualFold(f.Name, callers.Default) && callers.Single(token) != nil {
 		f.noteSingleToken()
 	}
 	if f.CallersFile == "" {
@@ -42,54 +48,61 @@ func (f credentialFlags) checkFile(name string) error {
 	return nil
 }
 
-func (f credentialFlags) edit(ctx context.Context, name string, change func(*callers.Caller) error) (callers.Caller, error) {
-	if err := f.checkFile(name); err != nil {
+func (f callerFlags) edit(ctx context.Context, change func(*callers.Caller) error) (callers.Caller, error) {
+	if err := f.checkFile(); err != nil {
 		return callers.Caller{}, err
 	}
-	return callers.Edit(ctx, f.CallersFile, name, change)
+	return callers.Edit(ctx, f.CallersFile, f.Name, change)
 }
 
 type toolFlags struct {
-	Tools    []string `xor:"tools" sep:"none" placeholder:"A,B" help:"The tools that it may use, or 'all'. A new caller has all seven, or with a secret path the read-only ones."`
+	Tools    toolList `xor:"tools" placeholder:"A,B" help:"The tools that it may use, or 'all'. A new caller has all seven, or with a secret path the read-only ones."`
 	ReadOnly bool     `xor:"tools" help:"Only list, search, docs and dice."`
 }
 
 // tools is zero if none were named.
-func (f toolFlags) tools() (access.Set, error) {
+func (f toolFlags) tools() access.Set {
 	if f.ReadOnly {
-		return access.ReadOnly, nil
+		return access.ReadOnly
 	}
-	tools, err := callers.ParseTools(f.Tools...)
-	if err == nil && tools == 0 && f.Tools != nil {
-		return 0, errors.New("--tools is empty: name at least one tool")
-	}
-	return tools, err
+	return access.Set(f.Tools)
 }
 
-// limitFlags are pointers, so that an empty value, as from an unset shell variable, is refused.
+// A toolList is the value of --tools, which may be given several times.
+type toolList access.Set
+
+func (l *toolList) UnmarshalText(typed []byte) error {
+	tools, err := callers.ParseTools(string(typed))
+	if err == nil && tools == 0 {
+		return errors.New("the list after --tools is empty: name at least one tool")
+	}
+	*l |= toolList(tools)
+	return err
+}
+
 type limitFlags struct {
-	TextOnly       *bool   `negatable:"" help:"Leave structuredContent out of its results, for a host that gives the model both."`
-	RateLimit      *string `placeholder:"N" help:"Requests a second. Each limit also takes 'default', for the bridge's setting."`
-	WriteLimit     *string `placeholder:"N" help:"Creates and completes a minute."`
-	MaxCalls       *string `placeholder:"N" help:"Calls in flight."`
-	MaxSessions    *string `placeholder:"N" help:"Open streams."`
-	MaxResultBytes *string `placeholder:"N" help:"Size of one call's whole response."`
-	Timeout        *string `placeholder:"8s" help:"Time for one call."`
+	TextOnly       *bool  `negatable:"" help:"Leave structuredContent out of its results, for a host that gives the model both."`
+	RateLimit      string `placeholder:"N" help:"Requests a second. Each limit also takes 'default', for the bridge's setting."`
+	WriteLimit     string `placeholder:"N" help:"Creates and completes a minute."`
+	MaxCalls       string `placeholder:"N" help:"Calls in flight."`
+	MaxSessions    string `placeholder:"N" help:"Open streams."`
+	MaxResultBytes string `placeholder:"N" help:"Size of one call's whole response."`
+	Timeout        string `placeholder:"8s" help:"Time for one call."`
 }
 
 func (f limitFlags) setLimits(caller *callers.Caller) error {
 	if f.TextOnly != nil {
 		caller.TextOnly = *f.TextOnly
 	}
-	byKey := map[string]*string{
+	byKey := map[string]string{
 		"rate_limit": f.RateLimit, "write_limit": f.WriteLimit, "max_calls": f.MaxCalls,
 		"max_sessions": f.MaxSessions, "max_result_bytes": f.MaxResultBytes, "timeout": f.Timeout,
 	}
 	for key, typed := range byKey {
-		if typed == nil {
+		if typed == "" {
 			continue
 		}
-		if err := caller.SetLimit(key, *typed); err != nil {
+		if err := caller.SetLimit(key, typed); err != nil {
 			return fmt.Errorf("--%s: %w", strings.ReplaceAll(key, "_", "-"), err)
 		}
 	}
@@ -99,6 +112,14 @@ func (f limitFlags) setLimits(caller *callers.Caller) error {
 type rotationFlags struct {
 	Overlap span    `default:"24h" help:"How long a replaced secret still works; 0 ends it now."`
 	Expires *expiry `placeholder:"90d" help:"The new secret's end: a length of time, a date or 'never'. Default: as long as a replaced one had."`
+}
+
+func (f rotationFlags) rotate(caller *callers.Caller) (secret string, err error) {
+	return caller.Rotate(time.Now(), time.Duration(f.Overlap), (*time.Time)(f.Expires))
+}
+
+func (f rotationFlags) noteOverlap() {
+	note("The old secret works until %s at the latest.", time.Now().Add(time.Duration(f.Overlap)).Format("2006-01-02 15:04 MST"))
 }
 
 // A span is a flag's length of time, which may be in days.

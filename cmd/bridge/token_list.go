@@ -69,23 +69,13 @@ func printRows(table io.Writer, caller callers.Caller, status monitor.Status) {
 		if credential.Expired(time.Now()) {
 			state = "expired"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			caller.Name, kind, state, moment(credential.Created, "-"), moment(credential.Expires, "never"), given, lastUse(status, caller.Name, credential))
-	}
-}
-
-// lastUse knows a credential by its caller, kind and times, since the status holds no hash.
-func lastUse(status monitor.Status, caller string, stored callers.Credential) string {
-	var uses []time.Time
-	for _, c := range status.Credentials {
-		if c.Caller == caller && c.Kind == string(stored.Kind) && c.Created.Equal(stored.Created) && c.Expires.Equal(stored.Expires) {
-			uses = append(uses, c.LastUsed)
+		used := "unknown"
+		if last, found := setup.LastUse(status, caller.Name, credential); found {
+			used = moment(last, "not since "+moment(status.Started, ""))
 		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			caller.Name, kind, state, moment(credential.Created, "-"), moment(credential.Expires, "never"), given, used)
 	}
-	if len(uses) != 1 {
-		return "unknown"
-	}
-	return moment(uses[0], "not since "+moment(status.Started, ""))
 }
 
 // ownLimits lists what the caller has in place of the bridge's settings, under the file's names.

@@ -3,10 +3,10 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,12 +14,10 @@ import (
 	"aipibridge/internal/access"
 )
 
-// Arguments are a tool's arguments as typed. The bridge converts numbers.
-type Arguments map[string]values
-
-// values is a string in JSON, or a list when there are several.
+// values are those of one argument, as typed. The bridge converts numbers.
 type values []string
 
+// MarshalJSON makes a list only of several.
 func (v values) MarshalJSON() ([]byte, error) {
 	if len(v) == 1 {
 		return json.Marshal(v[0])
@@ -27,56 +25,62 @@ func (v values) MarshalJSON() ([]byte, error) {
 	return json.Marshal([]string(v))
 }
 
-// ParseArguments reads name=value words. A name given again makes a list.
-func ParseArguments(words []string) (Arguments, error) {
-	arguments := Arguments{}
+// encodeArguments makes a JSON object of name=value words. A name given again makes a list.
+func encodeArguments(words []string) (string, error) {
+	arguments := map[string]values{}
 	for i, word := range words {
 		name, value, found := strings.Cut(word, "=")
-		if !found || name == "" || !utf8.ValidString(word) {
-			return nil, fmt.Errorf("argument %d is not name=value in UTF-8: quote a value that has spaces, as in title='Oil the gate'", i+1)
+		if !found || name == "" {
+			return "", fmt.Errorf("argument %d is not name=value: quote a value that has spaces, as in title='Oil the gate'", i+1)
 		}
 		arguments[name] = append(arguments[name], value)
 	}
-	return arguments, nil
+	object, err := json.Marshal(arguments) // which refuses what is not UTF-8
+	return string(object), err
 }
 
 // A Result is what a tool answered.
 type Result struct {
-	Text    string
-	IsError bool
+	Text string
 	// JSON is the whole MCP result.
-	JSON string
+	JSON    string
+	isError bool
 }
 
-// Call calls one tool, once: over /mcp if the URL names it, and otherwise over SSE.
-func (c *Client) Call(ctx context.Context, tool string, arguments Arguments) (Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+// Call calls one tool, once: over /mcp if the URL names it, and otherwise over SSE. The words are the
+// tool's name, and then name=value for each argument. A tool's own failure is both a result and an error.
+func (c *Client) Call(ctx context.Context, words []string) (result Result, err error) {
+	tool := words[0]
+	arguments, err := encodeArguments(words[1:])
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	s, err := c.open(ctx, cmp.Or(c.address.endpoint, overSSE))
+	s, err := c.open(ctx, cmp.Or(c.endpoint, overSSE))
 	if err == nil && !slices.Contains(s.tools, tool) {
 		err = &Problem{"unknown_tool", "This caller has no tool named " + tool + ".", "Choose from " + strings.Join(s.tools, ", ") + "."}
 	}
 	if err != nil {
-		return Result{}, c.explain(err)
+		return result, c.explain(err)
 	}
-	result, err := s.call(ctx, tool, arguments)
-	if err == nil {
-		return result, nil
+	result, err = s.call(ctx, tool, arguments)
+	mayWrite := access.Named(tool)&access.ReadOnly == 0
+	switch {
+	case err != nil && mayWrite:
+		err = c.explain(err).and("The call may have taken effect: search before repeating it.")
+	case err != nil:
+		err = c.explain(err)
+	case result.isError:
+		err = errors.New(result.Text)
 	}
-	p := c.explain(err)
-	if !slices.Contains(access.ReadOnly.Names(), tool) {
-		p.Detail += " The call may have taken effect: search before repeating it."
-	}
-	return Result{}, p
+	return result, err
 }
 
-func (s *session) call(ctx context.Context, tool string, arguments Arguments) (Result, error) {
-	params := struct {
-		Name      string    `json:"name"`
-		Arguments Arguments `json:"arguments"`
-	}{tool, arguments}
+// call takes the arguments as JSON text.
+func (s *session) call(ctx context.Context, tool, arguments string) (Result, error) {
 	var whole jsontext.Value
-	if err := s.request(ctx, "tools/call", params, &whole); err != nil {
+	if err := s.request(ctx, "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments), &whole); err != nil {
 		return Result{}, err
 	}
 	var result struct {
@@ -88,5 +92,5 @@ func (s *session) call(ctx context.Context, tool string, arguments Arguments) (R
 	if json.Unmarshal(whole, &result) != nil || result.Content[0].Text == "" {
 		return Result{}, notABridge("The tool's result is not one text.")
 	}
-	return Result{s.safe(result.Content[0].Text), result.IsError, s.safe(string(whole))}, nil
+	return Result{s.safe(result.Content[0].Text), s.safe(string(whole)), result.IsError}, nil
 }

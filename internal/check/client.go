@@ -4,13 +4,13 @@
 package check
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,103 +30,91 @@ type Options struct {
 	Local bool
 	// Timeout bounds a call, or one step of a check.
 	Timeout time.Duration
-	// Version is this program's, for the bridge's log.
-	Version string
 }
 
 // A Client talks to one bridge.
 type Client struct {
-	options Options
-	address address
-	name    string // in the bridge's log
-	network http.RoundTripper
+	Options
+	address
+	name string // in the bridge's log
 }
 
 // New checks the options. It makes no request.
 func New(options Options) (*Client, error) {
-	address, err := parseAddress(options.URL)
-	if err != nil {
-		return nil, err
-	}
 	if options.Timeout <= 0 {
 		return nil, errors.New("the timeout must be above zero, such as 15s")
 	}
+	address, err := parseAddress(options.URL)
 	if address.secret != "" {
 		options.Token = ""
 		options.TokenRemedy = ""
 	}
-	c := &Client{options, address, "aipi-bridge call", http.DefaultTransport}
-	if options.Local {
-		c.network = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
-	}
-	return c, nil
+	return &Client{options, address, "aipi-bridge call"}, err
 }
 
 // anonymous returns a copy that has no credential.
 func (c Client) anonymous() *Client {
-	c.options.Token = ""
-	c.address.secret = ""
+	c.Token = ""
+	c.secret = ""
 	return &c
 }
 
-// httpClient follows no redirect, which would hand the credential to whoever it names.
-func (c *Client) httpClient() *http.Client {
-	return &http.Client{
-		Transport:     c,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+func (c *Client) fetch(ctx context.Context, method, url, body string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	if err != nil {
+		return nil, err
 	}
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Mcp-Protocol-Version", revision)
+	response, err := c.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	return readBody(response)
 }
 
-// RoundTrip adds the token, and waits out a short rate limit, which a handshake alone
-// can reach. A request that was refused with 429 did nothing, so it is safe to repeat.
+func readBody(response *http.Response) ([]byte, error) {
+	defer response.Body.Close()
+	return io.ReadAll(io.LimitReader(response.Body, maxMessage))
+}
+
+var localTransport = &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+
+// RoundTrip sends every request, with the token. Any status but a success is an error,
+// so no redirect is followed, which would hand the credential to whoever it names.
 func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
-	const longestWait = 2 // seconds
-	request = request.Clone(request.Context())
+	transport := http.DefaultTransport
+	if c.Local {
+		transport = localTransport
+	}
 	request.Header.Set("User-Agent", c.name)
-	if c.options.Token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.options.Token)
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	response, err := c.network.RoundTrip(request)
-	if err != nil || response.StatusCode != http.StatusTooManyRequests {
-		return response, err
+	response, err := transport.RoundTrip(request)
+	if err == nil && waitOutRateLimit(response) {
+		request = request.Clone(request.Context()) // the transport may still be reading the first
+		if request.GetBody != nil {
+			request.Body, _ = request.GetBody() // it is in memory
+		}
+		response, err = transport.RoundTrip(request)
 	}
+	if err == nil && response.StatusCode > http.StatusAccepted {
+		return nil, c.unexpected(response)
+	}
+	return response, err
+}
+
+// waitOutRateLimit reports whether it did. It is for a short one, which a handshake alone
+// can reach. A request that was refused with 429 did nothing, so it is safe to repeat.
+func waitOutRateLimit(response *http.Response) bool {
+	const longestWait = 2 // seconds
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	if seconds < 1 || seconds > longestWait {
-		return response, nil
+	if response.StatusCode != http.StatusTooManyRequests || seconds < 1 || seconds > longestWait {
+		return false
 	}
 	response.Body.Close()
 	time.Sleep(time.Duration(seconds) * time.Second)
-	if request.GetBody != nil {
-		request.Body, _ = request.GetBody() // it is in memory
-	}
-	return c.network.RoundTrip(request)
-}
-
-// A response is an HTTP response that has been read.
-type response struct {
-	*http.Response
-	body []byte
-}
-
-func (c *Client) fetch(ctx context.Context, method, url string, body []byte) (response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
-	if err != nil {
-		return response{}, err
-	}
-	request.Header = http.Header{
-		"Accept":               {"application/json, text/event-stream"},
-		"Content-Type":         {"application/json"},
-		"Mcp-Protocol-Version": {revision},
-	}
-	raw, err := c.httpClient().Do(request)
-	if err != nil {
-		return response{}, err
-	}
-	return read(raw)
-}
-
-func read(raw *http.Response) (response, error) {
-	defer raw.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(raw.Body, maxMessage))
-	return response{raw, body}, err
+	return true
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
 	"aipibridge/e2e/testbed"
@@ -46,13 +48,14 @@ func TestABadURLIsRefusedWithoutBeingQuoted(t *testing.T) {
 }
 
 func TestArguments(t *testing.T) {
-	arguments, err := ParseArguments([]string{"title=a=b, c", "labels=x", "labels=y", "context="})
-	got, _ := json.Marshal(arguments, json.Deterministic(true))
+	arguments, err := encodeArguments([]string{"title=a=b, c", "labels=x", "labels=y", "context="})
+	got := jsontext.Value(arguments)
+	testbed.Check(t, got.Canonicalize())
 	if want := `{"context":"","labels":["x","y"],"title":"a=b, c"}`; err != nil || string(got) != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 	for _, word := range []string{"gate", "=x", "title=\xff"} {
-		if _, err := ParseArguments([]string{word}); err == nil {
+		if _, err := encodeArguments([]string{word}); err == nil {
 			t.Errorf("%q was accepted", word)
 		}
 	}
@@ -101,7 +104,7 @@ func TestTheTokenGoesToNoOtherOrigin(t *testing.T) {
 		handler http.HandlerFunc
 		cause   string
 	}{{"/sse", redirect, "not_a_bridge"}, {"/mcp", redirect, "not_a_bridge"}, {"/sse", announce, "not_a_bridge"}} {
-		_, err := client(t, c.path, c.handler).Call(t.Context(), "random_roll", nil)
+		_, err := client(t, c.path, c.handler).Call(t.Context(), []string{"random_roll"})
 		if err == nil || !strings.HasPrefix(err.Error(), c.cause+":") || requests.Load() != 0 {
 			t.Errorf("%s: %v, after %d requests elsewhere", c.path, err, requests.Load())
 		}
@@ -114,7 +117,7 @@ func TestAServersWordsAreShownWithoutCredentialsOrControls(t *testing.T) {
 		_ = json.MarshalWrite(w, map[string]string{"reason": "odd", "remedy": "\x1b[2J\nok " + r.URL.Path + r.Header.Get("Authorization")})
 	}
 	for _, path := range []string{"/sse", "/mcp", "/k/SECRET/sse", "/k/SECRET/mcp"} {
-		_, err := client(t, path, echo).Call(t.Context(), "random_roll", nil)
+		_, err := client(t, path, echo).Call(t.Context(), []string{"random_roll"})
 		if text := fmt.Sprint(err); !strings.Contains(text, `\u001b[2J ok /`) || strings.Contains(text, "SECRET") || strings.Contains(text, testbed.Token) {
 			t.Errorf("%s: %q", path, text)
 		}
@@ -135,7 +138,7 @@ func TestAResultWithoutEvidenceIsAFailure(t *testing.T) {
 			}
 			fmt.Fprint(w, answers[i])
 		})
-		_, err := c.Call(t.Context(), "gtd_task_create", nil)
+		_, err := c.Call(t.Context(), []string{"gtd_task_create"})
 		if err == nil || !strings.Contains(err.Error(), "may have taken effect") || requests.Load() != 4 {
 			t.Errorf("%s: %v, after %d requests", answer, err, requests.Load())
 		}
@@ -146,7 +149,7 @@ func TestAnInterruptedCheckFails(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	c := client(t, "", func(http.ResponseWriter, *http.Request) {})
 	interrupt()
-	if report := Check(ctx, Plan{Bridge: c}, func(Finding) {}); report.OK || len(report.Steps) != 1 {
+	if report, err := (Plan{Bridge: c}).Check(ctx, io.Discard); err == nil || report.OK || len(report.Steps) != 1 {
 		t.Errorf("%+v", report)
 	}
 }

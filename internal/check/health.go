@@ -10,9 +10,6 @@ import (
 	"aipibridge/internal/monitor"
 )
 
-// Healthy is the status of a bridge in which nothing has failed.
-const Healthy = "ok"
-
 // health is what /health and /ready say.
 type health struct {
 	Status      string         `json:"status"`
@@ -22,7 +19,7 @@ type health struct {
 
 // Health asks whether the bridge serves, and returns "ok" or "degraded".
 func (c *Client) Health(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	h, err := c.health(ctx, "/health")
 	if err != nil {
@@ -32,12 +29,12 @@ func (c *Client) Health(ctx context.Context) (string, error) {
 }
 
 func (c *Client) health(ctx context.Context, path string) (h health, err error) {
-	r, err := c.anonymous().fetch(ctx, http.MethodGet, c.address.base+path, nil)
+	body, err := c.anonymous().fetch(ctx, http.MethodGet, c.base+path, "")
 	if err != nil {
 		return h, err
 	}
-	if json.Unmarshal(r.body, &h) != nil || !slices.Contains([]string{Healthy, "ready", "degraded"}, h.Status) {
-		return h, c.unexpected(r)
+	if json.Unmarshal(body, &h) != nil || !slices.Contains([]string{"ok", "ready", "degraded"}, h.Status) {
+		return h, notABridge("The answer to " + path + " is not a bridge's.")
 	}
 	return h, nil
 }

@@ -14,9 +14,7 @@ type Finding struct {
 	Name         string  `json:"name"`
 	Status       string  `json:"status"`
 	Milliseconds float64 `json:"ms"`
-	Detail       string  `json:"detail"`
-	Cause        string  `json:"cause,omitempty"`
-	Remedy       string  `json:"remedy,omitempty"`
+	Problem              // only its Detail, unless the step failed
 }
 
 // String lays the finding out for a terminal.
@@ -43,11 +41,9 @@ type Report struct {
 	Steps  []Finding `json:"steps"`
 }
 
-// Summary says no more than was learnt.
-func (r Report) Summary() string {
+// summary is for a check that passed, and says no more than was learnt.
+func (r Report) summary() string {
 	switch {
-	case !r.OK:
-		return "the check of " + r.URL + " failed: follow the first remedy"
 	case !r.BotArmyAnswers:
 		return "The bridge is up. Bot Army was not asked: this caller has no read-only tool."
 	case r.Tunnel != "":

@@ -22,16 +22,9 @@ type session struct {
 	tools  []string // that the caller is offered
 }
 
-type request struct {
-	JSONRPC string `json:"jsonrpc"`
-	ID      int    `json:"id,omitzero"` // zero in a notification
-	Method  string `json:"method"`
-	Params  any    `json:"params,omitzero"`
-}
-
 // open does what a vendor does before its first call. A stream lasts as long as ctx.
 func (c *Client) open(ctx context.Context, endpoint string) (s *session, err error) {
-	s = &session{Client: c, postTo: c.address.url(endpoint)}
+	s = &session{Client: c, postTo: c.url(endpoint)}
 	if endpoint == overSSE {
 		s.stream = c.subscribe(ctx)
 		s.postTo, err = s.awaitEndpoint()
@@ -39,11 +32,11 @@ func (c *Client) open(ctx context.Context, endpoint string) (s *session, err err
 			return nil, err
 		}
 	}
-	hello := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":%q,"version":%q}}`, revision, c.name, c.options.Version)
-	if err := s.request(ctx, "initialize", jsontext.Value(hello), &struct{}{}); err != nil {
+	hello := fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":%q,"version":"1"}}`, revision, c.name)
+	if err := s.request(ctx, "initialize", hello, &struct{}{}); err != nil {
 		return nil, err
 	}
-	if _, err := s.post(ctx, request{"2.0", 0, "notifications/initialized", nil}); err != nil {
+	if _, err := s.post(ctx, `{"jsonrpc":"2.0","method":"notifications/initialized"}`); err != nil {
 		return nil, err
 	}
 	var list struct {
@@ -51,7 +44,7 @@ func (c *Client) open(ctx context.Context, endpoint string) (s *session, err err
 			Name string `json:"name"`
 		} `json:"tools"`
 	}
-	err = s.request(ctx, "tools/list", nil, &list)
+	err = s.request(ctx, "tools/list", "{}", &list)
 	for _, tool := range list.Tools {
 		s.tools = append(s.tools, tool.Name)
 	}
@@ -72,9 +65,10 @@ func (s *session) awaitEndpoint() (string, error) {
 	return endpoint.String(), nil
 }
 
-func (s *session) request(ctx context.Context, method string, params, result any) error {
+// request takes its params as JSON text.
+func (s *session) request(ctx context.Context, method, params string, result any) error {
 	s.lastID++
-	data, err := s.post(ctx, request{"2.0", s.lastID, method, params})
+	data, err := s.post(ctx, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, s.lastID, method, params))
 	if err == nil && s.stream != nil {
 		data, err = s.stream.next()
 	}
@@ -98,15 +92,6 @@ func (s *session) request(ctx context.Context, method string, params, result any
 	return nil
 }
 
-// post returns the body of a response that accepts the message.
-func (s *session) post(ctx context.Context, message request) ([]byte, error) {
-	body, err := json.Marshal(message)
-	if err != nil {
-		return nil, err
-	}
-	r, err := s.fetch(ctx, http.MethodPost, s.postTo, body)
-	if err == nil && r.StatusCode != http.StatusOK && r.StatusCode != http.StatusAccepted {
-		return nil, s.unexpected(r)
-	}
-	return r.body, err
+func (s *session) post(ctx context.Context, message string) ([]byte, error) {
+	return s.fetch(ctx, http.MethodPost, s.postTo, message)
 }

@@ -19,16 +19,15 @@ type stream struct {
 
 // subscribe opens a stream that ends with ctx.
 func (c *Client) subscribe(ctx context.Context) *stream {
-	source := sse.NewClient(c.address.url(overSSE), sse.ClientMaxBufferSize(maxMessage))
-	source.Connection = c.httpClient()
+	source := sse.NewClient(c.url(overSSE), sse.ClientMaxBufferSize(maxMessage))
+	source.Connection = &http.Client{Transport: c}
 	// A new stream would be a new session, and the library's retries ignore the context.
 	source.ReconnectStrategy = &backoff.StopBackOff{}
-	source.ResponseValidator = func(_ *sse.Client, raw *http.Response) error {
-		if raw.StatusCode == http.StatusOK && strings.HasPrefix(raw.Header.Get("Content-Type"), "text/event-stream") {
+	source.ResponseValidator = func(_ *sse.Client, response *http.Response) error {
+		if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 			return nil
 		}
-		r, _ := read(raw) // the status tells, even if the body is cut short
-		return c.unexpected(r)
+		return c.unexpected(response)
 	}
 	s := &stream{events: make(chan []byte)}
 	go func() {

@@ -15,7 +15,7 @@ var controls = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f\x{61c}\x{200e}\x
 // out, since servers echo URLs and headers in their errors. Controls are spelled out
 // as JSON does, so that JSON stays valid.
 func (c *Client) safe(text string) string {
-	if credential := cmp.Or(c.address.secret, c.options.Token); credential != "" {
+	if credential := cmp.Or(c.secret, c.Token); credential != "" {
 		text = strings.ReplaceAll(text, credential, "...")
 	}
 	return controls.ReplaceAllStringFunc(strings.ToValidUTF8(text, "\ufffd"), func(control string) string {

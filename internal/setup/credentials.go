@@ -3,9 +3,11 @@ package setup
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"aipibridge/internal/access"
+	"aipibridge/internal/check"
 	"aipibridge/internal/config"
 	"aipibridge/internal/sseauth/callers"
 )
@@ -33,6 +35,21 @@ func (o ownCaller) token() (string, error) {
 	return config.ReadSecretFile(o.tokenPath())
 }
 
+// client calls as this caller, unless the options hold a token of the user's choice.
+func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
+	if options.Token != "" {
+		return check.New(options)
+	}
+	options.Token, err = o.token()
+	if err != nil {
+		return nil, err
+	}
+	if !config.HasPackage() {
+		options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
+	}
+	return check.New(options)
+}
+
 func (s *installer) writeCredentials(ctx context.Context) error {
 	if err := s.writeCredential(ctx, cliCaller); err != nil || s.settings.PublicURL == "" {
 		return err
@@ -49,7 +66,7 @@ func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 		return nil
 	}
 	return s.change("Wrote", "write", own.tokenPath(), func() error {
-		_, err := callers.Edit(ctx, s.settings.CallersFile, own.name, func(c *callers.Caller) (err error) {
+		caller, err := callers.Edit(ctx, s.settings.CallersFile, own.name, func(c *callers.Caller) (err error) {
 			c.Credentials = nil
 			token, err = c.Add(cmp.Or(c.Tools, own.tools), callers.Credential{Kind: callers.Token, Created: now})
 			return err
@@ -57,7 +74,7 @@ func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 		if err != nil {
 			return err
 		}
-		awaitCredential(ctx, s.settings, own.name, now) // so that a running bridge passes the check
+		AwaitCredential(ctx, s.settings, caller) // so that a running bridge passes the check
 		return save(own.tokenPath(), []byte(token+"\n"), 0o600)
 	})
 }
@@ -66,7 +83,7 @@ func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 // token commands can see and revoke it. A token that belongs to a caller stays that caller's.
 func (s *installer) moveSingleToken(ctx context.Context, token string) error {
 	if _, found := findCredential(s.settings.CallersFile, token); found || callers.IsGenerated(token) {
-		s.say("Left TOKEN out of the settings: only %s says what that token may do", s.settings.CallersFile)
+		fmt.Printf("Left TOKEN out of the settings: only %s says what that token may do\n", s.settings.CallersFile)
 		return nil
 	}
 	return s.change("Moved", "move", "the single token into "+s.settings.CallersFile+", as the caller default", func() error {

@@ -17,23 +17,20 @@ func (s *installer) write(path string, text []byte, mode fs.FileMode) error {
 	if holds(path, text) {
 		return nil
 	}
-	s.written = append(s.written, path)
 	return s.change("Wrote", "write", path, func() error { return save(path, text, mode) })
 }
 
 // replace writes a file that follows from the settings. What it held is kept, in case that was an edit.
 func (s *installer) replace(path string, text []byte) error {
-	if exists(path) && !holds(path, text) {
-		if err := s.backUp(path); err != nil {
-			return err
-		}
+	old, err := os.ReadFile(path)
+	if err == nil && !bytes.Equal(old, text) {
+		backup := inConfigDir("replaced/" + time.Now().Format("2006-01-02T150405.000-") + filepath.Base(path))
+		err = s.change("Saved", "save", "the old "+filepath.Base(path)+" as "+backup, func() error { return save(backup, old, 0o600) })
+	}
+	if err != nil && exists(path) {
+		return err
 	}
 	return s.write(path, text, 0o600)
-}
-
-func (s *installer) backUp(path string) error {
-	backup := inConfigDir("replaced/" + time.Now().Format("2006-01-02T150405.000-") + filepath.Base(path))
-	return s.change("Saved", "save", "the old "+filepath.Base(path)+" as "+backup, func() error { return copyFile(path, backup) })
 }
 
 // save replaces a file in one step. A link stays a link.
@@ -55,22 +52,9 @@ func save(path string, text []byte, mode fs.FileMode) error {
 	return pending.CloseAtomicallyReplace()
 }
 
-func copyFile(from, to string) error {
-	text, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return save(to, text, 0o600)
-}
-
 func holds(path string, text []byte) bool {
 	found, err := os.ReadFile(path)
 	return err == nil && bytes.Equal(found, text)
-}
-
-func sameContent(a, b string) bool {
-	text, err := os.ReadFile(a)
-	return err == nil && holds(b, text)
 }
 
 func exists(path string) bool {

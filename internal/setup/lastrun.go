@@ -11,15 +11,15 @@ import (
 
 // A serviceRun is what a service has logged since it last started.
 type serviceRun struct {
-	Started   time.Time // zero if that line is gone
-	Failure   string    // how it ended, if unasked
+	started   time.Time // zero if that line is gone
+	failure   string    // how it ended, if unasked
 	ready     bool      // it has logged that it works
 	lastError string    // in the program's own words
 }
 
-// LastRun reads a log that RunLogged wrote. It is empty when there is none.
-func LastRun(path string) (run serviceRun) {
-	text, _ := os.ReadFile(path)
+// lastRun reads the log that RunLogged wrote. It is empty when there is none.
+func (s service) lastRun() (run serviceRun) {
+	text, _ := os.ReadFile(s.logPath())
 	for line := range strings.Lines(string(text)) {
 		var entry struct {
 			Time       time.Time `json:"time"`
@@ -33,11 +33,11 @@ func LastRun(path string) (run serviceRun) {
 		case !strings.HasPrefix(line, "{"): // both programs end with plain text when they fail
 			run.lastError += line
 		case entry.Message == started:
-			run = serviceRun{Started: entry.Time}
-		case entry.Message == bridgeService.ready || entry.Message == tunnelService.ready:
+			run = serviceRun{started: entry.Time}
+		case entry.Message == s.ready:
 			run.ready = true
 		case entry.Message == failed:
-			run.Failure = entry.Error
+			run.failure = entry.Error
 		case entry.AgentLevel == "eror" || entry.AgentLevel == "crit": // as ngrok spells them
 			run.lastError = entry.Message + ": " + entry.AgentError + "\n"
 		}
@@ -48,10 +48,11 @@ func LastRun(path string) (run serviceRun) {
 // authtoken matches what ngrok's errors quote as one, and any other word that is long enough to be one.
 var authtoken = regexp.MustCompile(`(?i)(authtoken: *)\S+|\w{32,}`)
 
-// errorSentence starts with a space, or is empty.
-func (r serviceRun) errorSentence() string {
-	if r.lastError == "" {
+// lastError is a sentence, or empty.
+func (s service) lastError() string {
+	words := s.lastRun().lastError
+	if words == "" || !s.isInstalled() {
 		return ""
 	}
-	return " The service's last error: " + authtoken.ReplaceAllString(r.lastError, "$1...")
+	return "The service's last error: " + authtoken.ReplaceAllString(words, "$1...")
 }

@@ -23,7 +23,7 @@ func domain() string { return "gui/" + strconv.Itoa(os.Getuid()) }
 
 func target(name string) string { return domain() + "/" + label(name) }
 
-func (launchd) Define(service ownService, command []string) []byte {
+func (launchd) Define(s service, command []string) []byte {
 	text, _ := plist.MarshalIndent(struct { // which fails only for other types than these
 		Label, ProcessType   string
 		ProgramArguments     []string
@@ -31,7 +31,7 @@ func (launchd) Define(service ownService, command []string) []byte {
 		RunAtLoad, KeepAlive bool
 		ExitTimeOut, Umask   int
 	}{
-		Label:                label(service.name),
+		Label:                label(s.name),
 		ProcessType:          "Interactive", // or launchd throttles its CPU and I/O
 		ProgramArguments:     command,
 		EnvironmentVariables: map[string]string{"XDG_CONFIG_HOME": xdg.ConfigHome, "XDG_STATE_HOME": xdg.StateHome},

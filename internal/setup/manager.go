@@ -2,7 +2,6 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -14,11 +13,11 @@ import (
 // stopSeconds is the time that a service has to finish its calls before it is killed.
 const stopSeconds = 30
 
-// A Manager is launchd or systemd. Its methods take a service's name.
-type Manager interface {
+// A serviceManager is launchd or systemd. Its methods take a service's name.
+type serviceManager interface {
 	// Define returns the text that belongs at Path, for a service that restarts whenever it ends.
 	// It passes on this terminal's XDG folders, so that the service finds the same settings.
-	Define(service ownService, command []string) []byte
+	Define(s service, command []string) []byte
 	Path(name string) string
 	LogPath(name string) string
 	// Start starts the service from its definition, now and in future. One that runs is stopped first.
@@ -31,15 +30,12 @@ type Manager interface {
 	SurviveReboot(ctx context.Context) string
 }
 
-// findManager returns this machine's manager.
-func findManager() (Manager, error) {
+// manager returns this machine's. On one that has neither, systemd cannot be asked.
+func manager() serviceManager {
 	if _, err := exec.LookPath("launchctl"); err == nil {
-		return launchd{}, nil
+		return launchd{}
 	}
-	if _, err := exec.LookPath("systemctl"); err == nil {
-		return systemd{}, nil
-	}
-	return nil, errors.New("this machine has neither launchd nor systemd")
+	return systemd{}
 }
 
 // run returns what a manager's command printed, which a failure also holds.

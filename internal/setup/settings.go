@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -31,7 +32,6 @@ const (
 
 // writeSettings saves nothing that a bridge would not start with.
 func (s *installer) writeSettings(ctx context.Context) error {
-	before := string(s.file.Bytes())
 	if err := cmp.Or(s.takeShellVariables(), s.takeOptions(), s.shortenDefaultPaths()); err != nil {
 		return err
 	}
@@ -51,16 +51,12 @@ func (s *installer) writeSettings(ctx context.Context) error {
 		err = s.file.AsService(app.Check)
 	}
 	if err == nil && token != "" {
-		err = cmp.Or(s.moveSingleToken(ctx, token), s.set(tokenVariable, ""), s.set(tokenVariable+"_FILE", ""))
+		err = cmp.Or(s.moveSingleToken(ctx, token), s.file.Set(tokenVariable, ""), s.file.Set(tokenVariable+"_FILE", ""))
 	}
-	if err != nil || string(s.file.Bytes()) == before {
+	if err != nil {
 		return err
 	}
 	return s.write(s.file.Path, s.file.Bytes(), 0o600)
-}
-
-func (s *installer) set(name, value string) error {
-	return s.file.Set(name, value)
 }
 
 // takeShellVariables makes a first run's service the bridge that ran in this terminal by hand.
@@ -69,19 +65,19 @@ func (s *installer) takeShellVariables() (err error) {
 	names := slices.Sorted(maps.Keys(inShell))
 	if s.file.Exists {
 		if len(names) > 0 {
-			s.say("This terminal sets %s, which the service does not see. For that, edit %s", strings.Join(names, ", "), s.file.Path)
+			fmt.Printf("This terminal sets %s, which the service does not see. For that, edit %s\n", strings.Join(names, ", "), s.file.Path)
 		}
 		return nil
 	}
-	err = s.set(natsURLVariable, "nats://localhost:4222")
+	err = s.file.Set(natsURLVariable, "nats://localhost:4222")
 	for _, name := range names {
-		err = cmp.Or(err, s.set(name, inShell[name]))
+		err = cmp.Or(err, s.file.Set(name, inShell[name]))
 	}
 	return err
 }
 
 func (s *installer) takeOptions() error {
-	err := s.set(natsURLVariable, cmp.Or(strings.TrimSpace(s.NATSURL), s.file.Get(natsURLVariable)))
+	err := s.file.Set(natsURLVariable, cmp.Or(strings.TrimSpace(s.NATSURL), s.file.Get(natsURLVariable)))
 	if err != nil || s.Domain == "" {
 		return err
 	}
@@ -90,7 +86,7 @@ func (s *installer) takeOptions() error {
 	if err != nil || strings.HasPrefix(s.file.Get(publicURLVariable), "https://"+domain+"/") {
 		return err
 	}
-	return s.set(publicURLVariable, "https://"+domain)
+	return s.file.Set(publicURLVariable, "https://"+domain)
 }
 
 // shortenDefaultPaths keeps the home folder's path out of the settings, so that a home can move.
@@ -103,7 +99,7 @@ func (s *installer) shortenDefaultPaths() error {
 	if callersFile == "" || isDefault(callersFile, inConfigDir(defaultCallersFile)) {
 		callersFile = defaultCallersFile
 	}
-	return cmp.Or(s.set(stateDirVariable, stateDir), s.set(callersFileVariable, callersFile))
+	return cmp.Or(s.file.Set(stateDirVariable, stateDir), s.file.Set(callersFileVariable, callersFile))
 }
 
 // isDefault reports whether a path is this default, in this home or in an earlier one.

@@ -36,7 +36,7 @@ NoNewPrivileges=yes
 WantedBy=default.target
 `
 
-func (systemd) Define(service ownService, command []string) []byte {
+func (systemd) Define(s service, command []string) []byte {
 	// systemd takes these in an argument, but not in the program's own path.
 	if strings.ContainsAny(command[0], `"'\$`) {
 		command = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh"}, command...)
@@ -45,7 +45,7 @@ func (systemd) Define(service ownService, command []string) []byte {
 	for _, word := range command {
 		words = append(words, quoted(strings.ReplaceAll(word, "$", "$$")))
 	}
-	return fmt.Appendf(nil, unitFormat, service.description, strings.Join(words, " "),
+	return fmt.Appendf(nil, unitFormat, s.description, strings.Join(words, " "),
 		quoted("XDG_CONFIG_HOME="+xdg.ConfigHome), quoted("XDG_STATE_HOME="+xdg.StateHome), stopSeconds)
 }
 
@@ -81,7 +81,7 @@ func (s systemd) Start(ctx context.Context, name string) error {
 func (systemd) Running(ctx context.Context, name string) (bool, error) {
 	state, err := run(ctx, "systemctl", "--user", "show", "--property=ActiveState", unit(name))
 	if err != nil {
-		return false, fmt.Errorf("%w; systemd needs a login of this user's own, not cron, su or sudo", err)
+		return false, fmt.Errorf("%w; the services need launchd, or systemd and a login of this user's own, not cron, su or sudo", err)
 	}
 	return strings.Contains(state, "ActiveState=active"), nil
 }

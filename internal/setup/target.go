@@ -4,10 +4,8 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/app"
 	"aipibridge/internal/check"
 	"aipibridge/internal/config"
 )
@@ -21,93 +19,48 @@ func LocalURL(l config.Listener) string {
 	return scheme + access.Reachable(net.JoinHostPort(strings.Trim(l.Host, "[] "), strconv.Itoa(int(l.Port))))
 }
 
-// A Target is what the user gave `aipi-bridge check` or `aipi-bridge call`. What is left
-// empty comes from the set-up, whose tokens go only to the URLs in its settings file.
-type Target struct {
-	URL     string
-	Token   config.Token
-	Timeout time.Duration
-}
-
-// Client returns a client of the target.
-func (t Target) Client(file *config.File) (*check.Client, error) {
-	plan, err := t.Plan(file)
-	return plan.Bridge, err
-}
-
-// Plan says what a check covers: for the set-up's own bridge, with no URL given, also the services and the tunnel.
-func (t Target) Plan(file *config.File) (plan check.Plan, err error) {
-	options := check.Options{URL: t.URL, Timeout: t.Timeout, Version: app.Version}
-	if t.URL == "" {
+// FindBridge completes the URL and the token that the user gave `check` or `call`, either of which may be empty.
+// A token that they did not choose goes only to a URL in the settings file. With no URL, the plan of a bridge that
+// was set up also covers the services and the tunnel.
+func FindBridge(file *config.File, given config.Token, options check.Options) (plan check.Plan, err error) {
+	noURL := options.URL == ""
+	if noURL {
 		current, err := config.FromEnvironment()
 		if err != nil {
-			return plan, file.Locate(err)
+			return plan, err
 		}
 		options.URL = LocalURL(current.Listener)
 		options.Local = true
 	}
-	token, err := t.Token.Read()
+	token, err := given.Read()
 	if err != nil {
-		return plan, file.Locate(err)
+		return plan, err
 	}
 	if !file.Applied(tokenVariable) && !file.Applied(tokenVariable+"_FILE") {
 		options.Token = token
 	}
 
 	// Settings that a bridge would refuse name no bridge, and so get no token.
-	var recorded *config.Settings
+	var saved *config.Settings
 	if file.Exists {
-		err = file.AsService(func(s *config.Settings) error { recorded = s; return nil })
+		err = file.AsService(func(s *config.Settings) error { saved = s; return nil })
 	}
 	switch {
-	case err != nil && t.URL == "":
+	case err != nil && noURL:
 		return plan, err
-	case recorded != nil && check.SameBridge(options.URL, LocalURL(recorded.Listener)):
+	case saved != nil && check.SameBridge(options.URL, LocalURL(saved.Listener)):
 		if !exists(cliCaller.tokenPath()) {
 			options.Token = token // of a settings file that was written by hand
 		}
-		if t.URL == "" {
-			return t.ownPlan(recorded, options.Token)
+		if noURL {
+			return wholePlan(saved, options)
 		}
 		options.Local = true
 		plan.Bridge, err = cliCaller.client(options)
-	case recorded != nil && check.SameBridge(options.URL, recorded.PublicURL):
+	case saved != nil && check.SameBridge(options.URL, saved.PublicURL):
 		plan.Bridge, err = tunnelCaller.client(options)
 	default:
 		plan.Bridge, err = check.New(options)
 	}
 	return plan, err
-}
-
-// ownPlan takes an empty token for set-up's own.
-func (t Target) ownPlan(settings *config.Settings, token string) (plan check.Plan, err error) {
-	manager, _ := findManager()
-	plan.Machine = machineSteps(settings, manager)
-	plan.Broker = "The settings name " + settings.NATS.Servers() + "."
-	plan.AgentError = func() string {
-		if !tunnelService.isInstalled(manager) {
-			return ""
-		}
-		return LastRun(manager.LogPath(tunnelService.name)).errorSentence()
-	}
-	plan.Bridge, err = cliCaller.client(check.Options{URL: LocalURL(settings.Listener), Token: token, Local: true, Timeout: t.Timeout, Version: app.Version})
-	if err == nil && settings.PublicURL != "" {
-		plan.Tunnel, err = tunnelCaller.client(check.Options{URL: settings.PublicURL, Timeout: t.Timeout, Version: app.Version})
-	}
-	return plan, err
-}
-
-// client calls as this caller, unless the options hold a token of the user's choice.
-func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
-	if options.Token != "" {
-		return check.New(options)
-	}
-	options.Token, err = o.token()
-	if err != nil {
-		return nil, err
-	}
-	if !config.HasPackage() {
-		options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
-	}
-	return check.New(options)
 }

@@ -17,23 +17,26 @@ import (
 	"aipibridge/internal/config"
 )
 
+const agentConfigFile = "ngrok.yml"
+
 // hasTunnel reports whether ngrok serves PUBLIC_URL, rather than a proxy of the owner's.
-func hasTunnel(settings *config.Settings, manager Manager) bool {
-	usesNgrok := exists(tunnelService.configPath()) || tunnelService.isInstalled(manager)
+func hasTunnel(settings *config.Settings) bool {
+	usesNgrok := exists(inConfigDir(agentConfigFile)) || tunnelService.isInstalled()
 	return settings.PublicURL != "" && usesNgrok
 }
 
-func (s *installer) wantsTunnel() bool { return s.Domain != "" || hasTunnel(s.settings, s.manager) }
+func (s *installer) wantsTunnel() bool { return s.Domain != "" || hasTunnel(s.settings) }
 
 // notARule matches the comments of ngrok.yml, and the URLs and path prefix that come from the settings.
 var notARule = regexp.MustCompile(`(?m)^ *#.*\n|url: .*|'\^\([^)]*\)`)
 
-// writeAgentConfig leaves a file with the owner's own rules alone, since they may be what keeps strangers out.
-func (s *installer) writeAgentConfig() error {
+// writeAgentConfig returns the text that the agent is to run on. It leaves a file with
+// the owner's own rules alone, since they may be what keeps strangers out.
+func (s *installer) writeAgentConfig() ([]byte, error) {
 	if !s.wantsTunnel() {
-		return nil
+		return nil, nil
 	}
-	path := tunnelService.configPath()
+	path := inConfigDir(agentConfigFile)
 	prefix := s.settings.PathPrefix
 	public := strings.TrimSuffix(s.settings.PublicURL, prefix)
 	upstream := LocalURL(s.settings.Listener)
@@ -41,15 +44,16 @@ func (s *installer) writeAgentConfig() error {
 	old, err := os.ReadFile(path)
 	if err != nil || notARule.ReplaceAllString(string(old), "") == notARule.ReplaceAllString(ngrok.Config, "") {
 		filled := strings.NewReplacer("https://"+exampleDomain, public, "http://127.0.0.1:39895", upstream, "(/prefix)", "("+cmp.Or(prefix, "/prefix")+")")
-		return s.replace(path, []byte(filled.Replace(ngrok.Config)))
+		text := []byte(filled.Replace(ngrok.Config))
+		return text, s.replace(path, text)
 	}
 	words := strings.Fields(string(old))
 	if !slices.Contains(words, public) || !slices.Contains(words, upstream) {
-		return fmt.Errorf("%s has been edited, so it was left as it is. Give its endpoint `url: %s` and its upstream `url: %s`, "+
+		return nil, fmt.Errorf("%s has been edited, so it was left as it is. Give its endpoint `url: %s` and its upstream `url: %s`, "+
 			"or delete it and pass --domain. Then run `aipi-bridge setup` again", path, public, upstream)
 	}
-	s.say("Kept %s, which has been edited", path)
-	return nil
+	fmt.Printf("Kept %s, which has been edited\n", path)
+	return old, nil
 }
 
 // agentCommand runs ngrok on its own configuration, which has the authtoken, with
@@ -62,7 +66,7 @@ func agentCommand() ([]string, error) {
 			"`ngrok config add-authtoken TOKEN` with the token at https://dashboard.ngrok.com/get-started/your-authtoken. Then run `aipi-bridge setup` again")
 	}
 	return []string{
-		agent, "start", programName, "--config", listItem(own), "--config", listItem(tunnelService.configPath()), "--log", "stdout", "--log-format", "json",
+		agent, "start", "aipi-bridge", "--config", listItem(own), "--config", listItem(inConfigDir(agentConfigFile)), "--log", "stdout", "--log-format", "json",
 	}, nil
 }
 

@@ -36,9 +36,16 @@ func (v Vendor) Stdio() bool { return v.Name == "xiaozhi-me" }
 var Vendors = []Vendor{
 	{Name: "aipi", Title: "AIPI", Seconds: 8, ResultBytes: 8000, TextOnly: true, text: `In the agent editor at xdc.aipi.com, add a custom MCP and paste this JSON:
 
-$STREAMABLE_JSON
+{
+  "mcpServers": {
+    "bot-army": {
+      "url": "$URL/mcp",
+      "type": "streamable"$HEADERS
+    }
+  }
+}
 
-If it takes only SSE, change "type", probably to "sse", and change "url" to $SSE_URL
+If it takes only SSE, change "type", probably to "sse", and change "url" to $URL/sse
 
 Then enable the tools for the agent, choose a model that can call tools, publish it, and sync the device.
 Test on the device: Preview Chat may call no tool.`},
@@ -58,7 +65,7 @@ Some accounts have no field for a header. If you need one and find none, put the
 
 	{Name: "claude-code", Title: "Claude Code", text: `In a terminal, run this. If it has bot-army already, first run: claude mcp remove --scope user bot-army
 
-    claude mcp add --scope user --transport http $ARGUMENTS`},
+    claude mcp add --scope user --transport http bot-army $ARGUMENTS`},
 
 	{Name: "home-assistant", Title: "Home Assistant", SecretPath: true, Seconds: 25, TextOnly: true, text: `In Home Assistant, add the Model Context Protocol integration:
 
@@ -68,11 +75,24 @@ Then let your conversation agent use it. Its polling makes about 4,300 requests 
 
 	{Name: "xiaozhi", Title: "xiaozhi, self-hosted", Seconds: 25, TextOnly: true, text: `Add this to the server's data/.mcp_server_settings.json, and restart the server:
 
-$SSE_JSON`},
+{
+  "mcpServers": {
+    "bot-army": {
+      "url": "$URL/sse"$HEADERS
+    }
+  }
+}`},
 
 	{Name: "xiaozhi-me", Title: "xiaozhi.me", ResultBytes: 1024, TextOnly: true, text: `On this machine, put this in the mcp_config.json of xiaozhi.me's pipe:
 
-$STDIO_JSON
+{
+  "mcpServers": {
+    "bot-army": {
+      "command": $COMMAND,
+      "args": ["stdio", "--text-only", "--max-result-bytes", "$BYTES", "--tools", "$TOOLS"]
+    }
+  }
+}
 
 Then start mcp_pipe.py with no argument, since it would run one as Python.
 The bridge needs no caller and no tunnel for this, and finds the settings by itself.`},
@@ -113,7 +133,7 @@ The app is known to take OAuth, and may refuse a secret path. For OAuth, see oau
 
 $FIELDS
 
-A host that has only SSE takes $SSE_URL`},
+A host that has only SSE takes $URL/sse`},
 }
 
 // VendorNames lists the names, separated by commas.
@@ -125,8 +145,8 @@ func VendorNames() string {
 	return strings.Join(names, ", ")
 }
 
-// findVendor takes a name or a title, in any case.
-func findVendor(typed string) (Vendor, error) {
+// FindVendor takes a name or a title, in any case.
+func FindVendor(typed string) (Vendor, error) {
 	for _, v := range Vendors {
 		if strings.EqualFold(typed, v.Name) || strings.EqualFold(typed, v.Title) {
 			return v, nil
