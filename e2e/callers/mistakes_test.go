@@ -43,7 +43,7 @@ func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
 		return func() error { return os.WriteFile(s.Callers.Path, []byte(text), 0o600) }
 	}
 	s.Callers.Save(whole)
-	s.ServeCallers(nil)
+	s.ServeCallers(testbed.Env{"RATE_LIMIT": "1000000"}) // so that a 429 never passes for not being served
 	for _, c := range []struct {
 		name, before string
 		change       func() error
@@ -69,10 +69,8 @@ func TestOnlyValidEntriesAreServedWhateverCameBefore(t *testing.T) {
 		reloadNow(s)
 		testbed.Check(t, c.change())
 		reloadNow(s)
-		if got := served(s.Bridge); got != c.want {
-			t.Errorf("%s: it serves %q, want %q", c.name, got, c.want)
-			continue
-		}
+		// After a stall, a poll and the signal both reload, so the line in the log may be of the version before.
+		testbed.Eventually(t, fmt.Sprintf("%s: it serves %q", c.name, c.want), func() bool { return served(s.Bridge) == c.want })
 		fresh := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.Callers.Path, "TOKEN": ""})
 		if got := served(fresh); got != c.want {
 			t.Errorf("%s: after a restart it serves %q, want %q", c.name, got, c.want)

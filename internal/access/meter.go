@@ -47,7 +47,8 @@ func (m *Meter) ReturnWrite() { m.writes.giveBack(time.Now()) }
 
 // BeginCall claims room for one call in flight. EndCall gives it back.
 func (m *Meter) BeginCall() bool {
-	if m.calls.Add(1) > int64(m.limits.Load().Calls) {
+	calls := m.calls.Add(1)
+	if calls > int64(m.limits.Load().Calls) {
 		m.calls.Add(-1)
 		return false
 	}

@@ -48,14 +48,6 @@ func (f *File) Applied(name string) bool { return slices.Contains(f.applied, nam
 // resolved starts a relative path at the file's folder, so that it means the same in every terminal.
 func (f *File) resolved(name string) string { return absolute(name, f.Get(name), filepath.Dir(f.Path)) }
 
-// absolute puts dir before a setting that is a relative path.
-func absolute(name, value, dir string) string {
-	if !variables()[name] || value == "" || strings.ContainsAny(value[:1], "/~$") {
-		return value
-	}
-	return filepath.Join(dir, value)
-}
-
 // ShellVariables returns the settings that the environment held before Apply, and
 // that the file does not repeat. A service sees none of them.
 func (f *File) ShellVariables() map[string]string {

@@ -3,11 +3,8 @@ package config
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/alecthomas/kong"
 )
@@ -22,8 +19,6 @@ func NewParser(grammar any, options ...kong.Option) *kong.Kong {
 		kong.Resolvers(kong.ResolverFunc(checkVariable)),
 	)...)
 }
-
-func isPath(v *kong.Value) bool { return v.Tag.PlaceHolder == "FILE" || v.Tag.PlaceHolder == "DIR" }
 
 // decodeDecimal keeps 020 from being read as octal.
 func decodeDecimal(ctx *kong.DecodeContext, target reflect.Value) error {
@@ -44,23 +39,6 @@ func decodeText(ctx *kong.DecodeContext, target reflect.Value) error {
 	}
 	target.SetString(text)
 	return err
-}
-
-var leadingFolder = regexp.MustCompile(`^(~|\$\w+|\$\{\w+\})(/|$)`)
-
-// expandPath replaces a leading ~ or variable, since only a shell would have done so.
-// Its error does not quote the path, which may be a misplaced secret.
-func expandPath(path string) (string, error) {
-	if strings.IndexAny(path, `~$"'`) != 0 {
-		return path, nil
-	}
-	lead := leadingFolder.FindString(path)
-	variable := strings.Replace(strings.TrimSuffix(lead, "/"), "~", "$HOME", 1)
-	folder := os.ExpandEnv(variable)
-	if !filepath.IsAbs(folder) {
-		return "", errors.New("it starts with a ~, variable or quote that names no folder here: write the full path")
-	}
-	return filepath.Join(folder, path[len(lead):]), nil
 }
 
 // checkVariable is asked only about flags that are not on the command line. With it in

@@ -52,9 +52,10 @@ func parseValue(typed string) value {
 
 // isAmbiguous reports whether text without quotes may mean something other than itself.
 func isAmbiguous(text string) bool {
+	upper := strings.ToUpper(text)
 	for name := range variables() {
 		// This is how a setting looks that was appended to a last line with no line end.
-		if strings.Contains(strings.ToUpper(text), strings.TrimPrefix(name, Prefix)+"=") {
+		if strings.Contains(upper, strings.TrimPrefix(name, Prefix)+"=") {
 			return true
 		}
 	}

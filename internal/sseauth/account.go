@@ -1,6 +1,7 @@
 package sseauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"net/netip"
 	"time"
 
-	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth/callers"
 	"aipibridge/internal/sseauth/oauth"
@@ -17,7 +17,7 @@ import (
 func (a *Authenticator) setUpOAuth() (err error) {
 	o := a.options.OAuth
 	switch {
-	case o.Resource.Issuer == "" && o.ClientID+o.Resource.Audience != "":
+	case o.Resource.Issuer == "" && cmp.Or(o.ClientID, o.Resource.Audience) != "":
 		return errors.New("OAUTH_CLIENT_ID or OAUTH_AUDIENCE is set without OAUTH_ISSUER: name the authorization server")
 	case o.Resource.Issuer == "":
 		return nil
@@ -62,17 +62,15 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 		refusal := named.refuse(outcome.UnknownSubject, "the account of "+named.Name+" has expired in the callers file")
 		refusal.Message = "This account's access has ended: ask the operator to renew it."
 		return nil, refusal
-	case !verified.Read:
+	case verified.Tools == 0:
 		return nil, named.refuse(outcome.InsufficientScope, fmt.Sprintf(
 			"the access token of %s has the scopes %.100q, and neither OAUTH_READ_SCOPE nor OAUTH_WRITE_SCOPE", named.Name, verified.Scopes))
 	}
 	caller := *named
 	caller.accessEnds = verified.Expires
 	caller.endpoint = oauth.EndpointOf(r.URL.Path)
-	if !verified.Write {
-		caller.outOfScope = named.Tools &^ access.ReadOnly
-		caller.Tools &= access.ReadOnly
-	}
+	caller.Tools &= verified.Tools
+	caller.inFile = named.Tools
 	return &caller, nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth/callers"
-	"aipibridge/internal/sseauth/oauth"
 )
 
 // A Caller is who a request is from, and what it may do. It never changes: after
@@ -23,7 +22,7 @@ type Caller struct {
 	auth     *Authenticator
 
 	// Of an OAuth access token.
-	outOfScope access.Set // granted by the callers file, but not by the token
+	inFile     access.Set // the tools that the widest scope would give it
 	endpoint   string
 	accessEnds time.Time
 }
@@ -41,11 +40,12 @@ func (c *Caller) Live(now time.Time) bool {
 // ScopeChallenge returns the WWW-Authenticate value of a 403 when a wider OAuth
 // scope is all that the caller lacks for these tools. Otherwise it returns "".
 func (c *Caller) ScopeChallenge(needed access.Set) string {
-	missing := needed &^ c.Tools
-	if missing == 0 || missing&^c.outOfScope != 0 {
+	granted := needed&^c.Tools == 0
+	beyondAnyScope := needed&^c.inFile != 0
+	if granted || beyondAnyScope {
 		return ""
 	}
-	return c.auth.options.OAuth.Resource.Challenge(c.endpoint, oauth.InsufficientScope)
+	return c.auth.options.OAuth.Resource.Challenge(c.endpoint, outcome.InsufficientScope)
 }
 
 func (c *Caller) refuse(reason outcome.Reason, detail string) *outcome.Refusal {

@@ -73,24 +73,12 @@ func (a *Authenticator) Authenticate(r *http.Request, pathSecret string, client 
 		}
 		refusal.Detail = sent.source + ": " + refusal.Detail
 	}
-	if problem, challenged := challenges[refusal.Reason]; challenged {
-		resource := a.options.OAuth.Resource
-		if pathSecret != "" {
-			resource = oauth.Resource{} // a client that was given a secret path must not be sent off to log in
-		}
-		refusal.Challenge = resource.Challenge(oauth.EndpointOf(r.URL.Path), problem)
+	resource := a.options.OAuth.Resource
+	if pathSecret != "" {
+		resource = oauth.Resource{} // a client that was given a secret path must not be sent off to log in
 	}
+	refusal.Challenge = resource.Challenge(oauth.EndpointOf(r.URL.Path), refusal.Reason)
 	return nil, refusal
-}
-
-// The refusals that carry WWW-Authenticate. RFC 6750 names an error only when a token was sent.
-var challenges = map[outcome.Reason]oauth.Problem{
-	outcome.MissingToken:           "",
-	outcome.TokenInQuery:           "",
-	outcome.ConflictingCredentials: oauth.InvalidRequest,
-	outcome.InvalidToken:           oauth.InvalidToken,
-	outcome.ExpiredToken:           oauth.InvalidToken,
-	outcome.InsufficientScope:      oauth.InsufficientScope,
 }
 
 func (a *Authenticator) identify(r *http.Request, sent sentCredential, client netip.Addr) (*Caller, *outcome.Refusal) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"aipibridge/internal/access"
+
 	"github.com/go-jose/go-jose/v4/jwt"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,10 +18,10 @@ const clockSkew = time.Minute
 
 // A Token is what a valid access token proves.
 type Token struct {
-	Subject     string
-	Scopes      string // as the issuer gave them, for the log
-	Read, Write bool
-	Expires     time.Time
+	Subject string
+	Scopes  string     // as the issuer gave them, for the log
+	Tools   access.Set // those that its scopes allow
+	Expires time.Time
 }
 
 // claims are the same in a JWT (RFC 9068) and in an introspection (RFC 7662).
@@ -73,11 +75,14 @@ func (c claims) check(resource Resource, now time.Time) (Token, error) {
 	case len(c.Confirmation) > 0 && c.Confirmation.Kind() != 'n':
 		return Token{}, invalid("it is bound to a key, and only bearer tokens are supported")
 	}
-	write := c.hasScope(resource.WriteScope)
-	return Token{
-		Subject: c.Subject, Scopes: slices.Concat(c.Scope, c.ScopeAsSCP).String(),
-		Read: write || c.hasScope(resource.ReadScope), Write: write, Expires: c.Expires.Time(),
-	}, nil
+	token := Token{Subject: c.Subject, Scopes: slices.Concat(c.Scope, c.ScopeAsSCP).String(), Expires: c.Expires.Time()}
+	switch {
+	case c.hasScope(resource.WriteScope):
+		token.Tools = access.All
+	case c.hasScope(resource.ReadScope):
+		token.Tools = access.ReadOnly
+	}
+	return token, nil
 }
 
 func (c claims) isAccessToken() bool {

@@ -31,12 +31,13 @@ func (i *issuer) introspect(token, clientID, clientSecret string) (c claims, err
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.SetBasicAuth(url.QueryEscape(clientID), url.QueryEscape(clientSecret)) // RFC 6749, 2.3.1
 
-	var reply jsontext.Value
+	// The claims are read apart, since those of a token that is not active may be anything.
+	var reply struct {
+		Active bool           `json:"active"`
+		Claims jsontext.Value `json:",embed"`
+	}
 	err = i.exchange(request, &reply)
 	refused, _ := errors.AsType[statusError](err)
-	var state struct {
-		Active bool `json:"active"`
-	}
 	switch {
 	case refused.status == http.StatusUnauthorized:
 		return c, fmt.Errorf("%w: check OAUTH_CLIENT_ID and OAUTH_CLIENT_SECRET_FILE", err)
@@ -44,15 +45,10 @@ func (i *issuer) introspect(token, clientID, clientSecret string) (c claims, err
 		return c, invalid(err.Error())
 	case err != nil:
 		return c, err
-	}
-	// A reply that does not say whether the token is active is the issuer's fault, not the token's.
-	if err := json.Unmarshal(reply, &state); err != nil {
-		return c, errors.New("the issuer's introspection_endpoint did not answer with the JSON that is expected")
-	}
-	if !state.Active {
+	case !reply.Active:
 		return c, errInactive
 	}
-	if err := json.Unmarshal(reply, &c); err != nil {
+	if json.Unmarshal(reply.Claims, &c) != nil {
 		return c, errMalformed
 	}
 	c.Issuer = cmp.Or(c.Issuer, i.name) // optional, as the issuer itself is answering

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"aipibridge/internal/outcome"
 )
 
 // MetadataPath is where a resource describes itself (RFC 9728).
@@ -39,15 +41,16 @@ func (r Resource) checkScopes() error {
 	return nil
 }
 
-// A Problem is an error code of RFC 6750. The zero value is for a request with no token.
-type Problem string
-
-// The problems that a challenge can name.
-const (
-	InvalidRequest    Problem = "invalid_request"
-	InvalidToken      Problem = "invalid_token"
-	InsufficientScope Problem = "insufficient_scope"
-)
+// challenged holds the refusals that carry WWW-Authenticate, with their error codes.
+// RFC 6750 names an error only when a token was sent.
+var challenged = map[outcome.Reason]string{
+	outcome.MissingToken:           "",
+	outcome.TokenInQuery:           "",
+	outcome.ConflictingCredentials: "invalid_request",
+	outcome.InvalidToken:           "invalid_token",
+	outcome.ExpiredToken:           "invalid_token",
+	outcome.InsufficientScope:      "insufficient_scope",
+}
 
 // EndpointOf says which transport's URL a request's path belongs to.
 func EndpointOf(path string) string {
@@ -57,13 +60,17 @@ func EndpointOf(path string) string {
 	return "/sse"
 }
 
-// Challenge returns a WWW-Authenticate value for a request to endpoint. It
-// always names both scopes: a client that asked for read alone would never be
+// Challenge returns the WWW-Authenticate value of a refusal at endpoint, or "" if it has
+// none. It always names both scopes: a client that asked for read alone would never be
 // shown the tools that write, and so would never ask for more.
-func (r Resource) Challenge(endpoint string, problem Problem) string {
+func (r Resource) Challenge(endpoint string, reason outcome.Reason) string {
+	code, found := challenged[reason]
+	if !found {
+		return ""
+	}
 	challenge := `Bearer realm="aipi-bridge"`
-	if problem != "" {
-		challenge += `, error="` + string(problem) + `"`
+	if code != "" {
+		challenge += `, error="` + code + `"`
 	}
 	if r.Issuer != "" {
 		challenge += `, scope="` + strings.Join(r.scopes(), " ") + `", resource_metadata="` + r.URL + MetadataPath + endpoint + `"`

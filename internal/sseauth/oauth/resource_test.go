@@ -3,6 +3,8 @@ package oauth
 import (
 	"strings"
 	"testing"
+
+	"aipibridge/internal/outcome"
 )
 
 func TestMetadataNamesTheURLThatTheClientWasGiven(t *testing.T) {
@@ -24,13 +26,16 @@ func TestMetadataNamesTheURLThatTheClientWasGiven(t *testing.T) {
 func TestChallenge(t *testing.T) {
 	want := `Bearer realm="aipi-bridge", error="insufficient_scope", scope="read write", ` +
 		`resource_metadata="https://bridge.test/aipi/.well-known/oauth-protected-resource/mcp"`
-	if got := bridge.Challenge(EndpointOf("/aipi/mcp/"), InsufficientScope); got != want {
+	if got := bridge.Challenge(EndpointOf("/aipi/mcp/"), outcome.InsufficientScope); got != want {
 		t.Error(got)
 	}
-	if got := bridge.Challenge(EndpointOf("/messages"), ""); strings.Contains(got, "error") || !strings.HasSuffix(got, `/sse"`) {
+	if got := bridge.Challenge(EndpointOf("/messages"), outcome.MissingToken); strings.Contains(got, "error") || !strings.HasSuffix(got, `/sse"`) {
 		t.Error(got)
 	}
-	if got := (Resource{}).Challenge("/mcp", ""); got != `Bearer realm="aipi-bridge"` {
+	if got := bridge.Challenge("/mcp", outcome.UnknownSubject); got != "" {
+		t.Errorf("signing in again would not help: %s", got)
+	}
+	if got := (Resource{}).Challenge("/mcp", outcome.MissingToken); got != `Bearer realm="aipi-bridge"` {
 		t.Error(got)
 	}
 }

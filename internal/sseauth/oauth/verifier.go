@@ -161,20 +161,24 @@ func (v *Verifier) claims(token string, wasCached bool, sender netip.Addr) (clai
 	if v.options.ClientID == "" {
 		return claims{}, invalid("no caller has it, it is not a JWT signed with a public key, and OAUTH_CLIENT_ID is not set for introspection")
 	}
-	if !wasCached && !v.mayIntrospect(sender) {
+	if !wasCached && !v.takeIntrospection(sender) {
 		return claims{}, ErrBusy
 	}
 	return v.issuer.introspect(token, v.options.ClientID, v.options.ClientSecret)
 }
 
-// mayIntrospect spends one of the sender's introspections, and one of everybody's. An
+// takeIntrospection spends one of the sender's introspections, and one of everybody's. An
 // IPv6 sender is its /64, in which it can choose any address.
-func (v *Verifier) mayIntrospect(sender netip.Addr) bool {
+func (v *Verifier) takeIntrospection(sender netip.Addr) bool {
 	network, _ := sender.Prefix(min(64, sender.BitLen())) // the length fits
 	own, seen := v.senders.Get(network)
 	if !seen {
 		own = access.NewTokenBucket(senderRate, senderBurst)
 		v.senders.Add(network, own)
 	}
-	return own.Take(time.Now(), 1) == 0 && v.newTokens.Take(time.Now(), 1) == 0
+	wait := own.Take(time.Now(), 1)
+	if wait == 0 {
+		wait = v.newTokens.Take(time.Now(), 1)
+	}
+	return wait == 0
 }

@@ -14,16 +14,18 @@ import (
 	"testing/synctest"
 	"time"
 
+	"aipibridge/internal/access"
+
 	"github.com/go-jose/go-jose/v4"
 	"pgregory.net/rapid"
 )
 
 var vendor = netip.MustParseAddr("192.0.2.1")
 
-func outcome(v *Verifier, token string) string { return outcomeFrom(vendor, v, token) }
+func verify(v *Verifier, token string) string { return verifyFrom(vendor, v, token) }
 
-func outcomeFrom(sender netip.Addr, v *Verifier, token string) string {
-	switch access, err := v.Verify(token, sender); {
+func verifyFrom(sender netip.Addr, v *Verifier, token string) string {
+	switch proved, err := v.Verify(token, sender); {
 	case errors.Is(err, ErrInvalid):
 		return "invalid"
 	case errors.Is(err, ErrExpired):
@@ -32,9 +34,9 @@ func outcomeFrom(sender netip.Addr, v *Verifier, token string) string {
 		return "busy"
 	case err != nil:
 		return "unavailable"
-	case access.Write && access.Read:
+	case proved.Tools == access.All:
 		return "write"
-	case access.Read:
+	case proved.Tools == access.ReadOnly:
 		return "read"
 	}
 	return "no scope"
@@ -42,7 +44,7 @@ func outcomeFrom(sender netip.Addr, v *Verifier, token string) string {
 
 func expect(t *testing.T, v *Verifier, what, token, want string) {
 	t.Helper()
-	if got := outcome(v, token); got != want {
+	if got := verify(v, token); got != want {
 		t.Errorf("%s: %s, want %s", what, got, want)
 	}
 }
@@ -234,7 +236,7 @@ func TestAPanicStaysInItsRequestAndHoldsUpNoOther(t *testing.T) {
 		v.options.KnownSubject = known
 		expect(t, v, "afterwards", token, "write")
 	}()
-	outcome(v, token)
+	verify(v, token)
 }
 
 func TestAnIssuerWithoutOpenIDIsFound(t *testing.T) {
@@ -307,10 +309,10 @@ func TestJunkIsNoFloodAndDisplacesNoCaller(t *testing.T) {
 				sender := netip.MustParseAddr(fmt.Sprintf("2001:db8:0:%x::%x", i%networks, i))
 				header := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"alg":"EdDSA","kid":"%d"}`, i))
 				expect(t, v, "a JWT of an unknown key", header+".e30.c2ln", "invalid")
-				if got := outcomeFrom(sender, v, fmt.Sprint("junk", i)); got != "invalid" && got != "busy" {
+				if got := verifyFrom(sender, v, fmt.Sprint("junk", i)); got != "invalid" && got != "busy" {
 					t.Fatal(got)
 				}
-				if got := outcome(v, known); got != "write" {
+				if got := verify(v, known); got != "write" {
 					t.Fatalf("a caller's token after %d of junk: %s", i, got)
 				}
 				time.Sleep(time.Second / perSecond)
@@ -385,7 +387,7 @@ func TestNoChangeToAJWTWidensIt(t *testing.T) {
 		from := rapid.IntRange(0, len(token)-2).Draw(t, "from")
 		to := rapid.IntRange(from, min(from+3, len(token)-1)).Draw(t, "to")
 		changed := token[:from] + rapid.StringMatching(`[\w.=-]{0,3}`).Draw(t, "with") + token[to:]
-		got := outcome(v, changed)
+		got := verify(v, changed)
 		if got != "invalid" && (got != "read" || decoded(changed) != decoded(token)) {
 			t.Fatalf("%s: %s", changed, got)
 		}
