@@ -4,9 +4,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
-	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
 )
 
@@ -21,46 +18,38 @@ type NATSState struct {
 // failed attempt to connect may be reported.
 func (m *Monitor) NATSState(connected bool, detail string) {
 	m.mu.Lock()
-	was := m.nats
+	was := m.state.NATS
 	now := NATSState{connected, was.Since, clip(detail, maxDetail)}
 	if connected != was.Connected {
 		now.Since = time.Now()
 	}
-	m.nats = now
+	m.state.NATS = now
 	m.mu.Unlock()
 
-	m.metrics.natsConnected.Set(oneIf(connected))
-	m.metrics.natsDisconnects.Add(oneIf(was.Connected && !connected))
+	m.natsDisconnects.Add(oneIf(was.Connected && !connected))
 	switch {
 	case now == was:
 	case connected:
-		m.recordLimited(slog.LevelInfo, Event{Message: "nats connected", Detail: detail})
+		m.record(slog.LevelInfo, Event{Message: "nats connected", Detail: detail})
 	default:
-		m.recordLimited(slog.LevelWarn, Event{Message: "nats disconnected", Detail: detail})
+		m.record(slog.LevelWarn, Event{Message: "nats disconnected", Detail: detail})
 	}
-}
-
-func oneIf(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
 }
 
 // NATSError records an error of the broker or the client library. Its kind becomes a label.
 func (m *Monitor) NATSError(kind, detail string) {
-	m.metrics.natsErrors.WithLabelValues(kind).Inc()
-	m.recordLimited(slog.LevelWarn, Event{Message: "nats error", Kind: kind, Detail: detail})
+	m.natsErrors.WithLabelValues(kind).Inc()
+	m.record(slog.LevelWarn, Event{Message: "nats error", Kind: kind, Detail: detail})
 }
 
 // WatchBotArmy makes the subjects' series, and says whom to ask how many requests
 // Bot Army has yet to answer.
 func (m *Monitor) WatchBotArmy(subjects []string, outstanding func() int) {
 	for _, subject := range subjects {
-		m.metrics.requests.WithLabelValues(subject, "answered")
-		m.metrics.requests.WithLabelValues(subject, "failed")
+		m.requests.WithLabelValues(subject, "answered")
+		m.requests.WithLabelValues(subject, "failed")
 	}
-	m.metrics.collect(func(gauge gaugeFunc) {
+	m.collect(func(gauge gaugeFunc) {
 		gauge("bot_army_requests_outstanding", "Requests that Bot Army has yet to answer.", float64(outstanding()), nil)
 	})
 }
@@ -73,7 +62,7 @@ func (m *Monitor) BotArmyState(subject, fault string) {
 		// For the page alone: the log has the line of the call.
 		m.remember(slog.LevelWarn, Event{Message: "bot army failed", Kind: subject, Detail: fault})
 	}
-	m.metrics.requests.WithLabelValues(subject, result).Inc()
+	m.requests.WithLabelValues(subject, result).Inc()
 }
 
 // WriteUnknown counts a write as unknown until WriteSettled or WriteAbandoned.
@@ -85,13 +74,13 @@ func (m *Monitor) WriteUnknown(w outcome.Write, sent time.Time) {
 
 // WriteSettled records the true outcome of a write whose caller was told that it is unknown.
 func (m *Monitor) WriteSettled(w outcome.Write, as outcome.Outcome, by outcome.Evidence) {
-	m.metrics.settledLate.WithLabelValues(w.Tool, string(as)).Inc()
+	m.settledLate.WithLabelValues(w.Tool, string(as)).Inc()
 	m.endWrite(w, slog.LevelInfo, Event{Message: "write settled late", Outcome: as, By: by})
 }
 
 // WriteAbandoned records that the bridge has stopped looking for a write.
 func (m *Monitor) WriteAbandoned(w outcome.Write) {
-	m.metrics.abandoned.WithLabelValues(w.Tool).Inc()
+	m.abandoned.WithLabelValues(w.Tool).Inc()
 	m.endWrite(w, slog.LevelWarn, Event{Message: "write stays unknown"})
 }
 
@@ -103,19 +92,4 @@ func (m *Monitor) endWrite(w outcome.Write, level slog.Level, e Event) {
 	e.Caller = w.Caller
 	e.CorrelationID = w.CorrelationID
 	m.record(level, e)
-}
-
-func (m *Monitor) collectUnknownWrites(gauge gaugeFunc) {
-	counts, oldest := map[string]float64{}, map[string]float64{}
-	m.mu.Lock()
-	for w, sent := range m.unknownWrites {
-		counts[w.Tool]++
-		oldest[w.Tool] = max(oldest[w.Tool], time.Since(sent).Seconds())
-	}
-	m.mu.Unlock()
-	for _, tool := range access.Writes.Names() {
-		labels := prometheus.Labels{"tool": tool}
-		gauge("writes_unknown", "Unknown writes that the bridge is still looking for.", counts[tool], labels)
-		gauge("oldest_unknown_write_age_seconds", "Age of the oldest of those writes, or 0.", oldest[tool], labels)
-	}
 }

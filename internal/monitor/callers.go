@@ -5,9 +5,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
-	"aipibridge/internal/access"
 	"aipibridge/internal/outcome"
 )
 
@@ -51,65 +48,63 @@ const maxLabelledCallers = 100
 func (m *Monitor) Reached(caller, transport string, step Step) (label string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	c := m.contacts[caller]
-	if c == nil {
-		c = &Contact{label: caller}
-		if len(m.contacts) >= maxLabelledCallers {
+	c, known := m.state.Contacts[caller]
+	if !known {
+		c.label = caller
+		if len(m.state.Contacts) >= maxLabelledCallers {
 			c.label = "(other)"
 		}
-		m.contacts[caller] = c
 	}
-	c.At = time.Now()
-	c.Step = max(c.Step, step)
-	c.Transport = transport
+	step = max(step, c.Step)
+	m.state.Contacts[caller] = Contact{time.Now(), step, transport, stepRemedies[step], c.label}
 	return c.label
 }
 
 // StreamOpened records a GET /sse, which is the only trace of a client that never posts.
 // The stream counts as open until StreamClosed.
 func (m *Monitor) StreamOpened(caller string, client netip.Addr, resumed bool) {
-	m.metrics.sessions.Inc()
+	m.sessions.Inc()
 	m.Reached(caller, "sse", OpenedStream)
-	m.recordLimited(slog.LevelInfo, Event{Message: "stream", Caller: caller, Client: client.String(), Resumed: &resumed})
+	m.record(slog.LevelInfo, Event{Message: "stream", Caller: caller, Client: client.String(), Resumed: &resumed})
 }
 
 // StreamClosed takes a reason from the source text: it becomes a label.
 func (m *Monitor) StreamClosed(reason string) {
-	m.metrics.sessions.Dec()
-	m.metrics.sessionsClosed.WithLabelValues(reason).Inc()
+	m.sessions.Dec()
+	m.sessionsClosed.WithLabelValues(reason).Inc()
 }
 
 // Connected records a handshake. The revision is the one agreed on, never the one asked
 // for, since it becomes a label. The client chose its name and version.
 func (m *Monitor) Connected(caller, transport, revision, name, version string) {
-	m.metrics.handshakes.WithLabelValues(transport, revision).Inc()
+	m.handshakes.WithLabelValues(transport, revision).Inc()
 	m.Reached(caller, transport, Initialized)
-	m.recordLimited(slog.LevelInfo, Event{
+	m.record(slog.LevelInfo, Event{
 		Message: "connected", Caller: caller, Transport: transport, Revision: revision, ClientName: Shorten(name), ClientVersion: Shorten(version),
 	})
 }
 
 // Refused records a request that was turned away before any tool ran.
 func (m *Monitor) Refused(e Event) {
-	m.metrics.refusals.WithLabelValues(string(e.Reason)).Inc()
+	m.refusals.WithLabelValues(string(e.Reason)).Inc()
 	e.Message = "refused"
-	m.recordLimited(slog.LevelInfo, e)
+	m.record(slog.LevelInfo, e)
 }
 
 // CallStarted counts a call as in flight until CallEnded.
-func (m *Monitor) CallStarted() { m.metrics.inFlight.Inc() }
+func (m *Monitor) CallStarted() { m.inFlight.Inc() }
 
 // CallEnded records a call.
 func (m *Monitor) CallEnded(caller, transport string, c outcome.Call) {
-	m.metrics.inFlight.Dec()
-	m.metrics.calls.WithLabelValues(m.Reached(caller, transport, CalledTool), c.Tool, string(c.Outcome)).Inc()
-	m.metrics.toolCalls.WithLabelValues(c.Tool, string(c.Outcome)).Inc()
-	m.metrics.callSeconds.WithLabelValues(c.Tool).Observe(c.Duration.Seconds())
+	m.inFlight.Dec()
+	m.calls.WithLabelValues(m.Reached(caller, transport, CalledTool), c.Tool, string(c.Outcome)).Inc()
+	m.toolCalls.WithLabelValues(c.Tool, string(c.Outcome)).Inc()
+	m.callSeconds.WithLabelValues(c.Tool).Observe(c.Duration.Seconds())
 	if c.Backend > 0 {
-		m.metrics.backendSeconds.WithLabelValues(c.Tool).Observe(c.Backend.Seconds())
+		m.backendSeconds.WithLabelValues(c.Tool).Observe(c.Backend.Seconds())
 	}
 	if c.Repeat {
-		m.metrics.repeats.WithLabelValues(c.Tool).Inc()
+		m.repeats.WithLabelValues(c.Tool).Inc()
 	}
 	level := slog.LevelInfo
 	if c.Outcome.Fault() {
@@ -119,26 +114,4 @@ func (m *Monitor) CallEnded(caller, transport string, c outcome.Call) {
 		Message: "call", Tool: c.Tool, Outcome: c.Outcome, Caller: caller, Transport: transport, CorrelationID: c.CorrelationID,
 		Timing: &Timing{c.Duration.Microseconds(), c.Backend.Microseconds()}, Repeat: c.Repeat, RepeatOf: c.RepeatOf, Detail: c.Detail, Code: c.Code,
 	})
-}
-
-func (m *Monitor) collectCredentials(gauge gaugeFunc) {
-	longest, inUse := map[string]access.Credential{}, map[string]access.Credential{}
-	for _, c := range m.Credentials() {
-		if kept, found := longest[c.Caller]; !found || c.Outlasts(kept) {
-			longest[c.Caller] = c
-		}
-		if c.LastUsed.After(inUse[c.Caller].LastUsed) {
-			inUse[c.Caller] = c
-		}
-	}
-	gauge("callers", "Callers that hold a credential.", float64(len(longest)), nil)
-	expiries := func(name, help string, byCaller map[string]access.Credential) {
-		for caller, c := range byCaller {
-			if !c.Expires.IsZero() {
-				gauge(name, help, float64(c.Expires.Unix()), prometheus.Labels{"caller": caller})
-			}
-		}
-	}
-	expiries("credential_expiry_timestamp_seconds", "When a caller's last credential expires, if it does.", longest)
-	expiries("credential_in_use_expiry_timestamp_seconds", "When the credential that a caller used last expires, if it does.", inUse)
 }

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/time/rate"
 
 	"aipibridge/internal/outcome"
@@ -63,8 +62,6 @@ type Entry struct {
 	// On the page.
 	Earlier int    `json:"earlier,omitzero"` // identical events that this one has replaced
 	Remedy  string `json:"remedy,omitzero"`
-
-	limit *kindLimit // the same for all entries of a kind
 }
 
 // Events of one kind share their limits, so that a scanner's flood of 404s can neither
@@ -75,7 +72,9 @@ type kind struct {
 	reason          outcome.Reason
 }
 
-type kindLimit struct {
+// A history is what is kept of one kind.
+type history struct {
+	recent     []*Entry // oldest first
 	lines      *rate.Limiter
 	suppressed atomic.Int64 // lines left out since the last one
 }
@@ -86,54 +85,56 @@ const (
 	lineBurst       = 20 // lines of one kind at once, and then one a second
 )
 
-// record logs an event whose volume a caller's rate already bounds.
-func (m *Monitor) record(level slog.Level, e Event) { m.write(m.remember(level, e)) }
-
-// recordLimited logs an event that strangers can cause, within the limit of its kind.
-func (m *Monitor) recordLimited(level slog.Level, e Event) {
-	line := *m.remember(level, e)
-	if !line.limit.lines.Allow() {
-		line.limit.suppressed.Add(1)
-		m.metrics.suppressed.WithLabelValues(e.Message).Inc()
-		return
+// record shows an event on the page, and logs it. An event of a call is always logged, since its
+// caller's rate bounds it. Strangers can cause the others, so they keep to the limit of their kind.
+func (m *Monitor) record(level slog.Level, e Event) {
+	entry, h := m.remember(level, e)
+	switch {
+	case e.CorrelationID != "":
+		m.output.enqueue(entry)
+	case h.lines.Allow():
+		m.output.enqueue(&Entry{Time: entry.Time, Level: entry.Level, Event: entry.Event, Suppressed: h.suppressed.Swap(0)})
+	default:
+		h.suppressed.Add(1)
+		m.suppressedLines.WithLabelValues(e.Message).Inc()
 	}
-	line.Suppressed = line.limit.suppressed.Swap(0)
-	line.Earlier = 0
-	m.write(&line)
 }
 
-func (m *Monitor) write(line *Entry) {
-	text, _ := json.Marshal(line, jsonFormat) // texts and numbers always encode
-	m.output.enqueue(append(text, '\n'))
-}
-
-// remember adds an event to the recent ones. It takes the place of an identical one, or of the oldest of a full kind.
-func (m *Monitor) remember(level slog.Level, e Event) *Entry {
+// remember adds an event to its history, in place of an identical one or of the oldest.
+func (m *Monitor) remember(level slog.Level, e Event) (*Entry, *history) {
 	e.Detail = clip(e.Detail, maxDetail)
 	k := kind{e.Message, e.Kind, e.Outcome, e.Reason}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	entry := &Entry{Time: time.Now(), Level: level.String(), Event: e, limit: m.limits[k]}
-	if entry.limit == nil {
-		entry.limit = &kindLimit{lines: rate.NewLimiter(1, lineBurst)}
-		m.limits[k] = entry.limit
+	h := m.histories[k]
+	if h == nil {
+		h = &history{lines: rate.NewLimiter(1, lineBurst)}
+		m.histories[k] = h
 	}
-	ofKind := 0
-	for i, old := range m.recent {
-		if old.limit != entry.limit {
-			continue
-		}
-		ofKind++
-		// No two calls are alike, and comparing them would cost each call its time.
-		identical := e.Timing == nil && old.Event == e
-		if identical {
-			entry.Earlier = old.Earlier + 1
-		}
-		if identical || ofKind == maxRecentOfKind {
-			m.recent = slices.Delete(m.recent, i, i+1)
-			break
+	entry := &Entry{Time: time.Now(), Level: level.String(), Event: e}
+	if e.Timing == nil { // no two calls are alike
+		if i := slices.IndexFunc(h.recent, func(old *Entry) bool { return old.Event == e }); i >= 0 {
+			entry.Earlier = h.recent[i].Earlier + 1
+			h.recent = slices.Delete(h.recent, i, i+1)
 		}
 	}
-	m.recent = slices.Insert(m.recent[:min(len(m.recent), maxRecent-1)], 0, entry)
-	return entry
+	if len(h.recent) == maxRecentOfKind {
+		h.recent = h.recent[1:]
+	}
+	h.recent = append(h.recent, entry)
+	return entry, h
+}
+
+// recentEvents returns those for the page, newest first. The mutex must be held.
+func (m *Monitor) recentEvents() (all []Entry) {
+	for _, h := range m.histories {
+		for _, entry := range h.recent {
+			shown := *entry
+			shown.Stack = ""
+			shown.Remedy = entry.Outcome.Remedy() + entry.Reason.Remedy()
+			all = append(all, shown)
+		}
+	}
+	slices.SortFunc(all, func(a, b Entry) int { return b.Time.Compare(a.Time) })
+	return all[:min(len(all), maxRecent)]
 }

@@ -7,6 +7,9 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -14,12 +17,10 @@ const (
 	logDelay = 10 * time.Millisecond
 	// logRetry is the time between attempts on an output that fails.
 	logRetry = time.Second
-	// logCloseWait is how long a stuck output may hold up the exit.
-	logCloseWait = time.Second / 2
+	// logCloseWait is how long a stuck output may hold up the exit. A busy machine must not outlast it.
+	logCloseWait = 3 * time.Second
 
 	maxQueuedLines = 4096
-	// A pipe takes a write of this size whole, so lines never mix with another process's.
-	atomicWrite = 4096
 )
 
 var errLogStuck = errors.New("nothing reads the log")
@@ -31,24 +32,25 @@ type logWriter struct {
 	// report is told of dropped lines with the cause, and with nil that the output works. It must not log.
 	report func(dropped int, cause error)
 
-	queue           chan []byte
+	queue           chan any     // each is encoded as a line, and must not change
+	text            bytes.Buffer // lines that are encoded and not yet written
 	dropped         atomic.Int64 // since the log last said so
 	closing, closed chan struct{}
 }
 
 func newLogWriter(out io.Writer, report func(dropped int, cause error)) *logWriter {
-	w := &logWriter{out: out, report: report, queue: make(chan []byte, maxQueuedLines), closing: make(chan struct{}), closed: make(chan struct{})}
+	w := &logWriter{out: out, report: report, queue: make(chan any, maxQueuedLines), closing: make(chan struct{}), closed: make(chan struct{})}
 	go w.run()
 	return w
 }
 
-// Write takes one whole line.
+// Write takes one line of JSON.
 func (w *logWriter) Write(line []byte) (int, error) {
-	w.enqueue(bytes.Clone(line))
+	w.enqueue(jsontext.Value(bytes.Clone(line)))
 	return len(line), nil
 }
 
-func (w *logWriter) enqueue(line []byte) {
+func (w *logWriter) enqueue(line any) {
 	select {
 	case w.queue <- line:
 	default:
@@ -57,8 +59,8 @@ func (w *logWriter) enqueue(line []byte) {
 }
 
 func (w *logWriter) drop(lines int, cause error) {
+	w.report(lines, cause) // first, so that the flush which sees the count has the last word
 	w.dropped.Add(int64(lines))
-	w.report(lines, cause)
 }
 
 func (w *logWriter) close() {
@@ -75,28 +77,31 @@ func (w *logWriter) run() {
 	for {
 		select {
 		case line := <-w.queue:
+			w.encode(line)
 			time.Sleep(logDelay)
-			w.flush(line)
 		case <-retry:
-			w.flush(nil)
 		case <-w.closing:
-			w.flush(nil)
+			w.flush()
 			return
 		}
+		w.flush()
 	}
 }
 
-// flush writes these lines and the queued ones, and then a line that counts the dropped ones.
-func (w *logWriter) flush(lines []byte) {
+func (w *logWriter) encode(line any) {
+	_ = json.MarshalWrite(&w.text, line, jsonFormat) // texts and numbers always encode
+	w.text.WriteByte('\n')
+}
+
+// flush writes all that waits, and then a line that counts the dropped ones.
+func (w *logWriter) flush() {
 	for range len(w.queue) {
-		next := <-w.queue
-		if len(lines)+len(next) > atomicWrite {
-			w.writeLines(lines)
-			lines = lines[:0]
-		}
-		lines = append(lines, next...)
+		w.encode(<-w.queue)
 	}
-	w.writeLines(lines)
+	if _, err := w.text.WriteTo(w.out); err != nil {
+		w.drop(bytes.Count(w.text.Bytes(), []byte("\n")), err)
+		w.text.Reset()
+	}
 
 	dropped := w.dropped.Load()
 	if dropped == 0 {
@@ -107,14 +112,5 @@ func (w *logWriter) flush(lines []byte) {
 	if _, err := w.out.Write(notice.Bytes()); err == nil {
 		w.dropped.Add(-dropped)
 		w.report(0, nil)
-	}
-}
-
-func (w *logWriter) writeLines(lines []byte) {
-	if len(lines) == 0 {
-		return
-	}
-	if n, err := w.out.Write(lines); err != nil {
-		w.drop(bytes.Count(lines[n:], []byte("\n")), err)
 	}
 }

@@ -16,19 +16,19 @@ const prefix = "aipi_bridge_"
 // From a dice roll on loopback to past Bot Army's own 5 s and the default timeout of 8 s.
 var latencyBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 7.5, 10, 30}
 
+// metrics are those that events change. The others are in gauges.go.
 type metrics struct {
 	registry *prometheus.Registry
 
 	calls, toolCalls, repeats, settledLate, abandoned *prometheus.CounterVec
 	sessionsClosed, handshakes, refusals, requests    *prometheus.CounterVec
-	natsErrors, reloads, mended, suppressed           *prometheus.CounterVec
+	natsErrors, reloads, repairs, suppressedLines     *prometheus.CounterVec
 	callSeconds, backendSeconds                       *prometheus.HistogramVec
-	reloadOK, degraded                                *prometheus.GaugeVec
-	inFlight, sessions, natsConnected                 prometheus.Gauge
-	natsDisconnects, dropped, panics                  prometheus.Counter
+	inFlight, sessions                                prometheus.Gauge
+	natsDisconnects, droppedLines, panics             prometheus.Counter
 }
 
-func newMetrics(build Build) *metrics {
+func newMetrics(build Build) metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
@@ -42,7 +42,7 @@ func newMetrics(build Build) *metrics {
 		return with.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: latencyBuckets}, []string{"tool"})
 	}
 
-	m := &metrics{
+	m := metrics{
 		registry:        registry,
 		calls:           counter("calls_total", "Tool calls by caller. A series appears with its first call.", "caller", "tool", "outcome"),
 		toolCalls:       counter("tool_calls_total", "Tool calls of all callers. Every series exists from start-up.", "tool", "outcome"),
@@ -55,17 +55,14 @@ func newMetrics(build Build) *metrics {
 		sessionsClosed:  counter("sessions_closed_total", "SSE streams that ended.", "reason"),
 		handshakes:      counter("handshakes_total", "Clients that introduced themselves.", "transport", "revision"),
 		refusals:        counter("refusals_total", "Requests refused before any tool ran.", "reason"),
-		natsConnected:   gauge("nats_connected", "1 while the bridge is connected to NATS.").WithLabelValues(),
 		natsDisconnects: counter("nats_disconnects_total", "Times that the connection to NATS was lost.").WithLabelValues(),
 		natsErrors:      counter("nats_errors_total", "Errors reported by the NATS broker or client.", "kind"),
 		reloads:         counter("reloads_total", "Attempts to read a changed file.", "file", "result"),
-		reloadOK:        gauge("last_reload_successful", "0 while a changed file has a mistake.", "file"),
-		suppressed:      counter("log_lines_suppressed_total", "Log lines left out to bound the log's volume.", "msg"),
-		dropped:         counter("log_lines_dropped_total", "Log lines lost because the log could not be written.").WithLabelValues(),
+		suppressedLines: counter("log_lines_suppressed_total", "Log lines left out to bound the log's volume.", "msg"),
+		droppedLines:    counter("log_lines_dropped_total", "Log lines lost because the log could not be written.").WithLabelValues(),
 		requests:        counter("bot_army_requests_total", "Requests that Bot Army answered, or failed by its own fault.", "subject", "result"),
 		abandoned:       counter("writes_abandoned_total", "Unknown writes that the bridge has stopped looking for.", "tool"),
-		degraded:        gauge("degraded", "1 while a part has failed in a way that the bridge cannot mend.", "part"),
-		mended:          counter("mended_total", "Repairs that the bridge made by itself.", "part"),
+		repairs:         counter("mended_total", "Repairs that the bridge made by itself.", "part"),
 		panics:          counter("panics_total", "Panics that were recovered.").WithLabelValues(),
 	}
 	gauge("build_info", "Always 1; the labels name the build.", "version", "commit", "goversion").
@@ -97,22 +94,8 @@ func (m *metrics) startSeries() {
 	for _, file := range []string{string(CallersFile), string(Certificate)} {
 		m.reloads.WithLabelValues(file, "ok")
 		m.reloads.WithLabelValues(file, "failed")
-		m.reloadOK.WithLabelValues(file).Set(1)
 	}
 	for part := range partRemedies {
-		m.degraded.WithLabelValues(string(part))
-		m.mended.WithLabelValues(string(part))
+		m.repairs.WithLabelValues(string(part))
 	}
-}
-
-// A gaugeFunc gives one series its value for one scrape.
-type gaugeFunc func(name, help string, value float64, labels prometheus.Labels)
-
-// collect adds gauges that are worked out at each scrape, so that a series goes with its cause.
-func (m *metrics) collect(source func(gaugeFunc)) {
-	m.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		source(func(name, help string, value float64, labels prometheus.Labels) {
-			out <- prometheus.MustNewConstMetric(prometheus.NewDesc(prefix+name, help, nil, labels), prometheus.GaugeValue, value)
-		})
-	}))
 }

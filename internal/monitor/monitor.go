@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/access"
@@ -28,39 +27,30 @@ type Monitor struct {
 	// Credentials lists those that are served. Set it before the admin listener starts.
 	Credentials func() []access.Credential
 
-	build   Build
-	started time.Time
-	metrics *metrics
-	output  *logWriter
-	log     *slog.Logger
-	tunnel  atomic.Pointer[TunnelState] // nil if none is checked
+	metrics
+	output *logWriter
+	log    *slog.Logger
 
 	mu            sync.Mutex // never held while logging
-	recent        []*Entry   // newest first
-	limits        map[kind]*kindLimit
-	degraded      map[Part]DegradedPart
-	contacts      map[string]*Contact // by caller
-	nats          NATSState
+	state         Status     // but for the members that status works out
+	histories     map[kind]*history
 	unknownWrites map[outcome.Write]time.Time // when each was sent
 }
 
 // New returns a Monitor that logs to out until Close.
 func New(out io.Writer, build Build) *Monitor {
+	now := time.Now()
 	m := &Monitor{
 		Credentials:   func() []access.Credential { return nil },
-		build:         build,
-		started:       time.Now(),
 		metrics:       newMetrics(build),
-		limits:        map[kind]*kindLimit{},
-		degraded:      map[Part]DegradedPart{},
-		contacts:      map[string]*Contact{},
-		nats:          NATSState{Since: time.Now()},
+		state:         Status{Started: now, Build: build, NATS: NATSState{Since: now}, Degraded: map[Part]DegradedPart{}, Contacts: map[string]Contact{}},
+		histories:     map[kind]*history{},
 		unknownWrites: map[outcome.Write]time.Time{},
 	}
-	m.metrics.collect(m.collectCredentials)
-	m.metrics.collect(m.collectUnknownWrites)
+	m.collect(m.stateGauges)
+	m.collect(m.credentialGauges)
 	m.output = newLogWriter(out, func(dropped int, cause error) {
-		m.metrics.dropped.Add(float64(dropped))
+		m.droppedLines.Add(float64(dropped))
 		m.setPart(Log, cause)
 	})
 	m.log = slog.New(slog.NewJSONHandler(m.output, nil))
@@ -75,8 +65,6 @@ func (m *Monitor) Log() *slog.Logger { return m.log }
 
 // Panicked logs what a deferred function has recovered, with the stack.
 func (m *Monitor) Panicked(where string, cause any) {
-	m.metrics.panics.Inc()
-	m.recordLimited(slog.LevelError, Event{
-		Message: "panicked", In: where, Error: shorten(fmt.Sprint(cause), maxError), Stack: string(debug.Stack()),
-	})
+	m.panics.Inc()
+	m.record(slog.LevelError, Event{Message: "panicked", In: where, Error: shorten(fmt.Sprint(cause), maxError), Stack: string(debug.Stack())})
 }

@@ -61,12 +61,11 @@ func (m *Monitor) PartState(part Part) func(error) {
 func (m *Monitor) Reloaded(file Part) func(error) {
 	return func(err error) {
 		m.setPart(file, err)
-		m.metrics.reloadOK.WithLabelValues(string(file)).Set(oneIf(err == nil))
 		if err == nil {
-			m.metrics.reloads.WithLabelValues(string(file), "ok").Inc()
+			m.reloads.WithLabelValues(string(file), "ok").Inc()
 			m.log.Info("reloaded", "file", file)
 		} else {
-			m.metrics.reloads.WithLabelValues(string(file), "failed").Inc()
+			m.reloads.WithLabelValues(string(file), "failed").Inc()
 			m.log.Error("reload failed", "file", file, "error", clip(err.Error(), maxError))
 		}
 	}
@@ -80,10 +79,14 @@ type TunnelState struct {
 
 // TunnelChecked is PartState for the Tunnel at this URL.
 func (m *Monitor) TunnelChecked(url string) func(error) {
-	m.tunnel.Store(&TunnelState{URL: url})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state.Tunnel.URL = url
 	return func(err error) {
 		if err == nil {
-			m.tunnel.Store(&TunnelState{URL: url, Reached: time.Now()})
+			m.mu.Lock()
+			m.state.Tunnel.Reached = time.Now()
+			m.mu.Unlock()
 		}
 		m.PartState(Tunnel)(err)
 	}
@@ -92,29 +95,35 @@ func (m *Monitor) TunnelChecked(url string) func(error) {
 func (m *Monitor) setPart(part Part, err error) (changed bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.metrics.degraded.WithLabelValues(string(part)).Set(oneIf(err != nil))
-	state, wasDegraded := m.degraded[part]
+	state, wasDegraded := m.state.Degraded[part]
 	if err == nil {
-		delete(m.degraded, part)
+		delete(m.state.Degraded, part)
 		return wasDegraded
 	}
 	if !wasDegraded {
 		state = DegradedPart{Since: time.Now(), Remedy: part.Remedy()}
 	}
 	state.Detail = clip(err.Error(), maxDetail)
-	m.degraded[part] = state
+	m.state.Degraded[part] = state
 	return !wasDegraded
+}
+
+// Health is the body of /health and /ready. Those are open to everybody, so it names no caller and quotes no file.
+type Health struct {
+	Status      string `json:"status"`
+	Parts       []Part `json:"parts,omitempty"`       // those that have failed, NATS aside
+	CallersLine int    `json:"callers_line,omitzero"` // the first at fault in the callers file
 }
 
 // DegradedParts names the parts that have failed.
 func (m *Monitor) DegradedParts() []Part {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.Sorted(maps.Keys(m.degraded))
+	return slices.Sorted(maps.Keys(m.state.Degraded))
 }
 
 // Mended records what the bridge did to put a part right.
 func (m *Monitor) Mended(part Part, detail string) {
-	m.metrics.mended.WithLabelValues(string(part)).Inc()
-	m.recordLimited(slog.LevelWarn, Event{Message: "mended", Part: part, Detail: detail})
+	m.repairs.WithLabelValues(string(part)).Inc()
+	m.record(slog.LevelWarn, Event{Message: "mended", Part: part, Detail: detail})
 }

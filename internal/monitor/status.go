@@ -22,7 +22,7 @@ type Status struct {
 	Started     time.Time             `json:"started"`
 	Build       Build                 `json:"build"`
 	NATS        NATSState             `json:"nats"`
-	Tunnel      *TunnelState          `json:"tunnel,omitzero"`
+	Tunnel      TunnelState           `json:"tunnel,omitzero"`
 	Degraded    map[Part]DegradedPart `json:"degraded"`
 	Credentials []access.Credential   `json:"credentials"`
 	Contacts    map[string]Contact    `json:"contacts"` // by caller
@@ -32,23 +32,15 @@ type Status struct {
 var jsonFormat = jsontext.AllowInvalidUTF8(true)
 
 func (m *Monitor) status() Status {
-	s := Status{Now: time.Now(), Started: m.started, Build: m.build, Credentials: m.Credentials(), Contacts: map[string]Contact{}}
-	s.TimeZone = cmp.Or(os.Getenv("TZ"), s.Now.Format("MST"))
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	s.NATS = m.nats
-	s.Tunnel = m.tunnel.Load()
-	s.Degraded = maps.Clone(m.degraded)
-	for caller, c := range m.contacts {
-		c.Remedy = stepRemedies[c.Step]
-		s.Contacts[caller] = *c
-	}
-	for _, entry := range m.recent {
-		shown := *entry
-		shown.Stack = ""
-		shown.Remedy = entry.Outcome.Remedy() + entry.Reason.Remedy()
-		s.Events = append(s.Events, shown)
-	}
+	s := m.state
+	s.Degraded = maps.Clone(s.Degraded)
+	s.Contacts = maps.Clone(s.Contacts)
+	s.Events = m.recentEvents()
+	m.mu.Unlock()
+	s.Now = time.Now()
+	s.TimeZone = cmp.Or(os.Getenv("TZ"), s.Now.Format("MST"))
+	s.Credentials = m.Credentials()
 	return s
 }
 
