@@ -34,6 +34,9 @@ func (s *Server) callTool(peer *Peer, r *request, notify func(Outgoing)) (Outgoi
 		return Outgoing{}, refused
 	}
 	s.Monitor.CallEnded(grant.Name, peer.Transport, reply.Call)
+	if cancelled(r.ctx) { // MCP forbids a response then
+		return Outgoing{}, nil
+	}
 	return Outgoing{reply.Response, reply.Deliveries}, nil
 }
 
@@ -44,7 +47,7 @@ type progress struct {
 }
 
 func (r *request) reportProgress(notify func(Outgoing)) {
-	if r.notifies() && r.ctx.Err() == nil {
+	if r.wantsProgress() && r.ctx.Err() == nil {
 		r.steps++
 		notify(encodeNotification("notifications/progress", progress{r.meta.ProgressToken, r.steps, "Bot Army is working on it"}))
 	}

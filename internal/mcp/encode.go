@@ -89,10 +89,12 @@ func TooLarge(limit int) *outcome.Refusal {
 	return refuse(outcome.BodyTooLarge, "Send at most %d bytes in one message (MAX_BODY_BYTES).", limit)
 }
 
-// withResponse completes the refusal of a whole batch. The id is nil when it could not be read.
+// withResponse completes the refusal of a whole batch, if there is one. The id is nil when it could not be read.
 func withResponse(refused *outcome.Refusal, id jsontext.Value) *outcome.Refusal {
-	refused.Response = encodeError(id, refused)
-	refused.HasID = id != nil
-	refused.Detail = refused.Advice()
+	if refused != nil {
+		refused.Response = encodeError(id, refused)
+		refused.HasID = id != nil
+		refused.Detail = refused.Advice()
+	}
 	return refused
 }

@@ -36,14 +36,14 @@ func FuzzHandle(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, header string) {
 		for _, peer := range []Peer{
 			{Grant: grant, Transport: Stdio, Session: new(Session)},
-			{Grant: grant, Transport: Streamable, Headers: Headers{Revision: []string{header}, Method: []string{"tools/list"}}},
+			{Grant: grant, Transport: Streamable, Header: map[string][]string{"Mcp-Protocol-Version": {header}, "Mcp-Method": {"tools/list"}}},
 		} {
-			batch, refused := Parse(t.Context(), body, peer)
+			batch, refused := Parse(body, peer)
 			if refused != nil {
 				checkResponses(t, string(refused.Response), false)
 				continue
 			}
-			response := server.Handle(batch, func(Outgoing) {})
+			response := server.Handle(t.Context(), batch, func(Outgoing) {})
 			checkAnswers(t, batch, objects(t, bytes.TrimPrefix(body, []byte("\uFEFF")), batch.isArray), string(response.Text))
 		}
 	})

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"sync"
 
 	"aipibridge/internal/monitor"
@@ -12,26 +12,36 @@ import (
 	"aipibridge/internal/tools"
 )
 
-// Handle runs the requests of a batch side by side, and returns their response. It has
+// Handle runs the requests of a batch until ctx ends, and returns their response. It has
 // no Text if there is nothing to say. notify may be called from several goroutines.
-func (s *Server) Handle(b *Batch, notify func(Outgoing)) Outgoing {
+func (s *Server) Handle(ctx context.Context, b *Batch, notify func(Outgoing)) Outgoing {
+	b.startTimeouts(ctx)
+	response := s.answerAll(b, notify)
+	// Cancelled calls have no response, and what is left must not pass for the whole.
+	if b.isArray && b.Tools != 0 && cancelled(ctx) {
+		return Outgoing{}
+	}
+	return response
+}
+
+func (b *Batch) startTimeouts(ctx context.Context) {
+	for _, r := range b.requests {
+		r.ctx, r.cancel = context.WithTimeout(ctx, b.Grant.Meter.Limits().Timeout)
+	}
+}
+
+// answerAll runs the requests side by side.
+func (s *Server) answerAll(b *Batch, notify func(Outgoing)) (joined Outgoing) {
 	if !b.isArray {
-		return s.answer(b, b.requests[0], notify)
+		return s.answer(&b.Peer, b.requests[0], notify)
 	}
 	responses := make([]Outgoing, b.Len())
 	var running sync.WaitGroup
 	for i, r := range b.requests {
-		running.Go(func() { responses[i] = s.answer(b, r, notify) })
+		running.Go(func() { responses[i] = s.answer(&b.Peer, r, notify) })
 	}
 	running.Wait()
-	// If the HTTP request was cancelled, a part of its answer must not pass for the whole.
-	if b.peer.Session == nil && b.Tools() != 0 && cancelled(b.ctx) {
-		return Outgoing{}
-	}
-	return joinResponses(responses)
-}
 
-func joinResponses(responses []Outgoing) (joined Outgoing) {
 	var texts [][]byte
 	for _, response := range responses {
 		if response.Text != nil {
@@ -40,12 +50,13 @@ func joinResponses(responses []Outgoing) (joined Outgoing) {
 		joined.Deliveries = append(joined.Deliveries, response.Deliveries...)
 	}
 	if texts != nil {
-		joined.Text = slices.Concat([]byte("["), bytes.Join(texts, []byte(",")), []byte("]"))
+		joined.Text = fmt.Appendf(nil, "[%s]", bytes.Join(texts, []byte(",")))
 	}
 	return joined
 }
 
-func (s *Server) answer(b *Batch, r *request, notify func(Outgoing)) (response Outgoing) {
+func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response Outgoing) {
+	defer r.cancel()
 	if !r.needsResponse() {
 		return Outgoing{}
 	}
@@ -56,42 +67,26 @@ func (s *Server) answer(b *Batch, r *request, notify func(Outgoing)) (response O
 		}
 	}()
 
-	b.startTimeout(r)
-	defer r.cancel()
-	peer := &b.peer
 	refused := r.refused
 	if refused == nil {
 		response, refused = s.dispatch(peer, r, notify)
 	}
-	if refused != nil {
-		s.Monitor.Refused(monitor.Event{
-			Reason: refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary(),
-			Routine: refused.Reason == outcome.UnknownMethod, // many clients ask every server for methods that it lacks
-		})
-		// The model reads a tool's result, and may never see a protocol error.
-		if refused.Reason == outcome.OverRate && r.tool != nil {
-			return Outgoing{Text: s.encodeToolResult(r, tools.RateLimited(refused.RetryAfter))}
-		}
-		return Outgoing{Text: encodeError(r.id, refused)}
+	if refused == nil {
+		return response
 	}
-	// MCP forbids a response to a call that the client has cancelled.
-	if r.tool != nil && cancelled(r.ctx) {
-		return Outgoing{}
+	s.Monitor.Refused(monitor.Event{
+		Reason: refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary(),
+		Routine: refused.Reason == outcome.UnknownMethod, // many clients ask every server for methods that it lacks
+	})
+	// The model reads a tool's result, and may never see a protocol error.
+	if refused.Reason == outcome.OverRate && r.tool != nil {
+		return Outgoing{Text: s.encodeToolResult(r, tools.RateLimited(refused.RetryAfter))}
 	}
-	return response
-}
-
-// startTimeout gives a request the context in which it runs, unless its session has done so.
-func (b *Batch) startTimeout(r *request) {
-	if r.ctx == nil {
-		r.ctx, r.cancel = context.WithTimeout(b.ctx, b.peer.Grant.Meter.Limits().Timeout)
-	}
+	return Outgoing{Text: encodeError(r.id, refused)}
 }
 
 // cancelled is false after a timeout and at shutdown, which end the context with another cause.
-func cancelled(ctx context.Context) bool {
-	return ctx.Err() != nil && errors.Is(context.Cause(ctx), context.Canceled)
-}
+func cancelled(ctx context.Context) bool { return errors.Is(context.Cause(ctx), context.Canceled) }
 
 // summary says for the log what was asked for. It holds no argument.
 func (r *request) summary() string {

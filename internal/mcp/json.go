@@ -10,14 +10,14 @@ import (
 const maxNesting = 32
 
 // An object is a JSON object that may also be absent or empty.
-type object[T any] struct {
-	members   T
+type object struct {
+	into      any // points at the struct for its members
 	wrongType bool
 }
 
-func (o *object[T]) UnmarshalJSONFrom(d *jsontext.Decoder) error {
+func (o *object) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	if d.PeekKind() == '{' {
-		return json.UnmarshalDecode(d, &o.members)
+		return json.UnmarshalDecode(d, o.into)
 	}
 	value, err := d.ReadValue()
 	o.wrongType = !isEmpty(unwrap(value))

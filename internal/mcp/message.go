@@ -20,7 +20,7 @@ type message struct {
 	JSONRPC jsontext.Value `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id"` // echoed as it was spelled
 	Method  jsontext.Value `json:"method"`
-	Params  object[params] `json:"params"`
+	Params  object         `json:"params"`
 	Result  jsontext.Value `json:"result"`
 	Error   jsontext.Value `json:"error"`
 }
@@ -33,7 +33,7 @@ type params struct {
 	ProtocolVersion jsontext.Value `json:"protocolVersion"`
 	ClientInfo      jsontext.Value `json:"clientInfo"`
 	RequestID       jsontext.Value `json:"requestId"`
-	Meta            object[meta]   `json:"_meta"`
+	Meta            object         `json:"_meta"`
 }
 
 type meta struct {
@@ -47,14 +47,13 @@ type meta struct {
 
 // decode fills the request from its text. Afterwards r.id is set only if it can be echoed.
 func (r *request) decode(text []byte) *outcome.Refusal {
-	var m message
+	m := message{Params: object{into: &r.params}}
+	r.params.Meta.into = &r.meta
 	err := json.Unmarshal(text, &m)
 	if _, notObject := errors.AsType[*json.SemanticError](err); err != nil && !notObject {
 		return notJSON(err)
 	}
 	r.method = stringOf(m.Method)
-	r.params = m.Params.members
-	r.meta = r.params.Meta.members
 
 	isJSONRPC := stringOf(m.JSONRPC) == "2.0"
 	hasAnswer := m.Result != nil || m.Error != nil

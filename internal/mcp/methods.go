@@ -87,7 +87,7 @@ func (s *Server) dispatch(peer *Peer, r *request, notify func(Outgoing)) (Outgoi
 	}
 
 	// Private and brief, because the list depends on the caller, whose tools can change.
-	if stateless && r.method != "subscriptions/listen" {
+	if stateless && !r.subscribes() {
 		res.CacheScope = "private"
 		res.CacheMillis = time.Minute.Milliseconds()
 	}

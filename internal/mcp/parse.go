@@ -3,7 +3,6 @@ package mcp
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,11 +16,17 @@ const maxBatch = 16
 
 // A Batch is the messages of one body or line. Most hold one.
 type Batch struct {
-	ctx      context.Context
-	peer     Peer
+	Peer
+	Tools         access.Set // those that it calls, granted or not
+	NeedsResponse bool       // false if it holds only notifications
+	Notifies      bool       // notifications may come before the response
+
 	isArray  bool
 	requests []*request
 }
+
+// Len is the number of messages.
+func (b *Batch) Len() int { return len(b.requests) }
 
 // A request is one message of a batch. One without an id is a notification.
 type request struct {
@@ -33,31 +38,36 @@ type request struct {
 	tool     *tools.Tool      // of a tools/call that names one
 	refused  *outcome.Refusal // its answer, when it is not to run
 
-	// Set by startTimeout.
+	// Set when it starts.
 	ctx    context.Context
 	cancel context.CancelFunc
 	steps  int // of progress, so far
 }
 
+func (r *request) needsResponse() bool { return r.id != nil || r.refused != nil }
+
 // Parse checks what a peer sent, and counts it against the caller's rate. Nothing runs yet.
-// The calls in it will end with ctx.
-func Parse(ctx context.Context, text []byte, peer Peer) (*Batch, *outcome.Refusal) {
-	b := &Batch{ctx: ctx, peer: peer}
-	refused := b.parse(text)
-	overRate := CountRequests(peer.Grant, max(1, b.Len()))
-	switch {
-	case overRate != nil && peer.Transport != Stdio:
+func Parse(text []byte, peer Peer) (*Batch, *outcome.Refusal) {
+	b := &Batch{Peer: peer}
+	refused := b.parse(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	cost := b.Len()
+	if refused != nil {
+		cost = 1
+	}
+	overRate := CountRequests(b.Grant, cost)
+	if overRate == nil {
+		return b, refused
+	}
+	if b.Transport != Stdio {
 		return nil, overRate
-	case refused != nil:
-		return nil, refused
 	}
 	// A pipe has no status 429, so there each request is answered with the refusal.
 	for _, r := range b.requests {
-		if overRate != nil && r.id != nil {
+		if r.id != nil {
 			r.refused = overRate
 		}
 	}
-	return b, nil
+	return b, refused
 }
 
 // CountRequests is the one place where a caller's rate is spent. Each message costs
@@ -72,93 +82,71 @@ func CountRequests(grant access.Grant, n int) *outcome.Refusal {
 	return refused
 }
 
-// parse returns a refusal of the whole text. A fault in one element of an array, or in
-// the params of a revision that has no status for it, is that request's answer instead.
+// parse returns a refusal of the whole text.
 func (b *Batch) parse(text []byte) *outcome.Refusal {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	b.isArray = jsontext.Value(text).Kind() == '['
-	messages, refused := b.split(text)
-	if refused != nil {
-		return withResponse(refused, nil)
-	}
-	var requests []*request
-	for _, message := range messages {
-		r := new(request)
-		r.refused = r.decode(message)
-		r.revision, refused = b.peer.revisionOf(r)
-		if r.id != nil && r.method == "tools/call" {
-			r.tool = tools.Find(stringOf(r.params.Name))
-		}
-
-		needsToBeAlone := r.revision > revisionAssumed || r.method == "initialize"
-		answeredInBand := r.refused == nil || r.hasBadParams()
-		switch {
-		case b.isArray && needsToBeAlone:
-			const advice = "Send one message at a time: revisions after %s have no batches, and initialize is never in one."
-			return withResponse(refuse(outcome.BadBatch, advice, revisionAssumed), nil)
-		case b.isArray && refused != nil:
-			return withResponse(refused, nil)
-		case !b.isArray && !answeredInBand:
-			return withResponse(r.refused, r.id)
-		case refused != nil:
-			return withResponse(refused, r.id)
-		}
-		requests = append(requests, r)
-	}
-	b.requests = requests
-	return nil
-}
-
-func (b *Batch) split(text []byte) (messages []jsontext.Value, refused *outcome.Refusal) {
 	if nestsTooDeep(text) {
-		return nil, refuse(outcome.TooDeep, "Nest JSON at most %d levels deep.", maxNesting)
+		return withResponse(refuse(outcome.TooDeep, "Nest JSON at most %d levels deep.", maxNesting), nil)
 	}
-	if !b.isArray {
-		return []jsontext.Value{text}, nil
+	b.isArray = jsontext.Value(text).Kind() == '['
+	if b.isArray {
+		return withResponse(b.parseArray(text), nil)
 	}
-	if err := json.Unmarshal(text, &messages); err != nil {
-		return nil, notJSON(err)
+	r, refused := b.add(text)
+	if r.refused != nil && !r.refusedInBand() {
+		refused = r.refused
 	}
-	if len(messages) == 0 || len(messages) > maxBatch {
-		return nil, refuse(outcome.BadBatch, "Send 1 to %d messages in a batch.", maxBatch)
-	}
-	// No wait would let a batch through that is larger than the burst.
-	if burst := b.peer.Grant.Meter.RequestBurst(); len(messages) > burst {
-		return nil, refuse(outcome.BadBatch, "Send at most %d messages in a batch (RATE_LIMIT).", burst)
-	}
-	return messages, nil
+	return withResponse(refused, r.id)
 }
 
-// Len is the number of messages.
-func (b *Batch) Len() int { return len(b.requests) }
-
-// Tools are those that the batch calls, granted or not.
-func (b *Batch) Tools() (called access.Set) {
-	for _, r := range b.requests {
-		if r.tool != nil {
-			called |= r.tool.Set
-		}
-	}
-	return called
-}
-
-// NeedsResponse is false when the batch holds only notifications.
-func (b *Batch) NeedsResponse() bool {
-	return slices.ContainsFunc(b.requests, (*request).needsResponse)
-}
-
-// Notifies reports whether notifications may come before the response.
-func (b *Batch) Notifies() bool { return slices.ContainsFunc(b.requests, (*request).notifies) }
-
-// hasBadParams is for the revisions that answer them with status 200, and an error in the body.
-func (r *request) hasBadParams() bool {
+// refusedInBand holds for bad params before the stateless revision. They get status 200, and an error in the body.
+func (r *request) refusedInBand() bool {
 	return r.refused.Reason == outcome.InvalidParams && r.revision != revisionStateless
 }
 
-func (r *request) needsResponse() bool { return r.id != nil || r.refused != nil }
+// parseArray leaves a fault in one element to be that element's answer.
+func (b *Batch) parseArray(text []byte) *outcome.Refusal {
+	var messages []jsontext.Value
+	if err := json.Unmarshal(text, &messages); err != nil {
+		return notJSON(err)
+	}
+	if len(messages) == 0 || len(messages) > maxBatch {
+		return refuse(outcome.BadBatch, "Send 1 to %d messages in a batch.", maxBatch)
+	}
+	// No wait would let a batch through that is larger than the burst.
+	if burst := b.Grant.Meter.RequestBurst(); len(messages) > burst {
+		return refuse(outcome.BadBatch, "Send at most %d messages in a batch (RATE_LIMIT).", burst)
+	}
+	for _, message := range messages {
+		r, refused := b.add(message)
+		if r.revision > revisionAssumed || r.method == "initialize" {
+			return refuse(outcome.BadBatch, "Send one message at a time: revisions after %s have no batches, and initialize is never in one.", revisionAssumed)
+		}
+		if refused != nil {
+			return refused
+		}
+	}
+	return nil
+}
 
-func (r *request) notifies() bool {
-	wantsProgress := r.tool != nil && validID(r.meta.ProgressToken)
-	subscribes := r.method == "subscriptions/listen" && r.revision == revisionStateless
-	return wantsProgress || subscribes
+// add reads one message into the batch. It returns a refusal if the message breaks the rules of its revision.
+func (b *Batch) add(text []byte) (r *request, refused *outcome.Refusal) {
+	r = new(request)
+	b.requests = append(b.requests, r)
+	r.refused = r.decode(text)
+	r.revision, refused = b.revisionOf(r)
+	if r.id != nil && r.method == "tools/call" {
+		r.tool = tools.Find(stringOf(r.params.Name))
+	}
+	if r.tool != nil {
+		b.Tools |= r.tool.Set
+	}
+	b.NeedsResponse = b.NeedsResponse || r.needsResponse()
+	b.Notifies = b.Notifies || r.wantsProgress() || r.subscribes()
+	return r, refused
+}
+
+func (r *request) wantsProgress() bool { return r.tool != nil && validID(r.meta.ProgressToken) }
+
+func (r *request) subscribes() bool {
+	return r.method == "subscriptions/listen" && r.revision == revisionStateless
 }

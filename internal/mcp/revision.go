@@ -27,12 +27,12 @@ func hasHandshake(revision string) bool {
 
 // revisionOf decides which revision a request is in. A mismatch is an error, never a downgrade.
 func (p *Peer) revisionOf(r *request) (string, *outcome.Refusal) {
-	header, agree := single(p.Headers.Revision)
+	header, agree := single(p.Header["Mcp-Protocol-Version"])
 	if !agree {
 		return "", mismatch("MCP-Protocol-Version")
 	}
 	// A client that hopes for the newest revision in the header still negotiates in the body.
-	negotiates := r.method == "initialize" && p.Headers.Method == nil
+	negotiates := r.method == "initialize" && p.Header["Mcp-Method"] == nil
 	statelessHeader := header == revisionStateless && !negotiates
 	statelessBody := !isEmpty(r.meta.Revision) && p.Transport != SSE // that revision has no binding to SSE
 	asked := stringOf(r.params.ProtocolVersion)
@@ -59,6 +59,8 @@ func (p *Peer) checkStateless(r *request, header string) *outcome.Refusal {
 	emptyObject := present(capabilities) && isEmpty(capabilities)
 	hasCapabilities := emptyObject || capabilities.Kind() == '{'
 	overHTTP := p.Transport == Streamable
+	name := stringOf(r.params.Name)
+	encodedName := "=?base64?" + base64.StdEncoding.EncodeToString([]byte(name)) + "?="
 	switch {
 	case r.id == nil:
 		return nil
@@ -68,9 +70,9 @@ func (p *Peer) checkStateless(r *request, header string) *outcome.Refusal {
 		return mismatch("MCP-Protocol-Version")
 	case revision != revisionStateless:
 		return unsupported(revision)
-	case overHTTP && !slices.Equal(p.Headers.Method, []string{r.method}):
+	case overHTTP && !p.sentOnce("Mcp-Method", r.method):
 		return mismatch("Mcp-Method")
-	case overHTTP && r.method == "tools/call" && !p.Headers.names(stringOf(r.params.Name)):
+	case overHTTP && r.method == "tools/call" && !p.sentOnce("Mcp-Name", name, encodedName):
 		return mismatch("Mcp-Name")
 	case !slices.Contains(statelessMethods, r.method):
 		return &outcome.Refusal{Reason: outcome.UnknownMethod}
@@ -78,10 +80,10 @@ func (p *Peer) checkStateless(r *request, header string) *outcome.Refusal {
 	return nil
 }
 
-// names reports whether Mcp-Name is this name, in either of the two spellings that MCP allows.
-func (h Headers) names(name string) bool {
-	encoded := "=?base64?" + base64.StdEncoding.EncodeToString([]byte(name)) + "?="
-	return slices.Equal(h.Name, []string{name}) || slices.Equal(h.Name, []string{encoded})
+// sentOnce reports whether a header has one value, which is one of these spellings.
+func (p *Peer) sentOnce(header string, spellings ...string) bool {
+	values := p.Header[header]
+	return len(values) == 1 && slices.Contains(spellings, values[0])
 }
 
 // single returns a header's one value. Clients that set it twice get a comma between.

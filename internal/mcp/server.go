@@ -36,12 +36,10 @@ type Peer struct {
 	Grant     access.Grant
 	Transport string
 	Session   *Session // nil on Streamable, which keeps no state
-	Headers   Headers  // on Streamable only
-	Trace     Trace
+	// Header is for Streamable only. It repeats parts of the message for proxies, and decides nothing but the revision.
+	Header map[string][]string
+	Trace  Trace
 }
-
-// Headers repeat parts of a message for proxies. Nothing is decided by them but the revision.
-type Headers struct{ Revision, Method, Name []string }
 
 // An Outgoing is one message for a peer.
 type Outgoing struct {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"context"
 	"slices"
 	"sync"
 )
@@ -15,15 +16,15 @@ type Session struct {
 
 // Start is Handle for a peer that has a session. It returns at once, passes every message
 // for the peer to send, and then calls done.
-func (s *Server) Start(b *Batch, send func(Outgoing), done func()) {
-	session := b.peer.Session
-	session.accept(b)
+func (s *Server) Start(ctx context.Context, b *Batch, send func(Outgoing), done func()) {
+	b.startTimeouts(ctx)
+	b.Session.accept(b)
 	go func() {
 		defer s.recoverPanic()
 		defer done()
 		growStack()
-		response := s.Handle(b, send)
-		session.forget(b)
+		response := s.answerAll(b, send)
+		b.Session.forgetEnded()
 		if response.Text != nil {
 			send(response)
 		}
@@ -46,7 +47,6 @@ func (s *Session) accept(b *Batch) {
 		case r.method == "initialize" && r.id != nil:
 			s.revision = r.revision
 		case r.tool != nil:
-			b.startTimeout(r)
 			s.calls = append(s.calls, r)
 		case r.method == "notifications/cancelled":
 			// Only within a session: without one, a client's id could name another's call.
@@ -59,12 +59,17 @@ func (s *Session) accept(b *Batch) {
 	}
 }
 
-func (s *Session) forget(b *Batch) {
+func (s *Session) forgetEnded() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range b.requests {
-		s.calls = slices.DeleteFunc(s.calls, func(call *request) bool { return call == r })
-	}
+	s.calls = slices.DeleteFunc(s.calls, func(call *request) bool { return call.ctx.Err() != nil })
+}
+
+// Running is the number of the session's tool calls that are running.
+func (s *Session) Running() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.calls)
 }
 
 func (s *Session) agreedRevision() string {

@@ -84,11 +84,11 @@ func (p *pipe) read(ctx context.Context, in io.Reader, maxBytes int) error {
 
 func (p *pipe) serve(ctx context.Context, line []byte) {
 	defer p.server.recoverPanic()
-	batch, refused := Parse(context.WithoutCancel(ctx), line, p.peer)
+	batch, refused := Parse(line, p.peer)
 	if refused != nil {
 		p.refuse(refused)
 	} else if p.unanswered.Acquire(ctx, 1) == nil {
-		p.server.Start(batch, p.send, func() { p.unanswered.Release(1) })
+		p.server.Start(context.WithoutCancel(ctx), batch, p.send, func() { p.unanswered.Release(1) })
 	}
 }
 

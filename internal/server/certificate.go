@@ -1,13 +1,10 @@
 package server
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -15,16 +12,17 @@ import (
 // A Certificate is the listener's key pair, kept in step with its files.
 type Certificate struct {
 	certFile, keyFile string
-	first             []byte // the files as they were at start-up
+	applied           pemPair
 	current           atomic.Pointer[tls.Certificate]
 }
+
+// A pemPair is what the two files held at one time.
+type pemPair struct{ cert, key string }
 
 // LoadCertificate reads the pair for the first time.
 func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
 	c := &Certificate{certFile: certFile, keyFile: keyFile}
-	var err error
-	c.first, err = c.read()
-	if err := cmp.Or(err, c.use(c.first)); err != nil {
+	if err := c.load(); err != nil {
 		return nil, fmt.Errorf("TLS_CERT_FILE and TLS_KEY_FILE must hold a PEM certificate and its key: %w", err)
 	}
 	return c, nil
@@ -40,35 +38,28 @@ func (c *Certificate) config() *tls.Config {
 
 // Watch takes up a renewed pair until ctx ends. A broken one leaves the last good one in use.
 func (c *Certificate) Watch(ctx context.Context, reloaded func(error)) {
-	applied, previous := c.first, c.first
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second / 2):
-		}
+	for ctx.Err() == nil {
 		// A renewal writes two files, so a pair must hold still from one reading to the next.
-		pair, err := c.read()
-		if bytes.Equal(pair, previous) && !bytes.Equal(pair, applied) {
-			applied = pair
-			reloaded(cmp.Or(err, c.use(pair)))
+		before := c.read()
+		time.Sleep(time.Second / 2)
+		if before != c.applied && before == c.read() {
+			reloaded(c.load())
 		}
-		previous = pair
 	}
 }
 
-// read returns both files, with a zero byte between.
-func (c *Certificate) read() ([]byte, error) {
-	cert, certErr := os.ReadFile(c.certFile)
-	key, keyErr := os.ReadFile(c.keyFile)
-	return slices.Concat(cert, []byte{0}, key), cmp.Or(certErr, keyErr)
+// read takes a file that cannot be read for an empty one. load then reports it.
+func (c *Certificate) read() pemPair {
+	cert, _ := os.ReadFile(c.certFile)
+	key, _ := os.ReadFile(c.keyFile)
+	return pemPair{string(cert), string(key)}
 }
 
-func (c *Certificate) use(pair []byte) error {
-	cert, key, _ := bytes.Cut(pair, []byte{0})
-	parsed, err := tls.X509KeyPair(cert, key)
+func (c *Certificate) load() error {
+	c.applied = c.read()
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
 	if err == nil {
-		c.current.Store(&parsed)
+		c.current.Store(&pair)
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,32 +21,20 @@ const (
 
 // An event is a piece of a stream.
 type event struct {
-	name, id   string
-	data       []byte // one line; without a name, a comment
-	deliveries []*outcome.Delivery
+	before, after string // its framing
+	data          []byte // one line
+	deliveries    []*outcome.Delivery
 
-	// Set only on an event that is kept for resuming.
+	// For resuming.
 	session *session
 	number  uint64
 	at      time.Time
 }
 
-// writeTo frames the event. The id comes last because some clients expect the data to
-// follow the event's name.
-func (e *event) writeTo(w *bytes.Buffer) {
-	if e.name != "" {
-		w.WriteString("event: " + e.name + "\ndata")
-	}
-	w.WriteString(": ")
-	w.Write(e.data)
-	if e.id != "" {
-		w.WriteString("\nid: " + e.id)
-	}
-	w.WriteString("\n\n")
-}
-
-func (s *session) eventID(number uint64) string {
-	return s.resumeKey + "." + strconv.FormatUint(number, 10)
+// event puts the id last, because some clients expect the data to follow the event's name.
+func (s *session) event(name string, number uint64, data []byte) *event {
+	after := "\nid: " + s.resumeKey + "." + strconv.FormatUint(number, 10) + "\n\n"
+	return &event{before: "event: " + name + "\ndata: ", data: data, after: after, session: s, number: number, at: time.Now()}
 }
 
 // send returns once the message is written, or kept for a stream that resumes.
@@ -65,7 +52,8 @@ func (all *sessions) enqueue(s *session, message mcp.Outgoing) *stream {
 		return nil
 	}
 	s.lastEvent++
-	e := event{name: "message", id: s.eventID(s.lastEvent), data: message.Text, deliveries: message.Deliveries, session: s, number: s.lastEvent, at: time.Now()}
+	e := s.event("message", s.lastEvent, message.Text)
+	e.deliveries = message.Deliveries
 	// Kept even if the write succeeds, which it also does on a connection that has just died.
 	all.keep(s.share, e)
 	if s.stream != nil {
@@ -74,7 +62,7 @@ func (all *sessions) enqueue(s *session, message mcp.Outgoing) *stream {
 	return s.stream
 }
 
-func (all *sessions) keep(a *share, e event) {
+func (all *sessions) keep(a *share, e *event) {
 	a.kept = append(a.kept, e)
 	a.keptBytes += len(e.data)
 	all.keptBytes += len(e.data)
@@ -98,7 +86,7 @@ func (all *sessions) trim(a *share, now time.Time, maxBytes int) {
 		}
 		a.keptBytes -= len(oldest.data)
 		all.keptBytes -= len(oldest.data)
-		a.kept[0] = event{}
+		a.kept[0] = nil
 		a.kept = a.kept[1:]
 	}
 }
@@ -116,13 +104,4 @@ func (a *share) sessionToResume(lastEventID string, caller *sseauth.Caller) (*se
 		}
 	}
 	return nil, 0
-}
-
-func (s *session) eventsAfter(seen uint64) (missed []event) {
-	for _, e := range s.share.kept {
-		if e.session == s && e.number > seen {
-			missed = append(missed, e)
-		}
-	}
-	return missed
 }

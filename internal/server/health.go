@@ -7,17 +7,10 @@ import (
 	"aipibridge/internal/outcome"
 )
 
-// A healthReport is open to everybody, so it names no caller and quotes no file.
-type healthReport struct {
-	Status      string         `json:"status"`
-	Parts       []monitor.Part `json:"parts,omitempty"`       // those that have failed, NATS aside
-	CallersLine int            `json:"callers_line,omitzero"` // the first at fault in the callers file
-}
-
 // health succeeds even when degraded: a restart would not bring back NATS or a disk,
 // and the bridge may still be serving reads.
 func (s *Server) health(r *request) *outcome.Refusal {
-	report := healthReport{"ok", s.Monitor.DegradedParts(), s.Auth.MistakeLine()}
+	report := monitor.Health{Status: "ok", Parts: s.Monitor.DegradedParts(), CallersLine: s.Auth.MistakeLine()}
 	if !s.Connected() || len(report.Parts) > 0 {
 		report.Status = "degraded"
 	}
@@ -30,16 +23,16 @@ func (s *Server) health(r *request) *outcome.Refusal {
 func (s *Server) ready(r *request) *outcome.Refusal {
 	switch {
 	case s.inFlight.isDraining():
-		r.writeHealth(http.StatusServiceUnavailable, healthReport{Status: "draining"})
+		r.writeHealth(http.StatusServiceUnavailable, monitor.Health{Status: "draining"})
 	case !s.Connected():
-		r.writeHealth(http.StatusServiceUnavailable, healthReport{Status: "degraded"})
+		r.writeHealth(http.StatusServiceUnavailable, monitor.Health{Status: "degraded"})
 	default:
-		r.writeHealth(http.StatusOK, healthReport{Status: "ready"})
+		r.writeHealth(http.StatusOK, monitor.Health{Status: "ready"})
 	}
 	return nil
 }
 
-func (r *request) writeHealth(code int, report healthReport) {
+func (r *request) writeHealth(code int, report monitor.Health) {
 	r.w.Header().Set("Cache-Control", "no-store")
 	r.writeJSON(code, encode(report))
 }

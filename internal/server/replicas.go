@@ -9,7 +9,7 @@ import (
 )
 
 // forward passes a message to the replica that holds its session, if there is one.
-func (s *Server) forward(r *request, sessionID string, body []byte) *outcome.Refusal {
+func (s *Server) forward(r *request, sessionID string) *outcome.Refusal {
 	if s.Relay == nil {
 		return &outcome.Refusal{Reason: outcome.UnknownSession}
 	}
@@ -18,11 +18,12 @@ func (s *Server) forward(r *request, sessionID string, body []byte) *outcome.Ref
 		return &outcome.Refusal{Reason: outcome.UnknownSession}
 	}
 	// Only this replica has seen the credential, so it checks the scopes.
-	if _, refused := r.parse(r.Context(), body, mcp.Peer{Transport: mcp.SSE, Session: new(mcp.Session)}); refused != nil {
+	batch, refused := r.parse(mcp.Peer{Transport: mcp.SSE})
+	if refused != nil {
 		return refused
 	}
 	message := relay.Message{
-		SessionID: sessionID, Caller: r.caller.Name, Tools: r.caller.Tools, TextOnly: r.caller.TextOnly, Trace: r.trace(), Body: body,
+		SessionID: sessionID, Caller: r.caller.Name, Tools: r.caller.Tools, TextOnly: r.caller.TextOnly, Trace: batch.Trace, Body: r.body,
 	}
 	// Not the request's context, which ends when a client half-closes.
 	if refused := s.Relay.Forward(s.inFlight.ctx, holder, message); refused != nil {
@@ -34,8 +35,8 @@ func (s *Server) forward(r *request, sessionID string, body []byte) *outcome.Ref
 
 // acceptRelayed takes a message from another replica.
 func (s *Server) acceptRelayed(message relay.Message) *outcome.Refusal {
-	session, owner := s.sessions.find(message.SessionID)
-	if session == nil || owner.Name != message.Caller {
+	session, owner := s.sessions.find(message.SessionID, message.Caller)
+	if session == nil {
 		return &outcome.Refusal{Reason: outcome.UnknownSession}
 	}
 	// The posting request may have had fewer tools than the one that opened the stream.
@@ -43,9 +44,9 @@ func (s *Server) acceptRelayed(message relay.Message) *outcome.Refusal {
 	grant.Tools = message.Tools
 	grant.TextOnly = message.TextOnly
 	peer := mcp.Peer{Grant: grant, Transport: mcp.SSE, Session: &session.protocol, Trace: message.Trace}
-	batch, refused := mcp.Parse(s.inFlight.ctx, message.Body, peer)
+	batch, refused := mcp.Parse(message.Body, peer)
 	if refused != nil {
 		return refused
 	}
-	return s.start(session, batch, grant)
+	return s.start(session, batch)
 }

@@ -1,7 +1,7 @@
 package server
 
 import (
-	"context"
+	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -20,8 +20,8 @@ type request struct {
 	w        http.ResponseWriter
 	conn     *conn
 	caller   *sseauth.Caller
-	bodyRead bool
-	answered bool // a status has been written, or a stream has taken the connection over
+	body     []byte // nil until all of it is read
+	answered bool   // a status has been written, or a stream has taken the connection over
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
@@ -74,48 +74,52 @@ func (s *Server) serve(r *request) (refused *outcome.Refusal) {
 		return refused
 	}
 	defer s.inFlight.end(r.caller.Grant, 1)
+	if r.Method == http.MethodPost {
+		if refused := r.readBody(s.MaxBodyBytes); refused != nil {
+			return refused
+		}
+		if refused := r.conn.markActive(); refused != nil {
+			return refused
+		}
+		defer r.conn.markIdle()
+	}
 	return r.route.serve(s, r)
 }
 
-// parse reads a body as the request's caller.
-func (r *request) parse(ctx context.Context, body []byte, peer mcp.Peer) (*mcp.Batch, *outcome.Refusal) {
+// parse reads the body as the request's caller.
+func (r *request) parse(peer mcp.Peer) (*mcp.Batch, *outcome.Refusal) {
 	peer.Grant = r.caller.Grant
-	peer.Trace = r.trace()
-	batch, refused := mcp.Parse(ctx, body, peer)
+	peer.Trace = mcp.NewTrace(strings.Join(r.Header["Traceparent"], ","), strings.Join(r.Header["Tracestate"], ","))
+	batch, refused := mcp.Parse(r.body, peer)
 	if refused != nil {
 		return nil, refused
 	}
 	// Toolbox.Run would refuse these tools too, but only a status makes a client log in again.
-	if challenge := r.caller.ScopeChallenge(batch.Tools()); challenge != "" {
+	if challenge := r.caller.ScopeChallenge(batch.Tools); challenge != "" {
 		return nil, &outcome.Refusal{Reason: outcome.InsufficientScope, Challenge: challenge}
 	}
 	return batch, nil
-}
-
-func (r *request) trace() mcp.Trace {
-	return mcp.NewTrace(strings.Join(r.Header["Traceparent"], ","), strings.Join(r.Header["Tracestate"], ","))
 }
 
 // clientOf believes X-Forwarded-For only from a trusted proxy, and only its last
 // value: those before it are the client's own words.
 func (s *Server) clientOf(r *request) netip.Addr {
 	peer := parseAddr(r.RemoteAddr)
-	if !slices.ContainsFunc(s.TrustedProxies, func(proxy netip.Prefix) bool { return proxy.Contains(peer) }) {
+	forwarded := strings.Join(r.Header["X-Forwarded-For"], ",")
+	trusted := slices.ContainsFunc(s.TrustedProxies, func(proxy netip.Prefix) bool { return proxy.Contains(peer) })
+	if forwarded == "" || !trusted {
 		return peer
 	}
-	forwarded := strings.Join(r.Header["X-Forwarded-For"], ",")
-	if client := parseAddr(forwarded[strings.LastIndexByte(forwarded, ',')+1:]); client.IsValid() {
-		return client
-	}
-	return peer
+	last := forwarded[strings.LastIndexByte(forwarded, ',')+1:]
+	return cmp.Or(parseAddr(strings.TrimSpace(last)), peer)
 }
 
 // parseAddr reads an address with or without a port. It is zero for any other text.
 func parseAddr(text string) netip.Addr {
-	text = strings.TrimSpace(text)
-	addr, _ := netip.ParseAddr(text)
-	if withPort, err := netip.ParseAddrPort(text); err == nil {
-		addr = withPort.Addr()
+	withPort, err := netip.ParseAddrPort(text)
+	addr := withPort.Addr()
+	if err != nil {
+		addr, _ = netip.ParseAddr(text)
 	}
 	return addr.Unmap().WithZone("")
 }

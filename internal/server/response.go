@@ -9,7 +9,7 @@ import (
 
 func (r *request) writeHeader(status int) {
 	// Or net/http would wait for the rest of the body before it answers.
-	if r.ContentLength != 0 && !r.bodyRead {
+	if r.ContentLength != 0 && r.body == nil {
 		r.w.Header().Set("Connection", "close")
 	}
 	r.answered = true

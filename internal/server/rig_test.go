@@ -30,10 +30,11 @@ var call = testbed.CallRequest(1, "random_roll", `{}`)
 // Each call takes a minute.
 type testServer struct {
 	*Server
-	t         *testing.T
-	log       testbed.Transcript
-	accepted  chan net.Conn
-	delivered atomic.Int32
+	t          *testing.T
+	log        testbed.Transcript
+	accepted   chan net.Conn
+	delivered  atomic.Int32
+	afterWrite time.Duration // how long the note of a delivery takes
 }
 
 const heartbeat = 15 * time.Minute
@@ -78,7 +79,7 @@ func (s *testServer) Run(ctx context.Context, c tools.Call) (*tools.Reply, *outc
 		time.Sleep(500 * time.Millisecond)
 		text = "cut short"
 	}
-	delivery := &outcome.Delivery{OnWritten: func() { s.delivered.Add(1) }}
+	delivery := &outcome.Delivery{OnWritten: func() { time.Sleep(s.afterWrite); s.delivered.Add(1) }}
 	return &tools.Reply{Response: c.Encode(tools.Result{Text: text}), Deliveries: []*outcome.Delivery{delivery}}, nil
 }
 

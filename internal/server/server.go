@@ -91,7 +91,11 @@ func (s *Server) Serve(listener net.Listener) error {
 	if s.Certificate != nil {
 		listener = tls.NewListener(listener, s.Certificate.config())
 	}
-	go s.sessions.expireUntil(s.inFlight.ctx)
+	go func() {
+		for s.inFlight.ctx.Err() == nil {
+			s.sessions.expire(<-time.After(time.Second / 2))
+		}
+	}()
 	return s.http.Serve(listener)
 }
 

@@ -1,16 +1,16 @@
 package server
 
 import (
-	"context"
+	"cmp"
 	"crypto/rand"
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/monitor"
-	"aipibridge/internal/outcome"
 	"aipibridge/internal/sseauth"
 )
 
@@ -27,23 +27,23 @@ const (
 // A session is one client's conversation over SSE. It outlives its stream by
 // resumeWindow, so that a client that comes back gets what it missed.
 type session struct {
-	protocol  mcp.Session
-	id        string // in the endpoint's URL
-	resumeKey string // in event ids; not the id, since URLs get logged
-	share     *share
+	protocol   mcp.Session
+	id         string // in the endpoint's URL
+	resumeKey  string // in event ids; not the id, since URLs get logged
+	share      *share
+	unanswered atomic.Int64 // messages whose answer is not yet written
 
-	caller     *sseauth.Caller
-	stream     *stream   // nil while there is none
-	lastUsed   time.Time // of the last message, or when the stream opened or ended
-	unanswered int
-	lastEvent  uint64
+	caller    *sseauth.Caller
+	stream    *stream   // nil while there is none
+	lastUsed  time.Time // of the last message, or when the stream opened or ended
+	lastEvent uint64
 }
 
 // A share is what one caller holds. Each list has at most its MAX_SESSIONS.
 type share struct {
 	open      []*session // with a stream
 	resumable []*session // without one, oldest first
-	kept      []event    // oldest first
+	kept      []*event   // oldest first
 	keptBytes int
 }
 
@@ -61,7 +61,6 @@ type sessions struct {
 	shares    map[string]*share // by caller's name
 	streams   int
 	keptBytes int
-	closed    bool
 }
 
 func newSessions(heartbeat time.Duration, maxStreams int, m *monitor.Monitor) *sessions {
@@ -77,10 +76,6 @@ func newSessions(heartbeat time.Duration, maxStreams int, m *monitor.Monitor) *s
 func (all *sessions) open(st *stream, caller *sseauth.Caller, client netip.Addr, lastEventID, endpoint string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.closed {
-		st.close()
-		return
-	}
 	a := all.shares[caller.Name]
 	if a == nil {
 		a = new(share)
@@ -104,8 +99,12 @@ func (all *sessions) open(st *stream, caller *sseauth.Caller, client netip.Addr,
 	all.monitor.StreamOpened(caller.Name, client, resumed)
 
 	st.session = s
-	st.queue = append(st.queue, event{name: "endpoint", id: s.eventID(seen), data: []byte(endpoint + s.id)})
-	st.queue = append(st.queue, s.eventsAfter(seen)...)
+	st.queue = append(st.queue, s.event("endpoint", seen, []byte(endpoint+s.id)))
+	for _, e := range a.kept {
+		if e.session == s && e.number > seen {
+			st.queue = append(st.queue, e)
+		}
+	}
 	st.heartbeat = time.AfterFunc(all.heartbeat, func() { all.sendHeartbeat(st) })
 	all.readers.Go(func() { all.awaitEnd(st) })
 }
@@ -128,45 +127,23 @@ func (all *sessions) makeRoom(own *share, limit int) {
 	all.remove(largest.idlest(), evicted)
 }
 
-// idlest prefers a session that waits for no answer.
+// idlest prefers a session that has no call running.
 func (a *share) idlest() *session {
 	return slices.MinFunc(a.open, func(x, y *session) int {
-		if x.unanswered != y.unanswered {
-			return x.unanswered - y.unanswered
-		}
-		return x.lastUsed.Compare(y.lastUsed)
+		return cmp.Or(x.protocol.Running()-y.protocol.Running(), x.lastUsed.Compare(y.lastUsed))
 	})
 }
 
-// find returns the session with this id, or nil, and the caller that it belongs to.
-func (all *sessions) find(id string) (*session, *sseauth.Caller) {
+// find returns this caller's session, if it has a stream, and whoever opened that stream. It counts as a use.
+func (all *sessions) find(id, callerName string) (*session, *sseauth.Caller) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if s := all.byID[id]; s != nil {
-		return s, s.caller
+	s := all.byID[id]
+	if s == nil || s.stream == nil || s.caller.Name != callerName {
+		return nil, nil
 	}
-	return nil, nil
-}
-
-// reserve claims room on the stream for one more answer, until release.
-func (all *sessions) reserve(s *session) *outcome.Refusal {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	switch {
-	case s.stream == nil:
-		return &outcome.Refusal{Reason: outcome.UnknownSession}
-	case s.unanswered >= s.caller.Meter.Limits().Calls+mcp.MaxUnread:
-		return &outcome.Refusal{Reason: outcome.StreamBacklog, RetryAfter: time.Second}
-	}
-	s.unanswered++
 	s.lastUsed = time.Now()
-	return nil
-}
-
-func (all *sessions) release(s *session) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	s.unanswered--
+	return s, s.caller
 }
 
 // endStream takes a session's stream away, if it has one. awaitEnd then closes the connection.
@@ -207,20 +184,7 @@ func without(list []*session, s *session) []*session {
 	return slices.DeleteFunc(list, func(other *session) bool { return other == s })
 }
 
-// expireUntil closes the streams of revoked and expired credentials, and drops what is
-// too old to resume, until ctx ends.
-func (all *sessions) expireUntil(ctx context.Context) {
-	ticks := time.Tick(time.Second / 2)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			all.expire(time.Now())
-		}
-	}
-}
-
+// expire closes the streams of revoked and expired credentials, and drops what is too old to resume.
 func (all *sessions) expire(now time.Time) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -244,7 +208,6 @@ func (all *sessions) expire(now time.Time) {
 // close ends every session, and returns when their streams are closed.
 func (all *sessions) close() {
 	all.mu.Lock()
-	all.closed = true
 	for _, s := range all.byID {
 		all.remove(s, shutdown)
 	}

@@ -156,6 +156,22 @@ func TestAtTheLimitOfAllStreamsTheCallerWithTheMostGivesWay(t *testing.T) {
 	})
 }
 
+// The client has its answer before the bridge has counted it as written.
+func TestAnAnswerThatWasJustReadDoesNotProtectAnIdleStream(t *testing.T) {
+	onFakeTime(t, 8, func(t *testing.T, s *testServer) {
+		s.afterWrite = time.Minute
+		idle := s.open("few", "")
+		idle.post(call, http.StatusAccepted)
+		idle.wantNext("done")
+		used := s.open("few", "")
+		time.Sleep(time.Second)
+		s.open("few", "")
+		s.open("few", "")
+		used.wantAlive()
+		idle.wantNext(streamEnded)
+	})
+}
+
 func TestACallersUnansweredMessagesAreBoundedAndHoldUpNoOther(t *testing.T) {
 	onFakeTime(t, 1024, func(t *testing.T, s *testServer) {
 		batch := "[" + strings.Repeat(call+",", 7) + call + "]"

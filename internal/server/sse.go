@@ -3,8 +3,8 @@ package server
 import (
 	"net/http"
 	"net/url"
+	"time"
 
-	"aipibridge/internal/access"
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/outcome"
 )
@@ -52,25 +52,16 @@ func (s *Server) postMessage(r *request) *outcome.Refusal {
 	if len(ids) != 1 || ids[0] == "" {
 		return &outcome.Refusal{Reason: outcome.MissingSession}
 	}
-	body, refused := s.readBody(r)
-	if refused != nil {
-		return refused
-	}
-	if refused := r.conn.markActive(); refused != nil {
-		return refused
-	}
-	defer r.conn.markIdle()
-
 	// Another caller's session is refused just as one that does not exist.
-	session, owner := s.sessions.find(ids[0])
+	session, owner := s.sessions.find(ids[0], r.caller.Name)
 	if session == nil || owner.Credential != r.caller.Credential {
-		return s.forward(r, ids[0], body)
+		return s.forward(r, ids[0])
 	}
-	batch, refused := r.parse(s.inFlight.ctx, body, mcp.Peer{Transport: mcp.SSE, Session: &session.protocol})
+	batch, refused := r.parse(mcp.Peer{Transport: mcp.SSE, Session: &session.protocol})
 	if refused != nil {
 		return refused
 	}
-	if refused := s.start(session, batch, r.caller.Grant); refused != nil {
+	if refused := s.start(session, batch); refused != nil {
 		return refused
 	}
 	r.writeHeader(http.StatusAccepted)
@@ -78,18 +69,19 @@ func (s *Server) postMessage(r *request) *outcome.Refusal {
 }
 
 // start handles a batch in the background, if the session's stream can take the answer.
-func (s *Server) start(session *session, batch *mcp.Batch, grant access.Grant) *outcome.Refusal {
-	if refused := s.inFlight.begin(grant, batch.Len()); refused != nil {
+func (s *Server) start(session *session, batch *mcp.Batch) *outcome.Refusal {
+	if refused := s.inFlight.begin(batch.Grant, batch.Len()); refused != nil {
 		return refused
 	}
-	if refused := s.sessions.reserve(session); refused != nil {
-		s.inFlight.end(grant, batch.Len())
-		return refused
+	unanswered := session.unanswered.Add(1)
+	done := func() {
+		session.unanswered.Add(-1)
+		s.inFlight.end(batch.Grant, batch.Len())
 	}
-	send := func(message mcp.Outgoing) { s.sessions.send(session, message) }
-	s.MCP.Start(batch, send, func() {
-		s.sessions.release(session)
-		s.inFlight.end(grant, batch.Len())
-	})
+	if int(unanswered) > batch.Grant.Meter.Limits().Calls+mcp.MaxUnread {
+		done()
+		return &outcome.Refusal{Reason: outcome.StreamBacklog, RetryAfter: time.Second}
+	}
+	s.MCP.Start(s.inFlight.ctx, batch, func(message mcp.Outgoing) { s.sessions.send(session, message) }, done)
 	return nil
 }

@@ -6,9 +6,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"os"
-	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -26,7 +25,7 @@ type stream struct {
 	chunked   bool     // false for HTTP/1.0, which nginx speaks by default
 	session   *session
 	heartbeat *time.Timer
-	queue     []event // guarded by the mutex of sessions
+	queue     []*event // guarded by the mutex of sessions
 
 	writing chan struct{} // holds a value while somebody writes
 	head    []byte        // the response's status and headers, until they are written
@@ -56,7 +55,7 @@ func newStream(r *request) (*stream, error) {
 	return st, nil
 }
 
-func (st *stream) isOpen() bool { return st.session != nil && st.session.stream == st }
+func (st *stream) isOpen() bool { return st.session.stream == st }
 
 // flush returns once all that is queued has been written, or the stream has ended.
 func (all *sessions) flush(st *stream) {
@@ -67,7 +66,11 @@ func (all *sessions) flush(st *stream) {
 	st.queue = nil
 	all.mu.Unlock()
 
-	if err := st.write(events); err != nil {
+	for _, e := range events {
+		err := outcome.Deliver(e.deliveries, func() error { return st.write(e) })
+		if err == nil {
+			continue
+		}
 		reason := clientLeft
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			reason = stalled
@@ -75,43 +78,33 @@ func (all *sessions) flush(st *stream) {
 		all.mu.Lock()
 		all.suspend(st, reason)
 		all.mu.Unlock()
-		st.close() // now, since nothing may follow half an event
+		st.socket.Close() // now, since nothing may follow half an event
+		return
 	}
 }
 
-// spareBuffers are empty.
 var spareBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func recycle(buffer *bytes.Buffer) {
-	buffer.Reset()
-	spareBuffers.Put(buffer)
-}
-
-// write counts events as delivered only if the connection took every byte.
-func (st *stream) write(events []event) error {
-	buffer, framed := spareBuffers.Get().(*bytes.Buffer), spareBuffers.Get().(*bytes.Buffer)
-	defer recycle(buffer)
-	defer recycle(framed)
-	buffer.Write(st.head)
+// write makes one system call for an event of ordinary size.
+func (st *stream) write(e *event) error {
+	text := spareBuffers.Get().(*bytes.Buffer)
+	defer spareBuffers.Put(text)
+	text.Reset()
+	text.Write(st.head)
 	st.head = nil
-	var body io.Writer = buffer
 	if st.chunked {
-		body = httputil.NewChunkedWriter(buffer)
+		size := len(e.before) + len(e.data) + len(e.after)
+		text.WriteString(strconv.FormatInt(int64(size), 16) + "\r\n")
 	}
-	var deliveries []*outcome.Delivery
-	for _, e := range events {
-		deliveries = append(deliveries, e.deliveries...)
-		e.writeTo(framed)
-		_, _ = framed.WriteTo(body) // a buffer takes everything
+	text.WriteString(e.before)
+	text.Write(e.data)
+	text.WriteString(e.after)
+	if st.chunked {
+		text.WriteString("\r\n")
 	}
-
-	return outcome.Deliver(deliveries, func() error { return st.writeBytes(buffer.Bytes()) })
-}
-
-func (st *stream) writeBytes(text []byte) error {
-	for part := range slices.Chunk(text, writeSize) {
+	for text.Len() > 0 {
 		_ = st.conn.SetWriteDeadline(time.Now().Add(writeTimeout)) // if this fails, so does the write
-		if _, err := st.conn.Write(part); err != nil {
+		if _, err := st.conn.Write(text.Next(writeSize)); err != nil {
 			return err
 		}
 	}
@@ -122,7 +115,7 @@ func (st *stream) writeBytes(text []byte) error {
 func (all *sessions) sendHeartbeat(st *stream) {
 	all.mu.Lock()
 	if st.isOpen() {
-		st.queue = append(st.queue, event{data: []byte("heartbeat")})
+		st.queue = append(st.queue, &event{before: ": heartbeat\n\n"})
 		st.heartbeat.Reset(all.heartbeat)
 	}
 	all.mu.Unlock()
@@ -138,7 +131,7 @@ func (st *stream) stop() {
 
 // awaitEnd is the stream's goroutine. It sleeps in a read until the client hangs up or stop is called.
 func (all *sessions) awaitEnd(st *stream) {
-	defer st.close()
+	defer st.socket.Close()
 	// One byte, so that an idle stream holds no buffer. A GET's body means nothing.
 	if _, err := st.conn.Read(make([]byte, 1)); err == nil {
 		_, _ = io.CopyN(io.Discard, st.conn, writeSize)
@@ -149,17 +142,11 @@ func (all *sessions) awaitEnd(st *stream) {
 
 	select {
 	case st.writing <- struct{}{}:
-		st.writeEnd()
+		if st.chunked && st.head == nil {
+			_ = st.conn.SetWriteDeadline(time.Now().Add(closeTimeout))
+			_, _ = io.WriteString(st.conn, "0\r\n\r\n")
+		}
 		<-st.writing
 	default: // an event is half written, so the response cannot end properly
 	}
 }
-
-func (st *stream) writeEnd() {
-	if st.chunked && st.head == nil {
-		_ = st.conn.SetWriteDeadline(time.Now().Add(closeTimeout))
-		_, _ = io.WriteString(st.conn, "0\r\n\r\n")
-	}
-}
-
-func (st *stream) close() { st.socket.Close() }

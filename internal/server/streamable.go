@@ -1,9 +1,8 @@
 package server
 
 import (
-	"bytes"
+	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -14,21 +13,11 @@ import (
 
 // postMCP is Streamable HTTP. It issues no session id, and ignores one that is sent.
 func (s *Server) postMCP(r *request) *outcome.Refusal {
-	body, refused := s.readBody(r)
+	batch, refused := r.parse(mcp.Peer{Transport: mcp.Streamable, Header: r.Header})
 	if refused != nil {
 		return refused
 	}
-	if refused := r.conn.markActive(); refused != nil {
-		return refused
-	}
-	defer r.conn.markIdle()
-
-	headers := mcp.Headers{Revision: r.Header["Mcp-Protocol-Version"], Method: r.Header["Mcp-Method"], Name: r.Header["Mcp-Name"]}
-	batch, refused := r.parse(r.Context(), body, mcp.Peer{Transport: mcp.Streamable, Headers: headers})
-	if refused != nil {
-		return refused
-	}
-	if !batch.NeedsResponse() {
+	if !batch.NeedsResponse {
 		r.writeHeader(http.StatusAccepted)
 		return nil
 	}
@@ -38,34 +27,32 @@ func (s *Server) postMCP(r *request) *outcome.Refusal {
 	}
 	defer s.inFlight.end(r.caller.Grant, others)
 
-	takesJSON, takesStream := accepts(r.Header["Accept"])
-	prefersStream := !takesJSON || batch.Notifies()
-	out := &responder{request: r, streams: takesStream && prefersStream}
-	out.respond(s.MCP.Handle(batch, out.notify))
+	// A stream must be named, so whoever names neither type gets JSON.
+	prefersStream := batch.Notifies || !r.accepts(jsonType, "application/*", "*/*")
+	out := &responder{request: r, streams: prefersStream && r.accepts(eventStreamType, "text/*")}
+	response := s.MCP.Handle(r.Context(), batch, out.notify)
+	if response.Text != nil {
+		_ = outcome.Deliver(response.Deliveries, func() error { return out.write(response.Text) }) // nobody is left to tell of a failure
+	} else if !r.answered {
+		// A client that only half-closes looks like one that has hung up, but it still reads.
+		const remedy = "Keep the connection open in both directions until the answer. Closing it cancels the call, though a write may have happened."
+		r.writeJSON(http.StatusBadRequest, encode(explanation{Reason: string(outcome.Cancelled), Remedy: remedy}))
+	}
 	return nil
 }
 
-// accepts reads Accept. A stream must be named; whoever names neither type gets JSON.
-func accepts(lines []string) (takesJSON, takesStream bool) {
-	refusesJSON := false
-	for entry := range strings.SplitSeq(strings.ToLower(strings.Join(lines, ",")), ",") {
-		media, params, _ := strings.Cut(entry, ";")
-		wanted := true
-		if _, quality, rated := strings.Cut(params, "q="); rated {
-			q, err := strconv.ParseFloat(strings.TrimSpace(quality), 64)
-			wanted = err != nil || q > 0
-		}
-		switch strings.TrimSpace(media) {
-		case jsonType:
-			takesJSON = wanted
-			refusesJSON = !wanted
-		case "*/*", "application/*":
-			takesJSON = takesJSON || wanted
-		case eventStreamType, "text/*":
-			takesStream = wanted
+// accepts goes by the first of these media ranges that Accept names. A quality of zero refuses it.
+func (r *request) accepts(ranges ...string) bool {
+	accept := strings.ToLower(strings.Join(r.Header["Accept"], ","))
+	for _, wanted := range ranges {
+		for entry := range strings.SplitSeq(accept, ",") {
+			if media, params, _ := strings.Cut(entry, ";"); strings.TrimSpace(media) == wanted {
+				_, quality, rated := strings.Cut(params, "q=")
+				return !rated || strings.ContainsAny(quality, "123456789")
+			}
 		}
 	}
-	return takesJSON && !refusesJSON, takesStream
+	return false
 }
 
 // A responder writes the answer to one POST /mcp, as JSON or as a stream of events.
@@ -83,16 +70,6 @@ func (r *responder) notify(message mcp.Outgoing) {
 	}
 }
 
-func (r *responder) respond(response mcp.Outgoing) {
-	if response.Text != nil {
-		_ = outcome.Deliver(response.Deliveries, func() error { return r.write(response.Text) }) // nobody is left to tell of a failure
-	} else if !r.answered {
-		// A client that only half-closes looks like one that has hung up, but it still reads.
-		const remedy = "Keep the connection open in both directions until the answer. Closing it cancels the call, though a write may have happened."
-		r.writeJSON(http.StatusBadRequest, encode(explanation{Reason: string(outcome.Cancelled), Remedy: remedy}))
-	}
-}
-
 func (r *responder) write(text []byte) error {
 	controller := http.NewResponseController(r.w)
 	// The call may have outlasted the deadline that the server set for the request.
@@ -105,8 +82,6 @@ func (r *responder) write(text []byte) error {
 		setStreamHeaders(r.w.Header())
 		r.writeHeader(http.StatusOK)
 	}
-	var framed bytes.Buffer
-	(&event{name: "message", data: text}).writeTo(&framed)
-	_, _ = framed.WriteTo(r.w) // the flush reports a failure again
+	fmt.Fprintf(r.w, "event: message\ndata: %s\n\n", text) // the flush reports a failure again
 	return controller.Flush()
 }
