@@ -82,12 +82,9 @@ func run(ctx context.Context, given flags) error {
 		State: config.State{StateDir: scratch},
 	}
 	settings.TunnelCheck = 0 // a PUBLIC_URL in this shell is the real bridge's
-	bridge, err := app.Start(ctx, settings, config.Secrets{Token: token}, os.Stderr)
-	if err != nil {
-		return err
-	}
-	welcome(os.Stdout, bridge, settings, assignment)
-	return bridge.Wait()
+	return app.Serve(ctx, settings, config.Secrets{Token: token}, os.Stderr, func(public, admin string) {
+		welcome(os.Stdout, public, admin, settings, assignment)
+	})
 }
 
 // provideToken makes a token if none is set, and returns it with the shell words that

@@ -10,14 +10,13 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"aipibridge/internal/access"
-	"aipibridge/internal/app"
 	"aipibridge/internal/config"
 )
 
-func welcome(out io.Writer, bridge *app.Bridge, settings *config.Settings, credential string) {
-	url := "http://" + access.Reachable(bridge.PublicAddr)
+func welcome(out io.Writer, publicAddr, adminAddr string, settings *config.Settings, credential string) {
+	url := "http://" + access.Reachable(publicAddr)
 	if settings.TLSCertFile != "" {
-		url = "https://" + access.Reachable(bridge.PublicAddr)
+		url = "https://" + access.Reachable(publicAddr)
 	}
 	fmt.Fprintf(out, `
 This is a demo: the bridge is real, but Bot Army is a stand-in.
@@ -31,7 +30,7 @@ To call a tool, paste this into another terminal:
 
   %[3]s %[4]s call %[5]s gtd_task_list
 
-`, url, access.Reachable(bridge.AdminAddr), credential, bridgeCommand(), shellescape.Quote(url))
+`, url, access.Reachable(adminAddr), credential, bridgeCommand(), shellescape.Quote(url))
 }
 
 // bridgeCommand runs the bridge from any folder: the program that is installed beside

@@ -35,11 +35,7 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 	}
 	app.UseOneCore()
 	app.TuneGC()
-	bridge, err := app.Start(ctx, &c.Settings, secrets, os.Stderr)
-	if err == nil {
-		err = bridge.Wait()
-	}
-	return exitSoon(err)
+	return exitSoon(app.Serve(ctx, &c.Settings, secrets, os.Stderr, func(_, _ string) {}))
 }
 
 // exitSoon ends the process even if the error cannot be printed, because nothing reads standard error.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -27,14 +26,14 @@ const lateReplyWait = time.Second / 4
 type backend struct {
 	monitor *monitor.Monitor
 	broker  *natsclient.Client
-	closers []func() error
 }
 
-func newBackend(nats config.NATS, login config.NATSLogin, logOutput io.Writer) *backend {
+// newBackend connects to nothing yet. Close its monitor last.
+func newBackend(nats config.NATS, login config.NATSLogin, logOutput io.Writer) backend {
 	signal.Ignore(syscall.SIGPIPE) // Go would end the process when the log's reader has gone
 	m := monitor.New(logOutput, Build())
 	slog.SetDefault(m.Log()) // so that no library writes to standard error itself, and waits there
-	return &backend{monitor: m, broker: natsclient.New(natsOptions(nats, login), m)}
+	return backend{m, natsclient.New(natsOptions(nats, login), m)}
 }
 
 func natsOptions(n config.NATS, login config.NATSLogin) natsclient.Options {
@@ -44,15 +43,11 @@ func natsOptions(n config.NATS, login config.NATSLogin) natsclient.Options {
 	}
 }
 
-func checkNATSFiles(nats config.NATS) error {
-	return natsclient.CheckFiles(natsOptions(nats, config.NATSLogin{}))
-}
-
-// open connects to NATS, and returns the MCP server with the tools behind it. With a
+// withTools connects to NATS and opens the ledger, for as long as serve runs. With a
 // cluster secret, the replicas share their writes through a bucket.
-func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecret string) (_ *mcp.Server, err error) {
+func (b backend) withTools(ctx context.Context, options ledger.Options, clusterSecret string, serve func(*mcp.Server) error) (err error) {
 	b.broker.Start()
-	b.onClose(func() error { b.broker.Close(); return nil })
+	defer b.broker.Close()
 	army := botarmy.New(b.broker, b.monitor)
 	options.Monitor = b.monitor
 	options.Tasks = army
@@ -60,35 +55,13 @@ func (b *backend) open(ctx context.Context, options ledger.Options, clusterSecre
 		army.Replicated = true
 		options.Bucket, err = ledger.OpenBucket(ctx, b.broker.Conn, clusterSecret, options.Window, b.monitor.PartState(monitor.Bucket))
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
 	writes, err := ledger.Open(options)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	b.onClose(func() error { return writes.Close(lateReplyWait) })
-	return &mcp.Server{Toolbox: tools.New(army, writes, b.monitor.Panicked), Monitor: b.monitor, Version: Version}, nil
-}
-
-func (b *backend) onClose(closer func() error) { b.closers = append(b.closers, closer) }
-
-// close closes what was opened, last first.
-func (b *backend) close() (err error) {
-	defer b.monitor.Close()
-	for _, closer := range slices.Backward(b.closers) {
-		err = errors.Join(err, b.recovering("shutdown", closer))
-	}
-	return err
-}
-
-// recovering turns a panic into a log line with its stack, and an error.
-func (b *backend) recovering(what string, run func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			b.monitor.Panicked(what, cause)
-			err = errors.New(what + " panicked: the log has its stack")
-		}
-	}()
-	return run()
+	err = serve(&mcp.Server{Toolbox: tools.New(army, writes, b.monitor.Panicked), Monitor: b.monitor, Version: Version})
+	return errors.Join(err, writes.Close(lateReplyWait))
 }

@@ -6,6 +6,7 @@ import (
 
 	"aipibridge/internal/config"
 	"aipibridge/internal/monitor"
+	"aipibridge/internal/natsclient"
 	"aipibridge/internal/server"
 	"aipibridge/internal/sseauth"
 	"aipibridge/internal/sseauth/oauth"
@@ -29,7 +30,7 @@ func Check(settings *config.Settings) error {
 
 // load checks the settings, and reads the files that they name.
 func load(settings *config.Settings, secrets config.Secrets, m *monitor.Monitor) (options server.Options, err error) {
-	if err := cmp.Or(settings.Check(), checkNATSFiles(settings.NATS)); err != nil {
+	if err := cmp.Or(settings.Check(), natsclient.CheckFiles(natsOptions(settings.NATS, secrets.NATS))); err != nil {
 		return options, err
 	}
 	options = server.Options{

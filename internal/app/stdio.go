@@ -3,12 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 
 	"aipibridge/internal/access"
 	"aipibridge/internal/config"
 	"aipibridge/internal/ledger"
+	"aipibridge/internal/mcp"
+	"aipibridge/internal/natsclient"
 )
 
 // StdioOptions configure Stdio.
@@ -21,17 +22,15 @@ type StdioOptions struct {
 
 // Stdio serves the tools on a pipe, until the input or ctx ends. Its ledger is in
 // memory: a host may run it beside the server, and more than once.
-func Stdio(ctx context.Context, o StdioOptions, in io.Reader, out, logOutput io.Writer) (err error) {
+func Stdio(ctx context.Context, o StdioOptions, in io.Reader, out, logOutput io.Writer) error {
 	login, err := config.ReadNATSLogin()
-	if err := cmp.Or(err, o.NATS.Check(), checkNATSFiles(o.NATS), o.Limits.Check(), config.CheckTimeZone()); err != nil {
+	if err := cmp.Or(err, o.NATS.Check(), natsclient.CheckFiles(natsOptions(o.NATS, login)), o.Limits.Check(), config.CheckTimeZone()); err != nil {
 		return err
 	}
 	b := newBackend(o.NATS, login, logOutput)
-	defer func() { err = errors.Join(err, b.close()) }()
-	server, err := b.open(ctx, ledger.Options{Window: o.Limits.WriteWindow}, "")
-	if err != nil {
-		return err
-	}
+	defer b.monitor.Close()
 	grant := access.Grant{Name: "stdio", Tools: o.Tools, TextOnly: o.TextOnly, Meter: access.NewMeter(o.Limits.PerCaller(1))}
-	return server.ServeStdio(ctx, in, out, grant, o.Limits.MaxBodyBytes)
+	return b.withTools(ctx, ledger.Options{Window: o.Limits.WriteWindow}, "", func(tools *mcp.Server) error {
+		return tools.ServeStdio(ctx, in, out, grant, o.Limits.MaxBodyBytes)
+	})
 }

@@ -62,8 +62,8 @@ func (f *inFlight) isDraining() bool {
 	return f.draining
 }
 
-// drain refuses new messages and waits for the others. When ctx ends, it times them out.
-func (f *inFlight) drain(ctx context.Context) {
+// drain refuses new messages and waits for the others. After the limit, it times them out.
+func (f *inFlight) drain(limit time.Duration) {
 	f.mu.Lock()
 	f.draining = true
 	f.mu.Unlock()
@@ -72,15 +72,15 @@ func (f *inFlight) drain(ctx context.Context) {
 		f.running.Wait()
 		close(drained)
 	}()
-	select {
-	case <-drained:
-	case <-ctx.Done():
+	wait := func(limit time.Duration) {
+		select {
+		case <-drained:
+		case <-time.After(limit):
+		}
 	}
+	wait(limit)
 	f.stop(context.DeadlineExceeded) // not Canceled, which would leave the calls unanswered
-	select {
-	case <-drained:
-	case <-time.After(shutdownGrace):
-	}
+	wait(shutdownGrace)
 }
 
 func overloaded(detail string) *outcome.Refusal {

@@ -64,10 +64,8 @@ func onFakeTime(t *testing.T, connections int, test func(*testing.T, *testServer
 
 // shutDown gives the calls in flight this long.
 func (s *testServer) shutDown(drain time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), drain)
-	defer cancel()
 	if !s.inFlight.isDraining() {
-		s.Shutdown(ctx)
+		s.Shutdown(drain)
 	}
 }
 

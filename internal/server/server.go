@@ -100,9 +100,9 @@ func (s *Server) Serve(listener net.Listener) error {
 }
 
 // Shutdown fails /ready and refuses new requests, lets the calls in flight reach their
-// callers, and then closes everything. When ctx ends, those calls time out.
-func (s *Server) Shutdown(ctx context.Context) {
-	s.inFlight.drain(ctx)
+// callers, and then closes everything. Calls that outlast the drain time out.
+func (s *Server) Shutdown(drain time.Duration) {
+	s.inFlight.drain(drain)
 	s.sessions.close()
 	flushing, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
