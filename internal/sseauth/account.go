@@ -70,7 +70,7 @@ func (a *Authenticator) identifyAccount(r *http.Request, token string, client ne
 	caller.accessEnds = verified.Expires
 	caller.endpoint = oauth.EndpointOf(r.URL.Path)
 	caller.Tools &= verified.Tools
-	caller.inFile = named.Tools
+	caller.entryTools = named.Tools
 	return &caller, nil
 }
 

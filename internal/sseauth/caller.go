@@ -22,7 +22,7 @@ type Caller struct {
 	auth     *Authenticator
 
 	// Of an OAuth access token.
-	inFile     access.Set // the tools that the widest scope would give it
+	entryTools access.Set // those in the callers file, which the token's scopes may narrow
 	endpoint   string
 	accessEnds time.Time
 }
@@ -41,7 +41,7 @@ func (c *Caller) Live(now time.Time) bool {
 // scope is all that the caller lacks for these tools. Otherwise it returns "".
 func (c *Caller) ScopeChallenge(needed access.Set) string {
 	granted := needed&^c.Tools == 0
-	beyondAnyScope := needed&^c.inFile != 0
+	beyondAnyScope := needed&^c.entryTools != 0
 	if granted || beyondAnyScope {
 		return ""
 	}

@@ -118,7 +118,8 @@ func replace(path, text string) error {
 // file yet. After a command under sudo, a file of root's would be closed to the bridge.
 func inheritOwner(next *os.File, path string) error {
 	var old unix.Stat_t
-	if unix.Stat(path, &old) != nil {
+	isNew := unix.Stat(path, &old) != nil
+	if isNew {
 		_ = unix.Stat(filepath.Dir(path), &old) // it is locked, so it is there
 		_ = next.Chown(int(old.Uid), -1)        // only root can give a file away
 		return nil

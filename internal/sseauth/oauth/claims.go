@@ -55,8 +55,9 @@ func (l *stringList) UnmarshalJSON(text []byte) error {
 
 func (l stringList) String() string { return strings.Join(l, " ") }
 
-// check returns what claims prove that are known to come from the issuer.
-func (c claims) check(resource Resource, now time.Time) (Token, error) {
+// check returns what the issuer's claims prove. It leaves the expiry to Verify, which
+// must also judge that of a cached token.
+func (c claims) check(resource Resource) (Token, error) {
 	switch {
 	case c.Issuer != resource.Issuer:
 		return Token{}, invalid("its issuer is not OAUTH_ISSUER")
@@ -68,9 +69,7 @@ func (c claims) check(resource Resource, now time.Time) (Token, error) {
 		return Token{}, invalid("it has no subject")
 	case c.Expires == nil:
 		return Token{}, invalid("it has no expiry")
-	case !now.Before(c.Expires.Time()):
-		return Token{}, ErrExpired
-	case c.NotBefore.Time().After(now.Add(clockSkew)):
+	case c.NotBefore.Time().After(time.Now().Add(clockSkew)):
 		return Token{}, invalid("it is not valid yet")
 	case len(c.Confirmation) > 0 && c.Confirmation.Kind() != 'n':
 		return Token{}, invalid("it is bound to a key, and only bearer tokens are supported")

@@ -137,7 +137,7 @@ func (v *Verifier) check(id digest, token string, sender netip.Addr) (result ver
 	}
 	c, err := v.claims(token, wasCached, sender)
 	if err == nil {
-		result.token, err = c.check(v.options.Resource, time.Now())
+		result.token, err = c.check(v.options.Resource)
 	}
 	if wasCached && errors.Is(err, errInactive) {
 		err = ErrExpired // it was good once
