@@ -118,15 +118,15 @@ func replace(path, text string) error {
 // file yet. After a command under sudo, a file of root's would be closed to the bridge.
 func inheritOwner(next *os.File, path string) error {
 	var old unix.Stat_t
-	isNew := unix.Stat(path, &old) != nil
-	if isNew {
-		_ = unix.Stat(filepath.Dir(path), &old) // it is locked, so it is there
-		_ = next.Chown(int(old.Uid), -1)        // only root can give a file away
-		return nil
+	if unix.Stat(path, &old) == nil {
+		group := int(old.Gid)
+		if old.Mode&0o040 == 0 {
+			group = -1 // it grants nothing, and the owner may not be in it
+		}
+		return next.Chown(int(old.Uid), group)
 	}
-	group := int(old.Gid)
-	if old.Mode&0o040 == 0 {
-		group = -1 // it grants nothing, and the owner may not be in it
+	if unix.Stat(filepath.Dir(path), &old) == nil {
+		_ = next.Chown(int(old.Uid), -1) // only root can give a file away
 	}
-	return next.Chown(int(old.Uid), group)
+	return nil
 }
