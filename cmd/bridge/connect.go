@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"golang.org/x/term"
 
@@ -45,8 +44,6 @@ func (c *connectCmd) Run(ctx context.Context) error {
 		return errors.New("only root can read the package's settings: run this command with sudo")
 	case settings.CallersFile == "":
 		return errors.New("there is no callers file yet: run `aipi-bridge setup` first, or set AIPI_BRIDGE_MCP_CALLERS_FILE")
-	case c.Rotate:
-		time.Sleep(time.Second) // a bridge's status tells credentials apart only by the second in which they were made
 	}
 
 	var secret string

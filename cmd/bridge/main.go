@@ -43,12 +43,13 @@ var errPackage = errors.New("this machine's bridge is the Debian package's servi
 
 func main() {
 	if err := run(withUsualSpellings(os.Args[1:])); err != nil {
-		printError(err)
+		note("aipi-bridge: %v", err)
 		os.Exit(1)
 	}
 }
 
-func printError(err error) { fmt.Fprintln(os.Stderr, "aipi-bridge:", err) }
+// note prints a line for a person, and leaves standard output to what a script reads.
+func note(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
 // withUsualSpellings takes `help COMMAND` and `--version` for what they mean elsewhere.
 func withUsualSpellings(args []string) []string {
@@ -86,7 +87,7 @@ func run(args []string) error {
 		return command.Run()
 	case name == "token revoke", commands.Setup.Remove: // a mistake in the file must not keep access open
 		if fileErr != nil {
-			printError(fileErr)
+			note("aipi-bridge: %v", fileErr)
 		}
 	case name == "setup" && config.HasPackage():
 		return errPackage

@@ -93,7 +93,9 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	response, err := transport.RoundTrip(request)
-	if err == nil && waitOutRateLimit(response) {
+	if err == nil && shortRateLimit(response) > 0 {
+		response.Body.Close()
+		time.Sleep(shortRateLimit(response))
 		request = request.Clone(request.Context()) // the transport may still be reading the first
 		if request.GetBody != nil {
 			request.Body, _ = request.GetBody() // it is in memory
@@ -106,15 +108,13 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// waitOutRateLimit reports whether it did. It is for a short one, which a handshake alone
-// can reach. A request that was refused with 429 did nothing, so it is safe to repeat.
-func waitOutRateLimit(response *http.Response) bool {
+// shortRateLimit returns the time after which to try again, or zero. A handshake alone can
+// reach a low limit. A request that was refused with 429 did nothing, so it is safe to repeat.
+func shortRateLimit(response *http.Response) time.Duration {
 	const longestWait = 2 // seconds
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-	if response.StatusCode != http.StatusTooManyRequests || seconds < 1 || seconds > longestWait {
-		return false
+	if response.StatusCode != http.StatusTooManyRequests || seconds > longestWait {
+		return 0
 	}
-	response.Body.Close()
-	time.Sleep(time.Duration(seconds) * time.Second)
-	return true
+	return time.Duration(seconds) * time.Second
 }

@@ -10,13 +10,6 @@ import (
 	"aipibridge/internal/monitor"
 )
 
-// health is what /health and /ready say.
-type health struct {
-	Status      string         `json:"status"`
-	Parts       []monitor.Part `json:"parts"`        // those that have failed, NATS aside
-	CallersLine int            `json:"callers_line"` // the first at fault in the callers file
-}
-
 // Health asks whether the bridge serves, and returns "ok" or "degraded".
 func (c *Client) Health(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
@@ -28,7 +21,7 @@ func (c *Client) Health(ctx context.Context) (string, error) {
 	return h.Status, nil
 }
 
-func (c *Client) health(ctx context.Context, path string) (h health, err error) {
+func (c *Client) health(ctx context.Context, path string) (h monitor.Health, err error) {
 	body, err := c.anonymous().fetch(ctx, http.MethodGet, c.base+path, "")
 	if err != nil {
 		return h, err

@@ -41,7 +41,7 @@ type checker struct {
 	Plan
 	report  Report
 	out     io.Writer
-	session *session // of the first handshake, which the tools are called in
+	session *session // in which the tools are called: the first, which is with Bridge over /mcp
 }
 
 // Check tests a deployment as a vendor would use it, and prints each finding as it comes. It calls no
@@ -75,25 +75,33 @@ func (k *checker) runAll(ctx context.Context) {
 		k.run(ctx, bridge, Step{"handshake /sse", k.handshake(bridge, overSSE)})
 		k.report.BotArmyAnswers = k.tryTools(ctx)
 	}
-	if tunnel := k.Tunnel; tunnel != nil {
-		// No tool is called here, since each request counts against the tunnel's quota.
-		tunnel.name = monitor.CheckClient
-		reached := k.run(ctx, tunnel, Step{"tunnel reachable", k.reachTunnel})
-		open := reached && tunnel.Token != "" && k.run(ctx, tunnel,
-			Step{"tunnel handshake /mcp", k.handshake(tunnel, overMCP)},
-			Step{"tunnel handshake /sse", k.handshake(tunnel, overSSE)})
-		if open {
-			k.report.Tunnel = tunnel.base
-		}
+	if k.Tunnel != nil {
+		k.tryTunnel(ctx)
 	}
 	// This comes last, since a request through the tunnel shows the bridge that it works again.
 	k.run(ctx, bridge, Step{"parts", k.askParts})
 }
 
+// tryTunnel calls no tool, since each request counts against the tunnel's quota.
+func (k *checker) tryTunnel(ctx context.Context) {
+	tunnel := k.Tunnel
+	tunnel.name = monitor.CheckClient
+	reached := k.run(ctx, tunnel, Step{"tunnel reachable", k.reachTunnel})
+	if !reached || tunnel.Token == "" {
+		return
+	}
+	open := k.run(ctx, tunnel,
+		Step{"tunnel handshake /mcp", k.handshake(tunnel, overMCP)},
+		Step{"tunnel handshake /sse", k.handshake(tunnel, overSSE)})
+	if open {
+		k.report.Tunnel = tunnel.base
+	}
+}
+
 // run takes steps that use this client. It stops at the first that fails, and reports whether none did.
 func (k *checker) run(ctx context.Context, c *Client, steps ...Step) bool {
 	for _, step := range steps {
-		f := c.take(ctx, step)
+		f := c.runStep(ctx, step)
 		k.report.Steps = append(k.report.Steps, f)
 		fmt.Fprint(k.out, f)
 		if f.Status == Failed {
@@ -104,7 +112,7 @@ func (k *checker) run(ctx context.Context, c *Client, steps ...Step) bool {
 	return true
 }
 
-func (c *Client) take(ctx context.Context, step Step) Finding {
+func (c *Client) runStep(ctx context.Context, step Step) Finding {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	start := time.Now()

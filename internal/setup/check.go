@@ -15,9 +15,9 @@ const startTime = 10 * time.Second
 // wholePlan covers all that set-up makes. The options may hold a token of the user's choice, which is not for the tunnel.
 func wholePlan(settings *config.Settings, options check.Options) (plan check.Plan, err error) {
 	if !config.HasPackage() { // whose service is not set-up's
-		plan.Machine = append(plan.Machine, check.Step{Name: bridgeService.step, Run: bridgeService.check})
+		plan.Machine = []check.Step{{Name: "bridge service", Run: bridgeService.check}}
 		if hasTunnel(settings) {
-			plan.Machine = append(plan.Machine, check.Step{Name: tunnelService.step, Run: tunnelService.check})
+			plan.Machine = append(plan.Machine, check.Step{Name: "tunnel service", Run: tunnelService.check})
 		}
 	}
 	plan.Machine = append(plan.Machine, check.Step{Name: "time zone", Run: func(ctx context.Context) (string, error) {
@@ -47,7 +47,7 @@ func (s service) check(ctx context.Context) (string, error) {
 	var run serviceRun
 	await(ctx, startTime, func() bool { // to see how a run goes that has only just begun
 		run = s.lastRun()
-		return run.failure != "" || run.ready || time.Since(run.started) > startTime
+		return run.failure != "" || len(run.awaited) == 0 || time.Since(run.started) > startTime
 	})
 	running, err := manager().Running(ctx, s.name)
 	down := &check.Problem{Cause: "service_down", Detail: s.name + " is not running.", Remedy: "Correct any error, and run `aipi-bridge setup`. The log is " + s.logPath()}

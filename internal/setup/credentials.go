@@ -27,25 +27,16 @@ var (
 
 func (o ownCaller) tokenPath() string { return inConfigDir(o.name + ".token") }
 
-// token is empty when set-up has made none.
-func (o ownCaller) token() (string, error) {
-	if !exists(o.tokenPath()) {
-		return "", nil
-	}
-	return config.ReadSecretFile(o.tokenPath())
-}
-
 // client calls as this caller, unless the options hold a token of the user's choice.
 func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
-	if options.Token != "" {
-		return check.New(options)
+	if options.Token == "" && exists(o.tokenPath()) {
+		options.Token, err = config.ReadSecretFile(o.tokenPath())
+		if !config.HasPackage() {
+			options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
+		}
 	}
-	options.Token, err = o.token()
 	if err != nil {
 		return nil, err
-	}
-	if !config.HasPackage() {
-		options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
 	}
 	return check.New(options)
 }
@@ -61,7 +52,7 @@ func (s *installer) writeCredentials(ctx context.Context) error {
 // credentials, and keeps the tools and limits that it has been given since.
 func (s *installer) writeCredential(ctx context.Context, own ownCaller) error {
 	now := time.Now()
-	token, _ := own.token()
+	token, _ := config.ReadSecretFile(own.tokenPath()) // one that cannot be read is replaced
 	if stored, found := findCredential(s.settings.CallersFile, token); found && !stored.Expired(now) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package setup
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 type serviceRun struct {
 	started   time.Time // zero if that line is gone
 	failure   string    // how it ended, if unasked
-	ready     bool      // it has logged that it works
+	awaited   []string  // the messages that it has yet to log before it works
 	lastError string    // in the program's own words
 }
 
@@ -33,9 +34,9 @@ func (s service) lastRun() (run serviceRun) {
 		case !strings.HasPrefix(line, "{"): // both programs end with plain text when they fail
 			run.lastError += line
 		case entry.Message == started:
-			run = serviceRun{started: entry.Time}
-		case entry.Message == s.ready:
-			run.ready = true
+			run = serviceRun{started: entry.Time, awaited: slices.Clone(s.ready)}
+		case slices.Contains(run.awaited, entry.Message):
+			run.awaited = slices.DeleteFunc(run.awaited, func(message string) bool { return message == entry.Message })
 		case entry.Message == failed:
 			run.failure = entry.Error
 		case entry.AgentLevel == "eror" || entry.AgentLevel == "crit": // as ngrok spells them

@@ -14,15 +14,25 @@ import (
 type service struct {
 	name, description string
 	command           func() ([]string, error)
-	configFile        string // which it reads only when it starts
-	step              string // in a check
-	ready             string // the message that it logs once it works
+	configFile        string   // which it reads only when it starts
+	ready             []string // the messages that it has logged once it works
 }
 
-var (
-	bridgeService = service{"aipi-bridge", "AIPI bridge between MCP clients and Bot Army", serveCommand, "settings.env", "bridge service", "nats connected"}
-	tunnelService = service{"aipi-bridge-tunnel", "ngrok agent for the AIPI bridge", agentCommand, agentConfigFile, "tunnel service", "started tunnel"}
-)
+var bridgeService = service{
+	name:        "aipi-bridge",
+	description: "AIPI bridge between MCP clients and Bot Army",
+	command:     serveCommand,
+	configFile:  "settings.env",
+	ready:       []string{"listening", "nats connected"},
+}
+
+var tunnelService = service{
+	name:        "aipi-bridge-tunnel",
+	description: "ngrok agent for the AIPI bridge",
+	command:     agentCommand,
+	configFile:  agentConfigFile,
+	ready:       []string{"started tunnel"},
+}
 
 // programCopy is what the services run, since a download or a version manager's folder may
 // go away. It is not on PATH, where it would hide a newer program.

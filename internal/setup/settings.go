@@ -32,7 +32,7 @@ const (
 
 // writeSettings saves nothing that a bridge would not start with.
 func (s *installer) writeSettings(ctx context.Context) error {
-	if err := cmp.Or(s.takeShellVariables(), s.takeOptions(), s.shortenDefaultPaths()); err != nil {
+	if err := s.editSettings(); err != nil {
 		return err
 	}
 	var token string
@@ -59,47 +59,46 @@ func (s *installer) writeSettings(ctx context.Context) error {
 	return s.write(s.file.Path, s.file.Bytes(), 0o600)
 }
 
-// takeShellVariables makes a first run's service the bridge that ran in this terminal by hand.
-func (s *installer) takeShellVariables() (err error) {
-	inShell := s.file.ShellVariables()
+// editSettings changes the file in memory.
+func (s *installer) editSettings() (err error) {
+	file := s.file
+	set := func(name, value string) { err = cmp.Or(err, file.Set(name, value)) }
+
+	// A first run's service is the bridge that ran in this terminal by hand.
+	inShell := file.ShellVariables()
 	names := slices.Sorted(maps.Keys(inShell))
-	if s.file.Exists {
-		if len(names) > 0 {
-			fmt.Printf("This terminal sets %s, which the service does not see. For that, edit %s\n", strings.Join(names, ", "), s.file.Path)
+	if !file.Exists {
+		set(natsURLVariable, "nats://localhost:4222")
+		for _, name := range names {
+			set(name, inShell[name])
 		}
-		return nil
+	} else if len(names) > 0 {
+		fmt.Printf("This terminal sets %s, which the service does not see. For that, edit %s\n", strings.Join(names, ", "), file.Path)
 	}
-	err = s.file.Set(natsURLVariable, "nats://localhost:4222")
-	for _, name := range names {
-		err = cmp.Or(err, s.file.Set(name, inShell[name]))
+
+	if s.NATSURL != "" {
+		set(natsURLVariable, strings.TrimSpace(s.NATSURL))
+	}
+	if s.Domain != "" {
+		domain, err := parseDomain(s.Domain)
+		if err != nil {
+			return err
+		}
+		// A path under the same domain is the owner's, and stays.
+		if !strings.HasPrefix(file.Get(publicURLVariable), "https://"+domain+"/") {
+			set(publicURLVariable, "https://"+domain)
+		}
+	}
+
+	// The home folder's path stays out of the settings, so that a home can move.
+	if isDefault(file.Get(stateDirVariable), config.DefaultStateDir()) {
+		set(stateDirVariable, "")
+	}
+	callersFile := file.Get(callersFileVariable)
+	if callersFile == "" || isDefault(callersFile, inConfigDir(defaultCallersFile)) {
+		set(callersFileVariable, defaultCallersFile)
 	}
 	return err
-}
-
-func (s *installer) takeOptions() error {
-	err := s.file.Set(natsURLVariable, cmp.Or(strings.TrimSpace(s.NATSURL), s.file.Get(natsURLVariable)))
-	if err != nil || s.Domain == "" {
-		return err
-	}
-	domain, err := parseDomain(s.Domain)
-	// A path under the same domain is the owner's, and stays.
-	if err != nil || strings.HasPrefix(s.file.Get(publicURLVariable), "https://"+domain+"/") {
-		return err
-	}
-	return s.file.Set(publicURLVariable, "https://"+domain)
-}
-
-// shortenDefaultPaths keeps the home folder's path out of the settings, so that a home can move.
-func (s *installer) shortenDefaultPaths() error {
-	stateDir := s.file.Get(stateDirVariable)
-	if isDefault(stateDir, config.DefaultStateDir()) {
-		stateDir = ""
-	}
-	callersFile := s.file.Get(callersFileVariable)
-	if callersFile == "" || isDefault(callersFile, inConfigDir(defaultCallersFile)) {
-		callersFile = defaultCallersFile
-	}
-	return cmp.Or(s.file.Set(stateDirVariable, stateDir), s.file.Set(callersFileVariable, callersFile))
 }
 
 // isDefault reports whether a path is this default, in this home or in an earlier one.

@@ -14,13 +14,14 @@ import (
 )
 
 const (
-	reloadTime  = 5 * time.Second  // a bridge reads a changed callers file within two
+	statusTime  = 5 * time.Second  // for one answer of the admin listener
+	reloadTime  = 10 * time.Second // a bridge reads a changed callers file within two
 	contactTime = 15 * time.Minute // to paste and publish
 )
 
 // FetchStatus asks the bridge that runs with these settings.
 func FetchStatus(ctx context.Context, settings *config.Settings) (monitor.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, reloadTime)
+	ctx, cancel := context.WithTimeout(ctx, statusTime)
 	defer cancel()
 	return monitor.FetchStatus(ctx, settings.AdminAddr)
 }
@@ -79,18 +80,4 @@ func AwaitContact(ctx context.Context, settings *config.Settings, vendor Vendor,
 	} else {
 		fmt.Printf("\n%s has not connected yet.\n", name)
 	}
-}
-
-// await polls until the condition holds, and reports whether it came to.
-func await(ctx context.Context, patience time.Duration, holds func() bool) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for !holds() {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-	return true
 }
