@@ -39,13 +39,21 @@ func askTheTest(name string) int {
 	url := testbed.Must(os.ReadFile(filepath.Join(filepath.Dir(testbed.Must(exec.LookPath(os.Args[0]))), "url")))
 	body := testbed.Must(json.Marshal(invocation{name, os.Args[1:], os.Environ()}))
 	answer := testbed.Must(http.Post(string(url), "application/json", bytes.NewReader(body)))
-	for lines := bufio.NewScanner(answer.Body); lines.Scan(); {
-		if code, last := strings.CutPrefix(lines.Text(), "exit "); last {
-			return testbed.Must(strconv.Atoi(code))
+	in, out := bufio.NewReader(answer.Body), bufio.NewWriter(os.Stdout)
+	defer out.Flush()
+	for {
+		line, err := in.ReadString('\n')
+		if err != nil {
+			return 1
 		}
-		fmt.Println(lines.Text())
+		if code, last := strings.CutPrefix(line, "exit "); last {
+			return testbed.Must(strconv.Atoi(strings.TrimSpace(code)))
+		}
+		fmt.Fprint(out, line)
+		if in.Buffered() == 0 { // lines that were sent together reach the log together
+			out.Flush()
+		}
 	}
-	return 1
 }
 
 // programs answers for the played programs, and records how each was called.

@@ -140,15 +140,17 @@ func TestTheLogIsBounded(t *testing.T) {
 	m := newMachine(t, launchd)
 	logs := filepath.Join(m.home, "logs")
 	const megabytes = 40
-	out := m.run(nil, "run-logged", filepath.Join(logs, "noisy.log"), "--", "/bin/sh", "-c",
-		"for i in 1 2 3 4 5 6 7 8; do /usr/bin/head -c 5000000 /dev/zero; /bin/sleep 0.01; done; echo the end >&2; exit 3")
+	// The oldest file is deleted a moment after a new one is begun, so the program waits for that.
+	const script = `for i in 1 2 3 4 5 6 7 8; do /usr/bin/head -c 5000000 /dev/zero; /bin/sleep 0.01; done
+		for i in $(/usr/bin/seq 200); do set -- "$0"/*; [ $# -le 4 ] && break; /bin/sleep 0.1; done
+		echo the end >&2; exit 3`
+	out := m.run(nil, "run-logged", filepath.Join(logs, "noisy.log"), "--", "/bin/sh", "-c", script, logs)
 	testbed.Contains(t, m.wantFailure(out), "exit status 3")
 	var total int64
 	for _, entry := range testbed.Must(os.ReadDir(logs)) {
 		total += testbed.Must(entry.Info()).Size()
 	}
-	// The oldest file is deleted a moment after a new one is begun.
-	if total > 25<<20 || !strings.Contains(m.read("logs/noisy.log"), "the end") {
+	if total > 20<<20 || !strings.Contains(m.read("logs/noisy.log"), "the end") {
 		t.Errorf("of %d MB, the logs keep %d bytes", megabytes, total)
 	}
 }

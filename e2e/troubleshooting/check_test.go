@@ -239,7 +239,7 @@ func TestCheckFindsAProxyThatBuffers(t *testing.T) {
 		// The wrapper hides Flush.
 		proxy.ServeHTTP(struct{ http.ResponseWriter }{w}, r)
 	})
-	report := runCheck(t, withToken, "--timeout=3s", buffering)
+	report := runCheck(t, withToken, "--timeout=6s", buffering)
 	testbed.Contains(t, wantFirstFailure(t, report, "handshake /sse", "no_answer").Remedy, "buffering")
 	if !report.BotArmyAnswers {
 		t.Errorf("/mcp should still work: %v", report.Steps)
@@ -261,10 +261,12 @@ func TestCheckTellsTheBridgeFromBotArmy(t *testing.T) {
 	developmentBroker := testbed.StartBroker(t)
 	testbed.Contains(t, wantBotArmyFault(testbed.StartBridge(t, developmentBroker, nil), "gtd_task_list", "tool_failed").Remedy, "4223")
 
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "2s"}, Army: standin.Options{Absent: []string{standin.SubjectDocs}}})
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Absent: []string{standin.SubjectDocs}}})
 	wantBotArmyFault(rig.Bridge, "internal_docs_query", "tool_failed")
 	rig.Army.Intercept(standin.SubjectList, standin.Replace(`{"ok":true}`))
 	testbed.Contains(t, wantBotArmyFault(rig.Bridge, "gtd_task_list", "tool_failed").Detail, "bad_reply")
+
+	rig = testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "2s"}})
 	rig.Army.Intercept(standin.SubjectList, standin.Drop)
 	testbed.Contains(t, wantBotArmyFault(rig.Bridge, "gtd_task_list", "tool_failed").Detail, "timeout")
 

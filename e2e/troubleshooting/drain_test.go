@@ -104,7 +104,7 @@ func TestCallsThatOutlastTheDrainAreAnsweredHonestly(t *testing.T) {
 // The drain could last 25 s, so the time tells even on a busy machine.
 func TestSIGTERMDoesNotWaitForAReplyThatNobodyAwaits(t *testing.T) {
 	t.Parallel()
-	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "5m"}, Callers: map[string]string{"quick": "tools: all, timeout: 1s"}})
+	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "5m"}, Callers: map[string]string{"quick": "tools: all, timeout: " + shortTimeout}})
 	blind(r)
 	r.Army.Intercept(standin.SubjectCreate, standin.Drop)
 	r.As("quick").Call("gtd_task_create", titled("never answered")).Want(t, "outcome_unknown")
@@ -118,7 +118,7 @@ func TestSIGTERMDoesNotWaitForAReplyThatNobodyAwaits(t *testing.T) {
 
 func TestSIGTERMIsNotHeldUpByAFrozenBroker(t *testing.T) {
 	t.Parallel()
-	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "2s"})
+	r, link := behindProxy(t, testbed.Env{"TIMEOUT": shortTimeout})
 	link.Freeze()
 	create(r, "in the socket").Want(t, "outcome_unknown")
 	r.Signal(syscall.SIGTERM)

@@ -79,7 +79,7 @@ func TestABrokenLinkEndsAReadAtOnceWhileAWriteKeepsListening(t *testing.T) {
 
 func TestAWriteIntoAFrozenLinkIsUnknownAndMayStillArrive(t *testing.T) {
 	t.Parallel()
-	r, link := behindProxy(t, testbed.Env{"TIMEOUT": "1500ms"})
+	r, link := behindProxy(t, testbed.Env{"TIMEOUT": shortTimeout})
 	link.Freeze()
 	create(r, "in the socket").Want(t, "outcome_unknown", "may have happened")
 	awaitOutage(r)
@@ -168,7 +168,7 @@ func TestABridgeThatTheBrokerDropsWithAProtocolErrorComesBack(t *testing.T) {
 
 func TestAnAbsentResponderIsCertainOnlyWhileNobodyElseListens(t *testing.T) {
 	t.Parallel()
-	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "1500ms"}, Unlimited: true})
+	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": shortTimeout}, Unlimited: true})
 	r.Army.Stop()
 	create(r, "nobody listens").Want(t, "unavailable", "nothing in Bot Army listens")
 	wantStatus(r, "/ready", http.StatusOK, "ready")

@@ -21,6 +21,9 @@ func launch(t *testing.T, broker *testbed.Broker, army *standin.Army, env testbe
 	return &testbed.Rig{T: t, Broker: broker, Army: army, Bridge: testbed.LaunchBridge(t, all)}
 }
 
+// shortTimeout is for a test that waits one call out. Its other calls must still end in time on a machine that stalls.
+const shortTimeout = "5s"
+
 const oneDie = `{"notation":"1d6"}`
 
 func rollRequest(id int) string  { return testbed.CallRequest(id, "random_roll", oneDie) }

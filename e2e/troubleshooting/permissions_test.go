@@ -79,8 +79,9 @@ func TestNothingIsSentWhileTheInboxIsDenied(t *testing.T) {
 
 func TestAWriteWhoseInboxIsTakenAwayIsUnknown(t *testing.T) {
 	t.Parallel()
-	r, change := withUser(t, allowed, testbed.Env{"TIMEOUT": "2s"})
+	r, change := withUser(t, allowed, testbed.Env{"TIMEOUT": shortTimeout})
 	r.AwaitReady()
+	blind(r) // or a lookup could find the task before the inbox is taken away
 	release := r.Army.Hold(standin.SubjectCreate)
 	stream := connect(r)
 	stream.Send(createRequest(1, "in flight"))
