@@ -78,9 +78,10 @@ func TestTheManualListsEveryMetricWithItsLabels(t *testing.T) {
 	r := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"CALLERS_FILE": testbed.TempFile(t, expiring), "MAX_SESSIONS": "1"}})
 	r.As("hall").Connect()
 	r.As("hall").Connect().Call("random_roll", `{"notation":"d6"}`)
-	for range 30 {
+	testbed.Eventually(t, "a log line is left out", func() bool {
 		r.Client("").Do(http.MethodGet, "/nowhere", "")
-	}
+		return r.Metric("aipi_bridge_log_lines_suppressed_total") > 0
+	})
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	page := testbed.NewClient(t, r.AdminURL, "").Do(http.MethodGet, "/metrics", "").Body
 

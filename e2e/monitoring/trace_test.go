@@ -4,6 +4,8 @@ package monitoring
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -38,7 +40,7 @@ func TestATraceAndTheCorrelationIDReachBotArmy(t *testing.T) {
 		relayed.Via = other.Client(testbed.Token)
 		relayed.Via.Header.Set("traceparent", c.header)
 		for way, rpc := range map[string]func(method, params string) testbed.Message{
-			"/mcp": client.RPC, "/sse": client.Connect().RPC, "the relay": relayed.RPC,
+			"/mcp": client.RPC, "/sse": client.Connect().RPC, "the relay": relayedRPC(t, relayed),
 		} {
 			params := fmt.Sprintf(`{"name":"gtd_task_create","arguments":{"title":%q},"_meta":{"traceparent":%q}}`, c.name+way, c.meta)
 			rpc("tools/call", params).ToolResult(t).Want(t, "ok")
@@ -48,5 +50,20 @@ func TestATraceAndTheCorrelationIDReachBotArmy(t *testing.T) {
 			}
 			rig.AwaitLog("call", "correlation_id", header.Get("x-correlation-id"))
 		}
+	}
+}
+
+// relayedRPC posts again when the relay gives up, as it does after a second. A repeated create is sent to Bot Army once.
+func relayedRPC(t *testing.T, stream *testbed.Stream) func(method, params string) testbed.Message {
+	return func(method, params string) testbed.Message {
+		testbed.Eventually(t, "the relay carries the message", func() bool {
+			response := stream.Post(testbed.Request(1, method, params))
+			if strings.HasPrefix(response.Reason(), "relay_") {
+				return false
+			}
+			response.Want(t, http.StatusAccepted, "")
+			return true
+		})
+		return stream.Next()
 	}
 }

@@ -86,9 +86,17 @@ func TestEachElementCountsAgainstTheRate(t *testing.T) {
 	equal(t, "a wait that cannot help", r.Header.Get("Retry-After"), "")
 	testbed.Contains(t, r.Body, "at most 3 messages")
 	equal(t, "rolls", s.Army.Handled(standin.SubjectRoll), 0)
+	began := time.Now()
 	unbatch(t, post(s, batch(rolls(2)...), version, "").Body, 2) // the refused batch cost one
 
+	sent := time.Now()
 	r = post(s, batch(rolls(3)...), version, "")
+	// Two seconds after the last batch that was served, there may rightly be room for three.
+	for r.Status == http.StatusOK && time.Since(began) >= 2*time.Second {
+		began = sent
+		sent = time.Now()
+		r = post(s, batch(rolls(3)...), version, "")
+	}
 	wantRefusal(t, "three more", r, http.StatusTooManyRequests, "rate_limited")
 	time.Sleep(time.Duration(testbed.Must(strconv.Atoi(r.Header.Get("Retry-After")))) * time.Second)
 	unbatch(t, post(s, batch(rolls(3)...), version, "").Body, 3)

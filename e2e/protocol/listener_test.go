@@ -58,6 +58,7 @@ func TestTheTLSListenerRefusesPlainHTTPAndOldVersions(t *testing.T) {
 		t.Error("an unknown protocol was accepted")
 	}
 	s.AwaitMetric(3, "aipi_bridge_refusals_total", "reason", "bad_connection")
+	testbed.Eventually(t, "all three are logged", func() bool { return len(s.Log("refused", "reason", "bad_connection")) >= 3 })
 	log := s.Stop().Stderr
 	testbed.Contains(t, log, "client sent an HTTP request to an HTTPS server", "unsupported versions", "unsupported application protocols")
 	testbed.Omits(t, log, "a-secret")

@@ -60,7 +60,11 @@ func TestRoutineRefusalsAreMarked(t *testing.T) {
 	} {
 		method, path, _ := strings.Cut(request, " ")
 		s.Client("").Do(method, path, "")
-		equal(t, request, s.Status().Events[0].Routine, routine)
+		events := s.Status().Events
+		for events[0].Reason == "" { // such as the connection to NATS, which may be recorded late
+			events = events[1:]
+		}
+		equal(t, request, events[0].Routine, routine)
 	}
 }
 

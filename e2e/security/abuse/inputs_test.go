@@ -92,7 +92,7 @@ func TestTenTimesTheWrites(t *testing.T) {
 
 func TestTenTimesTheCallsInFlight(t *testing.T) {
 	const limit = 16
-	lt := startLoadTest(t)
+	lt := startLoadTest(t, testbed.Env{"TIMEOUT": "1m"}) // so that no held call gives up its room
 	release := lt.Army.Hold(standin.SubjectList)
 	var refused atomic.Int32
 	lt.underLoad(func() error {
