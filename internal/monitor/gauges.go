@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,6 +24,8 @@ func (m *Monitor) collect(source func(gaugeFunc)) {
 func (m *Monitor) stateGauges(gauge gaugeFunc) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	build := prometheus.Labels{"version": m.state.Build.Version, "commit": m.state.Build.Commit, "goversion": runtime.Version()}
+	gauge("build_info", "Always 1; the labels name the build.", 1, build)
 	gauge("nats_connected", "1 while the bridge is connected to NATS.", oneIf(m.state.NATS.Connected), nil)
 	for part := range partRemedies {
 		_, degraded := m.state.Degraded[part]

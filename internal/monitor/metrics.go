@@ -1,8 +1,6 @@
 package monitor
 
 import (
-	"runtime"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -28,15 +26,15 @@ type metrics struct {
 	natsDisconnects, droppedLines, panics             prometheus.Counter
 }
 
-func newMetrics(build Build) metrics {
+func newMetrics() metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
 	}
-	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return with.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, labels)
+	gauge := func(name, help string) prometheus.Gauge {
+		return with.NewGauge(prometheus.GaugeOpts{Name: prefix + name, Help: help})
 	}
 	latency := func(name, help string) *prometheus.HistogramVec {
 		return with.NewHistogramVec(prometheus.HistogramOpts{Name: prefix + name, Help: help, Buckets: latencyBuckets}, []string{"tool"})
@@ -50,8 +48,8 @@ func newMetrics(build Build) metrics {
 		settledLate:     counter("writes_settled_late_total", "Writes that were settled after the caller had been told outcome_unknown.", "tool", "outcome"),
 		callSeconds:     latency("call_duration_seconds", "Time that a tool call took in all."),
 		backendSeconds:  latency("backend_duration_seconds", "Time spent waiting for Bot Army, in calls that sent something."),
-		inFlight:        gauge("calls_in_flight", "Tool calls in progress.").WithLabelValues(),
-		sessions:        gauge("sessions", "Open SSE streams.").WithLabelValues(),
+		inFlight:        gauge("calls_in_flight", "Tool calls in progress."),
+		sessions:        gauge("sessions", "Open SSE streams."),
 		sessionsClosed:  counter("sessions_closed_total", "SSE streams that ended.", "reason"),
 		handshakes:      counter("handshakes_total", "Clients that introduced themselves.", "transport", "revision"),
 		refusals:        counter("refusals_total", "Requests refused before any tool ran.", "reason"),
@@ -65,8 +63,6 @@ func newMetrics(build Build) metrics {
 		repairs:         counter("mended_total", "Repairs that the bridge made by itself.", "part"),
 		panics:          counter("panics_total", "Panics that were recovered.").WithLabelValues(),
 	}
-	gauge("build_info", "Always 1; the labels name the build.", "version", "commit", "goversion").
-		WithLabelValues(build.Version, build.Commit, runtime.Version()).Set(1)
 	m.startSeries()
 	return m
 }

@@ -42,7 +42,7 @@ func New(out io.Writer, build Build) *Monitor {
 	now := time.Now()
 	m := &Monitor{
 		Credentials:   func() []access.Credential { return nil },
-		metrics:       newMetrics(build),
+		metrics:       newMetrics(),
 		state:         Status{Started: now, Build: build, NATS: NATSState{Since: now}, Degraded: map[Part]DegradedPart{}, Contacts: map[string]Contact{}},
 		histories:     map[kind]*history{},
 		unknownWrites: map[outcome.Write]time.Time{},

@@ -62,43 +62,43 @@ func (all *sessions) enqueue(s *session, message mcp.Outgoing) *stream {
 	return s.stream
 }
 
-func (all *sessions) keep(a *share, e *event) {
-	a.kept = append(a.kept, e)
-	a.keptBytes += len(e.data)
+func (all *sessions) keep(sh *share, e *event) {
+	sh.kept = append(sh.kept, e)
+	sh.keptBytes += len(e.data)
 	all.keptBytes += len(e.data)
-	all.trim(a, e.at, maxKeptBytes)
+	all.trim(sh, e.at, maxKeptBytes)
 	if all.keptBytes > maxKeptBytesOfAll {
 		// Each caller is cut to an equal part, so a quiet one loses nothing. The parts add up
 		// to less than the limit, so that the next event does not need another trim.
-		for _, a := range all.shares {
-			all.trim(a, e.at, maxKeptBytesOfAll*3/4/len(all.shares))
+		for _, sh := range all.shares {
+			all.trim(sh, e.at, maxKeptBytesOfAll*3/4/len(all.shares))
 		}
 	}
 }
 
 // trim drops a caller's events, oldest first, that are too old or too many.
-func (all *sessions) trim(a *share, now time.Time, maxBytes int) {
-	for len(a.kept) > 0 {
-		oldest := a.kept[0]
-		withinLimits := len(a.kept) <= maxKeptEvents && a.keptBytes <= maxBytes
+func (all *sessions) trim(sh *share, now time.Time, maxBytes int) {
+	for len(sh.kept) > 0 {
+		oldest := sh.kept[0]
+		withinLimits := len(sh.kept) <= maxKeptEvents && sh.keptBytes <= maxBytes
 		if withinLimits && now.Sub(oldest.at) <= resumeWindow {
 			return
 		}
-		a.keptBytes -= len(oldest.data)
+		sh.keptBytes -= len(oldest.data)
 		all.keptBytes -= len(oldest.data)
-		a.kept[0] = nil
-		a.kept = a.kept[1:]
+		sh.kept[0] = nil
+		sh.kept = sh.kept[1:]
 	}
 }
 
 // sessionToResume finds the session that sent this event to this credential, and the event's number.
-func (a *share) sessionToResume(lastEventID string, caller *sseauth.Caller) (*session, uint64) {
+func (sh *share) sessionToResume(lastEventID string, caller *sseauth.Caller) (*session, uint64) {
 	key, number, _ := strings.Cut(lastEventID, ".")
 	seen, err := strconv.ParseUint(number, 10, 64)
 	if err != nil {
 		return nil, 0
 	}
-	for _, s := range slices.Concat(a.open, a.resumable) {
+	for _, s := range slices.Concat(sh.open, sh.resumable) {
 		if s.resumeKey == key && s.caller.Credential == caller.Credential {
 			return s, seen
 		}

@@ -1,36 +1,20 @@
 package server
 
 import (
-	"net/http"
-
 	"aipibridge/internal/mcp"
 	"aipibridge/internal/outcome"
 	"aipibridge/internal/server/relay"
 )
 
 // forward passes a message to the replica that holds its session, if there is one.
-func (s *Server) forward(r *request, sessionID string) *outcome.Refusal {
+func (s *Server) forward(r *request, sessionID string, trace mcp.Trace) *outcome.Refusal {
 	if s.Relay == nil {
 		return &outcome.Refusal{Reason: outcome.UnknownSession}
 	}
-	holder, found := s.Relay.Holder(sessionID, r.caller.Credential)
-	if !found {
-		return &outcome.Refusal{Reason: outcome.UnknownSession}
-	}
-	// Only this replica has seen the credential, so it checks the scopes.
-	batch, refused := r.parse(mcp.Peer{Transport: mcp.SSE})
-	if refused != nil {
-		return refused
-	}
-	message := relay.Message{
-		SessionID: sessionID, Caller: r.caller.Name, Tools: r.caller.Tools, TextOnly: r.caller.TextOnly, Trace: batch.Trace, Body: r.body,
-	}
 	// Not the request's context, which ends when a client half-closes.
-	if refused := s.Relay.Forward(s.inFlight.ctx, holder, message); refused != nil {
-		return refused
-	}
-	r.writeHeader(http.StatusAccepted)
-	return nil
+	return s.Relay.Forward(s.inFlight.ctx, r.caller.Credential, relay.Message{
+		SessionID: sessionID, Caller: r.caller.Name, Tools: r.caller.Tools, TextOnly: r.caller.TextOnly, Trace: trace, Body: r.body,
+	})
 }
 
 // acceptRelayed takes a message from another replica.

@@ -76,31 +76,31 @@ func newSessions(heartbeat time.Duration, maxStreams int, m *monitor.Monitor) *s
 func (all *sessions) open(st *stream, caller *sseauth.Caller, client netip.Addr, lastEventID, endpoint string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	a := all.shares[caller.Name]
-	if a == nil {
-		a = new(share)
-		all.shares[caller.Name] = a
+	sh := all.shares[caller.Name]
+	if sh == nil {
+		sh = new(share)
+		all.shares[caller.Name] = sh
 	}
-	s, seen := a.sessionToResume(lastEventID, caller)
+	s, seen := sh.sessionToResume(lastEventID, caller)
 	resumed := s != nil
 	if resumed {
 		all.remove(s, replaced) // the client has given up on the old stream, which may not have failed yet
 	} else {
-		s = &session{id: all.newID(caller.Credential), resumeKey: rand.Text(), share: a}
+		s = &session{id: all.newID(caller.Credential), resumeKey: rand.Text(), share: sh}
 	}
-	all.makeRoom(a, caller.Meter.Limits().Sessions)
+	all.makeRoom(sh, caller.Meter.Limits().Sessions)
 
 	s.caller = caller
 	s.stream = st
 	s.lastUsed = time.Now()
 	all.byID[s.id] = s
-	a.open = append(a.open, s)
+	sh.open = append(sh.open, s)
 	all.streams++
 	all.monitor.StreamOpened(caller.Name, client, resumed)
 
 	st.session = s
 	st.queue = append(st.queue, s.event("endpoint", seen, []byte(endpoint+s.id)))
-	for _, e := range a.kept {
+	for _, e := range sh.kept {
 		if e.session == s && e.number > seen {
 			st.queue = append(st.queue, e)
 		}
@@ -119,17 +119,17 @@ func (all *sessions) makeRoom(own *share, limit int) {
 		return
 	}
 	largest := own
-	for _, a := range all.shares {
-		if len(a.open) > len(largest.open) {
-			largest = a
+	for _, sh := range all.shares {
+		if len(sh.open) > len(largest.open) {
+			largest = sh
 		}
 	}
 	all.remove(largest.idlest(), evicted)
 }
 
 // idlest prefers a session that has no call running.
-func (a *share) idlest() *session {
-	return slices.MinFunc(a.open, func(x, y *session) int {
+func (sh *share) idlest() *session {
+	return slices.MinFunc(sh.open, func(x, y *session) int {
 		return cmp.Or(x.protocol.Running()-y.protocol.Running(), x.lastUsed.Compare(y.lastUsed))
 	})
 }
@@ -166,10 +166,10 @@ func (all *sessions) suspend(st *stream, reason string) {
 	s := st.session
 	all.endStream(s, reason)
 	s.lastUsed = time.Now()
-	a := s.share
-	a.resumable = append(a.resumable, s)
-	if len(a.resumable) > s.caller.Meter.Limits().Sessions || len(all.byID)-all.streams > all.maxStreams {
-		all.remove(a.resumable[0], "")
+	sh := s.share
+	sh.resumable = append(sh.resumable, s)
+	if len(sh.resumable) > s.caller.Meter.Limits().Sessions || len(all.byID)-all.streams > all.maxStreams {
+		all.remove(sh.resumable[0], "")
 	}
 }
 
@@ -197,9 +197,9 @@ func (all *sessions) expire(now time.Time) {
 			all.suspend(s.stream, credentialEnded)
 		}
 	}
-	for name, a := range all.shares {
-		all.trim(a, now, maxKeptBytes)
-		if len(a.open)+len(a.resumable)+len(a.kept) == 0 {
+	for name, sh := range all.shares {
+		all.trim(sh, now, maxKeptBytes)
+		if len(sh.open)+len(sh.resumable)+len(sh.kept) == 0 {
 			delete(all.shares, name)
 		}
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"aipibridge/internal/mcp"
@@ -48,24 +49,40 @@ func (s *Server) endpoint(r *request) string {
 // postMessage takes a message for a session. Its answer goes to the stream, and the 202
 // does not wait for it.
 func (s *Server) postMessage(r *request) *outcome.Refusal {
-	ids := r.URL.Query()["sessionId"]
-	if len(ids) != 1 || ids[0] == "" {
+	id := sessionID(r.URL.RawQuery)
+	if id == "" {
 		return &outcome.Refusal{Reason: outcome.MissingSession}
 	}
 	// Another caller's session is refused just as one that does not exist.
-	session, owner := s.sessions.find(ids[0], r.caller.Name)
-	if session == nil || owner.Credential != r.caller.Credential {
-		return s.forward(r, ids[0])
+	session, owner := s.sessions.find(id, r.caller.Name)
+	isHere := session != nil && owner.Credential == r.caller.Credential
+	peer := mcp.Peer{Transport: mcp.SSE}
+	if isHere {
+		peer.Session = &session.protocol
 	}
-	batch, refused := r.parse(mcp.Peer{Transport: mcp.SSE, Session: &session.protocol})
-	if refused != nil {
-		return refused
+	// A message for another replica is parsed too, since only this one can check the credential's scopes.
+	batch, refused := r.parse(peer)
+	switch {
+	case refused != nil:
+	case isHere:
+		refused = s.start(session, batch)
+	default:
+		refused = s.forward(r, id, batch.Trace)
 	}
-	if refused := s.start(session, batch); refused != nil {
-		return refused
+	if refused == nil {
+		r.writeHeader(http.StatusAccepted)
 	}
-	r.writeHeader(http.StatusAccepted)
-	return nil
+	return refused
+}
+
+// sessionID is "" unless the query has exactly one. Ids hold nothing that a URL escapes.
+func sessionID(query string) string {
+	parts := strings.Split("&"+query, "&sessionId=")
+	if len(parts) != 2 {
+		return ""
+	}
+	id, _, _ := strings.Cut(parts[1], "&")
+	return id
 }
 
 // start handles a batch in the background, if the session's stream can take the answer.

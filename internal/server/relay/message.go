@@ -35,8 +35,13 @@ type reply struct {
 	HasID      bool           `json:"Addressed"`
 }
 
-// Forward hands a message to a replica, once. It returns nil if that one accepted it.
-func (r *Relay) Forward(ctx context.Context, replica string, message Message) *outcome.Refusal {
+// Forward hands a message, once, to the replica that gave its session to this credential.
+// It returns nil if that one accepted it.
+func (r *Relay) Forward(ctx context.Context, credential [32]byte, message Message) *outcome.Refusal {
+	replica, found := r.holder(message.SessionID, credential)
+	if !found {
+		return &outcome.Refusal{Reason: outcome.UnknownSession}
+	}
 	text, refused := r.send(ctx, replica, encode(message))
 	if refused != nil {
 		return refused

@@ -14,14 +14,14 @@ import (
 func TestAMessageAndItsRefusalArriveWhole(t *testing.T) {
 	broker := testbed.StartBroker(t)
 	from, to := start(t, broker, secret), start(t, broker, secret)
-	sent := Message{SessionID: "s", Caller: "hall", Tools: access.ReadOnly, TextOnly: true, Trace: mcp.Trace{Parent: "p", State: "a=b"}, Body: []byte("{\xff")}
+	sent := Message{SessionID: to.NewSessionID(credential), Caller: "hall", Tools: access.ReadOnly, TextOnly: true, Trace: mcp.Trace{Parent: "p", State: "a=b"}, Body: []byte("{\xff")}
 	for _, want := range []*outcome.Refusal{
 		nil,
 		{Reason: outcome.BadBatch, Message: "One at a time.", Detail: "two", RetryAfter: 2 * time.Second, Response: []byte(`{"id":1}`), HasID: true},
 	} {
 		arrived := make(chan Message, 1)
 		to.Serve(func(m Message) *outcome.Refusal { arrived <- m; return want })
-		if got := from.Forward(t.Context(), to.name, sent); !reflect.DeepEqual(got, want) {
+		if got := from.Forward(t.Context(), credential, sent); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		if got := <-arrived; !reflect.DeepEqual(got, sent) {
@@ -37,7 +37,7 @@ func TestAPanicLeavesTheMessageUnconfirmedAndTheReplicaServing(t *testing.T) {
 	to.Serve(func(Message) *outcome.Refusal { panic("a fault") })
 	from.wantRefused(t, to, "{}", outcome.RelayUnconfirmed)
 	to.Serve(func(Message) *outcome.Refusal { return nil })
-	if refused := from.Forward(t.Context(), to.name, Message{}); refused != nil {
+	if refused := from.Forward(t.Context(), credential, Message{SessionID: to.NewSessionID(credential)}); refused != nil {
 		t.Errorf("the next message got %+v", refused)
 	}
 }

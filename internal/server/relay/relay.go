@@ -68,8 +68,8 @@ func (r *Relay) NewSessionID(credential [32]byte) string {
 	return base64.RawURLEncoding.EncodeToString(r.keys.session.Seal(nil, nil, []byte(r.name), credential[:]))
 }
 
-// Holder returns the name of the other replica that gave this session to this credential.
-func (r *Relay) Holder(sessionID string, credential [32]byte) (replica string, found bool) {
+// holder returns the name of the other replica that gave this session to this credential.
+func (r *Relay) holder(sessionID string, credential [32]byte) (replica string, found bool) {
 	sealed, err := base64.RawURLEncoding.DecodeString(sessionID)
 	if err != nil {
 		return "", false

@@ -107,7 +107,7 @@ func standIn(t *testing.T, broker *testbed.Broker, absent *replica, answer func(
 func TestASessionIDLeadsToItsReplicaOnlyWithItsCredentialAndSecret(t *testing.T) {
 	holder, peer, foreign := unstarted(t, "", secret), unstarted(t, "", secret), unstarted(t, "", "another-secret")
 	id := holder.NewSessionID(credential)
-	if name, found := peer.Holder(id, credential); !found || name != holder.name {
+	if name, found := peer.holder(id, credential); !found || name != holder.name {
 		t.Fatalf("the holder is %q, %v", name, found)
 	}
 	sealed, err := base64.RawURLEncoding.DecodeString(id)
@@ -117,7 +117,7 @@ func TestASessionIDLeadsToItsReplicaOnlyWithItsCredentialAndSecret(t *testing.T)
 	}
 
 	wantNone := func(why string, r *replica, id string, credential [32]byte) {
-		if _, found := r.Holder(id, credential); found {
+		if _, found := r.holder(id, credential); found {
 			t.Errorf("%s leads to a replica", why)
 		}
 	}
