@@ -18,9 +18,6 @@ import (
 const (
 	mostJobs      = 4096
 	jobsPerCaller = 256
-
-	// An answer to an earlier call says its age from here on.
-	notableAge = 30 * time.Second
 )
 
 // jobs remembers each caller's questions until their answers are delivered, or Bot Army
@@ -51,14 +48,17 @@ func newJobs() *jobs {
 	return &jobs{all: all}
 }
 
-// join returns a question's job. Whoever gets a new one must start it.
-func (js *jobs) join(caller, question string) (j *job, isNew bool) {
+// join returns a question's job. Whoever gets a new one must start it, so a call that has ended gets nil instead.
+func (js *jobs) join(ctx context.Context, caller, question string) (j *job, isNew bool) {
 	key := jobKey{caller, sha256.Sum256([]byte(words.Normalize(question)))}
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	j, found := js.all.Get(key)
 	if found && time.Since(j.asked) < botarmy.JobLifetime {
 		return j, false
+	}
+	if ctx.Err() != nil {
+		return nil, false
 	}
 	// A caller displaces its own oldest job before anybody else's.
 	if own := js.keysOf(caller); len(own) >= jobsPerCaller {
@@ -90,76 +90,5 @@ func (js *jobs) noteWrite(caller string) {
 		if j, _ := js.all.Peek(key); j.delivery.Load().Missed() {
 			js.all.Remove(key)
 		}
-	}
-}
-
-// followJob sends a question, unless the caller has a job for it already, and passes
-// the job's result to read. The first reply is awaited however long this call lasts.
-func (c *call) followJob(ctx context.Context, question string, send func(*botarmy.Requester) (botarmy.Job, *outcome.Failure), read func(result []byte) *outcome.Failure) *outcome.Failure {
-	if ctx.Err() != nil {
-		return &outcome.Failure{Outcome: outcome.Unavailable, Detail: "the call ended before the question was sent", Certain: true}
-	}
-	jobs := c.box.jobs
-	j, isNew := jobs.join(c.Grant.Name, c.Tool.Name+" "+question)
-	if isNew {
-		sender := call{Call: Call{Tool: c.Tool}, box: c.box, army: c.army} // it must not keep the request in memory
-		go sender.startJob(j, send)
-	}
-	if last := j.delivery.Swap(nil); last != nil {
-		last.Wait() // which may end the job
-		return c.followJob(ctx, question, send, read)
-	}
-	delivery := c.newDelivery()
-	defer j.delivery.Store(delivery)
-
-	began := time.Now()
-	select {
-	case <-j.replied:
-		c.army.Waited += time.Since(began)
-	case <-ctx.Done():
-		c.army.Waited += time.Since(began)
-		return botarmy.StillWorking()
-	}
-	if j.failed != nil {
-		return j.failed
-	}
-	result, failed := c.army.Await(ctx, j.first, c.Progress)
-	if failed != nil {
-		if failed.Outcome == outcome.NotFound || failed.Outcome == outcome.Rejected {
-			jobs.forget(j)
-		}
-		if failed.Outcome == outcome.NotFound && !isNew { // Bot Army has lost the job of an earlier call
-			return c.followJob(ctx, question, send, read)
-		}
-		return failed
-	}
-	if failed := read(result); failed != nil {
-		c.failJob(j, failed)
-		return failed
-	}
-	delivery.OnWritten = func() { jobs.forget(j) }
-	if age := time.Since(j.asked); !isNew && age >= notableAge {
-		c.warn("This answers the question as it was asked %v ago.", age.Round(time.Second))
-	}
-	return nil
-}
-
-func (c *call) startJob(j *job, send func(*botarmy.Requester) (botarmy.Job, *outcome.Failure)) {
-	defer close(j.replied)
-	defer func() {
-		if cause := recover(); cause != nil {
-			j.failed = c.panicked(cause)
-		}
-		if j.failed != nil {
-			c.failJob(j, j.failed)
-		}
-	}()
-	j.first, j.failed = send(&c.army)
-}
-
-// failJob forgets a job, unless it timed out and sending it again could repeat what it did.
-func (c *call) failJob(j *job, failed *outcome.Failure) {
-	if c.Tool.Hints.Idempotent || failed.Outcome != outcome.Timeout {
-		c.box.jobs.forget(j)
 	}
 }

@@ -66,7 +66,7 @@ func TestAnyTextFindsAndCompletesItself(t *testing.T) {
 		if !q.Title(text).Match() && q.Key() != "" {
 			t.Errorf("%q does not complete itself", text)
 		}
-		if q.Substring() == "" && q.Key() != "" {
+		if q.Substring() == "" {
 			t.Errorf("%q has no substring", text)
 		}
 	}

@@ -1,6 +1,7 @@
 package words
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 // length, which the caller must bound.
 type Query struct {
 	text, key string
+	all       bool
 	folder    *folder
 	prefilter prefilter
 
@@ -22,6 +24,7 @@ type Query struct {
 // NewQuery prepares text for searching and for completing by title.
 func NewQuery(text string) *Query {
 	q := &Query{text: text, key: Normalize(text), folder: newFolder()}
+	q.all = everything.MatchString(q.key)
 	q.phrases = q.folder.phrases(text)
 	for reading := range strings.Lines(q.folder.fold(text)) {
 		var terms []term
@@ -59,10 +62,16 @@ func keyWords(words []string) []string {
 	return kept
 }
 
+var everything = regexp.MustCompile(`^(\*?|all|everything|(all|all the|all my|my) (tasks|to-?dos))$`)
+
+// All reports whether the query is blank, * or a phrase such as "all my tasks",
+// which a search matches with every task.
+func (q *Query) All() bool { return q.all }
+
 // Key identifies a complete by its meaningful words, so that "the milk" repeats "milk".
 // It keeps accents and endings, which can be all that tells two tasks apart.
 func (q *Query) Key() string {
-	if len(q.phrases[0].words) == 0 {
+	if len(q.phrases) == 0 || len(q.phrases[0].words) == 0 {
 		return q.key
 	}
 	return strings.Join(q.phrases[0].words, " ") + q.phrases[0].accents
@@ -71,6 +80,9 @@ func (q *Query) Key() string {
 // Substring returns what to ask of Bot Army's own search, which looks for one
 // substring and tells accents apart: the longest key word, without its ending.
 func (q *Query) Substring() string {
+	if q.All() {
+		return "*"
+	}
 	words := keyWords(strings.FieldsFunc(strings.ToLower(q.text), func(r rune) bool {
 		return unicode.In(r, unicode.White_Space, unicode.P)
 	}))

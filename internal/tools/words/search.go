@@ -61,6 +61,9 @@ func (q *Query) score(readings [][]term, t Text) Score {
 		}
 		best = max(best, score)
 	}
+	if q.all {
+		return max(best, matched)
+	}
 	return best
 }
 

@@ -17,7 +17,7 @@ func kind(s Score) string {
 func TestSearch(t *testing.T) {
 	for want, rows := range map[string][][2]string{
 		"match": {
-			{"oil gate", "Oil the garden gate"}, {"gate, oil!", "Oil the garden gate"},
+			{"oil gate", "Oil the garden gate"}, {"gate, oil!", "Oil the garden gate"}, {"*", "Anything"}, {"All my tasks", "Oil gate"},
 			{"what do I need to buy", "Buy milk"}, {"bought milk", "Buy milk"},
 			{"anything about the gate", "Oil gate"}, {"my gate tasks", "Oil gate"}, {"the gate task", "Oil gate"},
 			{"cafe", "Book the Café"}, {"CAFÉ", "cafe\u0301"}, {"strasse", "Straße 5"}, {"istanbul", "İSTANBUL"}, {"isik", "Işık"},
