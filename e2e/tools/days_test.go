@@ -63,6 +63,8 @@ func TestDueOnFindsOneDayOrPeriodAndSaysWhichItIs(t *testing.T) {
 	tomorrow := c.now.AddDate(0, 0, 1).Format("Monday 2 January 2006")
 	wantFound(t, rig.Call(list, `{"due_on":"tomorrow"}`).Want(t, "ok", c.today(), "Due on "+tomorrow), "Pills", "Vet", "Bins")
 	wantFound(t, rig.Call(list, `{"due_on":"tomorrow morning"}`), "Pills")
+	wantFound(t, rig.Call(list, `{"due_on":"tomorrow","due_by":"tomorrow 3pm"}`), "Pills", "Vet")
+	wantFound(t, rig.Call(list, `{"due_on":"tomorrow morning","due_by":"in 3 days"}`), "Pills")
 	wantFound(t, rig.Call(search, `{"query":"trip","due_on":"next week"}`), "Trip starts", "Trip ends")
 	wantFound(t, rig.Call(list, `{"due_on":"in 90 days"}`).Want(t, "ok", c.today(), "No tasks match."))
 	rig.Call(list, `{"due_on":"soon"}`).Want(t, "invalid_arguments", "due_on", c.today())
@@ -89,7 +91,7 @@ func TestADueDateInDoubtIsRefusedWithTodaysDate(t *testing.T) {
 	otherDayHere := c.day(7) + "T00:00:00+14:00"
 	for _, said := range []string{
 		c.day(-730), c.day(-32), "today at 7:30", "at 9.30", "tomorrow morning at 12:30", "Monday this week",
-		c.now.Weekday().String() + " 18:00", otherDayHere, "03/04",
+		c.now.Weekday().String() + " 18:00", otherDayHere, "03/04", "8 January at 2230",
 	} {
 		t.Run(said, func(t *testing.T) {
 			testbed.NewClient(t, rig.URL, testbed.Token).Call(create, fmt.Sprintf(`{"title":"Vet","due_date":%q}`, said)).

@@ -56,8 +56,14 @@ func (p *parser) month(ahead int) Period {
 // IsZero reports whether p is no condition.
 func (p Period) IsZero() bool { return p.last.IsZero() }
 
-// Until returns p with everything before it.
-func (p Period) Until() Period { return Period{last: p.last} }
+// Until returns the part of p that is not after the end of limit, if there is one.
+func (p Period) Until(limit Period) Period {
+	earlier := !limit.IsZero() && limit.last.Compare(p.last) < 0
+	if p.IsZero() || earlier {
+		p.last = limit.last
+	}
+	return p
+}
 
 // Contains reports whether d's last minute is in p. No date is only in the zero Period.
 func (p Period) Contains(d Date) bool {
@@ -71,8 +77,6 @@ func (p Period) Contains(d Date) bool {
 // InWords completes "Due", so that a reader sees how the period was understood.
 func (p Period) InWords() string {
 	switch {
-	case p.IsZero():
-		return ""
 	case p.first.IsZero():
 		return "by " + p.last.InWords()
 	case p.first == p.last:

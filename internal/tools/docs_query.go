@@ -42,25 +42,24 @@ func queryDocs(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	if passages.Unreadable > 0 {
 		c.warn("%s could not be read.", counted(passages.Unreadable, "passage"))
 	}
-	for i, p := range passages.Found {
-		if utf8.RuneCountInString(p.Content) == botarmy.PassageLength {
-			passages.Found[i].Content += cutMark
-		}
-	}
 	return answer{len(passages.Found), func(count, width int) Result { return showPassages(passages.Found, count, width) }}, nil
 }
 
 func showPassages(found []botarmy.Passage, count, width int) Result {
-	shown := make([]botarmy.Passage, count)
-	var text strings.Builder
-	fmt.Fprintf(&text, "Passages found: %d.", len(found))
-	for i := range shown {
-		shown[i] = botarmy.Passage{Title: cut(found[i].Title, width), Content: cut(found[i].Content, width)}
-		fmt.Fprintf(&text, "\n\n%d. %s", i+1, strings.TrimSpace(oneLine(shown[i].Title)+"\n"+shown[i].Content))
-	}
-	result := Result{Text: text.String(), Data: struct {
+	var shown struct {
 		Results []botarmy.Passage `json:"results"`
-	}{shown}}
+	}
+	text := fmt.Appendf(nil, "Passages found: %d.", len(found))
+	for i, p := range found[:count] {
+		if utf8.RuneCountInString(p.Content) == botarmy.PassageLength {
+			p.Content += cutMark
+		}
+		p.Title = cut(p.Title, width)
+		p.Content = cut(p.Content, width)
+		shown.Results = append(shown.Results, p)
+		text = fmt.Appendf(text, "\n\n%d. %s", i+1, strings.TrimSpace(oneLine(p.Title)+"\n"+p.Content))
+	}
+	result := Result{Text: string(text), Data: shown}
 	if count < len(found) {
 		result.warnings = []string{fmt.Sprintf("The other %d did not fit: ask a narrower question.", len(found)-count)}
 	}

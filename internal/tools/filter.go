@@ -48,8 +48,8 @@ type filter struct {
 	idPrefix         string       // the query, if it could be an id
 	substring        string       // for Bot Army's own search; "" for a list
 	status, priority string
-	label, context   string // as tag returns them
-	dueOn, dueBy     due.Period
+	label, context   string     // as tag returns them
+	period           due.Period // of the due date
 	tags             map[string]string
 }
 
@@ -63,8 +63,7 @@ func (f *filter) read(c *call) *outcome.Failure {
 	if err != nil {
 		return invalid("due_by %v", err)
 	}
-	f.dueOn = dueOn
-	f.dueBy = dueBy.Until()
+	f.period = dueOn.Until(dueBy)
 	f.priority = c.text(filterPriority)
 	f.label = words.Tag(c.text(filterLabel))
 	f.context = words.Tag(c.text(filterContext))
@@ -80,8 +79,6 @@ func (f *filter) tag(text string) string {
 	return f.tags[text]
 }
 
-func (f *filter) byDay() bool { return !f.dueOn.IsZero() || !f.dueBy.IsZero() }
-
 // match says whether a task is what was asked for, and how well it has the query's words.
 func (f *filter) match(t *botarmy.Task) (score words.Score, match bool) {
 	if f.query != nil {
@@ -94,7 +91,7 @@ func (f *filter) match(t *botarmy.Task) (score words.Score, match bool) {
 	hasPriority := f.priority == "" || strings.EqualFold(f.priority, cmp.Or(t.Priority, usualPriority))
 	hasContext := f.context == "" || f.tag(t.Context) == f.context
 	hasLabel := f.label == "" || slices.ContainsFunc(t.Labels, func(label string) bool { return f.tag(label) == f.label })
-	return score, f.hasStatus(t) && hasPriority && hasContext && hasLabel && f.dueOn.Contains(t.Due) && f.dueBy.Contains(t.Due)
+	return score, f.hasStatus(t) && hasPriority && hasContext && hasLabel && f.period.Contains(t.Due)
 }
 
 func (f *filter) hasStatus(t *botarmy.Task) bool {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"aipibridge/internal/botarmy"
@@ -103,7 +102,7 @@ func (s *selection) addMiss(t *botarmy.Task, score words.Score) {
 
 func (s *selection) keepWanted() {
 	slices.SortStableFunc(s.matches, func(a, b scoredTask) int {
-		if s.byDay() && a.Open() == b.Open() {
+		if !s.period.IsZero() && a.Open() == b.Open() {
 			return cmp.Or(a.Due.Compare(b.Due), bestFirst(a, b))
 		}
 		return bestFirst(a, b)
@@ -117,9 +116,9 @@ func (s *selection) page(offset int) *taskPage {
 	if s.label != whichLabels { // which counts no tasks
 		p.Total = &s.total
 	}
-	if s.byDay() { // a model may have no clock
+	if !s.period.IsZero() { // a model may have no clock
 		p.Today = due.DayOf(time.Now()).InWords()
-		p.Due = strings.TrimSpace(s.dueOn.InWords() + " " + s.dueBy.InWords())
+		p.Due = s.period.InWords()
 	}
 	chosen := s.matches[min(offset, s.total):]
 	if p.noMatch {

@@ -45,12 +45,12 @@ func rollDice(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, failed
 	}
 	// The single rolls are shown whole or not at all.
+	shown := &roll{notation, *rolled}
 	return answer{items: 2, render: func(items, _ int) Result {
-		shown := roll{notation, *rolled}
 		if items < 2 {
 			shown.Rolls = nil
 		}
-		return Result{Text: shown.text(), Data: &shown}
+		return Result{Text: shown.text(), Data: shown}
 	}}, nil
 }
 

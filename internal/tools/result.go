@@ -77,14 +77,16 @@ func (c *call) fit(a answer, failed *outcome.Failure) {
 		c.reply.Response = c.Encode(result)
 		size := len(c.reply.Response)
 		switch {
-		case size <= c.room, width == 0:
+		case size <= c.room:
 			return
 		case a.items > 1:
 			a.items = max(1, a.items*c.room/size)
 		case width <= readableWidth && !textOnly:
 			textOnly = true
-		default:
+		case width > 0:
 			width = min(width*c.room/size, width*15/16)
+		default:
+			return
 		}
 	}
 }

@@ -24,23 +24,20 @@ func listTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	// A plain list reads no more than it can show. Its offsets are Bot Army's.
 	size := c.pageSize()
 	p := &taskPage{offset: c.number(pageOffset), tasks: make([]*botarmy.Task, 0, size)}
-	used := 0 // of the room
-	full := func() bool { return len(p.tasks) == size || used >= c.room }
 	finished := 0
 	listing, failed := c.army.List(ctx, p.offset, size, func(t *botarmy.Task) bool {
 		switch {
 		case !t.Open():
 			finished++
-		case full():
+		case len(p.tasks) == size:
 			p.more = true
 		default:
 			t.Description = ""
 			p.tasks = append(p.tasks, t)
-			used += c.leastBytes(t)
 		}
 		// Bot Army's total counts some finished tasks. If it is known to, read on and count them.
 		recount := finished > 0 && p.offset == 0
-		return !full() || recount
+		return len(p.tasks) < size || recount
 	})
 	if failed != nil {
 		return answer{}, failed

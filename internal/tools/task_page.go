@@ -32,19 +32,14 @@ type taskPage struct {
 	now          time.Time
 }
 
-// leastBytes is a lower bound on what a task adds to the response.
-func (c *call) leastBytes(t *botarmy.Task) int {
-	line := len(t.Title) + len(`\n-  id 7f3c2a10`)
-	if c.Grant.TextOnly {
-		return line
-	}
-	const bareObject = `{"id":"7f3c2a10-5b1e-4c6d-9a42-0c1d2e3f4a5b","title":""}`
-	return line + len(bareObject) + len(t.Title) + len(t.Status) + len(t.Priority) + len(t.Context)
-}
-
-// pageSize is the limit, or fewer if so many tasks could not fit.
+// pageSize is the limit, or fewer if so many tasks would not fit even with short titles.
+// It spares Bot Army the pages that could not be shown.
 func (c *call) pageSize() int {
-	return min(c.number(pageLimit), c.room/c.leastBytes(&botarmy.Task{}))
+	shortTaskBytes := 88
+	if c.Grant.TextOnly {
+		shortTaskBytes = 32
+	}
+	return min(c.number(pageLimit), c.room/shortTaskBytes)
 }
 
 // showPage warns of tasks that may be missing, for the reason in gap or because they could not be read.

@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -30,15 +29,13 @@ var taskSearchTool = Tool{
 	run:    searchTasks,
 }
 
-var everyTask = regexp.MustCompile(`^(\*?|all|everything|(all|all the|all my|my) (tasks|to-?dos))$`)
-
 func searchTasks(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	text := c.text(searchQuery)
-	f := filter{status: sameStatus(c.text(searchStatus)), substring: "*"}
-	if !everyTask.MatchString(words.Normalize(text)) {
-		f.query = words.NewQuery(text)
-		f.idPrefix = idPrefix(text)
-		f.substring = cmp.Or(f.idPrefix, f.query.Substring())
+	query := words.NewQuery(text)
+	f := filter{status: sameStatus(c.text(searchStatus)), idPrefix: idPrefix(text)}
+	f.substring = cmp.Or(f.idPrefix, query.Substring())
+	if !query.All() {
+		f.query = query
 	}
 	// Otherwise "No tasks match" would pass for "nothing is due today".
 	period, _ := due.ParsePeriod(text, time.Now())

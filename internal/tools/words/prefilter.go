@@ -32,16 +32,14 @@ func newPrefilter(terms []term) (p prefilter) {
 	}
 	bit := uint64(1)
 	for _, word := range words {
-		word = word[:min(len(word), 64/len(words))]
+		word = word[:min(len(word), 63/len(words))]
 		p.passesAll = p.passesAll || word == ""
 		p.first |= bit
-		for i, c := range []byte(word) {
+		for _, c := range []byte(word) {
 			p.bitsOf[c] |= bit
-			if i == len(word)-1 {
-				p.last |= bit
-			}
 			bit <<= 1
 		}
+		p.last |= bit >> 1
 	}
 	copy(p.bitsOf['A':'Z'+1], p.bitsOf['a':])
 	return p

@@ -71,7 +71,7 @@ func (q *Query) All() bool { return q.all }
 // Key identifies a complete by its meaningful words, so that "the milk" repeats "milk".
 // It keeps accents and endings, which can be all that tells two tasks apart.
 func (q *Query) Key() string {
-	if len(q.phrases) == 0 || len(q.phrases[0].words) == 0 {
+	if len(q.phrases[0].words) == 0 {
 		return q.key
 	}
 	return strings.Join(q.phrases[0].words, " ") + q.phrases[0].accents
