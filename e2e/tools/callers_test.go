@@ -31,6 +31,9 @@ var usualArguments = map[string]string{
 	search: `{"query":"gate","status":"active"}`, docs: `{"query":"backups"}`, roll: `{"notation":"2d6"}`,
 }
 
+// briefTimeout is for calls that are meant to time out. It outlasts a stall of a busy machine, so that they are sent first.
+const briefTimeout = "2500ms"
+
 // A callersRig hands out callers that share no limit, job or write, so that one bridge serves a whole table.
 type callersRig struct {
 	*testbed.Rig
@@ -41,16 +44,15 @@ func startWithCallers(t testing.TB, army standin.Options) *callersRig {
 	callers := map[string]string{}
 	for i := 1; i <= 100; i++ {
 		callers[fmt.Sprint("patient", i)] = "tools: all, timeout: 20s"
-		callers[fmt.Sprint("brief", i)] = "tools: all, timeout: 1s"
+		callers[fmt.Sprint("brief", i)] = "tools: all, timeout: " + briefTimeout
 	}
-	return &callersRig{Rig: testbed.StartRig(t, testbed.Options{Army: army, Callers: callers, Unlimited: true})}
+	return &callersRig{Rig: testbed.StartRig(t, testbed.Options{Army: army, Callers: callers, Env: testbed.Env{"TZ": zone}, Unlimited: true})}
 }
 
 func (rig *callersRig) caller() toolCaller {
 	return toolCaller{rig.As(fmt.Sprint("patient", rig.patient.Add(1))), rig.T}
 }
 
-// impatient is for calls that are meant to time out. It leaves a busy machine time to send them.
 func (rig *callersRig) impatient() toolCaller {
 	return toolCaller{rig.As(fmt.Sprint("brief", rig.brief.Add(1))), rig.T}
 }

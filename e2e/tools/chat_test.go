@@ -36,7 +36,7 @@ func TestAQuestionIsSentOnceHoweverSlowTheFirstReply(t *testing.T) {
 	for _, old := range []bool{false, true} {
 		t.Run(fmt.Sprint("old chat ", old), func(t *testing.T) {
 			t.Parallel()
-			rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{OldChat: old}}, Env: testbed.Env{"TIMEOUT": "300ms"}})
+			rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Conditions: standin.Conditions{OldChat: old}}, Env: testbed.Env{"TIMEOUT": briefTimeout}})
 			release := rig.Army.Hold(standin.SubjectChat)
 			for range 3 {
 				rig.Call(chat, howMany).Want(t, "still_working")

@@ -151,7 +151,7 @@ func TestACallSeesAWriteFromBeforeItArrived(t *testing.T) {
 
 func TestACallThatLeavesAReadingSpoilsItForNobody(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: longList(100)}, Callers: map[string]string{"brief": "tools: all, timeout: 200ms"}})
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: longList(100)}, Callers: map[string]string{"brief": "tools: all, timeout: " + briefTimeout}})
 	rig.Army.Intercept(standin.SubjectList, standin.Drop)
 	rig.As("brief").Call(search, findGate).Want(t, "timeout")
 	rig.As("brief").Call(search, findGate).Want(t, "timeout")
@@ -167,7 +167,6 @@ func TestACallerThatSearchesInALoopStarvesNobody(t *testing.T) {
 	})
 	wantWholeSearch(t, rig)
 	rig.Army.Set(standin.Conditions{RealLatency: true})
-	rig.Army.ResetTraffic()
 	var loops sync.WaitGroup
 	var stop atomic.Bool
 	defer loops.Wait()
@@ -181,6 +180,10 @@ func TestACallerThatSearchesInALoopStarvesNobody(t *testing.T) {
 	}
 	rig.AwaitMetric(2, inFlight)
 	rig.Call(complete, `{"title":"Filler 7"}`).Want(t, "ok")
+
+	// The loops read on while a write waits for the disk, so the pages are counted round a complete that changes nothing.
+	rig.Army.ResetTraffic()
+	rig.Call(complete, `{"title":"Oil"}`).Want(t, "not_found", "Oil the gate")
 	wantWhole(t, rig.Call(search, findGate).Want(t, "ok", "Oil the gate"))
 	// Each of the two calls waits out at most one reading, and has one of its own.
 	if list := rig.Army.Traffic(standin.SubjectList); list.Requests > 8*8 {
@@ -190,9 +193,9 @@ func TestACallerThatSearchesInALoopStarvesNobody(t *testing.T) {
 
 func TestOneLateRequestGetsNoSearchRefused(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: longList(300)}, Env: testbed.Env{"TIMEOUT": "1s"}, Callers: map[string]string{"voice": "tools: all, timeout: 30s"}})
+	rig := testbed.StartRig(t, testbed.Options{Army: standin.Options{Tasks: longList(300)}, Env: testbed.Env{"TIMEOUT": briefTimeout}, Callers: map[string]string{"voice": "tools: all, timeout: 30s"}})
 	rig.Army.Intercept(standin.SubjectRoll, standin.Drop)
-	rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "timeout") // now a second late
+	rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "timeout") // now it is late
 	release := rig.Army.Hold(standin.SubjectList)
 	stream := rig.As("voice").Connect()
 	for id := range 10 {

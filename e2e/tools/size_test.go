@@ -134,7 +134,7 @@ func TestAResultIsCutToTheSizeLimitAndKeepsWhatMatters(t *testing.T) {
 
 func TestTheLongestFailureFitsTheSmallestLimit(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"MAX_RESULT_BYTES": "1024", "TIMEOUT": "1s"}})
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"MAX_RESULT_BYTES": "1024", "TIMEOUT": briefTimeout}})
 	rig.Army.Intercept(standin.SubjectComplete, standin.Replace(`{"ok":false,"error":":database_unavailable","code":"validation_error"}`))
 	c := sizedCaller{Client: rig.Client(testbed.Token), limit: 1024, random: rand.New(rand.NewPCG(1, 2))}
 	c.callWithinLimit(t, complete, usualArguments[complete]).Want(t, unknown)

@@ -27,12 +27,14 @@ const outstanding = "aipi_bridge_bot_army_requests_outstanding"
 
 func TestACallerThatFloodsAndHangsUpCannotSwampBotArmy(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Unlimited: true, Callers: map[string]string{"flood": "tools: all, timeout: 50ms", "other": "tools: all, timeout: 1s"}})
+	rig := testbed.StartRig(t, testbed.Options{Unlimited: true, Callers: map[string]string{"flood": "tools: all, timeout: " + briefTimeout, "other": "tools: all, timeout: " + briefTimeout}})
 	release := stall(rig)
 	hangUp(t, rig, testbed.TokenOf("flood"), list, `{}`, func() { rig.AwaitHandled(standin.SubjectList, 1) })
+	var flood sync.WaitGroup
 	for range 60 {
-		rig.As("flood").Call(list, `{}`)
+		flood.Go(func() { _, _ = rig.As("flood").Try("POST", "/mcp", testbed.CallRequest(1, list, `{}`)) })
 	}
+	flood.Wait() // no call is in flight now, but Bot Army still has their requests
 	rig.As("flood").Call(list, `{}`).Want(t, "rate_limited", "Try again in ")
 
 	rig.As("other").Call(create, `{"title":"Oil the gate"}`).Want(t, "outcome_unknown")
@@ -49,7 +51,7 @@ func TestAllCallersTogetherAreBoundedAndAWriteFindsRoom(t *testing.T) {
 	t.Parallel()
 	callers := map[string]string{}
 	for i := range 150 {
-		callers[fmt.Sprint("caller", i)] = "tools: all, timeout: 20ms"
+		callers[fmt.Sprint("caller", i)] = "tools: all, timeout: " + briefTimeout
 	}
 	rig := testbed.StartRig(t, testbed.Options{Callers: callers})
 	release := stall(rig)
@@ -71,7 +73,7 @@ func TestAllCallersTogetherAreBoundedAndAWriteFindsRoom(t *testing.T) {
 
 func TestRepliesThatWereLostForGoodAreGivenUp(t *testing.T) {
 	t.Parallel()
-	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"MAX_CALLS": "2"}, Callers: map[string]string{"brief": "tools: all, timeout: 200ms"}})
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"MAX_CALLS": "2"}, Callers: map[string]string{"brief": "tools: all, timeout: " + briefTimeout}})
 	rig.Army.Intercept(standin.SubjectList, standin.Drop)
 	rig.As("brief").Call(list, `{}`).Want(t, "timeout")
 	rig.As("brief").Call(list, `{}`).Want(t, "timeout")
