@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,27 +25,26 @@ func FuzzArguments(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, object []byte) {
 		for _, tool := range catalogue {
-			first := call{Call: Call{Tool: tool, Arguments: object}}
-			if first.readArguments() != nil {
+			var first, second arguments
+			if first.read(tool.params, object) != nil {
 				continue
 			}
 			// What was accepted is within its limits, and reads back as itself.
 			canonical := map[string][]string{}
 			for _, p := range tool.params {
-				canonical[p.name] = first.args[p]
+				canonical[p.name] = first.list(p)
 				if p.required && !first.filtered && first.text(p) == "" || p.kind == number && (first.number(p) < 0 || first.number(p) > p.most) {
-					t.Fatalf("%s is %q", p.name, first.args[p])
+					t.Fatalf("%s is %q", p.name, first.list(p))
 				}
-				for _, text := range first.args[p] {
+				for _, text := range first.list(p) {
 					if !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.most > 0 && len([]rune(text)) > p.most ||
 						strings.TrimSpace(text) == "" || plainLabel.MatchString(text) && !botarmy.HoldsTestCommand(text) {
 						t.Fatalf("%s is %q", p.name, text)
 					}
 				}
 			}
-			second := call{Call: Call{Tool: tool, Arguments: encode(canonical)}}
-			if failed := second.readArguments(); failed != nil || !maps.EqualFunc(first.args, second.args, slices.Equal) {
-				t.Fatalf("%v reads back as %v, %v", first.args, second.args, failed)
+			if failed := second.read(tool.params, encode(canonical)); failed != nil || !slices.EqualFunc(first.values, second.values, slices.Equal) {
+				t.Fatalf("%v reads back as %v, %v", first.values, second.values, failed)
 			}
 		}
 	})

@@ -36,7 +36,7 @@ var taskCreateTool = Tool{
 
 func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	for _, p := range c.Tool.params {
-		if slices.ContainsFunc(c.args[p], botarmy.HoldsTestCommand) {
+		if slices.ContainsFunc(c.list(p), botarmy.HoldsTestCommand) {
 			return answer{}, invalid(`%s must not hold the label "Test command:", because Bot Army's tooling may run what follows it`, p.name)
 		}
 	}
@@ -51,7 +51,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		Description: c.text(createDescription),
 		Priority:    c.text(createPriority),
 		Context:     c.text(createContext),
-		Labels:      c.args[createLabels],
+		Labels:      c.list(createLabels),
 		DueDate:     date.ISO(),
 	}
 	identity := createIdentity(task, dueIdentity(said, date))

@@ -53,15 +53,12 @@ type Reply struct {
 // call is a Call under way.
 type call struct {
 	Call
+	arguments
 	box      *Toolbox
 	army     botarmy.Requester
 	room     int // for the whole response, in bytes
 	warnings []string
 	reply    Reply
-
-	args     map[*param][]string // those that were given, as convert returns them
-	ignored  []string            // the names of unknown arguments
-	filtered bool                // a filter was given
 }
 
 // Run runs a call within its caller's limits, until the deadline that ctx must have. It refuses a tool that the caller was not
@@ -119,7 +116,7 @@ func (c *call) newDelivery() *outcome.Delivery {
 }
 
 func (c *call) run(ctx context.Context) (answer, *outcome.Failure) {
-	if failed := c.readArguments(); failed != nil {
+	if failed := c.read(c.Tool.params, c.Arguments); failed != nil {
 		return answer{}, failed
 	}
 	if !c.Grant.Meter.BeginCall() {
