@@ -333,3 +333,20 @@ func TestADeletedAgentConfigurationIsWrittenAgain(t *testing.T) {
 		t.Error(m.read(agentFile))
 	}
 }
+
+func TestADryRunSaysWhichServiceAChangeWouldRestart(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup("--domain", domain))
+	testbed.Contains(t, m.succeeds("setup", "--dry-run", "--nats-url", "nats://"+testbed.DeadEnd(t)),
+		"Would start the service aipi-bridge,", "Kept the service aipi-bridge-tunnel,")
+}
+
+// A replica needs JetStream, and finds that it is missing only once it has reached the broker.
+func TestAServiceThatFailsAfterItHasConnectedIsNamed(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	env := m.addresses()
+	env["AIPI_BRIDGE_MCP_CLUSTER_SECRET"] = "cluster-secret-0123456789"
+	testbed.Contains(t, m.wantFailure(m.run(env, "setup")), "service_down", "JetStream")
+}
