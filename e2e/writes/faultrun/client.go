@@ -29,6 +29,7 @@ type attempt struct {
 	began   time.Time
 	took    time.Duration
 	outcome string // an outcome's word, noAnswer or noConnection
+	detail  string // of a failure
 	taskID  string
 	repeat  bool
 }
@@ -190,7 +191,7 @@ func (s *session) call(ctx context.Context, w *write, wait time.Duration) attemp
 	case err != nil:
 		s.close()
 	case result.IsError:
-		a.outcome, _, _ = strings.Cut(result.Content[0].(*mcp.TextContent).Text, ":")
+		a.outcome, a.detail, _ = strings.Cut(result.Content[0].(*mcp.TextContent).Text, ":")
 	default:
 		data, _ := result.StructuredContent.(map[string]any)
 		a.outcome, a.repeat = "ok", data["repeat"] == true

@@ -120,7 +120,7 @@ func ending(w *write, done []work) string {
 
 func story(w *write) (text string) {
 	for _, a := range w.attempts {
-		text += fmt.Sprintf("\n%s +%v %s %s", a.began.Format(time.StampMilli), a.took.Round(time.Millisecond), a.outcome, a.taskID)
+		text += fmt.Sprintf("\n%s +%v %s %s%.80s", a.began.Format(time.StampMilli), a.took.Round(time.Millisecond), a.outcome, a.taskID, a.detail)
 	}
 	return text
 }
