@@ -12,6 +12,10 @@ var (
 	timestamp = regexp.MustCompile(`(?i)^(\d{4}-\d\d-\d\d)[t ](\d\d:\d\d)(?::\d\d(?:\.\d+)?)? ?(z|utc|([+-]\d\d):?(\d\d)?)?$`)
 	// The second time in "2027-01-08 09:00-10:00" would pass for a zone's offset.
 	timeRange = regexp.MustCompile(` \d\d:\d\d ?-`)
+
+	// A part of the day says am or pm. In "tonight at 1" and "morning at 12:30", the day or the hour is in doubt.
+	morningHour = regexp.MustCompile(`morning at ([1-9]|1[01])(:\d\d)?(?: ?am)?$`)
+	laterHour   = regexp.MustCompile(`(?:afternoon at ([1-6])|evening at ([4-9]|1[01]))(:\d\d)?(?: ?pm)?$`)
 )
 
 // parseClock returns "15:00", a part of the day or "".

@@ -12,6 +12,7 @@ var (
 	daysAhead      = regexp.MustCompile(`^in (\d{1,4}) (day|week)s?$`)
 	daysIn         = map[string]int{"day": 1, "week": 7}
 	leadingWeekday = regexp.MustCompile(`^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*`)
+	nextWeekday    = regexp.MustCompile(`^next (?:week )?([a-z]+day)$|^([a-z]+day) next week$`)
 	ordinal        = regexp.MustCompile(`(\d)(?:st|nd|rd|th)\b`)
 
 	// No date is in numbers alone unless the year comes first: 03/04 has two readings, and 9.30 could be a time.
@@ -25,6 +26,9 @@ func (p *parser) day(text string) (Date, error) {
 	}
 	if m := daysAhead.FindStringSubmatch(text); m != nil {
 		return p.today.plus(number(m[1]) * daysIn[m[2]]), nil
+	}
+	if m := nextWeekday.FindStringSubmatch(text); m != nil {
+		return p.inNextWeek(m[1]+m[2], strings.Contains(text, "week"))
 	}
 	// A weekday is the next such day, and only "this" lets that be today.
 	name, this := strings.CutPrefix(text, "this ")
@@ -41,6 +45,21 @@ func (p *parser) day(text string) (Date, error) {
 	}
 	return d, err
 }
+
+// inNextWeek refuses a bare "next Friday" while this week's is still to come. People also
+// disagree on which week has the Sunday.
+func (p *parser) inNextWeek(weekday string, weekSaid bool) (Date, error) {
+	for sinceMonday := range 6 {
+		thisWeeks := p.monday().plus(sinceMonday)
+		plain := weekSaid || thisWeeks.Compare(p.today) <= 0
+		if plain && thisWeeks.fallsOn(weekday) && p.now.Weekday() != time.Sunday {
+			return thisWeeks.plus(7), nil
+		}
+	}
+	return Date{}, errWhichWeek
+}
+
+func (p *parser) monday() Date { return p.today.plus(-int(p.now.Weekday()+6) % 7) }
 
 // fallsOn takes a weekday's name, or three or more of its first letters.
 func (d Date) fallsOn(weekday string) bool {

@@ -16,7 +16,7 @@ var (
 	errUnknown   = errors.New("does not name one day in a form that the bridge reads")
 	errTime      = errors.New("has a time that could be am or pm, or does not exist")
 	errWeekday   = errors.New("has a weekday that is not that date's")
-	errWhichWeek = errors.New("could mean today or a week from today")
+	errWhichWeek = errors.New("could mean either of two weeks")
 	errWhichYear = errors.New("could mean the day that has just passed or the same day a year on")
 	errZone      = errors.New("has a time zone that moves it to another day here")
 	errLongAgo   = errors.New("is more than a month ago")
@@ -79,6 +79,8 @@ func (p *parser) date(text string) (Date, error) {
 		wait, err := time.ParseDuration(m[1] + m[2][:1])
 		return minuteOf(p.now.Add(wait)), err
 	}
+	text = morningHour.ReplaceAllString(text, "${1}${2}am")
+	text = laterHour.ReplaceAllString(text, "${1}${2}${3}pm")
 	saidTime := timeOfDay.FindString(text)
 	clock, err := parseClock(strings.TrimPrefix(saidTime, "at "))
 	if err != nil {

@@ -26,7 +26,7 @@ func ParsePeriod(text string, now time.Time) (Period, error) {
 }
 
 func (p *parser) period(text string) (Period, error) {
-	monday := p.today.plus(-int(p.now.Weekday()+6) % 7)
+	monday := p.monday()
 	switch text {
 	case "overdue", "past":
 		return Period{last: minuteOf(p.now.Add(-time.Minute))}, nil
