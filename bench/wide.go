@@ -55,7 +55,7 @@ func inputs() []input {
 	all = append(all, input{label: "Complete by id", job: backend.CompleteByID()},
 		input{label: "Create, 200 bytes", job: backend.Create(200, backend.ASCII, "")})
 	add("Create with a due date, %d bytes", func(size int, words backend.Vocabulary) *backend.Job {
-		return backend.Create(size, words, "Friday 15:00")
+		return backend.Create(size, words, "tomorrow 15:00")
 	}, 200, 3900)
 	return all
 }
