@@ -79,7 +79,9 @@ func TestTheManualListsEveryMetricWithItsLabels(t *testing.T) {
 	r.As("hall").Connect()
 	r.As("hall").Connect().Call("random_roll", `{"notation":"d6"}`)
 	testbed.Eventually(t, "a log line is left out", func() bool {
-		r.Client("").Do(http.MethodGet, "/nowhere", "")
+		for range 30 {
+			r.Client("").Do(http.MethodGet, "/nowhere", "")
+		}
 		return r.Metric("aipi_bridge_log_lines_suppressed_total") > 0
 	})
 	parser := expfmt.NewTextParser(model.UTF8Validation)

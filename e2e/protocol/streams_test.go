@@ -146,7 +146,8 @@ func TestRetentionIsBoundedForAllCallersTogether(t *testing.T) {
 	for i := range callers {
 		entries[fmt.Sprint("caller", i)] = "tools: all"
 	}
-	s := startRig(t, testbed.Options{Callers: entries, Unlimited: true, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
+	// Not in parallel, so that it ends well within the minute for which events are kept.
+	s := testbed.StartRig(t, testbed.Options{Callers: entries, Unlimited: true, Env: testbed.Env{"MAX_RESULT_BYTES": "262144"}})
 	s.Army.Intercept(standin.SubjectChat, standin.Replace(`{"response":"`+strings.Repeat("x", answerBytes)+`"}`))
 	quiet := clientOf(s).OpenRaw("")
 	quietStart := quiet.LastID
