@@ -23,6 +23,9 @@ const (
 	maxQueuedLines = 4096
 )
 
+// jsonFormat refuses nothing, since a line that failed to encode would be lost.
+var jsonFormat = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 var errLogStuck = errors.New("nothing reads the log")
 
 // A logWriter passes lines to its output in the background. It never makes its caller

@@ -130,3 +130,13 @@ func TestADropThatIsReportedSlowlyDoesNotLeaveTheLogDegraded(t *testing.T) {
 		}
 	})
 }
+
+func TestALineThatRepeatsANameIsLogged(t *testing.T) {
+	o := &output{room: 1 << 30}
+	log, w := o.open()
+	log.Info("from a library", "msg", "its own")
+	w.close()
+	if !strings.HasSuffix(o.text(), `"msg":"from a library","msg":"its own"}`+"\n") {
+		t.Errorf("the log is %q", o.text())
+	}
+}

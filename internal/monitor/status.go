@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"aipibridge/internal/access"
 )
@@ -28,8 +27,6 @@ type Status struct {
 	Contacts    map[string]Contact    `json:"contacts"` // by caller
 	Events      []Entry               `json:"events"`   // newest first
 }
-
-var jsonFormat = jsontext.AllowInvalidUTF8(true)
 
 func (m *Monitor) status() Status {
 	m.mu.Lock()
