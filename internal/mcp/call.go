@@ -10,7 +10,7 @@ import (
 )
 
 // callTool is the method tools/call.
-func (s *Server) callTool(peer *Peer, r *request, notify func(Outgoing)) (Outgoing, *outcome.Refusal) {
+func (s *Server) callTool(r *request) (Outgoing, *outcome.Refusal) {
 	arguments := unwrap(r.params.Arguments)
 	if isEmpty(arguments) {
 		arguments = nil
@@ -18,22 +18,22 @@ func (s *Server) callTool(peer *Peer, r *request, notify func(Outgoing)) (Outgoi
 		const advice = "Send the arguments as a JSON object that names each member once and nests at most %d levels deep."
 		return Outgoing{}, refuse(outcome.InvalidParams, advice, maxNesting)
 	}
-	grant := peer.Grant
+	grant := r.Grant
 	if r.revision < revisionStructured {
 		grant.TextOnly = true
 	}
-	trace := cmp.Or(NewTrace(stringOf(r.meta.TraceParent), stringOf(r.meta.TraceState)), peer.Trace)
+	trace := cmp.Or(NewTrace(stringOf(r.meta.TraceParent), stringOf(r.meta.TraceState)), r.Trace)
 
 	reply, refused := s.Toolbox.Run(r.ctx, tools.Call{
 		Tool: r.tool, Arguments: arguments, Grant: grant, TraceParent: trace.Parent, TraceState: trace.State,
 		Encode:   func(result tools.Result) []byte { return s.encodeToolResult(r, result) },
 		Started:  s.Monitor.CallStarted,
-		Progress: func() { r.reportProgress(notify) },
+		Progress: r.reportProgress,
 	})
 	if refused != nil {
 		return Outgoing{}, refused
 	}
-	s.Monitor.CallEnded(grant.Name, peer.Transport, reply.Call)
+	s.Monitor.CallEnded(grant.Name, r.Transport, reply.Call)
 	if cancelled(r.ctx) { // MCP forbids a response then
 		return Outgoing{}, nil
 	}
@@ -46,9 +46,9 @@ type progress struct {
 	Message string         `json:"message"`
 }
 
-func (r *request) reportProgress(notify func(Outgoing)) {
+func (r *request) reportProgress() {
 	if r.wantsProgress() && r.ctx.Err() == nil {
 		r.steps++
-		notify(encodeNotification("notifications/progress", progress{r.meta.ProgressToken, r.steps, "Bot Army is working on it"}))
+		r.notify(encodeNotification("notifications/progress", progress{r.meta.ProgressToken, r.steps, "Bot Army is working on it"}))
 	}
 }

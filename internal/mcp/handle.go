@@ -15,8 +15,8 @@ import (
 // Handle runs the requests of a batch until ctx ends, and returns their response. It has
 // no Text if there is nothing to say. notify may be called from several goroutines.
 func (s *Server) Handle(ctx context.Context, b *Batch, notify func(Outgoing)) Outgoing {
-	b.startTimeouts(ctx)
-	response := s.answerAll(b, notify)
+	b.begin(ctx, notify)
+	response := s.answerAll(b)
 	// Cancelled calls have no response, and what is left must not pass for the whole.
 	if b.isArray && b.Tools != 0 && cancelled(ctx) {
 		return Outgoing{}
@@ -24,21 +24,23 @@ func (s *Server) Handle(ctx context.Context, b *Batch, notify func(Outgoing)) Ou
 	return response
 }
 
-func (b *Batch) startTimeouts(ctx context.Context) {
+// begin starts the timeout of each request.
+func (b *Batch) begin(ctx context.Context, notify func(Outgoing)) {
 	for _, r := range b.requests {
+		r.notify = notify
 		r.ctx, r.cancel = context.WithTimeout(ctx, b.Grant.Meter.Limits().Timeout)
 	}
 }
 
 // answerAll runs the requests side by side.
-func (s *Server) answerAll(b *Batch, notify func(Outgoing)) (joined Outgoing) {
+func (s *Server) answerAll(b *Batch) (joined Outgoing) {
 	if !b.isArray {
-		return s.answer(&b.Peer, b.requests[0], notify)
+		return s.answer(b.requests[0])
 	}
 	responses := make([]Outgoing, b.Len())
 	var running sync.WaitGroup
 	for i, r := range b.requests {
-		running.Go(func() { responses[i] = s.answer(&b.Peer, r, notify) })
+		running.Go(func() { responses[i] = s.answer(r) })
 	}
 	running.Wait()
 
@@ -55,7 +57,7 @@ func (s *Server) answerAll(b *Batch, notify func(Outgoing)) (joined Outgoing) {
 	return joined
 }
 
-func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response Outgoing) {
+func (s *Server) answer(r *request) (response Outgoing) {
 	defer r.cancel()
 	if !r.needsResponse() {
 		return Outgoing{}
@@ -69,13 +71,13 @@ func (s *Server) answer(peer *Peer, r *request, notify func(Outgoing)) (response
 
 	refused := r.refused
 	if refused == nil {
-		response, refused = s.dispatch(peer, r, notify)
+		response, refused = s.dispatch(r)
 	}
 	if refused == nil {
 		return response
 	}
 	s.Monitor.Refused(monitor.Event{
-		Reason: refused.Reason, Caller: peer.Grant.Name, Transport: peer.Transport, Detail: r.summary(),
+		Reason: refused.Reason, Caller: r.Grant.Name, Transport: r.Transport, Detail: r.summary(),
 		Routine: refused.Reason == outcome.UnknownMethod, // many clients ask every server for methods that it lacks
 	})
 	// The model reads a tool's result, and may never see a protocol error.

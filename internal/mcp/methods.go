@@ -45,14 +45,14 @@ type implementation struct {
 var capabilities = jsontext.Value(`{"tools":{}}`)
 
 // dispatch runs a request's method.
-func (s *Server) dispatch(peer *Peer, r *request, notify func(Outgoing)) (Outgoing, *outcome.Refusal) {
+func (s *Server) dispatch(r *request) (Outgoing, *outcome.Refusal) {
 	if r.method == "tools/call" {
-		return s.callTool(peer, r, notify)
+		return s.callTool(r)
 	}
 	stateless := r.revision == revisionStateless
 	var res result
 	if stateless {
-		s.recordClient(peer, r, r.meta.ClientInfo)
+		s.recordClient(r, r.meta.ClientInfo)
 		res = s.statelessResult()
 	} else if r.method == "server/discover" || r.method == "subscriptions/listen" {
 		return Outgoing{}, &outcome.Refusal{Reason: outcome.UnknownMethod}
@@ -60,18 +60,18 @@ func (s *Server) dispatch(peer *Peer, r *request, notify func(Outgoing)) (Outgoi
 
 	switch r.method {
 	case "initialize":
-		s.recordClient(peer, r, r.params.ClientInfo)
+		s.recordClient(r, r.params.ClientInfo)
 		res = result{Revision: r.revision, Server: s.self(), Capabilities: capabilities, Instructions: tools.Instructions}
 	case "server/discover":
 		res.Revisions = Revisions
 		res.Capabilities = capabilities
 		res.Instructions = tools.Instructions
 	case "tools/list":
-		s.Monitor.Reached(peer.Grant.Name, peer.Transport, monitor.ListedTools)
-		res.Tools = listTools(peer.Grant.Tools, r.revision)
+		s.Monitor.Reached(r.Grant.Name, r.Transport, monitor.ListedTools)
+		res.Tools = listTools(r.Grant.Tools, r.revision)
 	case "subscriptions/listen":
 		// The bridge offers no notifications, so it agrees to none and ends the subscription.
-		notify(encodeNotification("notifications/subscriptions/acknowledged", acknowledgement{Meta: resultMeta{Subscription: r.id}}))
+		r.notify(encodeNotification("notifications/subscriptions/acknowledged", acknowledgement{Meta: resultMeta{Subscription: r.id}}))
 		res.Meta.Subscription = r.id
 
 	// Some clients ask for these whatever the capabilities say, and show an error as a failed connection.
@@ -106,13 +106,13 @@ func (s *Server) statelessResult() result {
 	return result{Type: "complete", Meta: resultMeta{Server: s.self()}}
 }
 
-func (s *Server) recordClient(peer *Peer, r *request, clientInfo jsontext.Value) {
+func (s *Server) recordClient(r *request, clientInfo jsontext.Value) {
 	var client struct {
 		Name    jsontext.Value `json:"name"`
 		Version jsontext.Value `json:"version"`
 	}
 	_ = json.Unmarshal(clientInfo, &client) // a client that cannot name itself is served all the same
-	s.Monitor.Connected(peer.Grant.Name, peer.Transport, r.revision, stringOf(client.Name), stringOf(client.Version))
+	s.Monitor.Connected(r.Grant.Name, r.Transport, r.revision, stringOf(client.Name), stringOf(client.Version))
 }
 
 type toolEntry struct {

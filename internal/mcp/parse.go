@@ -30,6 +30,7 @@ func (b *Batch) Len() int { return len(b.requests) }
 
 // A request is one message of a batch. One without an id is a notification.
 type request struct {
+	*Peer
 	id       jsontext.Value
 	method   string
 	params   params
@@ -38,7 +39,8 @@ type request struct {
 	tool     *tools.Tool      // of a tools/call that names one
 	refused  *outcome.Refusal // its answer, when it is not to run
 
-	// Set when it starts.
+	// Set by begin.
+	notify func(Outgoing)
 	ctx    context.Context
 	cancel context.CancelFunc
 	steps  int // of progress, so far
@@ -130,10 +132,10 @@ func (b *Batch) parseArray(text []byte) *outcome.Refusal {
 
 // add reads one message into the batch. It returns a refusal if the message breaks the rules of its revision.
 func (b *Batch) add(text []byte) (r *request, refused *outcome.Refusal) {
-	r = new(request)
+	r = &request{Peer: &b.Peer}
 	b.requests = append(b.requests, r)
 	r.refused = r.decode(text)
-	r.revision, refused = b.revisionOf(r)
+	r.revision, refused = r.findRevision()
 	if r.id != nil && r.method == "tools/call" {
 		r.tool = tools.Find(stringOf(r.params.Name))
 	}

@@ -25,26 +25,26 @@ func hasHandshake(revision string) bool {
 	return slices.Contains(Revisions, revision) && revision <= revisionHandshake
 }
 
-// revisionOf decides which revision a request is in. A mismatch is an error, never a downgrade.
-func (p *Peer) revisionOf(r *request) (string, *outcome.Refusal) {
-	header, agree := single(p.Header["Mcp-Protocol-Version"])
+// findRevision decides which revision the request is in. A mismatch is an error, never a downgrade.
+func (r *request) findRevision() (string, *outcome.Refusal) {
+	header, agree := single(r.Header["Mcp-Protocol-Version"])
 	if !agree {
 		return "", mismatch("MCP-Protocol-Version")
 	}
 	// A client that hopes for the newest revision in the header still negotiates in the body.
-	negotiates := r.method == "initialize" && p.Header["Mcp-Method"] == nil
+	negotiates := r.method == "initialize" && r.Header["Mcp-Method"] == nil
 	statelessHeader := header == revisionStateless && !negotiates
-	statelessBody := !isEmpty(r.meta.Revision) && p.Transport != SSE // that revision has no binding to SSE
+	statelessBody := !isEmpty(r.meta.Revision) && r.Transport != SSE // that revision has no binding to SSE
 	asked := stringOf(r.params.ProtocolVersion)
 	switch {
 	case statelessHeader || statelessBody:
-		return revisionStateless, p.checkStateless(r, header)
+		return revisionStateless, r.checkStateless(header)
 	case r.method == "initialize" && hasHandshake(asked):
 		return asked, nil
 	case r.method == "initialize":
 		return revisionHandshake, nil
-	case p.Session != nil:
-		return cmp.Or(p.Session.agreedRevision(), revisionAssumed), nil
+	case r.Session != nil:
+		return cmp.Or(r.Session.agreedRevision(), revisionAssumed), nil
 	case header == "" || hasHandshake(header):
 		return cmp.Or(header, revisionAssumed), nil
 	}
@@ -53,12 +53,12 @@ func (p *Peer) revisionOf(r *request) (string, *outcome.Refusal) {
 
 var statelessMethods = []string{"server/discover", "tools/list", "tools/call", "subscriptions/listen"}
 
-func (p *Peer) checkStateless(r *request, header string) *outcome.Refusal {
+func (r *request) checkStateless(header string) *outcome.Refusal {
 	revision := stringOf(r.meta.Revision)
 	capabilities := r.meta.Capabilities
 	emptyObject := present(capabilities) && isEmpty(capabilities)
 	hasCapabilities := emptyObject || capabilities.Kind() == '{'
-	overHTTP := p.Transport == Streamable
+	overHTTP := r.Transport == Streamable
 	name := stringOf(r.params.Name)
 	encodedName := "=?base64?" + base64.StdEncoding.EncodeToString([]byte(name)) + "?="
 	switch {
@@ -70,9 +70,9 @@ func (p *Peer) checkStateless(r *request, header string) *outcome.Refusal {
 		return mismatch("MCP-Protocol-Version")
 	case revision != revisionStateless:
 		return unsupported(revision)
-	case overHTTP && !p.sentOnce("Mcp-Method", r.method):
+	case overHTTP && !r.sentOnce("Mcp-Method", r.method):
 		return mismatch("Mcp-Method")
-	case overHTTP && r.method == "tools/call" && !p.sentOnce("Mcp-Name", name, encodedName):
+	case overHTTP && r.method == "tools/call" && !r.sentOnce("Mcp-Name", name, encodedName):
 		return mismatch("Mcp-Name")
 	case !slices.Contains(statelessMethods, r.method):
 		return &outcome.Refusal{Reason: outcome.UnknownMethod}

@@ -17,13 +17,13 @@ type Session struct {
 // Start is Handle for a peer that has a session. It returns at once, passes every message
 // for the peer to send, and then calls done.
 func (s *Server) Start(ctx context.Context, b *Batch, send func(Outgoing), done func()) {
-	b.startTimeouts(ctx)
+	b.begin(ctx, send)
 	b.Session.accept(b)
 	go func() {
 		defer s.recoverPanic()
 		defer done()
 		growStack()
-		response := s.answerAll(b, send)
+		response := s.answerAll(b)
 		b.Session.forgetEnded()
 		if response.Text != nil {
 			send(response)
