@@ -44,10 +44,7 @@ func Serve(ctx context.Context, settings *config.Settings, secrets config.Secret
 	m.Credentials = options.Auth.Credentials
 	options.Connected = b.broker.Connected
 	if secrets.ClusterSecret != "" {
-		options.Relay, err = relay.New(b.broker, secrets.ClusterSecret)
-		if err != nil {
-			return err
-		}
+		options.Relay = relay.New(b.broker, secrets.ClusterSecret)
 	}
 	// Even with no callers file, or the signal would end the process.
 	hangUp := make(chan os.Signal, 1)

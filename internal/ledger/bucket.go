@@ -63,10 +63,7 @@ type binding struct {
 // OpenBucket finds or makes the bucket. conn returns the present connection, or nil.
 // report is told every few seconds why the bucket takes no writes, or nil if it does.
 func OpenBucket(ctx context.Context, conn func() *nats.Conn, secret string, window time.Duration, report func(error)) (*Bucket, error) {
-	aead, naming, err := natsclient.DeriveCipher(secret, "aipi-bridge ledger v1", 32)
-	if err != nil {
-		return nil, err
-	}
+	aead, naming := natsclient.DeriveCipher(secret, "aipi-bridge ledger v1", 32)
 	b := &Bucket{sealer: sealer{naming, aead}, conn: conn, report: report, maxAge: longestLife(window)}
 	b.splitUntil.Store(new(time.Time))
 

@@ -10,15 +10,10 @@ import (
 // DeriveCipher returns the cipher with which replicas hide what they put on the broker:
 // AES-256-GCM with random nonces, under a key that serves only this purpose. It also returns
 // extra bytes of key material. Stored values depend on their order.
-func DeriveCipher(secret, purpose string, extra int) (cipher.AEAD, []byte, error) {
-	keys, err := hkdf.Key(sha256.New, []byte(secret), nil, purpose, extra+32)
-	if err != nil {
-		return nil, nil, err
-	}
-	block, err := aes.NewCipher(keys[extra:])
-	if err != nil {
-		return nil, nil, err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return aead, keys[:extra], err
+func DeriveCipher(secret, purpose string, extra int) (cipher.AEAD, []byte) {
+	// Each of these fails only for a key of the wrong size.
+	keys, _ := hkdf.Key(sha256.New, []byte(secret), nil, purpose, extra+32)
+	block, _ := aes.NewCipher(keys[extra:])
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead, keys[:extra]
 }

@@ -33,9 +33,9 @@ type Tunnel struct {
 
 // NewTunnel takes the replicas' secret, which is empty for a bridge that runs alone.
 func NewTunnel(publicURL, clusterSecret string) (*Tunnel, error) {
-	parsed, urlErr := url.Parse(publicURL)
-	key, _, err := natsclient.DeriveCipher(cmp.Or(clusterSecret, rand.Text()), "aipi-bridge tunnel v1", 0)
-	return &Tunnel{url: parsed, key: key, requested: make(chan struct{})}, cmp.Or(urlErr, err)
+	parsed, err := url.Parse(publicURL)
+	key, _ := natsclient.DeriveCipher(cmp.Or(clusterSecret, rand.Text()), "aipi-bridge tunnel v1", 0)
+	return &Tunnel{url: parsed, key: key, requested: make(chan struct{})}, err
 }
 
 // Watch reports the result of each check until ctx ends.

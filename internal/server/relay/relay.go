@@ -12,7 +12,6 @@ import (
 	"crypto/cipher"
 	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -44,22 +43,14 @@ type Relay struct {
 }
 
 // New returns the relay of a replica that shares the secret. Call it before the client starts.
-func New(client *natsclient.Client, secret string) (*Relay, error) {
-	tickets, err := lru.New[string, time.Time](ticketsKept)
-	r := &Relay{nats: client, name: rand.Text(), tickets: tickets}
-	derive := func(use string) cipher.AEAD {
-		key, _, failed := natsclient.DeriveCipher(secret, "aipi-bridge relay v1 "+use, 0)
-		err = errors.Join(err, failed)
-		return key
-	}
-	r.keys.session = derive("session")
-	r.keys.request = derive("request")
-	r.keys.reply = derive("reply")
-	if err != nil {
-		return nil, err
-	}
+func New(client *natsclient.Client, secret string) *Relay {
+	r := &Relay{nats: client, name: rand.Text()}
+	r.tickets, _ = lru.New[string, time.Time](ticketsKept) // fails only for a size below one
+	r.keys.session, _ = natsclient.DeriveCipher(secret, "aipi-bridge relay v1 session", 0)
+	r.keys.request, _ = natsclient.DeriveCipher(secret, "aipi-bridge relay v1 request", 0)
+	r.keys.reply, _ = natsclient.DeriveCipher(secret, "aipi-bridge relay v1 reply", 0)
 	client.Serve(subjectPrefix+r.name, r.answer)
-	return r, nil
+	return r
 }
 
 // NewSessionID returns an id that only a replica can trace to this one, and only

@@ -34,8 +34,7 @@ func unstarted(t *testing.T, url, secret string) *replica {
 	m := monitor.New(io.Discard, monitor.Build{})
 	t.Cleanup(m.Close)
 	client := natsclient.New(natsclient.Options{URL: url, InboxPrefix: "_INBOX"}, m)
-	relay, err := New(client, secret)
-	testbed.Check(t, err)
+	relay := New(client, secret)
 	r := &replica{Relay: relay}
 	echo := func(text []byte) []byte {
 		r.received.Add(1)
