@@ -98,21 +98,53 @@ func TestAReplicaBehindThePublicURLCounts(t *testing.T) {
 	bridge.AwaitLog("recovered", "part", "tunnel")
 }
 
-func TestAClientThatSendsThePublicNameHidesNoOutage(t *testing.T) {
+func TestACallersRequestThroughTheTunnelCounts(t *testing.T) {
 	t.Parallel()
 	tun := startTunnel(t)
 	rig := testbed.StartRig(t, testbed.Options{Unlimited: true, Env: testbed.Env{"PUBLIC_URL": tun.URL, "TUNNEL_CHECK": "1s"}})
-	forger := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.Host = tun.Listener.Addr().String()
+	// As under a rule that admits only a vendor's addresses, the bridge's own check never arrives.
+	tun.serve(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/health" {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
 		forwardTo(rig.Bridge)(w, r)
-	}))
-	defer forger.Close()
-	testbed.Eventually(t, "the bridge has checked again and again", func() bool {
-		testbed.NewClient(t, forger.URL, testbed.Token).RPC("ping", `{}`)
-		return tun.requests.Load() > 10
 	})
-	if len(rig.Log("recovered")) > 0 || rig.Metric("aipi_bridge_degraded", "part", "tunnel") != 1 {
-		t.Error("the tunnel passes for working")
+	rig.AwaitLog("degraded", "part", "tunnel")
+	vendor := testbed.NewClient(t, tun.URL, testbed.Token)
+	testbed.Eventually(t, "the tunnel has recovered", func() bool {
+		vendor.RPC("ping", `{}`)
+		return len(rig.Log("recovered", "part", "tunnel")) > 0
+	})
+}
+
+func TestAClientThatSendsThePublicNameHidesNoOutage(t *testing.T) {
+	t.Parallel()
+	for name, forger := range map[string]struct{ token, forwardedFor, proxies string }{
+		"a stranger":                 {"", "192.0.2.1", "loopback"},
+		"a caller with no proxy":     {testbed.Token, "", "loopback"},
+		"a caller that poses as one": {testbed.Token, "192.0.2.1", "192.0.2.2"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			tun := startTunnel(t)
+			env := testbed.Env{"PUBLIC_URL": tun.URL, "TUNNEL_CHECK": "1s", "TRUSTED_PROXIES": forger.proxies}
+			rig := testbed.StartRig(t, testbed.Options{Unlimited: true, Env: env})
+			sender := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+				r.SetURL(&url.URL{Scheme: "http", Host: rig.Addr})
+				r.Out.Host = tun.Listener.Addr().String()
+				r.Out.Header.Set("X-Forwarded-For", forger.forwardedFor)
+			}})
+			defer sender.Close()
+			client := testbed.NewClient(t, sender.URL, forger.token)
+			testbed.Eventually(t, "the bridge has checked again and again", func() bool {
+				client.Do(http.MethodPost, "/mcp", `{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+				return tun.requests.Load() > 10
+			})
+			if len(rig.Log("recovered")) > 0 || rig.Metric("aipi_bridge_degraded", "part", "tunnel") != 1 {
+				t.Error("the tunnel passes for working")
+			}
+		})
 	}
 }
 

@@ -37,11 +37,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		}
 		s.refuse(r, &outcome.Refusal{Reason: outcome.InternalFault})
 	}()
-	s.Tunnel.notice(r)
 	r.target = s.targetOf(r.URL.Path)
 	if refused := s.serve(r); refused != nil {
 		s.refuse(r, refused)
 	}
+	s.noticeTunnel(r)
 }
 
 // serve takes every request through the same checks, and then to its route.
@@ -101,17 +101,23 @@ func (r *request) parse(peer mcp.Peer) (*mcp.Batch, *outcome.Refusal) {
 	return batch, nil
 }
 
-// clientOf believes X-Forwarded-For only from a trusted proxy, and only its last
-// value: those before it are the client's own words.
 func (s *Server) clientOf(r *request) netip.Addr {
-	peer := parseAddr(r.RemoteAddr)
+	return cmp.Or(s.forwardedFor(r), parseAddr(r.RemoteAddr))
+}
+
+// forwardedFor believes X-Forwarded-For only from a trusted proxy, and only its last
+// value: those before it are the client's own words. It is zero for any other request.
+func (s *Server) forwardedFor(r *request) netip.Addr {
 	forwarded := strings.Join(r.Header["X-Forwarded-For"], ",")
-	trusted := slices.ContainsFunc(s.TrustedProxies, func(proxy netip.Prefix) bool { return proxy.Contains(peer) })
-	if forwarded == "" || !trusted {
-		return peer
+	if forwarded == "" {
+		return netip.Addr{}
+	}
+	peer := parseAddr(r.RemoteAddr)
+	if !slices.ContainsFunc(s.TrustedProxies, func(proxy netip.Prefix) bool { return proxy.Contains(peer) }) {
+		return netip.Addr{}
 	}
 	last := forwarded[strings.LastIndexByte(forwarded, ',')+1:]
-	return cmp.Or(parseAddr(strings.TrimSpace(last)), peer)
+	return parseAddr(strings.TrimSpace(last))
 }
 
 // parseAddr reads an address with or without a port. It is zero for any other text.

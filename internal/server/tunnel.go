@@ -23,38 +23,47 @@ const (
 	tunnelTimeout   = 10 * time.Second
 )
 
-// A Tunnel checks that PUBLIC_URL reaches this bridge. It sends an encrypted random text to
-// /health there, and only this bridge or a replica can send that text back.
+// A Tunnel proves that PUBLIC_URL reaches this bridge. A caller's request that came that way
+// is proof. Otherwise it sends an encrypted random text to /health there, and only this
+// bridge or a replica can send that text back.
 type Tunnel struct {
 	url       *url.URL
 	key       cipher.AEAD
-	requested chan struct{} // a request has come under the public name
+	used      chan struct{} // a trusted proxy has brought a caller's request under the public name
+	requested chan struct{} // any other request has come under that name, which anybody can send
 }
 
 // NewTunnel takes the replicas' secret, which is empty for a bridge that runs alone.
 func NewTunnel(publicURL, clusterSecret string) (*Tunnel, error) {
 	parsed, err := url.Parse(publicURL)
 	key, _ := natsclient.DeriveCipher(cmp.Or(clusterSecret, rand.Text()), "aipi-bridge tunnel v1", 0)
-	return &Tunnel{url: parsed, key: key, requested: make(chan struct{})}, err
+	return &Tunnel{url: parsed, key: key, used: make(chan struct{}), requested: make(chan struct{})}, err
 }
 
-// Watch reports the result of each check until ctx ends.
+// Watch reports each proof and each failed check, until ctx ends.
 func (t *Tunnel) Watch(ctx context.Context, interval time.Duration, report func(error)) {
 	// Every check spends from this, whatever prompts it. At the default of 15 minutes that is at
 	// most 3,210 in 31 days, under a sixth of the 20,000 requests in ngrok's free plan.
 	budget := rate.NewLimiter(rate.Every(interval-interval/15), 20)
 	wait := interval / 15
 	var requested chan struct{} // nil unless the tunnel is down
-	for {
+	for ctx.Err() == nil {
+		proved := false
 		select {
+		case <-t.used:
+			proved = true
 		case <-time.After(wait):
 		case <-requested:
 		case <-ctx.Done():
 		}
-		if budget.Wait(ctx) != nil {
-			return
+		var err error
+		if !proved {
+			affordable := budget.Allow()
+			if !affordable {
+				continue
+			}
+			err = t.check(ctx)
 		}
-		err := t.check(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -103,13 +112,17 @@ func (t *Tunnel) prove(r *request) {
 	}
 }
 
-// notice prompts a check if the tunnel is down. The request itself proves nothing: any client can send the name.
-func (t *Tunnel) notice(r *request) {
-	if !strings.EqualFold(r.Host, t.url.Host) {
+// noticeTunnel tells the watch of a request under the public name, unless it is busy with a check.
+func (s *Server) noticeTunnel(r *request) {
+	if !strings.EqualFold(r.Host, s.Tunnel.url.Host) {
 		return
 	}
+	news := s.Tunnel.requested
+	if r.caller != nil && s.forwardedFor(r).IsValid() {
+		news = s.Tunnel.used
+	}
 	select {
-	case t.requested <- struct{}{}:
+	case news <- struct{}{}:
 	default:
 	}
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,7 +24,7 @@ func TestAMonthOfOutageStaysWithinTheBudgetAndARequestPromptsACheck(t *testing.T
 			for time.Sleep(requestEvery); ctx.Err() == nil; time.Sleep(requestEvery) {
 				synctest.Wait()
 				before := len(checks)
-				tunnel.notice(&request{Request: &http.Request{Host: "localhost"}})
+				(&Server{Options: Options{Tunnel: tunnel}}).noticeTunnel(&request{Request: &http.Request{Host: "localhost"}})
 				synctest.Wait()
 				if requestEvery > time.Hour && len(checks) == before {
 					t.Fatal("a request prompts no check")
@@ -34,4 +35,26 @@ func TestAMonthOfOutageStaysWithinTheBudgetAndARequestPromptsACheck(t *testing.T
 			}
 		})
 	}
+}
+
+func TestATunnelInUseIsNotCheckedUntilItHasBeenIdleForTheInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tunnel, err := NewTunnel("none://localhost", "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var failed atomic.Bool // as every check of that URL does
+		go tunnel.Watch(t.Context(), 15*time.Minute, func(err error) { failed.Store(failed.Load() || err != nil) })
+		for range 100 {
+			tunnel.used <- struct{}{}
+			time.Sleep(14 * time.Minute)
+		}
+		if failed.Load() {
+			t.Fatal("a tunnel in use was checked")
+		}
+		time.Sleep(time.Minute + time.Second)
+		if !failed.Load() {
+			t.Fatal("an idle tunnel was not checked")
+		}
+	})
 }
