@@ -89,15 +89,17 @@ const (
 // caller's rate bounds it. Strangers can cause the others, so they keep to the limit of their kind.
 func (m *Monitor) record(level slog.Level, e Event) {
 	entry, h := m.remember(level, e)
-	switch {
-	case e.CorrelationID != "":
+	if e.CorrelationID != "" {
 		m.output.enqueue(entry)
-	case h.lines.Allow():
-		m.output.enqueue(&Entry{Time: entry.Time, Level: entry.Level, Event: entry.Event, Suppressed: h.suppressed.Swap(0)})
-	default:
+		return
+	}
+	allowed := h.lines.Allow()
+	if !allowed {
 		h.suppressed.Add(1)
 		m.suppressedLines.WithLabelValues(e.Message).Inc()
+		return
 	}
+	m.output.enqueue(&Entry{Time: entry.Time, Level: entry.Level, Event: entry.Event, Suppressed: h.suppressed.Swap(0)})
 }
 
 // remember adds an event to its history, in place of an identical one or of the oldest.

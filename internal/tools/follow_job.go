@@ -23,7 +23,8 @@ func (c *call) followJob(ctx context.Context, question string, send func(*botarm
 		sender := call{Call: Call{Tool: c.Tool}, box: c.box, army: c.army} // it must not keep the request in memory
 		go sender.startJob(j, send)
 	}
-	if last := j.delivery.Swap(nil); last != nil {
+	last := j.delivery.Swap(nil)
+	if last != nil {
 		last.Wait() // which may end the job
 		return c.followJob(ctx, question, send, read)
 	}
