@@ -105,6 +105,11 @@ func TestALargePageStaysUnderHalfOfMaxPayload(t *testing.T) {
 		{"nothing changes", func() {}},
 		{"light tasks leave, so that a page reaches further", func() { setStatus(stored[200:500], "completed") }},
 		{"heavy tasks come back among known ones", func() { setStatus(stored[751:901], "active") }},
+		{"a bot adds to every task", func() {
+			for _, task := range stored {
+				rig.Army.SetDescription(task.ID, task.Description+strings.Repeat("word ", 500))
+			}
+		}},
 		{"a burst of heavy new tasks", func() { rig.Army.Add(heavyTasks(200, 8000)...) }},
 	} {
 		change.make()

@@ -45,13 +45,19 @@ func (s *taskSizes) add(t *Task) {
 	s.heaviest = max(s.heaviest, s.recent())
 }
 
-// recent is the mean size of the last tasks. It is always taken over the same number,
-// or a small page with one large task would make the next page smaller still.
-func (s *taskSizes) recent() int {
-	if first := len(s.starts) - usualPage; first > 0 {
-		return (s.total - s.starts[first]) / usualPage
+// meanBefore is the mean size of the tasks just ahead of one. It is always taken over the
+// same number, or a small page with one large task would make the next page smaller still.
+func (s *taskSizes) meanBefore(i int) int {
+	return (s.bytesBefore(i) - s.bytesBefore(max(i-usualPage, 0))) / usualPage
+}
+
+func (s *taskSizes) recent() int { return s.meanBefore(len(s.starts)) }
+
+func (s *taskSizes) bytesBefore(i int) int {
+	if i == len(s.starts) {
+		return s.total
 	}
-	return s.total / usualPage
+	return s.starts[i]
 }
 
 // A pageSizer says how many tasks to ask for.
@@ -83,7 +89,9 @@ func (p *pageSizer) limit(w *walk, maxPayload int) int {
 			after, _ := slices.BinarySearch(starts, end)
 			fit = after - 1
 		}
-		if left >= 0 {
+		// Tasks that have grown since the last reading speak for those after them.
+		grown := w.sizes.meanBefore(w.sizes.index[w.nextID]) > p.known.meanBefore(i)*5/4
+		if left >= 0 && !grown {
 			limit = min(max(limit, fit-left), fit, largestKnown)
 		}
 	}

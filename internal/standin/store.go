@@ -121,6 +121,15 @@ func (a *Army) SetStatus(id, status string) {
 	a.tasks.setStatus(a.tasks.byID[id], status)
 }
 
+// SetDescription changes a task, which must exist, as a bot that works on it would.
+func (a *Army) SetDescription(id, description string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	task := a.tasks.byID[id]
+	task.Description = description
+	task.changed()
+}
+
 // Age makes every task older. The next list starts a sweep of those over seven days old.
 func (a *Army) Age(d time.Duration) {
 	a.mu.Lock()
