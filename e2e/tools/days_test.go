@@ -67,7 +67,10 @@ func TestDueOnFindsOneDayOrPeriodAndSaysWhichItIs(t *testing.T) {
 	wantFound(t, rig.Call(list, `{"due_on":"tomorrow morning","due_by":"in 3 days"}`), "Pills")
 	wantFound(t, rig.Call(search, `{"query":"trip","due_on":"next week"}`), "Trip starts", "Trip ends")
 	wantFound(t, rig.Call(list, `{"due_on":"in 90 days"}`).Want(t, "ok", c.today(), "No tasks match."))
-	rig.Call(list, `{"due_on":"soon"}`).Want(t, "invalid_arguments", "due_on", c.today())
+	wantFound(t, rig.Call(list, `{"due_on":"`+c.day(1)+`T23:59:59"}`), "Pills", "Vet", "Bins")
+	for _, inDoubt := range []string{"soon", c.now.Weekday().String()} {
+		rig.Call(list, `{"due_on":"`+inDoubt+`"}`).Want(t, "invalid_arguments", "due_on", c.today())
+	}
 }
 
 func TestOverdueComparesTimes(t *testing.T) {

@@ -44,7 +44,7 @@ func (p *parser) timestamp(day, clock, zone, zoneHours, zoneMinutes string) (Dat
 		return Date{}, errUnknown
 	case DayOf(local) != DayOf(written):
 		return Date{}, errZone
-	case clock == "00:00", clock == "23:59" && zone != "":
+	case clock == "00:00", clock == "23:59" && zone != "", clock == "23:59" && p.filter:
 		return DayOf(written), nil // a model's way to write a whole day
 	}
 	return minuteOf(local), nil

@@ -93,13 +93,15 @@ func (p *parser) date(text string) (Date, error) {
 	}
 	day, err := p.day(saidDay)
 	passed := p.today.at(clock).Before(p.now)
+	laterToday := clock != "" && !passed
+	mayBeToday := laterToday || p.filter
 	mayBePM := strings.HasSuffix(saidTime, clock) && "10:00" <= clock && clock < "12:00" // an earlier hour shows by its leading 0
 	switch {
 	case err != nil:
 		return Date{}, err
 	case mayBePM && passed && day == p.today:
 		return Date{}, errTime
-	case p.today.fallsOn(saidDay) && clock != "" && !passed:
+	case p.today.fallsOn(saidDay) && mayBeToday:
 		return Date{}, errWhichWeek
 	case onlyTime && passed && !p.filter:
 		day = day.plus(1)
