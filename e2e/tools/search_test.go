@@ -134,6 +134,43 @@ func TestACaveatAppearsOnlyWhenItCouldChangeTheAnswer(t *testing.T) {
 	c.Call(search, `{"query":"zebra"}`).Want(t, unavailable, "Try again in ")
 }
 
+func TestACompletedTaskIsFoundByTheSameWordsAsAnOpenOne(t *testing.T) {
+	t.Parallel()
+	tasks := []standin.Task{
+		{Title: "Pay the rent"}, {Title: "Buy milk"}, {Title: "Send e-mail to Bob"}, {Title: "Book Zürich hotel"},
+		{Title: "Eggs", Labels: []string{"shopping"}},
+	}
+	for i := range tasks {
+		tasks[i].Status = "completed"
+	}
+	rig := startWithCallers(t, standin.Options{Tasks: tasks})
+	c := rig.caller()
+	for query, title := range map[string]string{
+		"paid the rent": "Pay the rent", "bought milk": "Buy milk", "email": "Send e-mail to Bob", "zurich": "Book Zürich hotel", "shopping": "Eggs",
+	} {
+		c.Call(search, `{"query":"`+query+`"}`).wantTitles(t, title).wantCaveat(t, false)
+	}
+
+	// Beside an open match, only one search is made, and it must use a word that has one form.
+	rig.Army.Add(standin.Task{Title: "Pay the rent for March"})
+	before := rig.Army.Handled(standin.SubjectSearch)
+	c.Call(search, `{"query":"paid rent"}`).wantTitles(t, "Pay the rent for March", "Pay the rent")
+	wantHandled(t, rig.Rig, standin.SubjectSearch, before+1)
+}
+
+func TestASearchSaysWhenCompletedTasksWereTooManyToRead(t *testing.T) {
+	t.Parallel()
+	tasks := fillerTasks(81)
+	for i := range 80 {
+		tasks[i].Status = "completed"
+	}
+	c := startWithCallers(t, standin.Options{Tasks: tasks}).caller()
+	c.Call(search, `{"query":"filler"}`).Want(t, "ok", "Filler 80").wantCaveat(t, true)
+	c.Call(search, `{"query":"zebra"}`).wantTitles(t).wantCaveat(t, true)
+	c.Call(search, `{"query":"filler","status":"open"}`).wantTitles(t, "Filler 80").wantCaveat(t, false)
+	c.Call(search, `{"query":"zebra","status":"open"}`).wantTitles(t).wantCaveat(t, false)
+}
+
 func TestOneBadTaskDoesNotSpoilTheOthers(t *testing.T) {
 	t.Parallel()
 	rig := startWithCallers(t, standin.Options{})

@@ -23,6 +23,9 @@ type Search struct {
 	Status    string // exactly this one, or "" for what the list lacks
 	// Needed says, once the list has been read, whether tasks that it lacks could change the answer.
 	Needed func() bool
+	// Missed, if set, says after that search whether to ask for all tasks with the status.
+	// Bot Army's search reads no labels, and knows no other spelling of a word.
+	Missed func() bool
 }
 
 // A finder visits each task once, whether the list or a search gave it.
@@ -54,6 +57,10 @@ func (r *Requester) Find(ctx context.Context, s Search, visit func(*Task)) (Find
 		// The open tasks would crowd these out of the hits, or make too large a reply.
 		s.Status = cmp.Or(s.Status, "completed")
 		f.search(ctx, s)
+		mayAskAll := s.Missed != nil && s.Substring != "*" && !f.SearchFailed
+		if mayAskAll && s.Missed() {
+			f.search(ctx, Search{Substring: "*", Status: s.Status})
+		}
 	}
 	if len(f.seen) == 0 || errors.Is(ctx.Err(), context.Canceled) {
 		return f.Finding, listFailed
@@ -100,6 +107,7 @@ func (f *finder) search(ctx context.Context, s Search) {
 		return
 	}
 	f.SearchCut = !p.bare && !p.last
+	f.UnreadableHits = 0
 	for _, t := range p.tasks {
 		if t.ID == "" {
 			f.UnreadableHits++

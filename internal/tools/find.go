@@ -27,18 +27,19 @@ func (c *call) findTasks(ctx context.Context, f filter) (answer, *outcome.Failur
 	search := botarmy.Search{Substring: f.substring, Needed: func() bool { return !openOnly || s.open == 0 }}
 	if !openOnly {
 		search.Status = f.status
+		search.Missed = func() bool { return s.total == 0 }
 	}
 	found, failed := c.army.Find(ctx, search, s.add)
 	if failed != nil {
 		return answer{}, failed
 	}
 
-	// The list has the open tasks, so a poor search matters only when they are not the answer.
+	// The list has the open tasks, so a failed search matters only when they are not the answer.
 	var gap string
 	switch {
 	case found.SearchFailed && s.open == 0:
 		gap = "Bot Army's own search, which also knows completed tasks, did not answer fully"
-	case found.SearchCut && s.open == 0 && !openOnly:
+	case found.SearchCut && !openOnly:
 		gap = "Bot Army's own search gave only some of the completed tasks"
 	case search.Status != "":
 		gap = "Bot Army forgets tasks with this status when it restarts"

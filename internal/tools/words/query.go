@@ -78,7 +78,7 @@ func (q *Query) Key() string {
 }
 
 // Substring returns what to ask of Bot Army's own search, which looks for one
-// substring and tells accents apart: the longest key word, without its ending.
+// substring and tells accents apart: the longest start that all forms of a key word share.
 func (q *Query) Substring() string {
 	if q.All() {
 		return "*"
@@ -89,9 +89,15 @@ func (q *Query) Substring() string {
 	if len(words) == 0 {
 		return q.key
 	}
-	longest := slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) })
-	if stem := newTerm(longest).stem; len(stem) >= 3 {
-		return stem
+	slices.SortStableFunc(words, func(a, b string) int { return len(b) - len(a) })
+	longest := ""
+	for _, word := range words {
+		if stem := newTerm(word).stem; len(stem) > len(longest) {
+			longest = stem
+		}
+	}
+	if len(longest) < 3 {
+		return words[0]
 	}
 	return longest
 }
