@@ -161,6 +161,18 @@ func TestAHomeCanMove(t *testing.T) {
 	}
 }
 
+func TestFilesInAnotherHomeStayInUse(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	other := t.TempDir()
+	testbed.RunProgram(t, m.home, "cp", "-r", ".config", ".local", other)
+	paths := []string{filepath.Join(other, callersFile), filepath.Join(other, ".local/state/aipi-bridge")}
+	m.write(settingsFile, m.read(settingsFile)+"CALLERS_FILE="+paths[0]+"\nSTATE_DIR="+paths[1]+"\n")
+	m.succeeds("setup")
+	testbed.Contains(t, m.read(settingsFile), paths...)
+}
+
 func TestRemoveLeavesTheData(t *testing.T) {
 	underEachManager(t, func(t *testing.T, m *machine) {
 		m.wantSuccess(m.firstSetup("--domain", domain))

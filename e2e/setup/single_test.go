@@ -69,3 +69,18 @@ func TestSetupGivesACallersTokenNothingMore(t *testing.T) {
 	m.succeeds("token", "revoke", "reader")
 	m.awaitRefusal(token)
 }
+
+func TestSetupRestartsABridgeThatWasStartedByHandWithOtherSettings(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	m.write(settingsFile, m.read(settingsFile)+"AIPI_BRIDGE_MCP_TOKEN="+testbed.Token+"\n")
+	testbed.Check(t, m.systemctl([]string{"--user", "restart", "aipi-bridge.service"}))
+	m.started()
+
+	// This leaves the settings with the very text that the first run wrote.
+	m.succeeds("setup")
+	m.wantStarted("aipi-bridge")
+	m.succeeds("token", "revoke", "default")
+	m.awaitRefusal(testbed.Token)
+}

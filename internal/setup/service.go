@@ -51,7 +51,7 @@ func (s service) digestPath() string { return inConfigDir(".started-with-" + s.c
 // A version is all that a service takes up only by a restart.
 type version struct {
 	definition, program []byte
-	digest              []byte // of those two and the configuration
+	digest              []byte // of those two, the configuration and when that was saved
 }
 
 // version returns the one that set-up would start now, with this text in the service's configuration file.
@@ -60,7 +60,12 @@ func (s service) version(config []byte) (v version, err error) {
 	v.definition = manager().Define(s, append([]string{programCopy, "run-logged", s.logPath(), "--"}, command...))
 	self, _ := os.Executable() // or else the read fails
 	v.program, err = os.ReadFile(self)
-	digest := sha256.Sum256(slices.Concat(v.definition, v.program, config))
+	// The service may have been restarted by hand on a text that has since been changed back.
+	var saved []byte
+	if info, err := os.Stat(inConfigDir(s.configFile)); err == nil {
+		saved = []byte(info.ModTime().UTC().String())
+	}
+	digest := sha256.Sum256(slices.Concat(v.definition, v.program, config, saved))
 	v.digest = digest[:]
 	return v, cmp.Or(commandErr, err)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/adrg/xdg"
+	"golang.org/x/sys/unix"
 
 	"aipibridge/internal/app"
 	"aipibridge/internal/config"
@@ -101,11 +102,12 @@ func (s *installer) editSettings() (err error) {
 	return err
 }
 
-// isDefault reports whether a path is this default, in this home or in an earlier one.
-// A path that holds the only copy is not given up.
+// isDefault reports whether a path is this default, or was that of a home which is now out of reach.
 func isDefault(path, defaultPath string) bool {
-	onlyCopy := exists(path) && !exists(defaultPath)
-	return strings.HasSuffix(path, strings.TrimPrefix(defaultPath, xdg.Home)) && !onlyCopy
+	inOtherHome := strings.HasSuffix(path, strings.TrimPrefix(defaultPath, xdg.Home))
+	readable := unix.Access(path, unix.R_OK) == nil
+	leftBehind := inOtherHome && !readable
+	return path == defaultPath || leftBehind
 }
 
 var domainPattern = regexp.MustCompile(`^(?:https?://)?((?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?\.)+[a-z][a-z0-9-]+)\.?(?:/sse|/mcp)?/?$`)
