@@ -124,7 +124,7 @@ func (c *tokenRotateCmd) Run(ctx context.Context) error {
 type tokenRevokeCmd struct{ callerFlags }
 
 func (c *tokenRevokeCmd) Run(ctx context.Context) error {
-	if err := c.checkFile(); err != nil {
+	if err := c.checkFile(ctx); err != nil {
 		return err
 	}
 	if err := callers.Revoke(ctx, c.CallersFile, c.Name); err != nil {

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"aipibridge/internal/access"
 	"aipibridge/internal/config"
+	"aipibridge/internal/monitor"
+	"aipibridge/internal/setup"
 	"aipibridge/internal/sseauth/callers"
 )
 
@@ -18,13 +22,33 @@ type credentialFlags struct {
 
 var errNoCallersFile = errors.New("name the callers file: set AIPI_BRIDGE_MCP_CALLERS_FILE, as for serve, or pass --callers-file")
 
-// noteSingleToken says where to change the single token, which no command can.
-func (f credentialFlags) noteSingleToken() {
-	place := "AIPI_BRIDGE_MCP_TOKEN, in the environment or settings.env"
-	if f.TokenFile != "" {
+// findSingle returns the caller of the single token as a list of one, or of none, and where that token is.
+func (f credentialFlags) findSingle(running monitor.Status) (single []callers.Caller, place string, err error) {
+	token, err := f.Read()
+	single = callers.Single(token)
+	switch {
+	case single != nil && f.TokenFile != "":
 		place = f.TokenFile + ", which AIPI_BRIDGE_MCP_TOKEN_FILE names"
+	case single != nil:
+		place = "AIPI_BRIDGE_MCP_TOKEN, in the environment or settings.env"
+	case slices.ContainsFunc(running.Credentials, func(c access.Credential) bool { return c.Single }):
+		single = callers.Single("not known here")
+		place = "the environment of the running bridge"
 	}
+	return single, place, err
+}
+
+// noteSingleToken says where to change the single token, which no command can.
+func noteSingleToken(place string) {
 	note("default has the single token from %s. A bridge that starts with it gives it every tool: change or remove it there, and restart that bridge.", place)
+}
+
+func fetchStatus(ctx context.Context) (monitor.Status, error) {
+	settings, err := config.FromEnvironment()
+	if err != nil {
+		return monitor.Status{}, err
+	}
+	return setup.FetchStatus(ctx, settings)
 }
 
 // callerFlags name a caller to change.
@@ -34,10 +58,13 @@ type callerFlags struct {
 }
 
 // checkFile comes before any change to the caller. It also says if that change will not reach the single token.
-func (f callerFlags) checkFile() error {
-	token, _ := f.Read() // one that cannot be read lets nobody in, and must not hold back a revocation
-	if strings.EqualFold(f.Name, callers.Default) && callers.Single(token) != nil {
-		f.noteSingleToken()
+func (f callerFlags) checkFile(ctx context.Context) error {
+	if strings.EqualFold(f.Name, callers.Default) {
+		// Neither failure lets anybody in, and neither must hold back a revocation.
+		running, _ := fetchStatus(ctx)
+		if single, place, _ := f.findSingle(running); single != nil {
+			noteSingleToken(place)
+		}
 	}
 	if f.CallersFile == "" {
 		return errNoCallersFile
@@ -46,7 +73,7 @@ func (f callerFlags) checkFile() error {
 }
 
 func (f callerFlags) edit(ctx context.Context, change func(*callers.Caller) error) (callers.Caller, error) {
-	if err := f.checkFile(); err != nil {
+	if err := f.checkFile(ctx); err != nil {
 		return callers.Caller{}, err
 	}
 	return callers.Edit(ctx, f.CallersFile, f.Name, change)

@@ -14,7 +14,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"aipibridge/internal/config"
 	"aipibridge/internal/monitor"
 	"aipibridge/internal/setup"
 	"aipibridge/internal/sseauth/callers"
@@ -24,8 +23,8 @@ type tokenListCmd struct{ credentialFlags }
 
 // Run lists whoever a bridge would serve, and then fails if anything is wrong.
 func (c *tokenListCmd) Run(ctx context.Context) error {
-	token, mistake := c.Read()
-	single := callers.Single(token)
+	status, statusErr := fetchStatus(ctx)
+	single, place, mistake := c.findSingle(status)
 	var named []callers.Caller
 	if c.CallersFile != "" {
 		var err error
@@ -34,12 +33,6 @@ func (c *tokenListCmd) Run(ctx context.Context) error {
 	} else if single == nil {
 		return cmp.Or(mistake, errNoCallersFile)
 	}
-	var status monitor.Status
-	settings, statusErr := config.FromEnvironment()
-	if statusErr == nil {
-		status, statusErr = setup.FetchStatus(ctx, settings)
-	}
-
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tCREDENTIAL\tSTATE\tCREATED\tEXPIRES\tTOOLS\tLIMITS\tLAST USED")
 	for _, caller := range append(single, named...) {
@@ -47,7 +40,7 @@ func (c *tokenListCmd) Run(ctx context.Context) error {
 	}
 	err := table.Flush()
 	if single != nil {
-		c.noteSingleToken()
+		noteSingleToken(place)
 	}
 	if statusErr != nil {
 		note("note: only a running bridge knows the last uses, and none could be asked: %v", statusErr)

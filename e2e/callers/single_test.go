@@ -41,3 +41,15 @@ func TestTheSingleTokenIsListedAndTheCommandsSayWhereToChangeIt(t *testing.T) {
 		}
 	}
 }
+
+func TestASingleTokenThatOnlyTheRunningBridgeHasIsListedToo(t *testing.T) {
+	s := newRig(t)
+	s.Callers.Token("new", "vendor")
+	bridge := testbed.LaunchBridge(t, testbed.Env{"CALLERS_FILE": s.Callers.Path, "TOKEN": testbed.Token})
+	otherShell := testbed.Env{"CALLERS_FILE": s.Callers.Path, "ADMIN_ADDR": strings.TrimPrefix(bridge.AdminURL, "http://")}
+	list := testbed.Run(t, otherShell, "token", "list")
+	testbed.Contains(t, strings.Join(strings.Fields(list.Stdout), " "), "default token active - never all default not since")
+	for _, out := range []testbed.Output{list, testbed.Run(t, otherShell, "token", "revoke", "default")} {
+		testbed.Contains(t, out.Stderr, "the environment of the running bridge")
+	}
+}

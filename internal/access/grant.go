@@ -18,6 +18,7 @@ type Credential struct {
 	Caller   string    `json:"caller"`
 	Tools    []string  `json:"tools"`
 	Kind     string    `json:"kind"`
+	Single   bool      `json:"single,omitzero"` // it is the single token, which is in no callers file
 	Created  time.Time `json:"created,omitzero"`
 	Expires  time.Time `json:"expires,omitzero"`   // zero for never
 	LastUsed time.Time `json:"last_used,omitzero"` // zero if not since start-up

@@ -74,6 +74,7 @@ func (a *Authenticator) MistakeLine() int {
 func (a *Authenticator) Credentials() (all []access.Credential) {
 	for _, c := range a.current.Load().byCredential {
 		shown := access.Credential{Caller: c.Name, Tools: c.Tools.Names(), Kind: string(c.stored.Kind), Created: c.stored.Created, Expires: c.stored.Expires}
+		shown.Single = c.Credential == callers.Hash(a.options.Token) && callers.Single(a.options.Token) != nil
 		if used := c.lastUsed.Load(); used != 0 {
 			shown.LastUsed = time.UnixMilli(used)
 		}
