@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -31,22 +32,28 @@ var errEmpty = errors.New("the file is empty: add a caller with `aipi-bridge tok
 
 // decodeYAML reads the one document in text, and leaves no alias in its tree.
 func decodeYAML(text string, tree *yaml.Node) error {
-	decoder := yaml.NewDecoder(strings.NewReader(normalize(text)))
-	err := decoder.Decode(tree)
-	if errors.Is(err, io.EOF) {
+	text = normalize(text)
+	first, second, err := decodeTwo(text)
+	switch {
+	case err == nil:
+		return at(&second, errors.New("a second YAML document starts here: remove the ---"))
+	case !errors.Is(err, io.EOF):
+		return syntaxError(text, err)
+	case first.IsZero():
 		return errEmpty
 	}
-	var second yaml.Node
+	*tree = first
+	return expandAliases(tree, map[*yaml.Node]int{})
+}
+
+// decodeTwo fails with io.EOF if there are fewer than two documents.
+func decodeTwo(text string) (first, second yaml.Node, err error) {
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	err = decoder.Decode(&first)
 	if err == nil {
 		err = decoder.Decode(&second)
 	}
-	if err == nil {
-		return at(&second, errors.New("a second YAML document starts here: remove the ---"))
-	}
-	if !errors.Is(err, io.EOF) {
-		return syntaxError(err)
-	}
-	return expandAliases(tree, map[*yaml.Node]int{})
+	return first, second, err
 }
 
 // expandAliases puts a copy of its value in the place of each YAML alias, so that an
@@ -74,11 +81,18 @@ func expandAliases(node *yaml.Node, sizes map[*yaml.Node]int) error {
 	return nil
 }
 
-// syntaxError takes the line from the library's message, which is its only form.
-func syntaxError(err error) error {
-	line := 1 // the one line that the library does not name
-	_, _ = fmt.Sscanf(err.Error(), "yaml: line %d", &line)
-	return LineError{line, fmt.Errorf("this is not YAML, which is indented with spaces and has one after each colon (%w)", err)}
+// The library's message starts with the line on which the enclosing block began, and may quote a secret.
+var notForOwner = regexp.MustCompile(`^yaml: (line \d+: )?|'\S{20,}'`)
+
+// syntaxError names the first line with which the text fails in the same way.
+func syntaxError(text string, err error) error {
+	lines := strings.SplitAfter(text, "\n")
+	faulty := sort.Search(len(lines), func(last int) bool {
+		_, _, partial := decodeTwo(strings.Join(lines[:last+1], ""))
+		return fmt.Sprint(partial) == err.Error()
+	})
+	problem := notForOwner.ReplaceAllString(err.Error(), "")
+	return LineError{faulty + 1, fmt.Errorf("this is not YAML, which is indented with spaces and has one after each colon (%s)", problem)}
 }
 
 func encodeYAML(tree *yaml.Node) (string, error) {
