@@ -165,6 +165,14 @@ func checkPackage(t *testing.T, deb string) {
 	testbed.Omits(t, refused, "aipi-bridge setup")
 	service.Signal(syscall.SIGHUP)
 	service.AwaitLog("reloaded")
+
+	// dpkg-reconfigure runs the same script as an install.
+	sudo("token revoke bridge-cli")
+	testbed.Eventually(t, "check names the remedy", func() bool { return strings.Contains(asRoot("check").Stdout, "dpkg-reconfigure") })
+	sudo("token revoke bridge-cli")
+	testbed.Check(t, os.Remove(root+"/etc/aipi-bridge/bridge-cli.token"))
+	dpkg("--install", deb)
+	testbed.Eventually(t, "check passes again", func() bool { return asRoot("check").Code == 0 })
 	if stopped := service.Stop(); stopped.Code != 0 {
 		t.Errorf("exit code %d, which systemd counts as a failure", stopped.Code)
 	}

@@ -163,3 +163,14 @@ func TestCallTakesEveryArgumentWithNoURL(t *testing.T) {
 	testbed.Contains(t, m.fails("call", "", "gtd_task_list"), "the URL is empty")
 	testbed.Contains(t, m.fails("call", "gtd_task_update"), "unknown_tool")
 }
+
+func TestCheckBlamesAFaultyCallersFileAndNotTheToken(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, systemd)
+	m.wantSuccess(m.firstSetup())
+	m.write(callersFile, m.read(callersFile)+"  [")
+	m.awaitRefusal(strings.TrimSpace(m.read(cliToken)))
+	printed := m.fails("check")
+	testbed.Contains(t, printed, "degraded", "Correct or restore it")
+	testbed.Omits(t, printed, "wrong_token")
+}

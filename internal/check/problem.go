@@ -28,6 +28,8 @@ func (p Problem) and(sentence string) *Problem {
 	return &p
 }
 
+const wrongToken = "wrong_token"
+
 // The answers of a bridge that a step looks for.
 var (
 	errNoToken = &Problem{"no_token", "No token reached the bridge.",
@@ -50,7 +52,7 @@ func (c *Client) explain(err error) *Problem {
 				"Otherwise look for a firewall or a stalled tunnel, and keep --timeout above the bridge's TIMEOUT."}
 	default:
 		p = &Problem{"unreachable", fmt.Sprintf("The connection to %s failed: %v.", c.base, err),
-			"Start the bridge, and compare the URL's scheme, host and port with those of the bridge or its tunnel."}
+			"Start what serves that URL: the bridge, or the tunnel or proxy in front of it. If that runs, compare the URL's scheme, host and port with its own."}
 	}
 	return &Problem{p.Cause, c.safeLine(p.Detail), c.safeLine(p.Remedy)}
 }
@@ -78,7 +80,7 @@ func (c *Client) unexpected(response *http.Response) error {
 	case answer.Reason == outcome.MissingToken:
 		return errNoToken
 	case answer.Reason == outcome.InvalidToken, answer.Reason == outcome.ExpiredToken:
-		return &Problem{"wrong_token", detail,
+		return &Problem{wrongToken, detail,
 			cmp.Or(c.TokenRemedy, remedy+" This command takes it from a secret path, AIPI_BRIDGE_MCP_TOKEN or --token-file.")}
 	}
 	return &Problem{"refused", detail, remedy}

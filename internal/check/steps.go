@@ -68,6 +68,10 @@ func (k *checker) askParts(ctx context.Context) (string, error) {
 	case len(parts) == 0:
 		return "the bridge reports no other fault", nil
 	}
+	return "", degraded(h, parts...)
+}
+
+func degraded(h monitor.Health, parts ...monitor.Part) *Problem {
 	p := &Problem{"degraded", fmt.Sprintf("The bridge serves, but these parts have failed: %s.", parts), "The status page has the detail."}
 	if h.CallersLine > 0 {
 		p.Detail += fmt.Sprintf(" The callers file has a mistake on line %d.", h.CallersLine)
@@ -75,14 +79,14 @@ func (k *checker) askParts(ctx context.Context) (string, error) {
 	for _, part := range parts {
 		p.Remedy += " " + part.Remedy()
 	}
-	return "", p
+	return p
 }
 
 func (k *checker) handshake(c *Client, endpoint string) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
 		s, err := c.open(ctx, endpoint)
 		if err != nil {
-			return "", err
+			return "", k.blameCallersFile(ctx, err)
 		}
 		if len(s.tools) == 0 {
 			return "", &Problem{"refused", "This caller is offered no tool.", "Give it some with `aipi-bridge token set NAME --tools A,B`, or ask for a token with a scope."}
@@ -90,6 +94,18 @@ func (k *checker) handshake(c *Client, endpoint string) func(context.Context) (s
 		k.session = cmp.Or(k.session, s)
 		return strings.Join(s.tools, ", "), nil
 	}
+}
+
+// blameCallersFile replaces the refusal of a token while that file has a mistake, which a new token would not mend.
+func (k *checker) blameCallersFile(ctx context.Context, err error) error {
+	if k.Bridge.explain(err).Cause != wrongToken {
+		return err
+	}
+	h, _ := k.Bridge.health(ctx, "/health") // one that does not tell names no part
+	if !slices.Contains(h.Parts, monitor.CallersFile) {
+		return err
+	}
+	return degraded(h, monitor.CallersFile)
 }
 
 var testCalls = []struct{ tool, arguments string }{

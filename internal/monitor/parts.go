@@ -26,7 +26,7 @@ var partRemedies = map[Part]string{
 	Journal:     "Writes are refused, and reads go on. Free space on the disk that holds STATE_DIR, and let the bridge write there.",
 	Bucket:      "Writes are refused, and reads go on. Check that every replica reaches the same JetStream, and may use the bucket there.",
 	Log:         "Log lines are dropped, and calls go on. Restart whatever reads the bridge's standard error, or free space on its disk.",
-	CallersFile: "Only the file's valid entries are served. Correct it; `aipi-bridge token list` names each line at fault.",
+	CallersFile: "Only the file's valid entries are served. Correct or restore it; `aipi-bridge token list` names each line at fault.",
 	Certificate: "The last good certificate stays in force. Correct the files that TLS_CERT_FILE and TLS_KEY_FILE name.",
 	Issuer:      "OAuth logins fail, and tokens go on working. Check OAUTH_ISSUER, and that the issuer is up.",
 	Tunnel:      "Vendors may not reach the bridge. Run `aipi-bridge check`, which tries each step of the way and names the remedy.",

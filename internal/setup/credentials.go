@@ -31,8 +31,10 @@ func (o ownCaller) tokenPath() string { return inConfigDir(o.name + ".token") }
 func (o ownCaller) client(options check.Options) (_ *check.Client, err error) {
 	if options.Token == "" && exists(o.tokenPath()) {
 		options.Token, err = config.ReadSecretFile(o.tokenPath())
-		if !config.HasPackage() {
-			options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
+		options.TokenRemedy = "Run `aipi-bridge setup`, which makes a new token for the caller " + o.name + "."
+		if config.HasPackage() {
+			options.TokenRemedy = "Run `sudo aipi-bridge token revoke " + o.name + "`, delete " + o.tokenPath() +
+				", and run `sudo dpkg-reconfigure aipi-bridge`, which makes a new token."
 		}
 	}
 	if err != nil {
