@@ -26,6 +26,11 @@ func TestThePageSaysWhatFailedAndThatBotArmyAnswersNow(t *testing.T) {
 	page.await(armyStep+".bad", "Failed", standin.SubjectCreate)
 	page.await("#notices .bad", "database is unavailable", "restart the bot")
 
+	// Another bot's answer says nothing of this one.
+	rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "ok")
+	page.await("#events", "random_roll")
+	page.await("#notices .bad", "database is unavailable")
+
 	rig.Army.Intercept(standin.SubjectCreate, standin.Deliver)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	page.await(armyStep+".warn", "Answered", standin.SubjectCreate+" failed at ")

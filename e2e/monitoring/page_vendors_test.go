@@ -84,6 +84,12 @@ func TestANoticeGoesWithItsCause(t *testing.T) {
 	rig.Client(token).RPC("tools/list", `{}`)
 	page.await("#notices", "aipi listed the tools", "enable the tools")
 
+	rig.Client(token).Do(http.MethodPost, "/messages", "{}")
+	page.await("#notices", "missing_session")
+	page.wantNo("#notices", "The connection works")
+	rig.Client(token).RPC("tools/list", `{}`)
+	page.await("#notices", "aipi listed the tools")
+
 	testbed.Run(t, env, "token", "revoke", "aipi")
 	page.awaitNo("#notices", "aipi listed the tools")
 }

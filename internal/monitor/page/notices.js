@@ -31,7 +31,7 @@ function army(state) {
   return {
     key: "bot army",
     tone: "bad",
-    problem: `Bot Army failed on ${failure.kind} at ${clock(state, failure.time)}, and has answered no call since.`,
+    problem: `Bot Army failed on ${failure.kind} at ${clock(state, failure.time)}, and that bot has answered no call since.`,
     cause: failure.detail,
     remedy: "Start or restart the bot behind it, and read its log. `aipi-bridge check` tries every tool that changes nothing.",
   };
@@ -111,9 +111,11 @@ const expiring = (state) =>
     return { key, tone, problem: `The credential of ${name} ${ends}.`, remedy };
   });
 
+// A refusal since then is the better explanation.
 const stalled = (state) =>
   state.vendors.flatMap(({ name, contact }) => {
-    const partWay = contact && progress(state, contact);
+    const refused = standingRefusals(state).some((refusal) => refusal.caller === name);
+    const partWay = contact && !refused && progress(state, contact);
     return partWay ? { key: `contact ${name}`, tone: partWay.tone, problem: `${name} ${partWay.did}.`, remedy: contact.remedy } : [];
   });
 

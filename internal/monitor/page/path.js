@@ -58,7 +58,7 @@ function army(state) {
     return { tone: "idle", verdict: "No answer yet", detail: waiting || `Since ${clock(state, state.nats.since)}` };
   }
   const verdict = `Answered ${ago(state, answer.time)}`;
-  // The answer may have come from another bot than the one that failed.
+  // The answer may have been on another subject than the one that failed.
   if (isRecent(state, failure?.time)) return { tone: "warn", verdict, detail: `${failure.kind} failed at ${clock(state, failure.time)}` };
   return { tone: isRecent(state, answer.time) ? "good" : "idle", verdict, detail: joined(answer.tool, waiting) };
 }

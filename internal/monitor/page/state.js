@@ -79,15 +79,23 @@ export const natsDenial = (state) =>
 
 const answeredOutcomes = ["ok", "not_found", "ambiguous", "rejected", "still_working"];
 
-// Bot Army's last failure, and its last answer to a call that began after that.
-export function botArmy(state) {
-  const [failure] = eventsOf(state, "bot army failed");
-  const answer = state.events.find((event) => {
+// The start of the names of each bot's tools, by the second word of its subjects. Any of them can have a job.
+const toolsOfBot = { task: "gtd_task", internal_docs: "internal_docs", random: "random", chat: "bridge_chat", job: "" };
+
+// The last answer to a call of these tools that began after the failure.
+const answerSince = (state, failure, tools = "") =>
+  state.events.find((event) => {
     const answered = event.backend_us > 0 && answeredOutcomes.includes(event.outcome);
     const foundLate = event.by === "reply" || event.by === "look";
     const began = Date.parse(event.time) - (event.duration_us ?? 0) / 1000;
     const sinceFailure = !failure || began > Date.parse(failure.time);
-    return sinceFailure && (answered || foundLate);
+    return sinceFailure && (answered || foundLate) && event.tool.startsWith(tools);
   });
-  return { failure, answer };
+
+// A recent failure of a bot that has not answered since. Otherwise the last failure, and any bot's last answer after it.
+export function botArmy(state) {
+  const failures = eventsOf(state, "bot army failed");
+  const stands = (failure) => isRecent(state, failure.time) && !answerSince(state, failure, toolsOfBot[failure.kind.split(".")[1]]);
+  const standing = failures.find(stands);
+  return standing ? { failure: standing } : { failure: failures[0], answer: answerSince(state, failures[0]) };
 }
