@@ -62,6 +62,10 @@ func (f *File) parse(text string) (first error) {
 	for text := range strings.SplitSeq(text, "\n") {
 		parsed, err := parseLine(text)
 		f.lines = append(f.lines, parsed)
+		// The package's service gets this file from systemd, which would pass over any other spelling.
+		if f.Path == PackageSettings && !strings.HasPrefix(strings.TrimSpace(text), parsed.name) {
+			err = fmt.Errorf("systemd reads this file, so start the line with exactly %s=", parsed.name)
+		}
 		if err != nil {
 			first = cmp.Or(first, fmt.Errorf("%s, line %d: %w", f.Path, len(f.lines), err))
 		}

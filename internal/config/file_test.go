@@ -93,3 +93,14 @@ func TestALoginInTheEnvironmentReplacesTheFilesWhole(t *testing.T) {
 		t.Errorf("the environment is not as it was: %v", err)
 	}
 }
+
+func TestThePackagesFileHasOnlyLinesThatSystemdReads(t *testing.T) {
+	for line, read := range map[string]bool{
+		Prefix + "WRITE_LIMIT=1": true, " NATS_URL = nats://localhost": true, "# WRITE_LIMIT=1": true,
+		"WRITE_LIMIT=1": false, "nats_url=nats://localhost": false, "export " + Prefix + "WRITE_LIMIT=1": false,
+	} {
+		if err := (&File{Path: PackageSettings}).parse(line); read != (err == nil) {
+			t.Errorf("%q gives %v", line, err)
+		}
+	}
+}
