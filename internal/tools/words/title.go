@@ -38,10 +38,11 @@ func (q *Query) hasSameWords(title string) bool {
 
 // A phrase is the meaningful words of one reading of a text.
 type phrase struct {
-	words     []string
-	verbFirst bool   // no word was dropped from the start, so the first may be a verb
-	accents   string // all that the text has, in order
-	names     string // its capitalised words after the first, folded
+	words       []string
+	verbFirst   bool   // no word was dropped from the start, so the first may be a verb
+	accents     string // all that the text has, in order
+	names       string // its capitalised words after the first, folded
+	capitalised bool   // its first letter
 }
 
 // Each word here is one that cannot tell two tasks apart, so the lists are short.
@@ -51,9 +52,10 @@ var (
 )
 
 var (
-	letterA    = regexp.MustCompile(`\S\W+A\b|\b[Aa][-.]\w`) // as in "vitamin A pills" and "A-level"
-	properName = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
-	notAccent  = regexp.MustCompile(`\P{Mn}+`)
+	letterA      = regexp.MustCompile(`\S\W+A\b|\b[Aa][-.]\w`) // as in "vitamin A pills" and "A-level"
+	properName   = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
+	firstCapital = regexp.MustCompile(`^\PL*\p{Lu}`)
+	notAccent    = regexp.MustCompile(`\P{Mn}+`)
 )
 
 func (f *folder) phrases(text string) []phrase {
@@ -62,7 +64,7 @@ func (f *folder) phrases(text string) []phrase {
 	names := f.fold(strings.Join(properName.FindAllString(text, -1), ""))
 	var phrases []phrase
 	for reading := range strings.Lines(f.fold(normal)) {
-		p := phrase{accents: accents, names: names}
+		p := phrase{accents: accents, names: names, capitalised: firstCapital.MatchString(text)}
 		words := strings.Fields(Digits(reading))
 		for i, word := range words {
 			letter := word == "a" && letterA.MatchString(text)
@@ -87,17 +89,27 @@ func (p phrase) isMeantBy(said phrase) bool {
 	if otherAccents || len(p.words) == 0 || len(p.words) != len(said.words) {
 		return false
 	}
-	sameWord := func(a, b string) bool { return a == b || p.isFormOf(a, b) || said.isFormOf(b, a) }
+	// A name has no plural: Lucas is not Luca.
+	names := p.names + said.names
+	sameWord := func(a, b string) bool {
+		isName := strings.Contains(names, " "+a+" ") || strings.Contains(names, " "+b+" ")
+		inflected := !isName && areForms(a, b)
+		return a == b || inflected
+	}
 	// "Baked bread" reports "Bake bread", but "bake beans" is not "Baked beans".
-	pastTense := p.verbFirst && said.verbFirst && slices.Contains(bases(said.words[0], pastTenses), p.words[0])
+	bothFirst := p.verbFirst && said.verbFirst
+	pastTense := bothFirst && slices.Contains(bases(said.words[0], pastTenses), p.words[0])
+	// Most titles start with a capital, so the first of several words is a name only if it was said with one too.
+	if bothFirst && p.capitalised && said.capitalised && len(p.words) > 1 {
+		names += " " + p.words[0] + " "
+	}
 	sameStart := pastTense || sameWord(p.words[0], said.words[0])
 	return sameStart && slices.EqualFunc(p.words[1:], said.words[1:], sameWord)
 }
 
 var sameMeaning = slices.Concat(plurals, symbolNames)
 
-// isFormOf reports whether a word of the phrase is the plural of the other, or
-// spells out that symbol. A name is no plural: Lucas is not Luca.
-func (p phrase) isFormOf(word, other string) bool {
-	return !strings.Contains(p.names, " "+word+" ") && slices.Contains(bases(word, sameMeaning), other)
+// areForms reports whether one word is the plural of the other, or spells out that symbol.
+func areForms(a, b string) bool {
+	return slices.Contains(bases(a, sameMeaning), b) || slices.Contains(bases(b, sameMeaning), a)
 }

@@ -15,6 +15,8 @@ func TestWhatMakesNoDifferenceToATitle(t *testing.T) {
 		{"renew my passport", "Renew passport"}, {"book a table", "Book table"}, {"the milk", "Get some milk"},
 		{"oiled the gate", "Oil the gate"}, {"paid the rent", "Pay rent"}, {"did the dishes", "Do the dishes"}, {"emptied bins", "Empty the bin"},
 		{"mopped floor", "Mop floor"}, {"scraped car", "Scrape the car"}, {"watered plants", "Water plants"}, {"fed cat", "Feed the cat"},
+		{"had lunch with Jo", "Have lunch with Jo"}, {"froze the soup", "Freeze soup"}, {"clean the window", "Clean the windows"}, {"mango", "Buy mangoes"},
+		{"ticket for Rome", "Tickets for Rome"},
 		{"bought milk", "Milk"}, {"got the milk", "Buy milk"}, {"bought milk", "Get milk"},
 	} {
 		if !NewQuery(row[0]).Title(row[1]).Match() {
