@@ -63,6 +63,17 @@ func TestACompletesRepeatGoesOnToATaskThatAnotherPartyHasAddedSince(t *testing.T
 	}
 }
 
+func TestACompletesRepeatOffersTheTasksAddedSinceIfThereAreSeveral(t *testing.T) {
+	s := start(t, nil)
+	s.Army.Add(standin.Task{Title: "Buy milk"})
+	cancelTask(s, complete, milk, standin.SubjectComplete)
+	time.Sleep(time.Second) // Bot Army's times are whole seconds
+	now := time.Now().UTC().Format(time.RFC3339)
+	s.Army.Add(standin.Task{Title: "Buy milk", CreatedAt: now}, standin.Task{Title: "Buy milk", Priority: "urgent", CreatedAt: now})
+	s.Expect(complete, milk, "ambiguous", "(urgent)")
+	wantCompletes(s, 1)
+}
+
 func TestATaskThatIsSeenOpenAgainIsCompletedAgain(t *testing.T) {
 	s := start(t, nil)
 	s.Army.Add(standin.Task{Title: "Buy milk"})

@@ -170,3 +170,15 @@ func TestARepeatIsTheSameWriteWhenItsDateHasMovedOn(t *testing.T) {
 	}
 	s.WantTasks(3)
 }
+
+// "Sunday evening" has one reading on Saturday, and two on Sunday.
+func TestARepeatIsTheSameWriteWhenItsDateHasComeIntoDoubt(t *testing.T) {
+	s := start(t, testbed.Env{"TZ": "Etc/GMT+12"})
+	later := time.Now().UTC().Add(14 * time.Hour).Weekday()
+	arguments := fmt.Sprintf(`{"title":"Call Sam","due_date":"%s evening"}`, later)
+	id := s.Expect(create, arguments, "ok").Data.TaskID
+	s.Env["TZ"] = "Etc/GMT-14" // 26 hours on
+	s.RestartReady()
+	wantRepeat(s, s.Expect(create, arguments, "ok"), id)
+	s.WantTasks(1)
+}

@@ -88,6 +88,30 @@ func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
 	wantGate(t, rig, "completed", 2)
 }
 
+func TestASweepFromBeforeARestartCounts(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), patient)
+	sweepAfterComplete(rig)
+	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
+	rig.RestartReady()
+	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 2)
+}
+
+func TestATaskThatCouldNotBeLookedUpIsCheckedAfterAList(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), patient)
+	release := rig.Army.HoldSweeps()
+	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
+	rig.Army.OpenBreaker(standin.SubjectList)
+	rig.Army.OpenBreaker(standin.SubjectSearch)
+	rig.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+		standin.Deliver(request, reply)
+		rig.Army.CloseBreakers()
+		release()
+	})
+	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 2)
+}
+
 func TestACompleteLetsAShortSweepGoFirst(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
 	rig.Army.Set(standin.Conditions{MoveTime: 50 * time.Millisecond})
@@ -120,7 +144,7 @@ func TestACompleteThatIsUndoneAfterACrashIsSentAgainByItsRepeat(t *testing.T) {
 	wantGate(t, rig, "completed", 2)
 }
 
-// The sweeps of a bridge that was restarted, or of another program, show only in the task.
+// Other sweeps may follow the one that has moved a task.
 func TestACompleteOfATaskThatUnknownSweepsAreMovingIsChecked(t *testing.T) {
 	moved := gate
 	moved.Status = "inbox"
@@ -137,22 +161,21 @@ func TestACompleteOfATaskThatUnknownSweepsAreMovingIsChecked(t *testing.T) {
 
 func TestACompleteThatNoSweepCanUndoIsNotChecked(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		task      standin.Task
-		arguments string
-	}{
-		"the task has not expired": {gate, gateByTitle},
-		"the list was not read":    {gate.Expired(), `{"task_id":"` + gateID + `"}`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			rig := startWithTask(t, c.task, nil)
-			rig.Call(complete, c.arguments).Want(t, "ok", "Completed")
-			if searches := rig.Army.Handled(standin.SubjectSearch); searches > 1 {
-				t.Errorf("%d searches, and finding the task takes one", searches)
-			}
-			wantGate(t, rig, "completed", 1)
-		})
-	}
+	t.Run("the task has not expired", func(t *testing.T) {
+		rig := startWithTask(t, gate, nil)
+		rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
+		if searches := rig.Army.Handled(standin.SubjectSearch); searches > 0 {
+			t.Errorf("%d searches", searches)
+		}
+		wantGate(t, rig, "completed", 1)
+	})
+	t.Run("nothing can be read", func(t *testing.T) {
+		rig := startWithTask(t, gate.Expired(), nil)
+		rig.Army.OpenBreaker(standin.SubjectList)
+		rig.Army.OpenBreaker(standin.SubjectSearch)
+		rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
+		wantGate(t, rig, "completed", 1)
+	})
 }
 
 func TestAStandbysNotFoundIsLookedUp(t *testing.T) {

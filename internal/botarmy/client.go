@@ -28,7 +28,7 @@ type Client struct {
 	backlog  backlog
 	readings readings
 	pages    pageSizer
-	listed   atomic.Int64 // when the list was last asked for, which starts a sweep, in Unix seconds
+	listed   atomic.Int64 // when a page of the list last came, and so a sweep began, in Unix seconds
 }
 
 // New returns a client that reaches Bot Army through the broker.

@@ -21,7 +21,7 @@ func (c *Client) Lookup(ctx context.Context, correlationID, completes string) (t
 	proves := func(t Task) bool { return t.ref.String() == correlationID }
 	if completes != "" {
 		subject = SubjectTaskComplete
-		proves = func(t Task) bool { return ParseTaskID(t.ID) == completes && t.Completed() && !c.MayMove(&t) }
+		proves = func(t Task) bool { return ParseTaskID(t.ID) == completes && t.Completed() && !t.MayMove() }
 	}
 	r := c.forLookup(correlationID)
 	proof, answered := r.searchFor(ctx, cmp.Or(completes, correlationID), proves)

@@ -56,6 +56,9 @@ func (r *Requester) fetchPage(ctx context.Context, subject string, asked pageReq
 	failed = read(r.Client, subject, body, succeeded|finished, func(r *reply[pageReply]) *outcome.Failure {
 		return p.take(r.data(), asked)
 	})
+	if subject == SubjectTaskList && failed == nil {
+		r.Client.listed.Store(time.Now().Unix())
+	}
 	for i := range p.tasks {
 		p.tasks[i].Position = p.start + i
 		p.tasks[i].ReadAt = sent

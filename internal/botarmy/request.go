@@ -44,9 +44,6 @@ func (r *Requester) send(ctx context.Context, message natsclient.Request, body a
 			return isInterim(reply)
 		}
 	}
-	if message.Subject == SubjectTaskList {
-		c.listed.Store(time.Now().Unix())
-	}
 	pending, notSent := c.broker.Send(ctx, message)
 	if notSent != nil {
 		c.backlog.remove(s)

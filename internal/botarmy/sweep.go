@@ -28,14 +28,24 @@ const (
 	mostResends = 3
 )
 
-// MayMove reports whether a sweep could still move the task after it was read.
-func (c *Client) MayMove(t *Task) bool { return c.awaitsMove(t) || t.movedWithin(quietTime) }
+// MayMove reports whether a sweep could still move the task after it was read. Any
+// program can have started one, so only the task itself tells.
+func (t *Task) MayMove() bool { return t.awaitsMove() || t.movedWithin(quietTime) }
 
-func (c *Client) awaitsMove(t *Task) bool {
-	sweeping := c.Replicated || time.Since(time.Unix(c.listed.Load(), 0)) < sweepTime
+func (t *Task) awaitsMove() bool {
 	wasActive := t.Status == "active" || t.completedWithin(sweepTime)
 	until := t.activeUntil()
-	return sweeping && wasActive && !until.IsZero() && until.Before(t.ReadAt)
+	return wasActive && !until.IsZero() && until.Before(t.ReadAt)
+}
+
+// UnseenTask returns the task with an id that FindByID did not find. If Bot Army may have
+// it all the same, and the bridge may have started a sweep, its complete will be checked.
+func (c *Client) UnseenTask(id string, found Finding, failed *outcome.Failure) Task {
+	mayExist := found.SearchFailed && found.Gap != ""
+	listedLately := c.Replicated || time.Since(time.Unix(c.listed.Load(), 0)) < sweepTime
+	listUnanswered := failed != nil && !failed.Certain
+	maySweep := listedLately || listUnanswered
+	return Task{ID: id, unseen: mayExist && maySweep}
 }
 
 // LetSweepPass waits for the sweeps that are about to move an open task, which spares most
@@ -43,7 +53,7 @@ func (c *Client) awaitsMove(t *Task) bool {
 func (r *Requester) LetSweepPass(ctx context.Context, task Task, limit time.Duration) Task {
 	ctx, cancel := context.WithTimeout(ctx, min(limit, longestWait))
 	defer cancel()
-	if r.Client.awaitsMove(&task) {
+	if task.awaitsMove() {
 		// Only a sweep that begins now is sure to have noted the task, and so to show when it passes.
 		_, _ = r.fetchPage(ctx, SubjectTaskList, pageRequest{Limit: 1})
 	}
@@ -53,7 +63,7 @@ func (r *Requester) LetSweepPass(ctx context.Context, task Task, limit time.Dura
 // Complete sends a complete, and returns once it holds. It sends it again only if a
 // sweep may have undone it, and the task is then seen open. See write.
 func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (taskID string, failed *outcome.Failure) {
-	atRisk := func() bool { return r.Client.awaitsMove(&task) || task.movedWithin(sweepTime) }
+	atRisk := func() bool { return task.unseen || task.awaitsMove() || task.movedWithin(sweepTime) }
 	send := func() *outcome.Failure {
 		ctx := ctx
 		if atRisk() {
@@ -79,6 +89,9 @@ func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (
 func (r *Requester) watch(ctx context.Context, task Task, confirmed bool, send func() *outcome.Failure) *outcome.Failure {
 	ctx, cancel := context.WithTimeout(ctx, sweepTime)
 	defer cancel()
+	if task.unseen {
+		task = r.reread(ctx, task)
+	}
 	for resends := 0; ; resends++ {
 		task = r.reread(ctx, r.awaitQuiet(ctx, task))
 		// An older task bot returns no completed task, but it would a reopened one.
@@ -98,7 +111,7 @@ func (r *Requester) watch(ctx context.Context, task Task, confirmed bool, send f
 
 // awaitQuiet reads the task again until no sweep can move it, or ctx ends.
 func (r *Requester) awaitQuiet(ctx context.Context, task Task) Task {
-	for r.Client.MayMove(&task) {
+	for task.MayMove() {
 		untilQuiet := time.Until(parseTime(task.updatedAt).Add(quietTime))
 		if !natsclient.Sleep(ctx, max(rereadPause, untilQuiet)) {
 			break

@@ -35,7 +35,7 @@ type Write struct {
 	// Aliases are other arguments that would mean the same task. A call that shares one
 	// with an earlier write repeats it, unless the call's own Target is Exact.
 	Aliases [][]byte
-	Target  Target // zero for a create, and for a complete that fits no open task
+	Target  Target // zero for a create; if several open tasks fit, it has only the latest Created
 
 	// Admit may refuse a write that is not a repeat. It can be called more than once.
 	Admit func() *outcome.Failure

@@ -11,12 +11,14 @@ import (
 // arguments. It is not if that write did not happen, or if the words now mean a new one.
 func (l *Ledger) repeats(ctx context.Context, w Write, earlier slot) (bool, *outcome.Failure) {
 	// A complete goes on to another task only if that was made after the first was sent.
-	if w.Target.ID != "" && w.Target.ID != earlier.record.Completes {
+	otherTask := w.Target.ID != earlier.record.Completes
+	if otherTask && w.Target.Created.After(earlier.record.Sent) {
+		return false, nil
+	}
+	if otherTask && w.Target.ID != "" {
 		// Bot Army's times are whole seconds, so the ledger's own create decides a tie.
 		creation, failed := l.find(ctx, w, l.key(createdPrefix+w.Target.ID))
-		sent := earlier.record.Sent
-		madeSince := w.Target.Created.After(sent) || creation.record.Sent.After(sent)
-		if failed != nil || madeSince {
+		if failed != nil || creation.record.Sent.After(earlier.record.Sent) {
 			return false, failed
 		}
 	}

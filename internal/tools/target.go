@@ -91,7 +91,7 @@ func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query
 	})
 	switch {
 	case tasks == nil && uuid != "":
-		return target{task: botarmy.Task{ID: uuid}}
+		return target{task: c.box.army.UnseenTask(uuid, found, failed)}
 	case failed != nil:
 		return unchanged(failed)
 	case uuid == "" && found.Gap != "", tasks == nil && found.Unreadable > 0:

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -83,7 +84,7 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	switch {
 	case failed == nil:
 		return c.showCompleted("Completed", found.task, written{Repeat: result.Repeat}), nil
-	case failed != errNoTarget:
+	case failed != errNoRepeat:
 		return answer{}, failed
 	case found.task.Completed():
 		return c.showCompleted("Already completed", found.task, written{AlreadyCompleted: true}), nil
@@ -96,11 +97,22 @@ func (c *call) complete(ctx context.Context, identity completeIdentity, found ta
 	task := found.task
 	fitting := words.Normalize(task.Title)
 	w := write{identity: identity}
+	// Without one task to complete, those that have the title still show whether this is a repeat.
+	for _, t := range found.candidates {
+		if !t.score.Match() {
+			continue
+		}
+		if t.Completed() {
+			fitting = cmp.Or(fitting, words.Normalize(t.Title))
+		} else if t.Created().After(w.target.Created) {
+			w.target.Created = t.Created()
+		}
+	}
 	if identity.Title != "" {
 		w.aliases = aliases(identity.Title, fitting)
 	}
 	// A task that a sweep may yet reopen is completed like an open one.
-	staysCompleted := task.Completed() && !c.box.army.MayMove(&task)
+	staysCompleted := task.Completed() && !task.MayMove()
 	if found.failed != nil || staysCompleted {
 		return c.write(ctx, w)
 	}

@@ -42,10 +42,7 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 	}
 	now := time.Now()
 	said := c.text(createDueDate)
-	date, err := due.Parse(said, now)
-	if err != nil {
-		return answer{}, invalid("due_date %v", err)
-	}
+	date, dateErr := due.Parse(said, now)
 	task := botarmy.NewTask{
 		Title:       c.text(createTitle),
 		Description: c.text(createDescription),
@@ -61,12 +58,17 @@ func createTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 		return answer{}, invalid("the task takes %d bytes, and at most %d are allowed: shorten its description or labels", len(request), botarmy.MaxTaskBytes)
 	}
 
-	result, failed := c.write(ctx, write{
-		identity: identity,
-		send: func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure) {
+	w := write{identity: identity}
+	// Words that are in doubt now may have had one reading when this call was first made.
+	if dateErr == nil {
+		w.send = func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure) {
 			return army.Create(ctx, request, onStandby)
-		},
-	})
+		}
+	}
+	result, failed := c.write(ctx, w)
+	if failed == errNoRepeat {
+		return answer{}, invalid("due_date %v", dateErr)
+	}
 	if failed != nil {
 		return answer{}, failed
 	}
@@ -115,7 +117,7 @@ func createIdentity(task botarmy.NewTask, dueDate string) botarmy.NewTask {
 // dueIdentity is the date itself if the text means it whenever it is said. Otherwise it
 // is the text, so that "tomorrow" or "3pm" stays the same write while the clock moves on.
 func dueIdentity(text string, date due.Date) string {
-	if longAgo, _ := due.Parse(text, time.Unix(0, 0)); longAgo == date {
+	if longAgo, _ := due.Parse(text, time.Unix(0, 0)); longAgo == date && !date.IsZero() {
 		return date.String()
 	}
 	return words.Normalize(text)

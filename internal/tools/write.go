@@ -16,12 +16,12 @@ type write struct {
 	identity any           // two writes are the same when this is
 	aliases  [][]byte      // of a complete by title
 	target   ledger.Target // of a complete
-	// send is nil for a complete without an open task, which can only be a repeat.
+	// send is nil for a write that can only be a repeat, such as a complete without an open task.
 	send func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure)
 }
 
-// errNoTarget is the failure of a write that has no send and is no repeat.
-var errNoTarget = outcome.Fail(outcome.NotFound, "there is no open task to complete")
+// errNoRepeat is the failure of a write that has no send. Its tool gives the cause in its place.
+var errNoRepeat = outcome.Fail(outcome.NotFound, "this repeats no earlier write")
 
 // written is the structured result of a write.
 type written struct {
@@ -44,7 +44,7 @@ func (c *call) write(ctx context.Context, w write) (ledger.Result, *outcome.Fail
 	counted := false // against WRITE_LIMIT
 	admit := func() *outcome.Failure {
 		if w.send == nil {
-			return errNoTarget
+			return errNoRepeat
 		}
 		if !counted {
 			if wait := c.Grant.Meter.TakeWrite(); wait > 0 {
