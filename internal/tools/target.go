@@ -97,7 +97,7 @@ func (c *call) targetByID(ctx context.Context, prefix string, title *words.Query
 	case uuid == "" && found.Gap != "", tasks == nil && found.Unreadable > 0:
 		return partlyRead(found, nil)
 	case tasks == nil:
-		return refuse(outcome.NotFound, "no task has this id", nil)
+		return refuse(outcome.NotFound, "no open task has this id", nil)
 	case len(tasks) > 1:
 		return refuse(outcome.Ambiguous, "several tasks have this short id, so give the title or the whole id", nil)
 	case title != nil && !describes(title, tasks[0].Title):
