@@ -61,7 +61,7 @@ func TestArgumentsAreTakenAsModelsSendThem(t *testing.T) {
 		{search, `{"priority":"urgent"}`, `{"query":"*","filters":{"status":"completed"},"limit":50,"offset":0}`},
 		{create, `{"title":"T","labels":"[]"}`, plain + `}`},
 		{create, `{"title":"T","labels":"[\"a\",\"b\"]"}`, plain + `,"labels":["a","b"]}`},
-		{create, `{"title":"T","labels":[" a ","",null,"a","7"]}`, plain + `,"labels":["a","7"]}`},
+		{create, `{"title":"T","labels":[" a ","",null,"a",7]}`, plain + `,"labels":["a","7"]}`},
 		{create, `{"title":"` + widest + `"}`, `{"title":"` + widest + `","description":"` + composedBlock + `"}`},
 
 		{create, `{"title":"T","description":" It squeaks. "}`, `{"title":"T","description":" It squeaks. \n\n` + composedBlock + `"}`},

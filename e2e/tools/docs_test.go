@@ -68,3 +68,10 @@ func TestAPassageThatBotArmyCutIsMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobsPassagesNeedNoEnvelopeOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	rig := startWithCallers(t, standin.Options{})
+	rig.pollsGet(`{"ok":true,"status":"completed","result":{"data":[{"title":"Restores","content":"Stop."}]}}`)
+	rig.caller().callUsual(docs).Want(t, "ok", "Restores")
+}

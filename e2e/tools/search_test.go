@@ -155,7 +155,8 @@ func TestACompletedTaskIsFoundByTheSameWordsAsAnOpenOne(t *testing.T) {
 	rig.Army.Add(standin.Task{Title: "Pay the rent for March"})
 	before := rig.Army.Handled(standin.SubjectSearch)
 	c.Call(search, `{"query":"paid rent"}`).wantTitles(t, "Pay the rent for March", "Pay the rent")
-	wantHandled(t, rig.Rig, standin.SubjectSearch, before+1)
+	c.Call(search, `{"query":"paid"}`).wantTitles(t, "Pay the rent for March", "Pay the rent")
+	wantHandled(t, rig.Rig, standin.SubjectSearch, before+2)
 }
 
 func TestASearchSaysWhenCompletedTasksWereTooManyToRead(t *testing.T) {
@@ -169,6 +170,23 @@ func TestASearchSaysWhenCompletedTasksWereTooManyToRead(t *testing.T) {
 	c.Call(search, `{"query":"zebra"}`).wantTitles(t).wantCaveat(t, true)
 	c.Call(search, `{"query":"filler","status":"open"}`).wantTitles(t, "Filler 80").wantCaveat(t, false)
 	c.Call(search, `{"query":"zebra","status":"open"}`).wantTitles(t).wantCaveat(t, false)
+}
+
+func TestAMissDoesNotAskForAllCompletedTasksIfTheyMayOverflowTheReply(t *testing.T) {
+	t.Parallel()
+	for status, overflows := range map[string]int{"claimed": 0, "completed": 1} {
+		tasks := heavyTasks(45, 25_000)
+		for i := range tasks {
+			tasks[i].Status = status
+		}
+		rig := startWithCallers(t, standin.Options{Tasks: tasks})
+		for range 3 {
+			rig.caller().Call(search, `{"query":"zebra","status":"`+status+`"}`).wantTitles(t).wantCaveat(t, true)
+			rig.Army.CloseBreakers()
+		}
+		// Only the list shows sizes, and it has no completed task.
+		wantHandled(t, rig.Rig, standin.SubjectSearch, 3+overflows)
+	}
 }
 
 func TestOneBadTaskDoesNotSpoilTheOthers(t *testing.T) {

@@ -68,6 +68,17 @@ func TestADeniedSubjectFailsOnlyItsTool(t *testing.T) {
 	awaitRecovery(r)
 }
 
+func TestADenialIsNamedAfterAWriteWhoseReplyWasLost(t *testing.T) {
+	t.Parallel()
+	r, change := withUser(t, allowed, testbed.Env{"TIMEOUT": "4s"})
+	r.AwaitReady()
+	r.Army.Intercept(standin.SubjectCreate, standin.Drop)
+	testbed.Eventually(t, "a lookup finds it", func() bool { return !create(r, "lost").IsError })
+	r.AwaitMetric(0, "aipi_bridge_bot_army_requests_outstanding")
+	change(noCreates)
+	create(r, "denied").Want(t, "unavailable", "denied")
+}
+
 func TestNothingIsSentWhileTheInboxIsDenied(t *testing.T) {
 	t.Parallel()
 	r, change := withUser(t, noInbox, testbed.Env{})

@@ -27,6 +27,7 @@ func TestAnExactTitleReachesItsOwnTaskAndARetryNoOther(t *testing.T) {
 		}},
 		{[]string{"Buy soap", "Soap", "Soap"}, []call{{"buy soap", 0, false}, {"soap", 1, false}, {"buy soap", 0, true}, {"soap", 1, true}}},
 		{[]string{"Oil the gate", "Oil the gate of the shed"}, []call{{"oil gate", 0, false}, {"oiled the gates", 0, true}}},
+		{[]string{"File the bill", "File the bills"}, []call{{"file the bill", 0, false}, {"filed the bill", 0, true}, {"file the bills", 1, false}}},
 		{[]string{"Lemon", "Lemon"}, []call{{"lemon", 0, false}, {"lemons", 0, true}}},
 		{[]string{"Pay rent", "Pay rent"}, []call{{"paid the rent", 0, false}, {"pay rent", 0, true}, {"paid rent", 0, true}}},
 	}

@@ -178,6 +178,32 @@ func TestACompleteThatNoSweepCanUndoIsNotChecked(t *testing.T) {
 	})
 }
 
+func TestATaskThatIsSeenCompletedIsNotSentAgainThoughASweepCouldMoveIt(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), nil)
+	rig.Army.SetStatus(gateID, "completed")
+	rig.Call(complete, byID(gateID)).Want(t, "ok", "Already completed")
+	wantGate(t, rig, "completed", 0)
+}
+
+// Production may answer every search without a total, and August's task bot returns no completed task.
+func TestTheListShowsThatACompleteHoldsWhenNoSearchDoes(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), patient)
+	rig.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+		rig.Army.Intercept(standin.SubjectSearch, standin.Replace(`{"ok":true,"data":{"tasks":[]}}`))
+		standin.Deliver(request, reply)
+	})
+	rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 1)
+}
+
+func TestASearchThatWasCutOffDoesNotShowThatACompleteHolds(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), testbed.Env{"TIMEOUT": "2s"})
+	defer rig.Army.HoldSweeps()()
+	const otherHit = `{"id":"11111111-5b1e-4c6d-9a42-0c1d2e3f4a5b","title":"See ` + gateID + `","status":"active"}`
+	rig.Army.Intercept(standin.SubjectSearch, standin.Replace(`{"ok":true,"data":{"tasks":[`+otherHit+`],"total_count":400,"limit":1,"offset":0}}`))
+	rig.Call(complete, gateByTitle).Want(t, "outcome_unknown")
+}
+
 func TestAStandbysNotFoundIsLookedUp(t *testing.T) {
 	rig := startWithTask(t, gate, testbed.Env{"TIMEOUT": "2s"})
 	rig.Army.Set(standin.Conditions{Standby: standin.StandbyFirstAnswer})

@@ -98,7 +98,9 @@ func storedPassages(r *reply[docsReply]) (stored []storedPassage) {
 	if !r.saysOK() {
 		return nil
 	}
+	var data jsontext.Value // of the innermost envelope
 	for layer := range r.layers() {
+		data = layer.Data.other
 		switch found := layer.Fields; {
 		case found.Results == nil:
 		case len(found.Results) == 0 && found.Count > 0:
@@ -107,7 +109,7 @@ func storedPassages(r *reply[docsReply]) (stored []storedPassage) {
 			return found.Results
 		}
 	}
-	if err := json.Unmarshal(r.core().Data.other, &stored, lenientText); err != nil {
+	if err := json.Unmarshal(data, &stored, lenientText); err != nil {
 		return nil
 	}
 	return stored

@@ -59,7 +59,7 @@ func (r *Requester) Find(ctx context.Context, s Search, visit func(*Task)) (Find
 		f.search(ctx, s)
 		mayAskAll := s.Missed != nil && s.Substring != "*" && !f.SearchFailed
 		if mayAskAll && s.Missed() {
-			f.search(ctx, Search{Substring: "*", Status: s.Status})
+			f.searchAll(ctx, s.Status)
 		}
 	}
 	if len(f.seen) == 0 || errors.Is(ctx.Err(), context.Canceled) {
@@ -95,6 +95,19 @@ func (f *finder) readList(ctx context.Context) (failed *outcome.Failure) {
 		f.Gap = failed.Detail
 	}
 	return failed
+}
+
+// searchAll asks for every task with a status, unless the reply may be too large to arrive.
+func (f *finder) searchAll(ctx context.Context, status string) {
+	c := f.army.Client
+	if !c.pages.hitsFit(c.broker.MaxPayload()) {
+		f.SearchCut = true
+		return
+	}
+	f.search(ctx, Search{Substring: "*", Status: status})
+	if f.SearchFailed && ctx.Err() == nil {
+		c.pages.loseHits()
+	}
 }
 
 // search reads one page of hits, which is all that the responder gives.

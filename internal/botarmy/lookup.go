@@ -54,15 +54,26 @@ func (c *Client) forLookup(correlationID string) *Requester {
 	return &Requester{Client: c, MaxCalls: mostLookups, Writing: true, CorrelationID: correlationID}
 }
 
-// searchFor returns the wanted task among the hits for a UUID, or nil, and whether Bot Army really searched.
+// searchFor returns the wanted task among the hits for a UUID, or nil, and whether Bot Army really searched and gave every hit.
 func (r *Requester) searchFor(ctx context.Context, uuid string, wanted func(Task) bool) (task *Task, answered bool) {
 	p, failed := r.fetchPage(ctx, SubjectTaskSearch, pageRequest{Query: uuid, Limit: largestPage})
 	if failed != nil {
 		return nil, false
 	}
 	if i := slices.IndexFunc(p.tasks, wanted); i >= 0 {
-		task = &p.tasks[i]
+		return &p.tasks[i], true
 	}
 	// A bare reply may come from titles alone, but those would give no hit for a UUID.
-	return task, !p.bare || len(p.tasks) > 0
+	searched := !p.bare || len(p.tasks) > 0
+	return nil, searched && p.last
+}
+
+// listFor is searchFor among the tasks of the list, which has no completed one.
+func (r *Requester) listFor(ctx context.Context, wanted func(Task) bool) (task *Task, whole bool) {
+	listing, failed := r.readAll(ctx, func(t *Task) {
+		if wanted(*t) {
+			task = new(*t)
+		}
+	})
+	return task, failed == nil && listing.Gap == "" && listing.Unreadable == 0
 }

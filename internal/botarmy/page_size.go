@@ -3,6 +3,7 @@ package botarmy
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
 // A reply over the broker's max_payload gets the task bot disconnected, and nothing
@@ -66,6 +67,7 @@ type pageSizer struct {
 	known     taskSizes // of the whole list, when it was last read
 	taskBytes int       // to expect of an unknown task; 0 until one has been seen
 	lost      span      // a page that may have been too large to arrive
+	hitsLost  time.Time // when a search for all tasks last failed, perhaps for the same reason
 }
 
 // limit sizes the next page of a walk.
@@ -110,6 +112,19 @@ func (p *pageSizer) lose(page span) {
 	defer p.mu.Unlock()
 	p.lost = page
 	p.known = taskSizes{}
+}
+
+// hitsFit reports whether a search's hits are likely to arrive. No request can make them fewer.
+func (p *pageSizer) hitsFit(maxPayload int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.taskBytes*largestPage < maxPayload && time.Since(p.hitsLost) > 24*time.Hour
+}
+
+func (p *pageSizer) loseHits() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hitsLost = time.Now()
 }
 
 // learn takes what a walk has seen. Only a reading of the whole list lowers the expected size.

@@ -121,12 +121,18 @@ func (r *Requester) awaitQuiet(ctx context.Context, task Task) Task {
 	return task
 }
 
-// reread searches until Bot Army answers, which starts no sweep. If ctx ends first, the
+// reread asks for the task until Bot Army answers. If ctx ends first, the
 // task is as it was. One that Bot Army does not return has no status.
 func (r *Requester) reread(ctx context.Context, task Task) Task {
+	isTask := func(t Task) bool { return ParseTaskID(t.ID) == task.ID }
+	// Until its move, a list would start another sweep of the task, and could not show that one is still to come.
+	seenMoved := task.Status == "inbox" && !task.MayMove()
 	for timeout := replyTime; ; timeout *= 2 {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
-		found, answered := r.searchFor(attempt, task.ID, func(t Task) bool { return ParseTaskID(t.ID) == task.ID })
+		found, answered := r.searchFor(attempt, task.ID, isTask)
+		if !answered && seenMoved {
+			found, answered = r.listFor(attempt, isTask)
+		}
 		cancel()
 		switch {
 		case found != nil:

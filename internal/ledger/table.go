@@ -180,7 +180,7 @@ func (l *Ledger) findWrite(ctx context.Context, w Write) (slots []slot, earlier 
 	return slots, earlier, nil
 }
 
-// capacity is the number of keys that the table holds. A create has two, and a complete up to five.
+// capacity is the number of keys that the table holds. A create has two, and a complete usually three.
 const capacity = 2 << 16
 
 // enter puts a new write in the slots, if they are as the call found them. Close then waits for it.

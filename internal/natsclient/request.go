@@ -131,9 +131,7 @@ func (p *Pending) Abandon() { p.fail(ErrNoReply) }
 func (p *Pending) fail(failure *Failure) {
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()
-	if failure.NotSent {
-		p.markHeard() // no denial will come for it
-	}
+	p.markHeard() // no denial will come for it now
 	p.finish(nil, failure)
 }
 

@@ -57,7 +57,11 @@ func (p *param) split(raw jsontext.Value) (texts []string, err error) {
 		return []string{string(raw)}, nil
 	}
 	if raw.Kind() != '"' {
-		err = json.Unmarshal(raw, &texts)
+		var items []item
+		err = json.Unmarshal(raw, &items)
+		for _, text := range items {
+			texts = append(texts, string(text))
+		}
 		return texts, err
 	}
 	text, err := jsontext.AppendUnquote(nil, raw)
@@ -68,6 +72,17 @@ func (p *param) split(raw jsontext.Value) (texts []string, err error) {
 		return p.split(text)
 	}
 	return listSeparator.Split(string(text), -1), err
+}
+
+// An item of a list is a text, or a number as it was written.
+type item string
+
+func (i *item) UnmarshalJSON(raw []byte) error {
+	if jsontext.Value(raw).Kind() == '0' {
+		*i = item(raw)
+		return nil
+	}
+	return json.Unmarshal(raw, (*string)(i))
 }
 
 // convertText returns "" for a text that stands for no value.

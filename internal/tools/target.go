@@ -13,14 +13,15 @@ import (
 
 // A target is the one task that a complete means, or else why there is none.
 type target struct {
-	task botarmy.Task // only its ID, if a UUID could not be looked up
+	task    botarmy.Task // only its ID, if a UUID could not be looked up
+	fitting []scoredTask // those that have the title's words, open or completed
 
 	failed     *outcome.Failure
 	candidates []scoredTask // best first
 }
 
 // targetByTitle chooses a task only if the whole list was read and one open task fits best.
-func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
+func (c *call) targetByTitle(ctx context.Context, title *words.Query) (result target) {
 	// A slow lookup must leave time for the write.
 	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx)*3/4)
 	defer cancel()
@@ -37,18 +38,22 @@ func (c *call) targetByTitle(ctx context.Context, title *words.Query) target {
 			best = keepOldestTwin(best, scoredTask{Task: *t, score: score})
 		}
 	})
+	fitting := slices.DeleteFunc(slices.Clone(best), func(t scoredTask) bool { return !t.score.Match() })
 	best = rivals(best)
 	switch {
 	case failed != nil:
-		return unchanged(failed)
+		result = unchanged(failed)
 	case found.Gap != "" || found.Unreadable > 0:
-		return partlyRead(found, best)
+		result = partlyRead(found, best)
 	case fits(0) && !fits(1):
-		return choose(best[0].Task)
+		result = choose(best[0].Task)
 	case fits(1) && c.seesTasks(): // other callers must not learn what the list holds by guessing
-		return refuse(outcome.Ambiguous, "several open tasks have this title", best)
+		result = refuse(outcome.Ambiguous, "several open tasks have this title", best)
+	default:
+		result = refuse(outcome.NotFound, "this is not the title of one open task", best)
 	}
-	return refuse(outcome.NotFound, "this is not the title of one open task", best)
+	result.fitting = fitting
+	return result
 }
 
 // keepOldestTwin adds a candidate. Of those that a person could not tell apart, it keeps the oldest.

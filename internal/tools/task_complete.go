@@ -1,8 +1,10 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"aipibridge/internal/access"
@@ -33,18 +35,22 @@ type completeIdentity struct {
 	Words  string `json:"words,omitempty"` // a title's meaningful words
 }
 
-// aliases lets the ledger know a reworded retry, which must not go on to a twin of the
-// task that was completed. It does so by the title that fits, and by the meaningful
-// words of that title and of what was said.
-func aliases(said, fitting string) (all [][]byte) {
-	saidWords := words.NewQuery(said).Key()
-	all = append(all, encode(completeIdentity{Words: saidWords}))
-	if fitting == "" || fitting == said {
-		return all
+// aliases lets the ledger know a reworded retry, which must not go on to another task
+// that the words fit. It does so by the title of the task that is meant, and by the
+// meaningful words of what was said and of every title that fits.
+func aliases(said, meant string, fitting []scoredTask) (all [][]byte) {
+	add := func(alias completeIdentity) {
+		encoded := encode(alias)
+		if !slices.ContainsFunc(all, func(other []byte) bool { return bytes.Equal(other, encoded) }) {
+			all = append(all, encoded)
+		}
 	}
-	all = append(all, encode(completeIdentity{Title: fitting}))
-	if fittingWords := words.NewQuery(fitting).Key(); fittingWords != saidWords {
-		all = append(all, encode(completeIdentity{Words: fittingWords}))
+	add(completeIdentity{Words: words.NewQuery(said).Key()})
+	if meant != "" && meant != said {
+		add(completeIdentity{Title: meant})
+	}
+	for _, t := range fitting {
+		add(completeIdentity{Words: words.NewQuery(words.Normalize(t.Title)).Key()})
 	}
 	return all
 }
@@ -95,28 +101,27 @@ func completeTask(ctx context.Context, c *call) (answer, *outcome.Failure) {
 // complete sends the complete of the target, unless the ledger has the answer.
 func (c *call) complete(ctx context.Context, identity completeIdentity, found target) (ledger.Result, *outcome.Failure) {
 	task := found.task
-	fitting := words.Normalize(task.Title)
+	meant := words.Normalize(task.Title)
 	w := write{identity: identity}
-	// Without one task to complete, those that have the title still show whether this is a repeat.
-	for _, t := range found.candidates {
-		if !t.score.Match() {
-			continue
-		}
+	// Without one task to complete, those that fit still show whether this is a repeat.
+	for _, t := range found.fitting {
 		if t.Completed() {
-			fitting = cmp.Or(fitting, words.Normalize(t.Title))
+			meant = cmp.Or(meant, words.Normalize(t.Title))
 		} else if t.Created().After(w.target.Created) {
 			w.target.Created = t.Created()
 		}
 	}
 	if identity.Title != "" {
-		w.aliases = aliases(identity.Title, fitting)
+		w.aliases = aliases(identity.Title, meant, found.fitting)
 	}
-	// A task that a sweep may yet reopen is completed like an open one.
 	staysCompleted := task.Completed() && !task.MayMove()
 	if found.failed != nil || staysCompleted {
 		return c.write(ctx, w)
 	}
-	w.target = ledger.Target{ID: task.ID, Exact: fitting == identity.Title, Created: task.Created(), Completed: task.LastCompleted()}
+	w.target = ledger.Target{ID: task.ID, Exact: meant == identity.Title, Created: task.Created(), Completed: task.LastCompleted()}
+	if task.Completed() { // it shares the outcome of a complete that may yet be undone, if there is one
+		return c.write(ctx, w)
+	}
 	if task.SeenOpen() {
 		w.target.SeenOpen = task.ReadAt
 		task = c.army.LetSweepPass(ctx, task, timeLeft(ctx)/2)

@@ -95,6 +95,6 @@ func unknownOutcome(result ledger.Result) *outcome.Failure {
 	if held := time.Until(result.HeldUntil).Round(time.Second); held > 0 {
 		advice += fmt.Sprintf(": it is not sent again before %s, in %v", result.HeldUntil.UTC().Format(time.RFC3339), held)
 	}
-	cause := cmp.Or(result.Failure, &outcome.Failure{Detail: "Bot Army has not answered"})
+	cause := cmp.Or(result.Failure, &outcome.Failure{Detail: "nothing has confirmed it yet"})
 	return &outcome.Failure{Outcome: outcome.Unknown, Detail: cause.Detail, Code: cause.Code, Advice: advice + "."}
 }

@@ -47,7 +47,7 @@ func TestACompletesKeyIsItsMeaningfulWords(t *testing.T) {
 
 func TestTagIgnoresHowALabelIsWritten(t *testing.T) {
 	wantClasses(t, Tag, [][]string{
-		{"home", "@Home", "#HOME", " @ home ", "homes"}, {"grocery", "Groceries", "grocery list", "#groceries-list", "my grocery lists"}, {"TV", "TVs"},
+		{"home", "@Home", "#HOME", " @ home ", "homes"}, {"grocery", "Groceries", "grocery list", "#groceries-list", "my grocery lists"}, {"GP"}, {"GPS"},
 		{"cookie", "cookies"}, {"holiday", "holidays"}, {"box", "boxes"}, {"class", "classes"}, {"child", "children"},
 		{"new"}, {"news"}, {"plan"}, {"planes"}, {"list"}, {"check"}, {"checklist"},
 		{"deep work", "deep-work", "Deep_Work", "#DeepWork"},

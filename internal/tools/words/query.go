@@ -96,8 +96,10 @@ func (q *Query) Substring() string {
 			longest = stem
 		}
 	}
-	if len(longest) < 3 {
-		return words[0]
+	if len(longest) >= 3 {
+		return longest
 	}
-	return longest
+	// A title says what is to be done: "pay", and not "paid".
+	forms := slices.Insert(bases(words[0], pastTenses), 0, words[0])
+	return forms[len(forms)-1]
 }

@@ -18,9 +18,6 @@ func Tag(label string) string {
 		words = words[1:]
 	}
 	key := cmp.Or(strings.Join(words, ""), strings.TrimSpace(label))
-	if len(key) == 2 { // so short a word has no plural in a title, but TVs are one list with TV
-		key += "s"
-	}
 	if bases(key, plurals) != nil {
 		return key
 	}

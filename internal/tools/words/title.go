@@ -53,7 +53,7 @@ var (
 
 var (
 	letterA      = regexp.MustCompile(`\S\W+A\b|\b[Aa][-.]\w`) // as in "vitamin A pills" and "A-level"
-	properName   = regexp.MustCompile(`\s\p{Lu}\p{Ll}\pL*`)
+	properName   = regexp.MustCompile(`\PL\p{Lu}(?:\p{Ll}\pL*|\p{Lu}+\b)`)
 	firstCapital = regexp.MustCompile(`^\PL*\p{Lu}`)
 	notAccent    = regexp.MustCompile(`\P{Mn}+`)
 )
