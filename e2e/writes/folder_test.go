@@ -81,3 +81,16 @@ func TestAFolderThatCannotBeMendedIsReportedBeforeAWriteFails(t *testing.T) {
 	awaitDegraded(s, false)
 	s.Expect(create, milk, "ok")
 }
+
+func TestAKeyThatIsOverwrittenStopsWritesUntilItIsBack(t *testing.T) {
+	s := start(t, nil)
+	other := testbed.StartRig(t, testbed.Options{})
+	key := stateFile(s, "receipts.key")
+	own := testbed.ReadFile(t, key)
+	testbed.Check(t, os.WriteFile(key, []byte(testbed.ReadFile(t, stateFile(other, "receipts.key"))), 0o600))
+	awaitDegraded(s, true)
+	s.Expect(create, milk, "unavailable")
+	testbed.Check(t, os.WriteFile(key, []byte(own), 0o600))
+	awaitDegraded(s, false)
+	s.Expect(create, milk, "ok")
+}

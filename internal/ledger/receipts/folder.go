@@ -40,7 +40,10 @@ func (f *folder) thisMonth() string { return f.path(time.Now().UTC().Format(mont
 func (f *folder) prepare() error {
 	changed := f.seen == nil || slices.ContainsFunc(f.seen, func(seen fs.FileInfo) bool {
 		found, err := os.Stat(f.path(seen.Name()))
-		return err != nil || !os.SameFile(found, seen) || found.Size() != seen.Size()
+		if err != nil || !os.SameFile(found, seen) || found.Size() != seen.Size() {
+			return true
+		}
+		return seen.Name() == privateKeyFile && !found.ModTime().Equal(seen.ModTime()) // every key has the same size
 	})
 	if !changed && f.file.Name() >= f.thisMonth() {
 		return nil
