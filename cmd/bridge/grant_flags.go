@@ -45,7 +45,7 @@ func (f rotationFlags) rotate(caller *callers.Caller) (secret string, err error)
 }
 
 func (f rotationFlags) noteOverlap() {
-	note("The old secret works until %s at the latest.", time.Now().Add(time.Duration(f.Overlap)).Format("2006-01-02 15:04 MST"))
+	note("An old secret that still works ends by %s.", time.Now().Add(time.Duration(f.Overlap)).Format("2006-01-02 15:04 MST"))
 }
 
 // A span is a flag's length of time, which may be in days.

@@ -28,7 +28,7 @@ func TestTokenCommands(t *testing.T) {
 	if out := s.Callers.Token("new", "me", "--oauth-subject", "007", "--oauth-issuer", "https://login.example"); out != "" {
 		t.Errorf("an account has no secret to print: %q", out)
 	}
-	testbed.Contains(t, s.Callers.Run("rotate", "aipi").Stderr, "The old secret works until 2")
+	testbed.Contains(t, s.Callers.Run("rotate", "aipi").Stderr, "An old secret that still works ends by 2")
 	s.Callers.Token("revoke", "Trial")
 	testbed.Contains(t, s.Callers.Text(), "# In the kitchen.", "# it retries eagerly")
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"aipibridge/e2e/testbed"
+	"aipibridge/internal/standin"
 )
 
 func TestIdleConnectionsDoNotKeepAScrapeOut(t *testing.T) {
@@ -24,4 +25,12 @@ func TestIdleConnectionsDoNotKeepAScrapeOut(t *testing.T) {
 	if scrape.StatusCode != http.StatusOK {
 		t.Errorf("status %d", scrape.StatusCode)
 	}
+}
+
+func TestASilentBotArmyCountsAsFailing(t *testing.T) {
+	t.Parallel()
+	rig := testbed.StartRig(t, testbed.Options{Env: testbed.Env{"TIMEOUT": "500ms"}})
+	rig.Army.Intercept(standin.SubjectRoll, standin.Drop)
+	rig.Call("random_roll", `{"notation":"d6"}`).Want(t, "timeout")
+	rig.AwaitMetric(1, "aipi_bridge_bot_army_requests_total", "subject", standin.SubjectRoll, "result", "failed")
 }

@@ -62,6 +62,12 @@ func TestThePageWaitsForAVendorAndTakesNoCheckForOne(t *testing.T) {
 	page.await(admissionStep+".good", "No trouble")
 	page.wantNone("#notices li")
 
+	// The check gets in, which says nothing of a vendor's wrong token.
+	rig.Client(wrongToken).Do(http.MethodGet, "/sse", "")
+	rig.Client(own).Call("gtd_task_complete", `{}`)
+	page.await("#events", "gtd_task_complete")
+	page.await("#notices", "invalid_token")
+
 	awaitRoll(t, rig, vendor)
 	page.await(vendorsStep+".good", "Heard", "aipi")
 }

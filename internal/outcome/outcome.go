@@ -29,7 +29,7 @@ var (
 		"Nothing was changed. Start or mend the part that the detail names; `aipi-bridge check` finds it.")
 	NotFound = newOutcome("not_found", noFault,
 		"Nothing was changed.",
-		"Bot Army does not have what the call asked for.")
+		"Bot Army does not have what the call asked for. The caller may have been offered close tasks.")
 	Ambiguous = newOutcome("ambiguous", noFault,
 		"Nothing was changed.",
 		"Nothing was changed. The words did not single out one task, so the caller was given candidates to choose from.")

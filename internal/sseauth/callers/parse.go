@@ -73,7 +73,7 @@ func parseDocument(text string) (*document, error) {
 // A name becomes a metric label and a log field, so it is short and plain.
 var (
 	namePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,47}$`)
-	errBadName  = errors.New("a caller's name has up to 48 letters, digits, dots, hyphens and underscores")
+	errBadName  = errors.New("a caller's name has up to 48 letters, digits, dots, hyphens and underscores, and starts with a letter or digit")
 )
 
 // readEntry keeps a mistake in the entry, so that it costs no other caller.
