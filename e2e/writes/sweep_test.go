@@ -204,6 +204,28 @@ func TestASearchThatWasCutOffDoesNotShowThatACompleteHolds(t *testing.T) {
 	rig.Call(complete, gateByTitle).Want(t, "outcome_unknown")
 }
 
+// Many overlapping sweeps move a task at long intervals, which would pass for the end of them.
+func TestReadingsDoNotPileSweepsOnOneThatIsUnderWay(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), testbed.Env{"RATE_LIMIT": "1000"})
+	defer rig.Army.HoldSweeps()()
+	began := time.Now()
+	for range 5 {
+		rig.Call("gtd_task_search", `{"query":"gate"}`).Want(t, "ok")
+	}
+	if took := time.Since(began); took < time.Second {
+		t.Errorf("five readings followed each other within %v", took)
+	}
+}
+
+func TestARepeatAfterACrashWaitsToSeeTheCompleteHold(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), patient)
+	rig.Army.Intercept(standin.SubjectComplete, standin.Drop)
+	send(rig, complete, gateByTitle, standin.SubjectComplete)
+	rig.RestartReady()
+	wantRepeat(rig, rig.Call(complete, gateByTitle), gateID)
+	wantGate(t, rig, "completed", 1)
+}
+
 func TestAStandbysNotFoundIsLookedUp(t *testing.T) {
 	rig := startWithTask(t, gate, testbed.Env{"TIMEOUT": "2s"})
 	rig.Army.Set(standin.Conditions{Standby: standin.StandbyFirstAnswer})

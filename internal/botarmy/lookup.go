@@ -1,45 +1,45 @@
 package botarmy
 
 import (
-	"cmp"
 	"context"
 	"slices"
 )
 
-const (
-	// lookupDepth is how many tasks of the list a lookup reads at most.
-	lookupDepth = 500
-	// mostLookups may be outstanding, so that one whose reply is lost does not hold back the rest.
-	mostLookups = 16
-)
+// mostLookups may be outstanding, so that one whose reply is lost does not hold back the rest.
+const mostLookups = 16
 
 // Lookup searches for proof of a write: the task whose Ref line has the correlation id,
 // or the task that it completes, completed. It returns that task's id, or "", which
 // proves nothing, and whether Bot Army really searched.
 func (c *Client) Lookup(ctx context.Context, correlationID, completes string) (taskID string, answered bool) {
-	subject := SubjectTaskCreate
-	proves := func(t Task) bool { return t.ref.String() == correlationID }
-	if completes != "" {
-		subject = SubjectTaskComplete
-		proves = func(t Task) bool { return ParseTaskID(t.ID) == completes && t.Completed() && !t.MayMove() }
-	}
 	r := c.forLookup(correlationID)
-	proof, answered := r.searchFor(ctx, cmp.Or(completes, correlationID), proves)
-	// A new task is near the top of the list, which drops a completed one.
-	if !answered && completes == "" {
-		listing, failed := r.List(ctx, 0, 0, func(t *Task) bool {
-			if proves(*t) {
-				proof = t
-			}
-			return proof == nil && t.Position < lookupDepth
-		})
-		answered = failed == nil && listing.Gap == "" && listing.Ended
+	if completes != "" {
+		return r.lookUpComplete(ctx, completes)
+	}
+	proves := func(t Task) bool { return t.ref.String() == correlationID }
+	proof, answered := r.searchFor(ctx, correlationID, proves)
+	if !answered {
+		proof, answered = r.listFor(ctx, proves)
 	}
 	if proof == nil {
 		return "", answered
 	}
-	c.monitor.BotArmyState(subject, "")
+	c.monitor.BotArmyState(SubjectTaskCreate, "")
 	return ParseTaskID(proof.ID), true
+}
+
+// lookUpComplete waits, if the task is completed, until no sweep can reopen it.
+func (r *Requester) lookUpComplete(ctx context.Context, id string) (taskID string, answered bool) {
+	found, answered := r.searchFor(ctx, id, func(t Task) bool { return ParseTaskID(t.ID) == id })
+	if found == nil || !found.Completed() {
+		return "", answered
+	}
+	found.ID = id
+	if task := r.awaitQuiet(ctx, *found); !task.Completed() || task.MayMove() {
+		return "", true
+	}
+	r.Client.monitor.BotArmyState(SubjectTaskComplete, "")
+	return id, true
 }
 
 // Gone reports whether Bot Army shows the task finished, or lacks it in its whole list.

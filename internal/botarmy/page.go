@@ -62,6 +62,7 @@ func (r *Requester) fetchPage(ctx context.Context, subject string, asked pageReq
 	for i := range p.tasks {
 		p.tasks[i].Position = p.start + i
 		p.tasks[i].ReadAt = sent
+		p.tasks[i].inList = subject == SubjectTaskList
 		p.tasks[i].readRest(body, asked.plainList)
 	}
 	return p, failed

@@ -12,7 +12,8 @@ import (
 // readings lets calls share their readings of the whole list. One runs at a time, and
 // a call joins only one that starts after it arrived, so that it sees its own writes.
 type readings struct {
-	running sync.Mutex // held by the reading that is under way
+	running   sync.Mutex // held by the reading that is under way
+	notBefore time.Time  // when the next may start; guarded by running
 
 	mu   sync.Mutex // guards next, and each reading's visitors
 	next *reading   // the one that has yet to start, or nil
@@ -89,6 +90,7 @@ func (r *Requester) run(shared *reading) {
 	}()
 	ctx, stop := context.WithCancelCause(context.Background())
 	defer stop(nil)
+	time.Sleep(time.Until(all.notBefore))
 
 	// A lost page must not hold up the readings that follow, however patient this one's calls are.
 	all.mu.Lock()
@@ -101,7 +103,9 @@ func (r *Requester) run(shared *reading) {
 		return
 	}
 
+	sweeping := false
 	w := &walk{visit: func(t *Task) bool {
+		sweeping = sweeping || t.awaitsMove()
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		shared.giveUp.Reset(lostTime)
@@ -116,4 +120,7 @@ func (r *Requester) run(shared *reading) {
 		shared.failed = r.walk(ctx, w)
 	}
 	shared.listing = w.Listing
+	if sweeping {
+		all.notBefore = time.Now().Add(sweepPause)
+	}
 }

@@ -21,6 +21,9 @@ const (
 	sweepTime = 30 * time.Second
 	// quietTime is counted from updated_at, which is rounded down to a whole second.
 	quietTime = 2500 * time.Millisecond
+	// sweepPause is the time between readings while tasks await their move. Hundreds of
+	// overlapping sweeps would move a task at longer intervals than quietTime.
+	sweepPause = 300 * time.Millisecond
 
 	longestWait = 3 * time.Second // for a sweep to go first
 	rereadPause = 200 * time.Millisecond
@@ -34,8 +37,11 @@ func (t *Task) MayMove() bool { return t.awaitsMove() || t.movedWithin(quietTime
 
 func (t *Task) awaitsMove() bool {
 	wasActive := t.Status == "active" || t.completedWithin(sweepTime)
+	if !wasActive {
+		return false
+	}
 	until := t.activeUntil()
-	return wasActive && !until.IsZero() && until.Before(t.ReadAt)
+	return !until.IsZero() && until.Before(t.ReadAt)
 }
 
 // UnseenTask returns the task with an id that FindByID did not find. If Bot Army may have
@@ -53,8 +59,8 @@ func (c *Client) UnseenTask(id string, found Finding, failed *outcome.Failure) T
 func (r *Requester) LetSweepPass(ctx context.Context, task Task, limit time.Duration) Task {
 	ctx, cancel := context.WithTimeout(ctx, min(limit, longestWait))
 	defer cancel()
-	if task.awaitsMove() {
-		// Only a sweep that begins now is sure to have noted the task, and so to show when it passes.
+	// Only a sweep that has noted the task shows when it passes, and a search starts none.
+	if task.awaitsMove() && !task.inList {
 		_, _ = r.fetchPage(ctx, SubjectTaskList, pageRequest{Limit: 1})
 	}
 	return r.awaitQuiet(ctx, task)

@@ -25,6 +25,7 @@ type Task struct {
 	ref  uuid.UUID // the correlation id of the create that made it; a string would keep the whole description
 	size int       // in the reply, in bytes
 
+	inList bool // a list gave it, and not a search
 	unseen bool // only its id is known, and a sweep may have noted it
 
 	// Where the fields are in the reply that a plain list does not show. See readRest.
