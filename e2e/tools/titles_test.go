@@ -67,6 +67,7 @@ var traps = map[string][][]string{
 		{"Call Lucas", "call Luca", "call luca"},
 		{"Call Andrea", "call Andreas", "call andreas"},
 		{"pay lucas", "pay Luca"},
+		{"Call Andreas at 3PM", "Call Andrea at 3PM"},
 		{"Reply to Jean-Lucas", "reply to Jean-Luca"},
 		{`Call "Andreas"`, `call "andrea"`},
 		{"Email JONAS", "email JONA"},

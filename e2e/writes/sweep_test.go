@@ -185,6 +185,19 @@ func TestATaskThatIsSeenCompletedIsNotSentAgainThoughASweepCouldMoveIt(t *testin
 	wantGate(t, rig, "completed", 0)
 }
 
+func TestATaskThatAnotherProgramCompletedIsWatchedUntilTheSweepHasPassed(t *testing.T) {
+	rig := startWithTask(t, gate.Expired(), patient)
+	release := rig.Army.HoldSweeps()
+	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
+	rig.Army.SetStatus(gateID, "completed")
+	rig.Army.Intercept(standin.SubjectSearch, func(request *nats.Msg, reply []byte) {
+		standin.Deliver(request, reply)
+		release()
+	})
+	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
+	wantGate(t, rig, "completed", 1)
+}
+
 // Production may answer every search without a total, and August's task bot returns no completed task.
 func TestTheListShowsThatACompleteHoldsWhenNoSearchDoes(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)

@@ -34,6 +34,8 @@ type finder struct {
 	army  *Requester
 	visit func(*Task)
 	seen  map[string]bool
+
+	refused bool // the last search never reached the task bot
 }
 
 func (f *finder) add(t *Task) {
@@ -105,7 +107,7 @@ func (f *finder) searchAll(ctx context.Context, status string) {
 		return
 	}
 	f.search(ctx, Search{Substring: "*", Status: status})
-	if f.SearchFailed && ctx.Err() == nil {
+	if f.SearchFailed && !f.refused && ctx.Err() == nil {
 		c.pages.loseHits()
 	}
 }
@@ -116,6 +118,7 @@ func (f *finder) search(ctx context.Context, s Search) {
 	asked.Filters.Status = s.Status
 	p, failed := f.army.fetchPage(ctx, SubjectTaskSearch, asked)
 	f.SearchFailed = failed != nil || p.bare
+	f.refused = failed != nil && failed.Certain
 	if failed != nil {
 		return
 	}

@@ -54,13 +54,13 @@ func (c *Client) UnseenTask(id string, found Finding, failed *outcome.Failure) T
 	return Task{ID: id, unseen: mayExist && maySweep}
 }
 
-// LetSweepPass waits for the sweeps that are about to move an open task, which spares most
+// LetSweepPass waits for the sweeps that are about to move a task, which spares most
 // completes from being undone. It takes at most this long, and returns the task as last read.
 func (r *Requester) LetSweepPass(ctx context.Context, task Task, limit time.Duration) Task {
 	ctx, cancel := context.WithTimeout(ctx, min(limit, longestWait))
 	defer cancel()
 	// Only a sweep that has noted the task shows when it passes, and a search starts none.
-	if task.awaitsMove() && !task.inList {
+	if task.Open() && task.awaitsMove() && !task.inList {
 		_, _ = r.fetchPage(ctx, SubjectTaskList, pageRequest{Limit: 1})
 	}
 	return r.awaitQuiet(ctx, task)
@@ -69,6 +69,10 @@ func (r *Requester) LetSweepPass(ctx context.Context, task Task, limit time.Dura
 // Complete sends a complete, and returns once it holds. It sends it again only if a
 // sweep may have undone it, and the task is then seen open. See write.
 func (r *Requester) Complete(ctx context.Context, task Task, onStandby func()) (taskID string, failed *outcome.Failure) {
+	// If the replicas' ledger was slow, the sweeps may have passed meanwhile.
+	if task.MayMove() && time.Since(task.ReadAt) > longestWait {
+		task = r.LetSweepPass(ctx, task, replyTime)
+	}
 	atRisk := func() bool { return task.unseen || task.awaitsMove() || task.movedWithin(sweepTime) }
 	send := func() *outcome.Failure {
 		ctx := ctx
@@ -131,15 +135,17 @@ func (r *Requester) awaitQuiet(ctx context.Context, task Task) Task {
 // task is as it was. One that Bot Army does not return has no status.
 func (r *Requester) reread(ctx context.Context, task Task) Task {
 	isTask := func(t Task) bool { return ParseTaskID(t.ID) == task.ID }
-	// Until its move, a list would start another sweep of the task, and could not show that one is still to come.
-	seenMoved := task.Status == "inbox" && !task.MayMove()
 	for timeout := replyTime; ; timeout *= 2 {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
 		found, answered := r.searchFor(attempt, task.ID, isTask)
-		if !answered && seenMoved {
-			found, answered = r.listFor(attempt, isTask)
-		}
 		cancel()
+		// Until its move, a list would start another sweep of the task, and could not show that one is still to come.
+		if !answered && task.Status == "inbox" {
+			if task.MayMove() { // nor does it show when a task left it
+				natsclient.Sleep(ctx, quietTime)
+			}
+			found, answered = r.listFor(ctx, isTask)
+		}
 		switch {
 		case found != nil:
 			found.ID = task.ID

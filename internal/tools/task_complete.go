@@ -118,13 +118,17 @@ func (c *call) complete(ctx context.Context, identity completeIdentity, found ta
 	if found.failed != nil || staysCompleted {
 		return c.write(ctx, w)
 	}
-	w.target = ledger.Target{ID: task.ID, Exact: meant == identity.Title, Created: task.Created(), Completed: task.LastCompleted()}
-	if task.Completed() { // it shares the outcome of a complete that may yet be undone, if there is one
-		return c.write(ctx, w)
+	seenCompleted := task.Completed()
+	if seenCompleted { // a sweep may be about to reopen it
+		task = c.army.LetSweepPass(ctx, task, timeLeft(ctx)/2)
 	}
-	if task.SeenOpen() {
+	w.target = ledger.Target{ID: task.ID, Exact: meant == identity.Title, Created: task.Created(), Completed: task.LastCompleted()}
+	switch {
+	case task.SeenOpen():
 		w.target.SeenOpen = task.ReadAt
 		task = c.army.LetSweepPass(ctx, task, timeLeft(ctx)/2)
+	case seenCompleted: // it shares the outcome of a complete that is still being watched, if there is one
+		return c.write(ctx, w)
 	}
 	w.send = func(ctx context.Context, army *botarmy.Requester, onStandby func()) (string, *outcome.Failure) {
 		return army.Complete(ctx, task, onStandby)

@@ -41,7 +41,7 @@ type phrase struct {
 	words       []string
 	verbFirst   bool   // no word was dropped from the start, so the first may be a verb
 	accents     string // all that the text has, in order
-	names       string // its capitalised words after the first, folded
+	names       string // its words with a capital, folded
 	capitalised bool   // its first letter
 }
 
@@ -52,8 +52,8 @@ var (
 )
 
 var (
-	letterA      = regexp.MustCompile(`\S\W+A\b|\b[Aa][-.]\w`) // as in "vitamin A pills" and "A-level"
-	properName   = regexp.MustCompile(`\PL\p{Lu}(?:\p{Ll}\pL*|\p{Lu}+\b)`)
+	letterA      = regexp.MustCompile(`\S\W+A\b|\b[Aa][-.]\w`)  // as in "vitamin A pills" and "A-level"
+	properName   = regexp.MustCompile(`(?:\s\S*|\S+)\p{Lu}\S*`) // any capital but the first letter of the text
 	firstCapital = regexp.MustCompile(`^\PL*\p{Lu}`)
 	notAccent    = regexp.MustCompile(`\P{Mn}+`)
 )
@@ -61,7 +61,7 @@ var (
 func (f *folder) phrases(text string) []phrase {
 	normal := Normalize(text)
 	accents := notAccent.ReplaceAllString(norm.NFD.String(normal), "")
-	names := f.fold(strings.Join(properName.FindAllString(text, -1), ""))
+	names := f.fold(strings.Join(properName.FindAllString(text, -1), " "))
 	var phrases []phrase
 	for reading := range strings.Lines(f.fold(normal)) {
 		p := phrase{accents: accents, names: names, capitalised: firstCapital.MatchString(text)}
@@ -93,8 +93,8 @@ func (p phrase) isMeantBy(said phrase) bool {
 	names := p.names + said.names
 	sameWord := func(a, b string) bool {
 		isName := strings.Contains(names, " "+a+" ") || strings.Contains(names, " "+b+" ")
-		inflected := !isName && areForms(a, b)
-		return a == b || inflected
+		plural := !isName && areForms(a, b, plurals)
+		return a == b || plural || areForms(a, b, symbolNames)
 	}
 	// "Baked bread" reports "Bake bread", but "bake beans" is not "Baked beans".
 	bothFirst := p.verbFirst && said.verbFirst
@@ -107,9 +107,7 @@ func (p phrase) isMeantBy(said phrase) bool {
 	return sameStart && slices.EqualFunc(p.words[1:], said.words[1:], sameWord)
 }
 
-var sameMeaning = slices.Concat(plurals, symbolNames)
-
-// areForms reports whether one word is the plural of the other, or spells out that symbol.
-func areForms(a, b string) bool {
-	return slices.Contains(bases(a, sameMeaning), b) || slices.Contains(bases(b, sameMeaning), a)
+// areForms reports whether the table makes either word of the other.
+func areForms(a, b string, table []ending) bool {
+	return slices.Contains(bases(a, table), b) || slices.Contains(bases(b, table), a)
 }
