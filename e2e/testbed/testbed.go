@@ -14,7 +14,7 @@ const Token = "testbed-token-0123456789abcdef"
 
 // Patience bounds every wait. It is long because it only runs out in a failing
 // test, and a busy machine must not fail a good one.
-const Patience = 30 * time.Second
+const Patience = time.Minute
 
 // Eventually waits until the condition holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
