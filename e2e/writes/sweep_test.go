@@ -37,10 +37,10 @@ func wantGate(t *testing.T, rig *testbed.Rig, status string, completes int) {
 	}
 }
 
-// sweepAfterComplete keeps the sweeps back until Bot Army has carried out a complete.
-func sweepAfterComplete(rig *testbed.Rig) {
+// sweepAfter keeps the sweeps back until Bot Army has answered a request on the subject.
+func sweepAfter(rig *testbed.Rig, subject string) {
 	release := rig.Army.HoldSweeps()
-	rig.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
+	rig.Army.Intercept(subject, func(request *nats.Msg, reply []byte) {
 		standin.Deliver(request, reply)
 		release()
 	})
@@ -48,7 +48,7 @@ func sweepAfterComplete(rig *testbed.Rig) {
 
 func TestACompleteThatTheSweepUndoesIsSentAgain(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfterComplete(rig)
+	sweepAfter(rig, standin.SubjectComplete)
 	for range 2 {
 		rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
 		wantGate(t, rig, "completed", 2)
@@ -82,15 +82,15 @@ func TestALostReplyDoesNotHoldUpTheWatchOfASweep(t *testing.T) {
 
 func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfterComplete(rig)
+	sweepAfter(rig, standin.SubjectComplete)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
-	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "ok", "Completed")
+	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
 	wantGate(t, rig, "completed", 2)
 }
 
 func TestASweepFromBeforeARestartCounts(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfterComplete(rig)
+	sweepAfter(rig, standin.SubjectComplete)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	rig.RestartReady()
 	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
@@ -187,13 +187,9 @@ func TestATaskThatIsSeenCompletedIsNotSentAgainThoughASweepCouldMoveIt(t *testin
 
 func TestATaskThatAnotherProgramCompletedIsWatchedUntilTheSweepHasPassed(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	release := rig.Army.HoldSweeps()
+	sweepAfter(rig, standin.SubjectSearch)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	rig.Army.SetStatus(gateID, "completed")
-	rig.Army.Intercept(standin.SubjectSearch, func(request *nats.Msg, reply []byte) {
-		standin.Deliver(request, reply)
-		release()
-	})
 	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
 	wantGate(t, rig, "completed", 1)
 }
@@ -246,10 +242,10 @@ func TestAStandbysNotFoundIsLookedUp(t *testing.T) {
 	stale := standin.Replace(`{"ok":true,"data":{"tasks":[],"total_count":0,"limit":50,"offset":0}}`)
 	rig.Army.Intercept(standin.SubjectList, stale)
 	rig.Army.Intercept(standin.SubjectSearch, stale)
-	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "outcome_unknown", "may have happened")
+	rig.Call(complete, byID(gateID)).Want(t, "outcome_unknown", "may have happened")
 
 	rig.Army.Intercept(standin.SubjectSearch, nil)
-	rig.Call(complete, `{"task_id":"`+gateID+`"}`).Want(t, "ok", "Completed")
+	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
 	wantGate(t, rig, "completed", 1)
 }
 

@@ -30,7 +30,7 @@ func (c *Client) Lookup(ctx context.Context, correlationID, completes string) (t
 
 // lookUpComplete waits, if the task is completed, until no sweep can reopen it.
 func (r *Requester) lookUpComplete(ctx context.Context, id string) (taskID string, answered bool) {
-	found, answered := r.searchFor(ctx, id, func(t Task) bool { return ParseTaskID(t.ID) == id })
+	found, answered := r.searchFor(ctx, id, hasID(id))
 	if found == nil || !found.Completed() {
 		return "", answered
 	}
@@ -52,6 +52,10 @@ func (c *Client) Gone(ctx context.Context, taskID string) bool {
 // forLookup has a share of the backlog to itself, since no caller has an empty name.
 func (c *Client) forLookup(correlationID string) *Requester {
 	return &Requester{Client: c, MaxCalls: mostLookups, Writing: true, CorrelationID: correlationID}
+}
+
+func hasID(id string) func(Task) bool {
+	return func(t Task) bool { return ParseTaskID(t.ID) == id }
 }
 
 // searchFor returns the wanted task among the hits for a UUID, or nil, and whether Bot Army really searched and gave every hit.

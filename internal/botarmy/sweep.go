@@ -134,17 +134,16 @@ func (r *Requester) awaitQuiet(ctx context.Context, task Task) Task {
 // reread asks for the task until Bot Army answers. If ctx ends first, the
 // task is as it was. One that Bot Army does not return has no status.
 func (r *Requester) reread(ctx context.Context, task Task) Task {
-	isTask := func(t Task) bool { return ParseTaskID(t.ID) == task.ID }
 	for timeout := replyTime; ; timeout *= 2 {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
-		found, answered := r.searchFor(attempt, task.ID, isTask)
+		found, answered := r.searchFor(attempt, task.ID, hasID(task.ID))
 		cancel()
 		// Until its move, a list would start another sweep of the task, and could not show that one is still to come.
 		if !answered && task.Status == "inbox" {
 			if task.MayMove() { // nor does it show when a task left it
 				natsclient.Sleep(ctx, quietTime)
 			}
-			found, answered = r.listFor(ctx, isTask)
+			found, answered = r.listFor(ctx, hasID(task.ID))
 		}
 		switch {
 		case found != nil:

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -102,7 +101,10 @@ func (r *request) parse(peer mcp.Peer) (*mcp.Batch, *outcome.Refusal) {
 }
 
 func (s *Server) clientOf(r *request) netip.Addr {
-	return cmp.Or(s.forwardedFor(r), parseAddr(r.RemoteAddr))
+	if client := s.forwardedFor(r); client.IsValid() {
+		return client
+	}
+	return parseAddr(r.RemoteAddr)
 }
 
 // forwardedFor believes X-Forwarded-For only from a trusted proxy, and only its last

@@ -72,9 +72,10 @@ func (a *Authenticator) MistakeLine() int {
 
 // Credentials describes all that are served.
 func (a *Authenticator) Credentials() (all []access.Credential) {
+	single := callers.Single(a.options.Token)
 	for _, c := range a.current.Load().byCredential {
 		shown := access.Credential{Caller: c.Name, Tools: c.Tools.Names(), Kind: string(c.stored.Kind), Created: c.stored.Created, Expires: c.stored.Expires}
-		shown.Single = c.Credential == callers.Hash(a.options.Token) && callers.Single(a.options.Token) != nil
+		shown.Single = single != nil && c.Credential == single[0].Credentials[0].ID
 		if used := c.lastUsed.Load(); used != 0 {
 			shown.LastUsed = time.UnixMilli(used)
 		}

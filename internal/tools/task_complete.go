@@ -1,10 +1,8 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"aipibridge/internal/access"
@@ -39,10 +37,11 @@ type completeIdentity struct {
 // that the words fit. It does so by the title of the task that is meant, and by the
 // meaningful words of what was said and of every title that fits.
 func aliases(said, meant string, fitting []scoredTask) (all [][]byte) {
+	seen := map[completeIdentity]bool{}
 	add := func(alias completeIdentity) {
-		encoded := encode(alias)
-		if !slices.ContainsFunc(all, func(other []byte) bool { return bytes.Equal(other, encoded) }) {
-			all = append(all, encoded)
+		if !seen[alias] {
+			seen[alias] = true
+			all = append(all, encode(alias))
 		}
 	}
 	add(completeIdentity{Words: words.NewQuery(said).Key()})

@@ -112,12 +112,13 @@ const expiring = (state) =>
   });
 
 // A refusal since then is the better explanation.
-const stalled = (state) =>
-  state.vendors.flatMap(({ name, contact }) => {
-    const refused = standingRefusals(state).some((refusal) => refusal.caller === name);
-    const partWay = contact && !refused && progress(state, contact);
+function stalled(state) {
+  const refused = standingRefusals(state).map((refusal) => refusal.caller);
+  return state.vendors.flatMap(({ name, contact }) => {
+    const partWay = contact && !refused.includes(name) && progress(state, contact);
     return partWay ? { key: `contact ${name}`, tone: partWay.tone, problem: `${name} ${partWay.did}.`, remedy: contact.remedy } : [];
   });
+}
 
 // A faulty callers file may hide the vendors that it has.
 const noVendor = (state) =>

@@ -100,6 +100,8 @@ func (q *Query) Substring() string {
 		return longest
 	}
 	// A title says what is to be done: "pay", and not "paid".
-	forms := slices.Insert(bases(words[0], pastTenses), 0, words[0])
-	return forms[len(forms)-1]
+	if forms := bases(words[0], pastTenses); forms != nil {
+		return forms[len(forms)-1]
+	}
+	return words[0]
 }
