@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nats.go"
 
 	"aipibridge/e2e/testbed"
 	"aipibridge/internal/standin"
@@ -93,11 +92,7 @@ func TestAWriteIsNotRepeatedWhenItsSenderDies(t *testing.T) {
 func TestTheSweepOfAnotherReplicasListCounts(t *testing.T) {
 	p := startPair(t, testbed.Env{"TIMEOUT": "3s"})
 	p.Army.Add(standin.Task{Title: "Oil the gate"}.Expired())
-	release := p.Army.HoldSweeps()
-	p.Army.Intercept(standin.SubjectComplete, func(request *nats.Msg, reply []byte) {
-		standin.Deliver(request, reply)
-		release()
-	})
+	p.Army.SweepAfter(standin.SubjectComplete)
 	p.a.Client(testbed.Token).Call("gtd_task_list", `{}`).Want(t, "ok")
 	byID := fmt.Sprintf(`{"task_id":%q}`, p.Army.Tasks()[0].ID)
 	testbed.Eventually(t, "it is completed", func() bool { return !p.b.Client(testbed.Token).Call("gtd_task_complete", byID).IsError })

@@ -37,18 +37,9 @@ func wantGate(t *testing.T, rig *testbed.Rig, status string, completes int) {
 	}
 }
 
-// sweepAfter keeps the sweeps back until Bot Army has answered a request on the subject.
-func sweepAfter(rig *testbed.Rig, subject string) {
-	release := rig.Army.HoldSweeps()
-	rig.Army.Intercept(subject, func(request *nats.Msg, reply []byte) {
-		standin.Deliver(request, reply)
-		release()
-	})
-}
-
 func TestACompleteThatTheSweepUndoesIsSentAgain(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfter(rig, standin.SubjectComplete)
+	rig.Army.SweepAfter(standin.SubjectComplete)
 	for range 2 {
 		rig.Call(complete, gateByTitle).Want(t, "ok", "Completed")
 		wantGate(t, rig, "completed", 2)
@@ -82,7 +73,7 @@ func TestALostReplyDoesNotHoldUpTheWatchOfASweep(t *testing.T) {
 
 func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfter(rig, standin.SubjectComplete)
+	rig.Army.SweepAfter(standin.SubjectComplete)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
 	wantGate(t, rig, "completed", 2)
@@ -90,7 +81,7 @@ func TestTheSweepOfAnotherCallsListCounts(t *testing.T) {
 
 func TestASweepFromBeforeARestartCounts(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfter(rig, standin.SubjectComplete)
+	rig.Army.SweepAfter(standin.SubjectComplete)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	rig.RestartReady()
 	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")
@@ -187,7 +178,7 @@ func TestATaskThatIsSeenCompletedIsNotSentAgainThoughASweepCouldMoveIt(t *testin
 
 func TestATaskThatAnotherProgramCompletedIsWatchedUntilTheSweepHasPassed(t *testing.T) {
 	rig := startWithTask(t, gate.Expired(), patient)
-	sweepAfter(rig, standin.SubjectSearch)
+	rig.Army.SweepAfter(standin.SubjectSearch)
 	rig.Call("gtd_task_list", `{}`).Want(t, "ok")
 	rig.Army.SetStatus(gateID, "completed")
 	rig.Call(complete, byID(gateID)).Want(t, "ok", "Completed")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/nats-io/nats.go"
 )
 
 // defaultMoveTime is about one database write.
@@ -104,4 +106,13 @@ func (a *Army) HoldSweeps() (release func()) {
 	}
 	hold(true)
 	return sync.OnceFunc(func() { hold(false) })
+}
+
+// SweepAfter holds the sweeps until a request on the subject has been answered.
+func (a *Army) SweepAfter(subject string) {
+	release := a.HoldSweeps()
+	a.Intercept(subject, func(request *nats.Msg, reply []byte) {
+		Deliver(request, reply)
+		release()
+	})
 }
